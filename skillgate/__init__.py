@@ -1,0 +1,1 @@
+"""A commit and CI gate for Agent Skill descriptions. The command line is the public interface."""
