@@ -1,0 +1,1 @@
+"""Frontmatter, entries, trigger fields and eval sets."""

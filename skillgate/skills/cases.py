@@ -1,0 +1,45 @@
+"""Cases, and a file of them."""
+
+import json
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from skillgate.skills.faults import Fault, position
+
+# In place of a row's skill. A key that is not in the table is a skill's name or a group's; whoever knows the
+# skills can tell.
+UNKNOWN_KEY, EVERY_SKILL = "?", "*"
+
+
+class Case(NamedTuple):
+    query: str
+    should_trigger: bool
+    files: tuple[str, ...] = ()
+
+
+class Row(NamedTuple):
+    case: Case
+    # The skill that the file says it is for.
+    skill: str | None = None
+    # Set where the case names the skill that should win: to any other skill's own set it is a negative.
+    routed: bool = False
+
+
+@dataclass(slots=True)
+class EvalFile:
+    path: str
+    text: str = ""
+    rows: list[Row] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    # The skill named at the top of the file.
+    skill: str | None = None
+    unreadable: bool = False
+
+    def fault(self, rule: str, message: str, near: str = "", *, last: bool = False) -> Fault:
+        """A fault at the place where the text `near` stands."""
+        spellings = (near[:40], json.dumps(near[:40], ensure_ascii=False)[1:-1], json.dumps(near[:40])[1:-1])
+        offset = max((self.text.rfind if last else self.text.find)(spelling) for spelling in spellings)
+        return Fault(rule, message, *position(self.text, max(offset, 0) if near else 0), near)
+
+    def refuse(self, fault: Fault) -> None:
+        self.rows, self.faults, self.unreadable = [], [fault], True

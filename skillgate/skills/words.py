@@ -1,0 +1,96 @@
+"""Words, stems and keywords of a text."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, cached_property, lru_cache
+
+_STOP_WORDS = """
+    a about after again all also am an and any are as at be because been before being both but by can could did
+    do does doing each for from had has have having he her here him his how i if in into is it its just me
+    might more most must my need no nor not of on only or other our over please shall she should so some such
+    than that the their them then there these they this those to too until us very want was we were what when
+    where which while who whom why will with would you your
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+# Scripts in which words are not set off by spaces, or carry their particles with them.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_WORD = rf"{_LETTER}+(?:[+#]+(?!{_LETTER}))?"
+_GAP = r"[\s_\u2010-\u2015-]+"
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _tokens(text: str) -> list[str]:
+    return re.findall(_WORD, _fold(text))
+
+
+def words(text: str) -> list[str]:
+    return [word for word in _tokens(text) if len(word) >= 3 and word not in STOP_WORDS]
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    import snowballstemmer
+
+    stem_word: Callable[[str], str] = snowballstemmer.stemmer("english").stemWord
+    return stem_word
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    # A short stem would make `go` match "going", and a stop word must not stand for a real one.
+    if word in STOP_WORDS:
+        return f"'{word}"
+    root = _stemmer()(word)
+    return root if len(root) >= 3 else word
+
+
+@lru_cache(maxsize=50_000)
+def stems(text: str) -> frozenset[str]:
+    """What a text is about: the stems of its words, and pairs of characters in unspaced scripts."""
+    pairs = () if text.isascii() else re.findall(f"(?=([{_UNSPACED}]{{2}}))", text)
+    return frozenset({*map(stem, words(text)), *pairs})
+
+
+def can_match(keyword: str) -> bool:
+    """A stop word counts only within a phrase."""
+    return keyword.strip().lower() not in STOP_WORDS and any(map(str.isalnum, keyword))
+
+
+class Text:
+    """A text, prepared once for many keywords."""
+
+    def __init__(self, text: str) -> None:
+        self.folded = _fold(text)
+        sequence = [stem(token) for token in _tokens(text)]
+        self.stems = set(sequence)
+        self.sequence = f" {' '.join(sequence)} "
+
+
+class Keyword:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._parts = [part for part in re.split(_GAP, _fold(text)) if part]
+
+    @cached_property
+    def _stems(self) -> list[str]:
+        """Empty for a keyword that is spelt out (`.net`, `node.js`, `数据库`) and so matched as written."""
+        plain = all(re.fullmatch(_WORD, part) for part in self._parts)
+        return [stem(part) for part in self._parts] if plain and can_match(self.text) else []
+
+    @cached_property
+    def _spelling(self) -> re.Pattern[str]:
+        before = rf"(?<!{_LETTER})" if re.match(_LETTER, self._parts[0]) else ""
+        after = rf"(?!{_LETTER})" if re.match(_LETTER, self._parts[-1][-1]) else ""
+        return re.compile(before + _GAP.join(map(re.escape, self._parts)) + after)
+
+    def found_in(self, text: Text) -> bool:
+        if self._stems:
+            return self._stems[0] in text.stems and f" {' '.join(self._stems)} " in text.sequence
+        held = all(part in text.folded for part in self._parts)
+        return held and can_match(self.text) and bool(self._spelling.search(text.folded))
