@@ -1,0 +1,1 @@
+"""Sampling, recordings and the cache."""
