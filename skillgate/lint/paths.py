@@ -1,0 +1,91 @@
+"""Linting the files and folders that the user names, with or without git."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from skillgate import files
+from skillgate.errors import SkillgateError
+from skillgate.lint import rules
+from skillgate.lint.findings import Finding, select
+from skillgate.lint.shares import in_shares
+from skillgate.skills import evalsets, names
+from skillgate.skills.catalog import Catalog
+from skillgate.skills.globs import any_matches
+from skillgate.skills.project import Project, projects
+
+
+class Linted(NamedTuple):
+    findings: list[Finding]
+    skills: int
+    excluded: int
+    fixed: list[str]
+
+
+def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> Linted:
+    """A hook names every file that it sees, so its paths are no sign that the user means them."""
+    findings: list[Finding] = []
+    fixed: list[str] = []
+    skills = excluded = 0
+    for project in projects(paths):
+        catalog = project.catalog(obey_exclude=from_hook)
+        if fix:
+            fixed += map(project.shown, _fix(catalog))
+            catalog = project.catalog(obey_exclude=from_hook)
+        shares = in_shares(partial(_of_skills, catalog, strict), list(catalog.files))
+        descriptions = {folder: text for _, listed in shares for folder, text in listed.items()}
+        found = [item for items, _ in shares for item in items]
+        found += [*rules.of_siblings(catalog, descriptions), *rules.of_strays(catalog)]
+        for scope in project.scopes:
+            if names.is_data(scope) and catalog.snapshot.kind(scope) != "folder":
+                if not (from_hook and any_matches(catalog.settings.exclude, scope)):
+                    found += _of_eval_file(catalog, scope, required=not from_hook or names.is_trigger_set(scope))
+            elif not from_hook:
+                _require_skill(project, catalog, scope, found)
+        findings += [item._replace(path=project.shown(item.path)) for item in select(found, catalog.settings)]
+        skills += len(catalog.files)
+        excluded += len(catalog.excluded)
+    return Linted(findings, skills, excluded, fixed)
+
+
+def _of_skills(catalog: Catalog, strict: bool, folders: Sequence[str]) -> tuple[list[Finding], dict[str, str]]:
+    found: list[Finding] = []
+    descriptions: dict[str, str] = {}
+    for folder in folders:
+        found += rules.of_skill(catalog, folder, strict=strict)
+        descriptions |= rules.listed_descriptions([catalog.skill(folder)])
+        catalog.forget(folder)
+    return found, descriptions
+
+
+def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[Finding]) -> None:
+    prefix = scope + "/" if scope else ""
+    if scope in catalog.files or catalog.files.get(scope.rpartition("/")[0]) == scope:
+        return
+    places = (*catalog.files.values(), *catalog.aliases, *(item.path for item in found))
+    if not any(path == scope or path.startswith(prefix) for path in places):
+        left_out = sum(path.startswith(prefix) for path in catalog.excluded)
+        why = f" ({left_out} left out by the exclude setting)" if left_out else ""
+        raise SkillgateError(f"no SKILL.md in {project.shown(scope)}{why}")
+
+
+def _of_eval_file(catalog: Catalog, path: str, *, required: bool) -> list[Finding]:
+    """One file of a set may well be one-sided, so that rule is left to its skill."""
+    file = catalog.finder.read(path, required=required)
+    owners = dict.fromkeys(row.skill for row in file.rows) or [None]
+    parts = ([(file, [row.case for row in file.rows if row.skill == owner])] for owner in owners)
+    found = [item for part in parts for item in rules.of_eval_set(evalsets.combine(part))]
+    return [item for item in found if item.rule != "evals-one-sided"]
+
+
+def _fix(catalog: Catalog) -> list[str]:
+    from skillgate.lint.fix import fixed
+
+    changed = []
+    for file in catalog.files.values():
+        content = catalog.snapshot.read(file) or b""
+        if (mended := fixed(content)) != content:
+            files.write(files.inside(catalog.snapshot.root, file.replace("/", os.sep)), mended)
+            changed.append(file)
+    return changed
