@@ -1,0 +1,1 @@
+"""What changed, the rules that need a baseline, and the verdict."""
