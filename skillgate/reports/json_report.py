@@ -1,0 +1,59 @@
+"""The report for programs. Its keys are a public contract; docs/commands.md lists them."""
+
+import json
+from typing import Any
+
+from skillgate.gate.result import CaseResult, Judgement, Result, SkillResult
+
+VERSION = 1
+
+
+def dump(value: object) -> str:
+    # ASCII alone, so that it survives any console. A runner's "##[" marker is escaped the same way.
+    return json.dumps(value, indent=2).replace("##[", "#\\u0023[") + "\n"
+
+
+def render(result: Result) -> str:
+    keys = ("path", "line", "column", "rule", "severity", "message")
+    report: dict[str, Any] = {"version": VERSION, "exit_code": result.exit_code}
+    report["findings"] = [{key: getattr(found, key) for key in keys} for found in result.findings]
+    if result.skills is not None:
+        report["agent_runs"] = result.agent_runs
+        report["skills"] = list(map(_skill, result.skills))
+        report["notes"] = [note._asdict() for note in result.notes]
+    return dump(report)
+
+
+def _skill(skill: SkillResult) -> dict[str, Any]:
+    triggers = skill.triggers
+    return {
+        **{key: getattr(skill, key) for key in ("name", "path", "verdict", "reason", "source", "model")},
+        **_part(skill.measured),
+        "triggers": triggers and {"verdict": triggers.verdict, "reason": triggers.reason, **_part(triggers)},
+        "coverage_drop": skill.coverage_drop,
+        "notes": [note._asdict() for note in skill.notes],
+    }
+
+
+def _part(judgement: Judgement | None) -> dict[str, Any]:
+    baseline, candidate = (judgement.baseline, judgement.candidate) if judgement else (None, None)
+    cases = judgement.cases if judgement else ()
+    return {
+        "baseline": baseline and baseline._asdict(),
+        "candidate": candidate and candidate._asdict(),
+        "cases": [_case(case) for case in cases if not case.owner],
+        "probes": [{**_case(case), "owner": case.owner} for case in cases if case.owner],
+    }
+
+
+def _case(case: CaseResult) -> dict[str, Any]:
+    return {
+        "query": case.query,
+        "should_trigger": case.should_trigger,
+        **({"files": case.files} if case.files else {}),
+        "taken_by": case.taken_by,
+        "baseline": case.baseline and case.baseline._asdict(),
+        "candidate": case.candidate and case.candidate._asdict(),
+        "status": case.status or None,
+        "edit": case.edit or None,
+    }

@@ -1,0 +1,127 @@
+"""What the reports share: keeping users' text inert, and the words for a result."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from skillgate.gate.result import CaseResult, Judgement, Result, SkillResult, Verdict
+
+# Control characters, lone surrogates, and marks that reorder what a reader sees.
+_UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+
+
+def inert(text: str) -> str:
+    """One line that neither a terminal nor a CI runner acts on."""
+    if not text.isprintable():
+        text = re.sub(r"[\t\r\n]+", " ", text)
+        text = re.sub(_UNSAFE, lambda found: found[0].encode("unicode_escape").decode(), text)
+    # GitHub's runner obeys "##[" anywhere in a line, and "::" at its start.
+    text = text.replace("##[", "## [").replace("##vso[", "## vso[")
+    return text.replace("::", ": :", 1) if text.lstrip().startswith("::") else text
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(len(inert(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(inert(cell).ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def summary(result: Result) -> str:
+    errors = sum(finding.severity == "error" for finding in result.findings)
+    warnings = len(result.findings) - errors
+    if result.skills is None:
+        return f"{count(result.linted, 'skill')}, {count(errors, 'error')}, {count(warnings, 'warning')}"
+    verdicts = Counter(skill.verdict for skill in result.skills)
+    parts = [f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict]] or ["no skill changed"]
+    numbers = ((errors, "error"), (warnings, "warning"), (result.agent_runs, "run"))
+    return ", ".join(parts + [count(number, noun) for number, noun in numbers if number])
+
+
+def origin(skill: SkillResult) -> str:
+    """Where the figures come from. A replay names its model: a recording is only as good as that."""
+    if not skill.model:
+        return ""
+    return f"live, {count(skill.runs, 'run')}" if skill.source == "live" else f"replay, {skill.model}"
+
+
+def is_notable(skill: SkillResult) -> bool:
+    return bool(skill.exit_code or skill.notes) or skill.verdict not in (Verdict.UNCHANGED, Verdict.NO_EVALS)
+
+
+def worst_first(result: Result) -> list[SkillResult]:
+    return sorted(result.skills or (), key=lambda skill: -skill.verdict.weight)
+
+
+def parts(skill: SkillResult) -> Iterator[tuple[str, Judgement]]:
+    """The model's figures and the matcher's, each with its heading."""
+    if skill.measured and skill.measured is not skill.triggers:
+        yield "", skill.measured
+    if skill.triggers:
+        yield "trigger fields", skill.triggers
+
+
+def caption(skill: SkillResult, heading: str, judgement: Judgement) -> str:
+    """A part's own verdict, unless the skill's headline says it all."""
+    is_alone = len(list(parts(skill))) == 1 and skill.reason.endswith(judgement.reason)
+    return "" if is_alone or not judgement.cases else f"{heading or 'model'}: {judgement.verdict}, {judgement.reason}"
+
+
+def ranked(judgement: Judgement) -> list[CaseResult]:
+    def badness(case: CaseResult) -> tuple[bool, float, float]:
+        wrong = abs(case.should_trigger - case.candidate.rate) if case.candidate else 1
+        return case.status != "lost", -case.drop, -wrong
+
+    return sorted(judgement.cases, key=badness)
+
+
+def shown(judgement: Judgement) -> list[CaseResult]:
+    """The cases that moved; where a verdict fails without any, the positives that do not fire."""
+    cases = ranked(judgement)
+    moved = [case for case in cases if case.status]
+    if moved or judgement.verdict not in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
+        return moved
+    return [c for c in cases if c.should_trigger and not c.owner and c.candidate and c.candidate.rate < 1]
+
+
+def status(case: CaseResult) -> str:
+    if case.status == "lost" and (case.owner or not case.should_trigger):
+        return "stolen" if case.owner else "fires"
+    return case.status or "missed"
+
+
+def movement(case: CaseResult) -> str:
+    if not case.candidate:
+        return "hidden"
+    return f"{case.baseline} -> {case.candidate}" if case.baseline else str(case.candidate)
+
+
+def remark(case: CaseResult) -> str:
+    remarks = [f"with {', '.join(case.files)}"] if case.files else []
+    remarks += [f"a case of {case.owner}"] if case.owner else []
+    remarks += [f"taken by {', '.join(case.taken_by)}"] if case.taken_by else []
+    remarks += [f"{case.edit} in this change"] if case.edit else []
+    return ", ".join(remarks)
+
+
+def details(skill: SkillResult) -> Iterator[str]:
+    """The lines under a skill's headline, not yet made inert."""
+    calm = skill.verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
+    if skill.wording and not calm:
+        yield from ("", f"- {skill.wording[0]}", f"+ {skill.wording[1]}")
+    for heading, judgement in parts(skill):
+        cases = shown(judgement)
+        if line := caption(skill, heading, judgement):
+            yield from [""] * (not calm) + [line]
+        elif cases and not calm:
+            yield ""
+        width = max((len(movement(case)) for case in cases), default=0)
+        for case in cases:
+            yield f'{status(case):<8} {movement(case):<{width}}   "{case.query}"   {remark(case)}'.rstrip()
+    if skill.notes and not calm:
+        yield ""
+    for note in skill.notes:
+        yield from [note.text, f"  {note.command}"] if note.command else [note.text]

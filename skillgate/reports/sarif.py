@@ -1,0 +1,44 @@
+"""SARIF 2.1.0, within what GitHub's code scanning takes."""
+
+import os
+from typing import Any
+from urllib.parse import quote
+
+from skillgate.gate.result import Result
+from skillgate.lint.findings import RULES
+from skillgate.reports.alerts import VERDICT_RULES, Alert, alerts
+from skillgate.reports.json_report import dump
+
+_DESCRIPTIONS = {rule: text for rule, (_, text) in RULES.items()} | {str(k): v for k, v in VERDICT_RULES.items()}
+
+
+def render(result: Result) -> str:
+    found = list(alerts(result))
+    rules = [
+        {
+            "id": rule,
+            **{key: {"text": _DESCRIPTIONS[rule]} for key in ("shortDescription", "fullDescription", "help")},
+        }
+        for rule in sorted({alert.rule for alert in found})
+    ]
+    run = {
+        "tool": {"driver": {"name": "skillgate", "rules": rules}},
+        "columnKind": "unicodeCodePoints",
+        "results": list(map(_result, found)),
+    }
+    return dump({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
+
+
+def _result(alert: Alert) -> dict[str, Any]:
+    place = {
+        "artifactLocation": {"uri": quote(os.fsencode(alert.path))},
+        "region": {"startLine": alert.line, "startColumn": alert.column},
+    }
+    # In SARIF's plain text, brackets make a link.
+    message = "\n".join(alert.lines).replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
+    return {
+        "ruleId": alert.rule,
+        "level": alert.level,
+        "message": {"text": message},
+        "locations": [{"physicalLocation": place}],
+    }

@@ -1,0 +1,28 @@
+"""The report for a terminal. A pass is a line or two."""
+
+from collections.abc import Iterator
+
+from skillgate.gate.result import Result, SkillResult
+from skillgate.reports import plain
+
+
+def render(result: Result) -> str:
+    return "".join(f"{plain.inert(line)}\n" for line in _lines(result))
+
+
+def _lines(result: Result) -> Iterator[str]:
+    for found in result.findings:
+        yield f"{found.path}:{found.line}:{found.column}  {found.severity}  {found.rule}: {found.message}"
+    # The worst come last, where the eye lands.
+    for skill in sorted(filter(plain.is_notable, result.skills or ()), key=lambda skill: skill.verdict.weight):
+        yield headline(skill)
+        details = [f"  {line}".rstrip() for line in plain.details(skill)]
+        yield from details + [""] * ("" in details)
+    for note in result.notes:
+        yield from [note.text, f"  {note.command}"] if note.command else [note.text]
+    yield f"skillgate: {plain.summary(result)}"
+
+
+def headline(skill: SkillResult) -> str:
+    origin = plain.origin(skill)
+    return f"{skill.file}:{skill.line}  {skill.verdict}  {skill.reason}" + (f"  ({origin})" if origin else "")
