@@ -1,0 +1,3 @@
+from skillgate.cli.main import main
+
+main()

@@ -1,0 +1,71 @@
+import re
+from typing import Any
+
+import click
+
+from skillgate.cli import options
+from skillgate.cli.output import report
+from skillgate.errors import PASSED
+from skillgate.gate.comparison import compare, under_pre_commit
+from skillgate.gate.request import Mode, Request
+from skillgate.gate.result import Result
+from skillgate.git import Repository
+
+
+def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"([0-9]+)/([0-9]+)", value)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
+def gate(request: Request) -> Result:
+    with Repository() as repository:
+        comparison = compare(repository, request)
+        if not (request.all or request.paths or request.complete or comparison.concerns_skills()):
+            return Result(PASSED, skills=())
+        # Most commits touch no skill, and never pay for these imports.
+        from skillgate.cli.progress import Display
+        from skillgate.gate.check import check
+
+        with Display() as progress:
+            return check(comparison, request, progress)
+
+
+@click.command("check")
+@options.paths
+@click.option("--staged", is_flag=True, help="Check the index, as a commit hook does.")
+@click.option("--base", metavar="REF", help="Compare with the merge base of REF, not with HEAD.")
+@click.option("--head", metavar="REF", help="With --base: check this commit, not the work tree.")
+@click.option("--all", "everything", is_flag=True, help="Also hold unchanged skills to their recordings.")
+@click.option("--mode", type=click.Choice([mode.value for mode in Mode]), default="auto", help="Where runs come from.")
+@click.option("--record", is_flag=True, help="Save what was measured as recordings.")
+@click.option("--record-to", metavar="FOLDER", help="Save them under FOLDER, not in the work tree.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Take only the I-th of N shares of the skills.")
+@options.measuring
+@options.reporting
+def command(
+    *,
+    paths: tuple[str, ...],
+    staged: bool,
+    base: str | None,
+    head: str | None,
+    everything: bool,
+    mode: str,
+    record: bool,
+    record_to: str | None,
+    shard: tuple[int, int] | None,
+    form: str,
+    reports: list[tuple[str, str]],
+    **flags: Any,
+) -> int:
+    """The gate: lint, measure and judge changed skills."""
+    if base == "" or head == "":
+        raise click.UsageError("--base and --head cannot be empty")
+    if head and not base:
+        raise click.UsageError("--head needs --base")
+    save = record or bool(record_to)
+    request = Request(paths, staged, base, head, everything, Mode(mode), shard, flags, save, record_to)
+    return report(gate(under_pre_commit(request)), form, reports)

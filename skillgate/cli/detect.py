@@ -1,0 +1,26 @@
+import click
+
+from skillgate.cli import options
+from skillgate.cli.output import show
+from skillgate.reports import json_report, matches, plain
+from skillgate.skills.matcher import Matcher
+from skillgate.skills.project import from_root, whole_project
+
+
+@click.command("detect")
+@click.option("--file", "files", multiple=True, metavar="FILE...", help="Files at hand. They need not exist.")
+@click.argument("more_files", nargs=-1, metavar="")
+@click.option("--text", default="", help="The text at hand.")
+@click.option("--limit", type=int, help="The most skills to show.")
+@options.text_or_json
+def command(*, files: tuple[str, ...], more_files: tuple[str, ...], text: str, limit: int | None, form: str) -> None:
+    """Rank skills by their trigger fields for files and text."""
+    if not files and (more_files or not text.strip()):
+        raise click.UsageError("give --file, --text or both")
+    catalog = whole_project()
+    given = [from_root(file, catalog.snapshot.root) for file in files + more_files]
+    found = Matcher(catalog.skills(), catalog.settings.with_flags(limit=limit)).detect(given, text)
+    if form == "json":
+        show(json_report.dump({"version": json_report.VERSION, **matches.data(found)}))
+    else:
+        show(plain.table([matches.HEADER, *matches.rows(found)]) if found else f"{matches.NONE}\n")

@@ -1,0 +1,52 @@
+from contextlib import nullcontext
+from typing import Any
+
+import click
+
+from skillgate import draft
+from skillgate.cli import options, spending
+from skillgate.cli.output import say, show
+from skillgate.errors import PASSED, SkillgateError
+from skillgate.git import Repository
+from skillgate.reports.plain import inert
+from skillgate.skills.project import one_skill, whole_project
+
+
+@click.command("draft")
+@click.argument("path", required=False)
+@click.option("--all", "everything", is_flag=True, help="Every skill that has no eval set.")
+@options.agent
+@options.max_runs
+def command(*, path: str | None, everything: bool, **flags: Any) -> int:
+    """Have a model propose an eval set for a skill that has none."""
+    if bool(path) == everything:
+        raise click.UsageError("give either a skill's PATH or --all")
+    if path:
+        catalog, folder = one_skill(path)
+        folders = [folder]
+    else:
+        catalog = whole_project()
+        folders = [s.folder for s in catalog.skills() if not s.disabled and not draft.existing(catalog, s.folder)]
+        say(f"skillgate: {len(folders)} of {len(catalog.files)} skills need an eval set; each takes a request or two")
+    code = PASSED
+    with (
+        Repository.around(catalog.snapshot.root) or nullcontext() as repository,
+        spending.harness(catalog.settings, flags) as harness,
+    ):
+        head = draft.committed(catalog, repository)
+        for folder in folders:
+            try:
+                cases = draft.draft(catalog, folder, head, harness)
+            except SkillgateError as error:
+                say(f"skillgate: {error}")
+                code = max(code, error.exit_code)
+                if harness.failure:
+                    break
+                continue
+            positives = sum(case.should_trigger for case in cases)
+            counts = f"{positives} positives and {len(cases) - positives} negatives"
+            show(
+                inert(f"Wrote {draft.target(folder)}: {counts}, model-labelled. Review them, then: skillgate record")
+                + "\n"
+            )
+    return code

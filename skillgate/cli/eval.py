@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+from skillgate import evaluate
+from skillgate.cli import spending
+from skillgate.cli.output import say, show
+from skillgate.reports.json_report import dump
+
+
+@click.command("eval")
+@spending.run_eval_options
+def command(
+    *,
+    eval_set: str | None,
+    skill_path: str,
+    description: str | None,
+    runs: int,
+    threshold: float,
+    verbose: bool,
+    **flags: Any,
+) -> int:
+    """Measure one description, as run_eval.py would."""
+    subject = evaluate.load(skill_path, eval_set, description)
+    with spending.sampler(subject, flags, cached=False) as sampler:
+        report, code = evaluate.evaluate(subject, sampler, runs=runs, threshold=threshold)
+    if verbose:
+        spending.list_results(report["results"])
+    if report["error"]:
+        say(f"skillgate: {report['error']}")
+    show(dump(report))
+    return code

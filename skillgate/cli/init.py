@@ -1,0 +1,19 @@
+import click
+
+from skillgate.cli.output import show
+from skillgate.git import Repository
+from skillgate.reports.plain import inert
+from skillgate.setup.init import init
+from skillgate.setup.source import source
+
+
+@click.command("init")
+@click.option(
+    "--repo", metavar="URL", help="Where skillgate's own repository is. Default: where it was installed from."
+)
+@click.option("--rev", metavar="REF", help="The commit or tag of it to pin.")
+def command(*, repo: str | None, rev: str | None) -> None:
+    """Add the hook and a workflow to this repository."""
+    with Repository() as repository:
+        for line in init(repository, source(repo, rev)):
+            show(inert(line) + "\n")

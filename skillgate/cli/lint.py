@@ -1,0 +1,25 @@
+import os
+
+import click
+
+from skillgate.cli import options
+from skillgate.cli.output import report
+from skillgate.errors import FAILED, PASSED
+from skillgate.gate.result import Note, Result
+from skillgate.lint.findings import ERROR
+from skillgate.lint.paths import lint
+
+
+@click.command("lint")
+@options.paths
+@click.option("--fix", is_flag=True, help="Mend what has one right answer.")
+@click.option("--strict", is_flag=True, help="Add claude.ai's upload rules, and fail on warnings.")
+@options.reporting
+def command(*, paths: tuple[str, ...], fix: bool, strict: bool, form: str, reports: list[tuple[str, str]]) -> int:
+    """Check frontmatter, trigger fields and eval sets."""
+    linted = lint(paths, fix=fix, strict=strict, from_hook=bool(os.environ.get("PRE_COMMIT")))
+    failed = any(strict or found.severity == ERROR for found in linted.findings)
+    notes = [Note(f"Fixed {path}.") for path in linted.fixed]
+    notes += [Note(f"The exclude setting left out {linted.excluded}.")] if linted.excluded else []
+    result = Result(FAILED if failed else PASSED, linted.findings, notes=notes, linted=linted.skills, strict=strict)
+    return report(result, form, reports)

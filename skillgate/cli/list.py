@@ -1,0 +1,37 @@
+import click
+
+from skillgate.cli import options
+from skillgate.cli.output import say, show
+from skillgate.gate.inventory import inventory
+from skillgate.gate.renames import Shelf
+from skillgate.gate.verdict import percent
+from skillgate.reports import json_report, plain
+from skillgate.skills.project import whole_project
+
+
+@click.command("list")
+@options.text_or_json
+def command(*, form: str) -> None:
+    """Show each skill with its eval set and its recording."""
+    catalog = whole_project()
+    items = inventory(catalog, Shelf(catalog))
+    for item in items:
+        if item.problem:
+            say(f"skillgate: {item.problem}")
+    if form == "json":
+        skills = [item._asdict() for item in items]
+        show(json_report.dump({"version": json_report.VERSION, "skills": skills, "excluded": len(catalog.excluded)}))
+        return
+    rows = [
+        [
+            item.path,
+            *map(str, (item.positives, item.negatives)),
+            percent(item.recall),
+            item.recording,
+            ", ".join(item.evals) or "none",
+        ]
+        for item in items
+    ]
+    if rows:
+        show(plain.table([["skill", "positives", "negatives", "recall", "recording", "eval set"], *rows]))
+    show(f"{plain.count(len(items), 'skill')}, {len(catalog.excluded)} excluded\n")

@@ -1,0 +1,16 @@
+import click
+
+from skillgate.errors import SkillgateError
+
+
+@click.command("mcp")
+@click.argument("roots", nargs=-1, metavar="[ROOT]...", type=click.Path(exists=True, file_okay=False))
+def command(*, roots: tuple[str, ...]) -> None:
+    """Serve the matcher and the skills over MCP, on stdio."""
+    try:
+        from skillgate.mcp_server import serve
+    except ModuleNotFoundError as error:
+        from skillgate.origin import install_line
+
+        raise SkillgateError(f"the MCP server needs its SDK: {install_line('mcp')}") from error
+    serve(roots)

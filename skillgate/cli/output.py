@@ -1,0 +1,46 @@
+"""Standard output holds the report alone. Everything else goes to standard error."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+from skillgate import files, reports
+from skillgate.gate.result import Result
+from skillgate.reports.plain import inert
+
+# These declare their encoding, so the console's does not apply.
+_ALWAYS_UTF8 = ("markdown", "junit", "html")
+
+
+def _write(stream: TextIO, text: str, *, utf8: bool = False) -> None:
+    try:
+        if utf8:
+            stream.buffer.write(text.encode())
+        else:
+            stream.write(text)
+        stream.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. The exit code must still be the verdict's.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def show(text: str) -> None:
+    _write(sys.stdout, text)
+
+
+def say(message: str) -> None:
+    _write(sys.stderr, inert(message) + "\n")
+
+
+def report(result: Result, name: str, extras: Sequence[tuple[str, str]] = ()) -> int:
+    _write(sys.stdout, reports.render(result, name), utf8=name in _ALWAYS_UTF8)
+    for extra, path in extras:
+        content = reports.render(result, extra).encode()
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A device or a pipe cannot be replaced.
+            with open(path, "wb") as device:
+                device.write(content)
+        else:
+            files.write(path, content)
+    return result.exit_code

@@ -1,0 +1,72 @@
+"""What `eval`, `tune`, `draft` and `doctor` share: they start an agent because the user asked for runs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from skillgate.cli import options
+from skillgate.cli.output import say
+from skillgate.cli.progress import Display
+from skillgate.evaluate import Subject
+from skillgate.git import Repository
+from skillgate.measure import cache
+from skillgate.measure.harness import Harness
+from skillgate.measure.sampler import Sampler
+from skillgate.settings import SPENDING_LIMIT, Settings
+
+run_eval_options = options.together(
+    click.option("--eval-set", metavar="FILE", help="The cases. Default: the skill's own eval set."),
+    click.option("--skill-path", required=True, metavar="PATH", help="The skill's folder."),
+    click.option("--description", help="Measure this description, not the one in SKILL.md."),
+    click.option("--num-workers", "workers", type=int, help="Runs at a time."),
+    click.option(
+        "--runs-per-query",
+        "runs",
+        type=click.IntRange(1, 64),
+        default=3,
+        show_default=True,
+        help="Runs of each case.",
+    ),
+    click.option(
+        "--trigger-threshold",
+        "threshold",
+        type=click.FloatRange(0, 1),
+        default=0.5,
+        show_default=True,
+        help="The hit rate at which a case counts as triggered.",
+    ),
+    click.option("--verbose", is_flag=True, help="Also list the results on standard error."),
+    options.agent,
+    options.max_runs,
+)
+
+
+@contextmanager
+def harness(settings: Settings, flags: dict[str, Any]) -> Iterator[Harness]:
+    chosen = settings._replace(max_runs=SPENDING_LIMIT).with_flags(**flags)
+    with Display() as progress, Harness(chosen, progress) as started:
+        yield started
+
+
+@contextmanager
+def sampler(subject: Subject, flags: dict[str, Any], *, cached: bool) -> Iterator[Sampler]:
+    for warning in subject.warnings:
+        say(f"skillgate: warning: {warning}")
+    with harness(subject.catalog.settings, flags) as started:
+        folder = _cache_folder(subject.catalog.snapshot.root) if cached else None
+        yield Sampler(started, cache.Cache(folder, started.progress.notice))
+
+
+def _cache_folder(root: str) -> str:
+    repository = Repository.around(root)
+    return cache.in_git(repository.common_dir) if repository else os.path.join(click.get_app_dir("skillgate"), "cache")
+
+
+def list_results(rows: list[dict[str, Any]]) -> None:
+    for row in rows:
+        word = {True: "pass", False: "FAIL", None: "inconclusive"}[row["pass"]]
+        label = "positive" if row["should_trigger"] else "negative"
+        say(f"  {word}  {row['triggers']}/{row['runs']}  {label}: {row['query']}")

@@ -1,0 +1,1 @@
+"""Setting a repository up, and finding out why it does not work."""

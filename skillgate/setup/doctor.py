@@ -1,0 +1,152 @@
+"""Everything that a check depends on, tried in turn, each with its mend."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
+from skillgate.gate.advice import argument
+from skillgate.gate.inventory import inventory
+from skillgate.gate.renames import Shelf
+from skillgate.git import Repository
+from skillgate.lint.findings import select
+from skillgate.measure.harness import CONTROL, Harness, Progress
+from skillgate.runners.isolation import config_folder
+from skillgate.settings import Settings
+from skillgate.setup import configs
+from skillgate.skills import skill as skills
+from skillgate.skills.catalog import Catalog
+from skillgate.skills.project import whole_project
+from skillgate.snapshot import read_disk
+
+
+class Check(NamedTuple):
+    topic: str
+    text: str
+    # A check with a mend and no exit code is a warning.
+    mend: str = ""
+    exit_code: int = PASSED
+
+
+_KEYS = {
+    "claude": "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
+    "anthropic": "Set ANTHROPIC_API_KEY.",
+    "openai": "Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.",
+}
+_MENDS = {
+    "billing": "Add credit to the account.",
+    "model_not_found": "Set model to one that this account can use.",
+    "timeout": "Check the network, or raise timeout.",
+    "connection": "Check the network, the proxy and the API's base URL.",
+    "stayed silent": "Try a model that can call tools: --model.",
+}
+
+
+def examine(flags: Mapping[str, Any], progress: Progress) -> Iterator[Check]:
+    repository = None
+    try:
+        repository = Repository()
+        yield Check("git", repository.version())
+    except SkillgateError as error:
+        yield Check("git", str(error), "Run skillgate inside a repository: git init", USAGE)
+    try:
+        catalog = whole_project()
+        settings = catalog.settings.with_flags(**flags)
+        select((), settings)
+    except SkillgateError as error:
+        yield Check("settings", str(error), "Mend that, and run doctor again.", USAGE)
+        return
+    has_file = catalog.snapshot.kind(settings.source)
+    yield Check("settings", f"{settings.source if has_file else 'the defaults'}, runner {settings.runner}")
+    if repository:
+        yield _hook(repository, catalog)
+    yield _skills(catalog)
+    yield from _agent(settings, progress)
+    yield from _shadows(catalog)
+    yield from _recordings(Catalog(catalog.snapshot, settings))
+
+
+def _hook(repository: Repository, catalog: Catalog) -> Check:
+    path = repository.git_path("hooks/pre-commit")
+    script = read_disk(path, None) if os.path.isfile(path) else b""
+    configured = configs.has_hook((catalog.snapshot.read(configs.HOOKS_FILE) or b"").decode(errors="replace"))
+    managed = b"".join(catalog.snapshot.read(name) or b"" for name in (".husky/pre-commit", "lefthook.yml"))
+    if script and (b"skillgate" in script + managed or (configured and b"pre_commit" in script)):
+        return Check("hook", "installed")
+    return Check("hook", "no commit here is checked", "pre-commit install" if configured else "skillgate init")
+
+
+def _skills(catalog: Catalog) -> Check:
+    bare = sum(not skill.disabled and not catalog.eval_set(skill.folder).files for skill in catalog.skills())
+    if not catalog.files:
+        return Check("skills", f"none found, {len(catalog.excluded)} excluded", "Add a SKILL.md, or look at exclude.")
+    return Check(
+        "skills",
+        f"{len(catalog.files)} found, {bare} without an eval set",
+        "skillgate draft --all" if bare else "",
+    )
+
+
+def _agent(settings: Settings, progress: Progress) -> Iterator[Check]:
+    if settings.runner == "triggers":
+        yield Check("agent", "the triggers runner needs none")
+        return
+    topic, mend = "agent", "Install Claude Code, or point SKILLGATE_CLAUDE at it. Until then, checks replay."
+    with Harness(settings._replace(max_runs=2), progress) as harness:
+        try:
+            agent = harness.agent((CONTROL,))
+            version = f" {agent.version}" if settings.runner == "claude" else ""
+            yield Check("agent", f"{settings.runner}{version}, model {agent.model}")
+            topic, mend = "control", "Try again later. Until then, checks replay."
+            # Only a real run proves a login: a made-up key also counts as logged in.
+            harness.prepare((CONTROL,))
+        except SkillgateError as error:
+            if "auth:" in str(error):
+                topic, mend = "login", _KEYS[settings.runner]
+            elif topic == "agent" and settings.runner != "claude":
+                mend = "Do that, and run doctor again."
+            mend = next((text for cause, text in _MENDS.items() if f"{cause}:" in str(error)), mend)
+            yield Check(topic, str(error), mend, error.exit_code)
+            return
+    yield Check("login", "accepted")
+    yield Check("control", "the agent loaded the control skill")
+
+
+def _shadows(catalog: Catalog) -> Iterator[Check]:
+    """Measurements are isolated from installed skills. Daily use is not: there the user's copy wins."""
+    found = False
+    for skill in catalog.skills():
+        installed = config_folder() / "skills" / skill.name / skills.FILE_NAME
+        if installed.is_file() and not installed.samefile(Path(catalog.snapshot.root, skill.file)):
+            found = True
+            same = skills.load(f"{skill.name}/{skills.FILE_NAME}", read_disk(str(installed), None)).entry == skill.entry
+            which = "the same" if same else "another"
+            text = f"{installed.parent} shadows {skill.path} in daily use, with {which} description"
+            yield Check("installed", text, "Remove that copy, or make it a link to this one.")
+    if not found:
+        yield Check("installed", "no installed skill shadows one of these")
+
+
+def _recordings(catalog: Catalog) -> Iterator[Check]:
+    shelf = Shelf(catalog)
+    items = inventory(catalog, shelf)
+    for item in items:
+        command = f"skillgate record {argument(item.path)}"
+        if item.recording == "corrupt":
+            yield Check("recordings", f"{item.path}: {item.problem}", command, USAGE)
+        elif item.problem:
+            yield Check("eval sets", f"{item.path}: {item.problem}", "skillgate lint", UNMEASURED)
+        elif item.recording in ("stale", "incomplete"):
+            yield Check("recordings", f"that of {item.path} is {item.recording}", command)
+    for folder, path in shelf.left_behind.items():
+        yield Check(
+            "recordings", f"{path} still has its skill's old name", f"skillgate record {argument(folder or '.')}"
+        )
+    for path in shelf.orphans:
+        yield Check("recordings", f"{path} is orphaned: its skill is gone", f"git rm {argument(path)}")
+    current = sum(item.recording == "current" for item in items)
+    missing = sum(item.recording == "none" and bool(item.evals) for item in items) * (
+        catalog.settings.runner != "triggers"
+    )
+    yield Check("recordings", f"{current} current, {missing} missing", "skillgate record --all" if missing else "")
