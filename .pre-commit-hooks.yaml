@@ -1,0 +1,24 @@
+- id: skillgate
+  name: skillgate
+  description: Refuse a change that stops an Agent Skill from triggering.
+  entry: skillgate check --staged
+  language: python
+  files: (?i)(^|/)skill\.md$
+  stages: [pre-commit, pre-push, manual]
+  # Deletions, links and eval sets arrive with no file name.
+  always_run: true
+  require_serial: true
+  # Warnings and notices of a pass show only with this.
+  verbose: true
+  minimum_pre_commit_version: "3.2.0"
+
+- id: skillgate-lint
+  name: skillgate lint
+  description: Validate Agent Skill frontmatter, trigger fields and eval sets.
+  entry: skillgate lint
+  language: python
+  files: (?i)(^|/)skill\.md$|(^|/)(evals/([^/]+/)?[^/]*|[^/]*(trigger[_-]?(eval|case|test|set|quer)|eval[_-]?quer)[^/]*)\.(json|jsonl|ya?ml|csv|tsv)$
+  stages: [pre-commit, manual]
+  require_serial: true
+  verbose: true
+  minimum_pre_commit_version: "3.2.0"

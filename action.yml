@@ -1,0 +1,77 @@
+name: skillgate
+description: Fail the job when a change stops an Agent Skill from triggering.
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  api-key:
+    description: The runner's API key. With a key it measures; with an empty one it replays recordings.
+    default: ""
+  mode:
+    description: With a key, "live" takes no recording on trust and "auto" runs only what is not recorded.
+    default: live
+  base:
+    description: A branch or commit to compare with, in place of the event's base.
+    default: ""
+  all:
+    description: Also hold unchanged skills to their recordings. Events with no base, such as schedule, always do.
+    default: "false"
+  shard:
+    description: I/N, to take only the I-th of N shares of the skills.
+    default: ""
+  runner:
+    description: Overrides the runner setting. Needed for the key to be used as OpenAI's.
+    default: ""
+  model:
+    description: Overrides the model setting.
+    default: ""
+  max-runs:
+    description: Overrides the max-runs setting.
+    default: ""
+  python:
+    description: The Python to install with, 3.11 or newer.
+    default: python3
+  token:
+    description: Fetches the base where the checkout kept no credentials.
+    default: ${{ github.token }}
+
+outputs:
+  exit-code:
+    description: 0 passed, 1 failed, 2 wrong usage or settings, 3 could not measure.
+    value: ${{ steps.check.outputs.exit-code }}
+  verdict:
+    description: The worst verdict of any skill.
+    value: ${{ steps.check.outputs.verdict }}
+  reports:
+    description: A folder with skillgate.json, .md, .sarif, .xml and .html.
+    value: ${{ steps.check.outputs.reports }}
+  recordings:
+    description: A folder of fresh recordings to copy into .skillgate, or empty if there are none.
+    value: ${{ steps.check.outputs.recordings }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install skillgate
+      shell: bash
+      env:
+        SKILLGATE_PYTHON: ${{ inputs.python }}
+        SKILLGATE_HAS_KEY: ${{ inputs.api-key != '' }}
+        SKILLGATE_RUNNER: ${{ inputs.runner }}
+      run: bash "$GITHUB_ACTION_PATH/hooks/action-install"
+
+    - name: Check skills
+      id: check
+      shell: bash
+      env:
+        SKILLGATE_KEY: ${{ inputs.api-key }}
+        SKILLGATE_MODE: ${{ inputs.mode }}
+        SKILLGATE_BASE: ${{ inputs.base }}
+        SKILLGATE_ALL: ${{ inputs.all }}
+        SKILLGATE_SHARD: ${{ inputs.shard }}
+        SKILLGATE_RUNNER: ${{ inputs.runner }}
+        SKILLGATE_MODEL: ${{ inputs.model }}
+        SKILLGATE_MAX_RUNS: ${{ inputs.max-runs }}
+        SKILLGATE_TOKEN: ${{ inputs.token }}
+      run: '"$RUNNER_TEMP/skillgate-venv/bin/python" -I "$GITHUB_ACTION_PATH/hooks/action.py"'
