@@ -1,0 +1,29 @@
+name: skillgate
+
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+jobs:
+  skillgate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
+        with:
+          persist-credentials: false
+      - id: gate
+        uses: OWNER/skillgate@COMMIT
+        with:
+          api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+      - name: Keep fresh recordings for contributors who have no agent
+        if: ${{ !cancelled() && steps.gate.outputs.recordings != '' }}
+        uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
+        with:
+          name: skillgate-recordings
+          path: ${{ steps.gate.outputs.recordings }}
+          include-hidden-files: true

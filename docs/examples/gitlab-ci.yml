@@ -1,0 +1,17 @@
+skillgate:
+  image: python:3.13
+  parallel: 4
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: "0"
+  script:
+    - pip install "git+$SKILLGATE_REPOSITORY@$SKILLGATE_COMMIT"
+    - >-
+      skillgate check --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA" --head HEAD --mode replay
+      --shard "$CI_NODE_INDEX/$CI_NODE_TOTAL" --report junit:skillgate.xml --report html:skillgate.html
+  artifacts:
+    when: always
+    paths: [skillgate.html]
+    reports:
+      junit: skillgate.xml
