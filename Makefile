@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+
+.PHONY: demo test lint fixtures benchmark noise
+
+demo: $(VENV)/core.ready
+	@$(BIN)/python -m fixtures.demo
+
+test: $(VENV)/test.ready
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+lint: $(VENV)/lint.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+fixtures: $(VENV)/test.ready
+	$(BIN)/python -m fixtures.record
+
+benchmark: $(VENV)/test.ready
+	$(PIP) install agnix
+	$(BIN)/python -m tests.benchmarks.speed
+	$(BIN)/python -m tests.benchmarks.detection
+
+noise: $(VENV)/core.ready
+	$(BIN)/python -m tests.benchmarks.noise
+
+$(VENV)/core.ready: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) install --editable .
+	@touch $@
+
+# The tests install skillgate, as pre-commit and the Action do, from these wheels and with no network.
+$(VENV)/test.ready: $(VENV)/core.ready
+	$(PIP) install --editable '.[test]'
+	$(PIP) download --dest $(VENV)/wheels . hatchling
+	$(PIP) download --dest $(VENV)/wheels --no-deps claude-agent-sdk==0.2.205
+	@touch $@
+
+$(VENV)/lint.ready: $(VENV)/test.ready
+	$(PIP) install --editable '.[lint]'
+	@touch $@

@@ -1,0 +1,110 @@
+"""Whole processes, timed side by side. Run `make benchmark`."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fixtures import sandbox
+from fixtures.scripted_api import ScriptedAPI
+from skillgate.runners import claude, isolation
+from skillgate.skills.skill import Entry
+from tests.benchmarks import generated
+
+FLOOR = (sys.executable, "-c", "import click, yaml")
+STAGED = ("skillgate", "check", "--staged")
+LINT = ("skillgate", "lint")
+REPLAY = ("skillgate", "check", "--all", "--mode", "replay")
+WORKERS = 4
+
+
+def process(command, folder, environment, codes=(0,), text=b""):
+    """A job that runs one process and gives its peak memory in MiB."""
+
+    def job():
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        child = subprocess.Popen(command, cwd=folder, env=environment, **pipes)
+        with child.stdin:
+            child.stdin.write(text)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+        if child.returncode not in codes:
+            sys.exit(f"{command} gave exit {child.returncode}")
+        return usage.ru_maxrss / 1024
+
+    return job
+
+
+def compare(title, job, other, reference, rounds):
+    """Medians of alternating rounds, after one that warms the caches."""
+    times = ([], [])
+    for _ in range(rounds + 1):
+        for each, taken in zip((job, other), times, strict=True):
+            started = time.perf_counter()
+            each()
+            taken.append(time.perf_counter() - started)
+    ours, theirs = (statistics.median(taken[1:]) * 1000 for taken in times)
+    print(f"| {title} | {ours:,.0f} ms | {reference}, {theirs:,.0f} ms | {ours / theirs:.2f} |", flush=True)
+
+
+def hook(root, environment):
+    floor, check = process(FLOOR, root, environment), process(STAGED, root, environment)
+    (root / "README.md").write_text("Skills.")
+    sandbox.git(root, environment, "add", ".")
+    compare("`check --staged`, no skill touched", check, floor, "floor", 40)
+    skill = generated.Skill(500)
+    baseline = skill.measurement()
+    skill.description += " Also for more."
+    skill.write(root)
+    skill.record(root, baseline)
+    sandbox.git(root, environment, "add", ".")
+    compare("`check --staged`, one description changed, replayed", check, floor, "floor", 40)
+    sandbox.git(root, environment, "commit", "-m", "edit")
+
+
+def whole(root, scratch, environment):
+    lint = process(LINT, root, environment)
+    agnix = process([Path(sys.executable).with_name("agnix"), "."], root, environment, codes=(0, 1))
+    compare(f"`lint`, 1,000 skills, {lint():.0f} MiB", lint, agnix, "agnix", 10)
+    large = generated.repository(scratch / "large", 10_000, environment)
+    for title, command in (("`lint`", LINT), ("`check --all --mode replay`", REPLAY)):
+        jobs = (process(command, folder, environment) for folder in (large, root))
+        compare(f"{title}, 10,000 skills", *jobs, "1,000 skills", 3)
+
+
+def live(scratch, environment):
+    root, skill = scratch / "live", generated.Skill(0)
+    skill.description = " ".join(word for query, label in skill.cases.items() if label for word in query.split()[:3])
+    skill.write(root)
+    sandbox.git(root, environment, "init")
+    with ScriptedAPI() as api:
+        environment = environment | sandbox.agent(api.url)
+        check = process(("skillgate", "check", "--mode", "live", "--workers", str(WORKERS)), root, environment)
+        check()
+        queries = [request.query for request in api.requests if not request.turn]
+        stage, settings = isolation.stage(scratch / "stage", (Entry(skill.name, skill.description),), {})
+        command = (sandbox.pinned_claude(), *claude.FLAGS, "--tools", claude.TOOLS, "--settings", settings)
+
+        def bare():
+            with ThreadPoolExecutor(WORKERS) as pool:
+                list(pool.map(lambda query: process(command, stage, environment, text=query.encode())(), queries))
+
+        compare(f"a live check of {len(queries)} runs", check, bare, "bare `claude -p`", 5)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        environment = sandbox.bare(scratch)
+        root = generated.repository(scratch / "skills", 1000, environment)
+        hook(root, environment)
+        whole(root, scratch, environment)
+        live(scratch, environment)
+
+
+if __name__ == "__main__":
+    main()

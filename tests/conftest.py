@@ -1,0 +1,49 @@
+import os
+from unittest import mock
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fixtures import sandbox
+from fixtures.scripted_api import ScriptedAPI
+from tests import tools  # noqa: F401  It looks its programs up before PATH is replaced.
+from tests.repo import Repo
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path_factory):
+    """No test sees the machine's variables, home or PATH."""
+    with mock.patch.dict(os.environ, sandbox.bare(tmp_path_factory.mktemp("env")), clear=True):
+        yield
+
+
+@pytest.fixture
+def api():
+    with ScriptedAPI() as server:
+        yield server
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """An empty repository, with no agent at hand."""
+    return Repo.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def live(repo, api):
+    """One committed skill, and the real Claude Code against the scripted model."""
+    repo.connect(api).skill().commit()
+    return repo
+
+
+@pytest.fixture
+def quick(repo, api):
+    """The same through the real Anthropic SDK, for tests of the gate's logic that need many runs."""
+    repo.write("skillgate.toml", 'runner = "anthropic"\nmodel = "scripted"\n')
+    repo.connect(api).skill().commit()
+    return repo

@@ -1,0 +1,245 @@
+"""Signals, bad disks, bad agents, and things that point outside."""
+
+import contextlib
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import psutil
+import pytest
+
+from fixtures import sandbox
+from fixtures.scripted_api import Reply, word_overlap
+from skillgate import reports
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, Repo
+
+
+def start(repo, *args, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(["skillgate", *args], cwd=repo.path, env=repo.environment, **pipes | options)
+
+
+def survivors():
+    """Processes that this test's agents started, known by the home that they inherited."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            variables = process.environ()
+            if variables.get("HOME") == os.environ["HOME"] and "CLAUDE_CODE_MAX_RETRIES" in variables:
+                found.append(process)
+    return psutil.wait_procs(found, timeout=1)[1]
+
+
+@pytest.mark.parametrize(
+    ("runner", "number"),
+    [
+        *(("claude", number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)),
+        ("anthropic", signal.SIGINT),
+        ("openai", signal.SIGTERM),
+    ],
+)
+def test_a_signal_in_mid_measurement(repo, api, runner, number):
+    repo.configure(f'runner = "{runner}"\nmodel = "scripted"')
+    stuck = threading.Event()
+
+    def model(request):
+        if request.query != BREAD:
+            return word_overlap(request)
+        stuck.set()
+        return Reply("Late.", delay=600)
+
+    api.model = model
+    before = repo.connect(api).skill(cases={FILL: True, BREAD: False}).files()
+    process = start(repo, "record", "--workers", "1")
+    assert stuck.wait(120)
+    process.send_signal(number)
+    _, said = process.communicate(timeout=60)
+    assert "Traceback" not in said
+    assert repo.files() == before
+    if number == signal.SIGKILL:
+        for orphan in survivors():
+            orphan.kill()
+    else:
+        assert (process.returncode, survivors(), os.listdir(os.environ["TMPDIR"])) == (128 + number, [], [])
+    api.model = word_overlap
+    resumed = repo.record()
+    assert (resumed.verdict, resumed.runs) == ((0, "pass"), 1 + 2)
+
+
+def test_two_checks_at_once(quick):
+    quick.describe(DAMAGED)
+    both = [start(quick, "record") for _ in range(2)]
+    assert [(process.communicate(timeout=120), process.returncode)[1] for process in both] == [1, 1]
+    assert quick.offline.check().verdict == (1, "regression")
+    quick.git("clean", "-fd")
+    assert quick.check().runs == 0
+
+
+def test_a_torn_cache_costs_only_the_torn_runs(quick):
+    quick.describe(HARMLESS).check()
+    for file in (quick.path / ".git/skillgate/cache").iterdir():
+        file.write_bytes(b"\0\xff\n[1, 2, 3]\n{}\n" + file.read_bytes()[:-5])
+    done = quick.check()
+    assert (done.verdict, done.runs) == ((0, "pass"), 1 + 2)
+    assert quick.check().runs == 0
+
+
+def test_a_full_disk_keeps_the_old_recording(quick):
+    before = quick.recorded().describe(HARMLESS).files()
+    full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))}
+    checked = quick.using(PYTHONDONTWRITEBYTECODE="1").shell("skillgate", "check", **full)
+    assert checked.code == 0
+    assert "will not be reused" in checked.err
+    recorded = quick.using(PYTHONDONTWRITEBYTECODE="1").shell("skillgate", "record", **full)
+    assert recorded.code == 2
+    assert f"cannot write {quick.path / RECORDING}" in recorded.err
+    assert quick.files() == before
+
+
+def test_a_disk_that_takes_no_folder(live):
+    # Permissions do not bind root, but nobody can make a folder under a file.
+    live.write(".git/skillgate", "").write(".skillgate", "").cases({FILL: True}).commit().describe(HARMLESS)
+    assert live.check().verdict == (0, "pass")
+    done = live.record()
+    assert done.code == 2
+    assert "cannot write" in done.err
+
+
+def test_no_room_for_the_throwaway_folder(live, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(live.path / "skills/pdf/SKILL.md"))
+    done = live.describe(HARMLESS).check()
+    assert done.verdict == (3, "unmeasured")
+    assert "could not be started" in done.skill["reason"]
+
+
+AGENTS = {
+    "hangs": ("time.sleep(600)", "timeout"),
+    "floods": ("while True: print('x' * 9999)", "flooded"),
+    "floods one line": ("while True: sys.stdout.write('x' * 9999)", "flooded"),
+    "floods its errors": ("while True: sys.stderr.write('x' * 9999)", "timeout"),
+    "prints junk": ("sys.stdout.buffer.write(b'\\xff\\0{\\n[]\\n'); sys.exit('no such flag')", "no such flag"),
+    "leaves a grandchild": ("subprocess.Popen(['sleep', '600'])", "without a result"),
+    "hangs with a runaway child": ("subprocess.Popen(['sleep', '600'], start_new_session=True).wait()", "timeout"),
+}
+
+
+@pytest.mark.parametrize("behaviour", AGENTS)
+def test_a_bad_agent(repo, tmp_path, behaviour):
+    code, cause = AGENTS[behaviour]
+    agent = tmp_path / "claude"
+    agent.write_text(f"#!{sys.executable}\nimport subprocess, sys, time\n{code}\n")
+    agent.chmod(0o755)
+    done = repo.skill().using(SKILLGATE_CLAUDE=str(agent)).check("--timeout", "1" if cause == "timeout" else "60")
+    assert done.verdict == (3, "unmeasured")
+    assert cause in done.skill["reason"]
+    assert survivors() == []
+
+
+@pytest.fixture
+def outside(tmp_path):
+    return Repo(tmp_path / "outside").skill("Use when: OUTSIDE-TEXT", "pdf", {"OUTSIDE-TEXT": True})
+
+
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [
+        ("skills/other", "../../outside/pdf"),
+        ("skills/other/SKILL.md", "../../../outside/pdf/SKILL.md"),
+        ("skills/other/SKILL.md", "{outside}/pdf/SKILL.md"),
+        ("skills/pdf/evals/trigger-eval.json", "{outside}/pdf/evals/triggers.json"),
+    ],
+)
+def test_a_link_out_of_the_repository_is_not_followed(quick, api, outside, link, target):
+    before = outside.files()
+    quick.link(link, target.format(outside=outside.path)).link("qa", outside.path / "pdf/evals")
+    quick.configure('evals = ["qa/*.json", "qa/triggers.json"]').describe(HARMLESS)
+    for done in (quick.check(), quick.stage().check("--staged"), quick.lint("--fix")):
+        assert ("broken-link", "error") in done.rules
+        assert "OUTSIDE-TEXT" not in done.out
+    assert "OUTSIDE-TEXT" not in json.dumps([request.body for request in api.requests])
+    assert outside.files() == before
+
+
+@pytest.mark.parametrize(("link", "command"), [(".skillgate", "record --all"), ("new/one/evals", "draft new/one")])
+def test_nothing_is_written_through_a_link(quick, outside, link, command):
+    before = outside.files()
+    done = quick.describe(GOOD, "new/one").link(link, outside.path).run(*command.split())
+    assert (done.code, outside.files()) == (2, before)
+    assert "out of the repository" in done.err
+
+
+def test_a_name_cannot_leave_the_throwaway_folder(repo, api, tmp_path):
+    repo.connect(api).configure('ignore = ["name-invalid"]').cases({FILL: True}, ".")
+    repo.write("SKILL.md", f"---\nname: {'../' * 12}{tmp_path}/escaped\ndescription: {GOOD}\n---\n")
+    assert repo.check().verdict == (0, "pass")
+    assert not (tmp_path / "escaped").exists()
+
+
+@pytest.mark.parametrize("runner", ["claude", "anthropic", "openai"])
+def test_the_key_appears_nowhere(live, api, runner):
+    command_lines = []
+
+    def leaky(request):
+        with contextlib.suppress(psutil.Error):
+            command_lines.extend(" ".join(child.cmdline()) for child in psutil.Process().children())
+        return word_overlap(request) if request.is_control else Reply(f"bad key {sandbox.DUMMY_KEY}", status=400)
+
+    api.model = leaky
+    every_report = [f"--report={name}:out/{name}" for name in reports.FORMATS]
+    done = live.skill(HARMLESS, cases={FILL: True}).run(
+        "record", "--runner", runner, "--model", "m", "--workers", "1", *every_report
+    )
+    assert "bad key [hidden]" in done.out
+    written = [path.read_text(errors="replace") for path in live.path.rglob("*") if path.is_file()]
+    assert sandbox.DUMMY_KEY not in "".join([done.out, done.err, *written, *command_lines])
+
+
+def test_a_console_that_cannot_print_the_text(repo):
+    repo.describe("表单 #1").variables.update(
+        PYTHONIOENCODING="ascii", LANG="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0"
+    )
+    assert "\\u8868\\u5355" in repo.shell("skillgate", "check").out
+    assert "表单" in repo.shell("skillgate", "check", "--format", "json").json["findings"][0]["message"]
+    assert "表单" in repo.shell("skillgate", "check", "--format", "junit").out
+
+
+def test_a_closed_pipe_keeps_the_exit_code(repo):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start(repo.skill(), "check", stdout=writer)
+    os.close(writer)
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("", 3)
+
+
+def test_progress_reaches_the_terminal_while_a_hook_is_captured(quick):
+    screen, terminal = pty.openpty()
+    name = os.ttyname(terminal)
+    process = start(
+        quick.describe(HARMLESS).using(PRE_COMMIT="1", TERM="xterm"),
+        "check",
+        start_new_session=True,
+        preexec_fn=lambda: Path(name).open().close(),  # the first terminal that a session opens becomes its own
+    )
+    chunks = []
+
+    def watch():
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                chunks.append(chunk)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    out, _ = process.communicate(timeout=120)
+    os.close(terminal)
+    watcher.join()
+    os.close(screen)
+    shown = b"".join(chunks).decode()
+    assert "16/16 runs" in shown
+    assert "left" in shown
+    assert "\x1b" not in out

@@ -1,0 +1,154 @@
+"""Real `git commit` and `git push`, through pre-commit and through the plain hooks."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from fixtures import sandbox
+from tests import tools
+from tests.repo import DAMAGED, GOOD, HARMLESS, Repo
+
+# The tests share one installation of the hook.
+pytestmark = pytest.mark.xdist_group("hooks")
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """skillgate as a git repository, and a place for pre-commit's environments."""
+    folder = tmp_path_factory.mktemp("source")
+    environment = sandbox.bare(folder / "env")
+    tools.copy_source(folder / "skillgate")
+    for command in (["init"], ["add", "."], ["commit", "-m", "source"]):
+        sandbox.git(folder / "skillgate", environment, *command)
+    return folder / "skillgate", sandbox.git(folder / "skillgate", environment, "rev-parse", "HEAD")
+
+
+@pytest.fixture
+def framework(live, source, monkeypatch):
+    for name, value in {**tools.PIP_OFFLINE, "PRE_COMMIT_HOME": str(source[0].parent / "home")}.items():
+        monkeypatch.setenv(name, value)
+    live.run("init", "--repo", source[0], "--rev", source[1])
+    return live.commit()
+
+
+def said(done):
+    return done.out + done.err
+
+
+def commit(repo, *args):
+    return repo.shell("git", "commit", "-m", "edit", *args)
+
+
+def test_git_commit_refuses_damage_and_a_clone_agrees(framework):
+    framework.shell("pre-commit", "install")
+    refused = commit(framework.describe(DAMAGED), "-a")
+    assert (refused.code, "regression" in said(refused)) == (1, True)
+    assert framework.record().runs == 0
+    damage = framework.commit().git("rev-parse", "HEAD")
+    framework.git("branch", "damage")
+    framework.git("reset", "--hard", "HEAD~1")
+
+    accepted = commit(framework.describe(HARMLESS), "skills/pdf/SKILL.md")
+    assert (accepted.code, "CI cannot replay" in said(accepted)) == (0, True)
+    assert framework.record("--base", "HEAD~1").runs == 0
+    assert commit(framework.stage()).code == 0
+
+    clone = framework.clone()
+    clone.shell("pre-commit", "install")
+    for ref, code in ((damage, 1), ("origin/main", 0)):
+        clone.git("reset", "--hard", f"{damage}~1")
+        clone.git("checkout", ref, "--", "skills")
+        clone.git("restore", "--source", ref, "--", ".skillgate")
+        assert "unmeasured" in said(commit(clone))  # the recording lies there, but is not staged
+        done = commit(clone.stage())
+        assert (done.code, "replay" in said(done)) == (code, True)
+
+
+@pytest.fixture
+def quick_framework(framework):
+    return framework.configure('runner = "triggers"').describe(GOOD, extra="triggers: [forms, lease]\n").commit()
+
+
+def lose_a_keyword(repo):
+    return repo.describe(GOOD, extra="triggers: [forms]\n")
+
+
+def gain_a_keyword(repo):
+    return repo.describe(GOOD, extra="triggers: [forms, lease, stamp]\n")
+
+
+def test_all_files_catches_what_went_around_the_hook(framework):
+    assert framework.recorded().offline.shell("pre-commit", "run", "--all-files").code == 0
+    framework.describe(DAMAGED)
+    assert "not staged" in framework.offline.shell("pre-commit", "run", "--all-files").out
+    assert "unmeasured" in framework.commit().offline.shell("pre-commit", "run", "--all-files").out
+    done = framework.shell("pre-commit", "run", "--all-files")
+    assert (done.code, "regression" in done.out) == (1, True)
+
+
+def test_a_range(quick_framework):
+    lose_a_keyword(gain_a_keyword(quick_framework).commit()).commit()
+    for start, end, code in (("HEAD~2", "HEAD~1", 0), ("HEAD~1", "HEAD", 1)):
+        assert quick_framework.shell("pre-commit", "run", "--from-ref", start, "--to-ref", end).code == code
+
+
+def test_try_repo_runs_both_hooks(quick_framework, source):
+    lose_a_keyword(quick_framework).describe("Cut #here", "skills/cut").describe("x #y", "fixtures/sample").stage()
+    done = quick_framework.shell("pre-commit", "try-repo", source[0])
+    assert (done.code, done.out.count("Failed"), done.out.count("description-cut")) == (1, 2, 2)
+    assert "regression" in done.out
+
+
+def plain_hooks(repo):
+    for name in ("pre-commit", "pre-push"):
+        shutil.copy(tools.ROOT / "hooks" / name, repo.path / ".git/hooks")
+
+
+@pytest.mark.parametrize("kind", ["framework", "plain"])
+def test_a_push_is_judged_by_what_is_pushed(quick_framework, tmp_path, kind):
+    repo = quick_framework
+    repo.shell("pre-commit", "install", "-t", "pre-push") if kind == "framework" else plain_hooks(repo)
+    repo.git("init", "--bare", str(tmp_path / "remote"))
+    repo.git("remote", "add", "origin", str(tmp_path / "remote"))
+    first = repo.shell("git", "push", "origin", "main")
+    assert (first.code, "1 pass" in said(first)) == (0, True)
+    repo.git("switch", "-c", "topic")
+    lose_a_keyword(repo).commit().commit().git("switch", "main")
+    refused = repo.shell("git", "push", "origin", "topic")
+    assert (refused.code, "regression" in said(refused)) == (1, True)
+    assert gain_a_keyword(repo).commit().shell("git", "push", "origin", "main", "main:copy").code == 0
+    assert repo.shell("git", "push", "origin", ":copy").code == 0
+
+
+@pytest.mark.parametrize("how", [["-a"], ["skills/pdf/SKILL.md"]])
+def test_the_plain_hook_sees_the_index_that_git_commits(repo, tmp_path, how):
+    plain_hooks(repo.skill(extra="triggers: [forms, lease]\n").commit())
+    repo.git("worktree", "add", str(tmp_path / "linked"))
+    for checkout in (repo, Repo(tmp_path / "linked")):
+        assert "regression" in said(commit(lose_a_keyword(checkout), *how))
+        assert commit(checkout.write("a", "a"), "--allow-empty").code == 0
+        assert commit(gain_a_keyword(checkout), *how).code == 0
+
+
+@pytest.mark.parametrize("kind", ["wheel", "git"])
+def test_installed_outside_the_checkout(repo, source, tmp_path, kind):
+    def run(*command):
+        subprocess.run(command, env={**os.environ, **tools.PIP_OFFLINE}, check=True, capture_output=True)
+
+    python, pip = tmp_path / "venv/bin/python", (sys.executable, "-m", "pip")
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    if kind == "wheel":
+        run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source[0])
+    run(*pip, "--python", python, "install", next(tmp_path.glob("*.whl"), f"git+{source[0].as_uri()}"))
+    installed = python.with_name("skillgate")
+    done = repo.skill().shell(installed, "check", "--format", "html")
+    assert (done.code, "<style>" in done.out) == (3, True)
+    assert "pip install" in repo.shell(installed, "mcp").err
+    done = repo.shell(installed, "init")
+    if kind == "wheel":
+        assert (done.code, "--repo" in done.err) == (2, True)
+    else:
+        assert source[1] in repo.read(".pre-commit-config.yaml")

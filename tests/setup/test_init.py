@@ -1,0 +1,73 @@
+import json
+
+import pytest
+import yaml
+
+from tests.repo import FILL, GOOD
+
+FLAGS = ("--repo", "https://github.com/owner/skillgate.git", "--rev", "1234567")
+ENTRY = {"repo": FLAGS[1], "rev": "1234567", "hooks": [{"id": "skillgate"}]}
+CONFIG, WORKFLOW = ".pre-commit-config.yaml", ".github/workflows/skillgate.yml"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "# only a remark",
+        "repos:\n",
+        "repos: []  # none yet\nfail_fast: true\n",
+        "fail_fast: true",
+        "# ours\nrepos:\n-   repo: meta # why\n    hooks:\n    -   id: identity\n\n# for the bot\nci:\n    skip: []\n",
+        "\ufeffrepos:\r\n  - repo: meta\r\n    hooks: [{id: skillgate-lint}]",
+    ],
+)
+def test_what_the_user_wrote_is_kept_and_a_second_call_changes_nothing(repo, text):
+    assert repo.write(CONFIG, text).run("init", *FLAGS).code == 0
+    old = yaml.safe_load(text) or {}
+    assert yaml.safe_load(repo.read(CONFIG)) == {**old, "repos": [*(old.get("repos") or []), ENTRY]}
+    lines = iter(repo.read(CONFIG).splitlines())
+    assert all(line in lines for line in text.replace(" []  #", "  #").splitlines())
+    before = repo.files()
+    assert repo.run("init", *FLAGS).code == 0
+    assert repo.files() == before
+
+
+def test_the_workflow_names_the_action_and_an_existing_one_stays(repo):
+    repo.run("init", *FLAGS)
+    assert yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["uses"] == "owner/skillgate@1234567"
+    repo.write(WORKFLOW, "mine").run("init", *FLAGS)
+    assert repo.read(WORKFLOW) == "mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "words"),
+    [
+        ("repos: [", FLAGS, "not valid YAML"),
+        ("repos: [{repo: meta}]", FLAGS, "by hand"),
+        ("", FLAGS[:2], "--rev"),
+        ("", ("--repo", "https://name:secret@git.example/s", "--rev", "v1"), "holds a login"),
+    ],
+)
+def test_a_refusal_changes_nothing(repo, text, flags, words):
+    done = repo.write(CONFIG, text).run("init", *flags)
+    assert (done.code, repo.files()) == (2, {CONFIG: text.encode()})
+    assert words in done.err
+
+
+def test_stray_eval_sets_are_proposed_and_bare_skills_named(repo):
+    cases = json.dumps([{"query": FILL, "should_trigger": True}])
+    for name in ("one", "two", "three", "bare"):
+        repo.describe(GOOD, f"skills/{name}")
+    repo.write("testing/one/cases.json", cases).write("skills/two/qa/set.json", cases).write("data/x.json", "[]")
+    repo.write("tests/all.yaml", "skills:\n  three: {should_trigger: [a]}\n")
+    out = repo.run("init", *FLAGS).out
+    [line] = [line.strip() for line in out.splitlines() if "evals = " in line]
+    assert line == 'evals = ["testing/{name}/cases.json", "tests/all.yaml", "{dir}/qa/set.json"]'
+    assert "skillgate draft skills/bare" in out
+    assert [skill["positives"] for skill in repo.configure(line).run("list", "--format", "json").json["skills"]] == [
+        0,
+        1,
+        1,
+        1,
+    ]

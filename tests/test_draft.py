@@ -1,0 +1,69 @@
+import json
+
+import pytest
+
+from fixtures.scripted_api import Reply, word_overlap
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN
+
+SET = "skills/pdf/evals/triggers.json"
+FAIR = [
+    {"query": f"{query} {when}", "should_trigger": query != BREAD}
+    for query, times in ((FILL, "today now soon"), (SIGN, "please"), (BREAD, "today now soon please"))
+    for when in times.split()
+]
+
+
+def drafts(api, reply):
+    api.model = lambda request: word_overlap(request) if request.listing else Reply(reply)
+
+
+@pytest.fixture
+def bare(quick):
+    quick.git("rm", SET)
+    return quick.commit()
+
+
+def test_from_no_eval_set_to_a_refused_commit(repo, api):
+    repo.connect(api).describe(GOOD).describe("Edit documents.", "skills/docx").commit()
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\nexec skillgate check --staged\n")
+    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    unfair = [{"query": query, "should_trigger": True} for query in ("use the pdf skill", f"please {GOOD}")]
+    drafts(api, f"Certainly:\n```json\n{json.dumps(FAIR + unfair)}\n```")
+
+    assert repo.describe("An edit under test.").run("draft", "skills/pdf").code == 0
+    [prompt] = [request.query for request in api.requests]
+    assert (GOOD in prompt, "- docx: Edit documents." in prompt, "under test" in prompt) == (True, True, False)
+    assert json.loads(repo.read(SET)) == [{**case, "source": "model-labelled"} for case in FAIR]
+
+    assert repo.describe(GOOD).record().verdict == (0, "pass")
+    repo.stage().git("commit", "-m", "Add cases")
+    done = repo.describe(DAMAGED).shell("git", "commit", "-am", "Shorten")
+    assert (done.code, "regression" in done.err) == (1, True)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "I cannot.",
+        "[]",
+        '[{"query": }]',
+        json.dumps(FAIR[:4]),
+        json.dumps([*FAIR, {"query": "x", "should_trigger": "?"}]),
+    ],
+    ids=range(6),
+)
+def test_a_malformed_or_empty_draft_writes_nothing(bare, api, reply):
+    drafts(api, reply)
+    before = bare.files()
+    assert (bare.run("draft", "skills/pdf").code, bare.files()) == (3, before)
+
+
+def test_it_never_overwrites_and_all_takes_the_rest(bare, api):
+    drafts(api, json.dumps(FAIR))
+    bare.describe("Other.", "skills/other").write("evals/other/triggers.yaml", "positive: [a]")
+    assert (bare.run("draft", "skills/other").code, api.requests) == (2, [])
+    before = bare.files()
+    assert bare.run("draft", "--all", "--runner", "openai").code == 0
+    assert bare.files().keys() - before.keys() == {SET}
+    assert bare.run("draft").code == bare.run("draft", "nowhere").code == 2

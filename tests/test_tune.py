@@ -1,0 +1,125 @@
+import subprocess
+import threading
+
+import pytest
+
+from fixtures.scripted_api import Reply, word_overlap
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN, ZERO, Repo
+
+CASES = {f"{query} no. {n}": label for n in range(3) for query, label in ((SIGN, True), (BREAD, False))} | {FILL: True}
+API = ("--runner", "anthropic", "--model", "scripted")
+
+
+@pytest.fixture
+def folder(tmp_path, api):
+    return Repo(tmp_path / "skills").connect(api).skill(DAMAGED, "pdf", CASES, "license: MIT # kept\n")
+
+
+def proposes(api, *descriptions):
+    """Returns the prompts that the proposer is given."""
+    prompts, waiting = [], list(descriptions)
+
+    def model(request):
+        if request.listing:
+            return word_overlap(request)
+        prompts.append(request.query)
+        return Reply(f"Here it is. <description>{waiting.pop(0)}</description>")
+
+    api.model = model
+    return prompts
+
+
+def tune(folder, *args):
+    return folder.run("tune", "--skill-path", "pdf", *args)
+
+
+def test_it_mends_a_weak_description_without_showing_held_out_queries(folder, api):
+    prompts = proposes(api, "Fill forms faster.", f"{GOOD}: #1")
+    before = folder.read("pdf/SKILL.md")
+    report = tune(folder, *API).json
+    assert (report["original_description"], report["best_description"]) == (DAMAGED, f"{GOOD}: #1")
+    assert (report["best_score"], report["iterations_run"], report["exit_reason"]) == (
+        "3/3",
+        3,
+        "all_passed (iteration 3)",
+    )
+    assert "optimistic" in report["note"]
+    held_out = [row["query"] for row in report["history"][0]["test_results"]]
+    assert (len(held_out), [query for query in held_out if query in "".join(prompts)]) == (3, [])
+    assert SIGN in prompts[0]
+    assert folder.read("pdf/SKILL.md") == before
+
+    paid = len(api.requests)
+    assert tune(folder, *API, "--write").json == report
+    assert len(api.requests) == paid
+    assert folder.read("pdf/SKILL.md") == before.replace(DAMAGED, f'"{GOOD}: #1"')
+
+
+def test_through_the_real_cli(folder, api):
+    proposes(api, GOOD)
+    folder.cases({FILL: True, SIGN: True}, "pdf")
+    assert tune(folder, "--holdout", "0").json["best_description"] == GOOD
+
+
+@pytest.mark.parametrize(
+    ("proposal", "why"),
+    [
+        ("x" * 1025, "description-too-long"),
+        ("", "description-missing"),
+        ("Sign lease papers.", "regression"),
+        (DAMAGED, "tried"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_the_original_stays_against_a_bad_proposal(folder, api, proposal, why):
+    proposes(api, proposal)
+    before = folder.files()
+    done = tune(folder, *API, "--max-iterations", "2", "--write")
+    assert (done.code, done.json["best_description"], folder.files()) == (0, DAMAGED, before)
+    assert why in done.json["history"][1]["rejected"]
+
+
+def test_a_proposal_may_not_win_by_taking_a_siblings_query(folder, api):
+    folder.skill("Track changes.", "docx", {"track contract changes": True})
+    proposes(api, f"{GOOD} Track contract changes.")
+    assert "from docx" in tune(folder, *API, "--max-iterations", "2").json["history"][1]["rejected"]
+
+
+def test_no_proposal_on_a_zero_or_unmeasured_baseline(folder, api):
+    prompts = proposes(api, GOOD)
+    done = tune(folder, *API, "--description", ZERO)
+    assert (done.code, done.json["exit_reason"].split(":")[0], prompts) == (1, "zero_baseline", [])
+    model = api.model
+    api.model = lambda request: Reply(status=400) if request.query == FILL else model(request)
+    assert (tune(folder, *API).code, prompts) == (3, [])
+
+
+def test_it_stops_at_max_runs_and_resumes(folder, api):
+    prompts = proposes(api, GOOD)
+    assert tune(folder, *API, "--max-runs", "45", "--write").code == 3
+    assert (len(api.requests), DAMAGED in folder.read("pdf/SKILL.md")) == (45, True)
+    assert tune(folder, *API, "--max-runs", "45").json["best_description"] == GOOD
+    assert len(prompts) == 1
+
+
+def test_too_few_positives_to_split(folder):
+    assert tune(folder.cases({FILL: True, BREAD: False}, "pdf"), *API).code == 2
+
+
+def test_a_kill_leaves_the_skill_whole(folder, api):
+    proposes(api, GOOD)
+    model, trying = api.model, threading.Event()
+
+    def watched(request):
+        if request.listing.get("pdf") != GOOD:
+            return model(request)
+        trying.set()
+        return Reply("Late.", delay=600)
+
+    api.model = watched
+    before = folder.files()
+    command = ["skillgate", "tune", "--skill-path", "pdf", "--write", *API]
+    with subprocess.Popen(command, cwd=folder.path, env=folder.environment) as process:
+        reached = trying.wait(120)
+        process.kill()
+    assert (reached, folder.files()) == (True, before)
