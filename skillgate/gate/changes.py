@@ -189,6 +189,10 @@ class Changes:
         before = origin.skill(old_folder) if exists else None
         old_evals = origin.eval_set(old_folder) if exists else EvalSet()
         old_recording = self.shelves[origin].path(old_folder)
-        places = dict.fromkeys((path_of(folder), path_of(old_folder), self.shelves[self.after].path(folder)))
+        shelf = self.shelves[self.after]
+        places = dict.fromkeys((path_of(folder), path_of(old_folder), shelf.path(folder)))
+        if old_recording not in places and old_recording in shelf.orphans:
+            # This change made it unrecognisable, but the baseline knows whose it is.
+            places[old_recording] = None
         evals = self.after.eval_set(folder)
         return Change(after, evals, before, old_evals, origin, named, held, tuple(places), old_recording)

@@ -182,8 +182,10 @@ class Recorder:
     def remove_orphans(self, hearings: list[Hearing]) -> None:
         # A renamed skill with a lint error has not had its recording moved yet.
         wanted = {path for hearing in hearings for path in hearing.change.recordings}
-        for path in self._changes.shelves[self._changes.after].orphans:
-            if path not in wanted:
+        shelf = self._changes.shelves[self._changes.after]
+        for path in shelf.orphans:
+            # An unreadable one may be a renamed skill's.
+            if path not in wanted and shelf.read(path) is not None:
                 self._remove(path)
 
     def _write(self, folder: str, content: bytes) -> None:

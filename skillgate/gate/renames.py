@@ -1,12 +1,11 @@
 """Following a skill through a rename: from one snapshot to the next, and to a recording that stayed behind."""
 
-import contextlib
 from functools import cached_property
 from typing import NamedTuple
 
 from skillgate.errors import SkillgateError
 from skillgate.measure import store
-from skillgate.measure.recording import path_of
+from skillgate.measure.recording import Recording, name_in, path_of
 from skillgate.skills.catalog import Catalog
 from skillgate.skills.names import RECORDINGS
 
@@ -92,12 +91,20 @@ class Shelf:
         kept = set(self.left_behind.values())
         return [path for path in self._unclaimed if path not in kept]
 
+    def read(self, path: str) -> Recording | None:
+        """None if it is unreadable, which stops a check only where a skill claims the file."""
+        try:
+            return store.read(self._catalog.snapshot, path)
+        except SkillgateError:
+            return None
+
     def _recorded_marks(self, path: str) -> _Marks | None:
-        # A corrupt file that belongs to no skill stops no check.
-        with contextlib.suppress(SkillgateError):
-            for track in store.read(self._catalog.snapshot, path).values():
-                if (found := track.current) and (entry := found.entry):
-                    positives = {question.query for question, label in found.cases.items() if label}
-                    names = {entry.name, entry.alias or entry.name}
-                    return _Marks(names, entry.description, positives, found.context.siblings)
+        recording = self.read(path)
+        if recording is None:
+            return _Marks({name_in(path)}, "", set())
+        for track in recording.values():
+            if (found := track.current) and (entry := found.entry):
+                positives = {question.query for question, label in found.cases.items() if label}
+                names = {entry.name, entry.alias or entry.name}
+                return _Marks(names, entry.description, positives, found.context.siblings)
         return None

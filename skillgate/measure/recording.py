@@ -56,3 +56,8 @@ def path_of(folder: str) -> str:
     if len(name.encode(errors="replace")) > 200:
         name = f"{digest(folder)}{name[-40:]}"
     return f"{RECORDINGS}/{name}.json"
+
+
+def name_in(path: str) -> str:
+    """The name of the folder that `path_of` was given, where it needed no escape."""
+    return path.removeprefix(f"{RECORDINGS}/").removesuffix(".json").rpartition("+")[2]

@@ -144,7 +144,9 @@ def _recordings(catalog: Catalog) -> Iterator[Check]:
             "recordings", f"{path} still has its skill's old name", f"skillgate record {argument(folder or '.')}"
         )
     for path in shelf.orphans:
-        yield Check("recordings", f"{path} is orphaned: its skill is gone", f"git rm {argument(path)}")
+        unreadable = shelf.read(path) is None
+        state = "cannot be read, and no skill has its name" if unreadable else "is orphaned: its skill is gone"
+        yield Check("recordings", f"{path} {state}", f"git rm {argument(path)}")
     current = sum(item.recording == "current" for item in items)
     missing = sum(item.recording == "none" and bool(item.evals) for item in items) * (
         catalog.settings.runner != "triggers"

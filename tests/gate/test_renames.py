@@ -4,6 +4,8 @@ import pytest
 
 from tests.repo import CASES, DAMAGED, FILL, GOOD, HARMLESS, RECORDING
 
+UNREADABLE = [("{", "is corrupt"), ("<<<<<<< HEAD\n", "conflict markers"), ('{"version": 99}', "newer")]
+
 
 def recordings(repo):
     return sorted(path.name for path in (repo.path / ".skillgate").iterdir())
@@ -102,7 +104,35 @@ def test_nor_does_an_unrelated_one(quick):
     assert quick.offline.check("--all").verdict == (0, "unchanged")
 
 
-def test_a_corrupt_orphan_stops_nothing(quick):
-    quick.write(".skillgate/gone.json", "{").commit()
-    assert quick.record("--all").verdict == (0, "pass")
+@pytest.mark.parametrize("folder", ["tools/pdf", "skills/forms"])
+@pytest.mark.parametrize("description", [GOOD, HARMLESS], ids=["alone", "with-an-edit"])
+def test_a_change_that_corrupts_it_is_refused(quick, folder, description):
+    move(quick.recorded(), folder, GOOD).describe(description, folder).write(RECORDING, "{")
+    done = quick.offline.run("check")
+    assert done.code == 2
+    assert f"{RECORDING} is corrupt" in done.err
+
+
+@pytest.mark.parametrize(("content", "cause"), UNREADABLE)
+def test_one_that_was_committed_unreadable_is_known_by_its_file_name(quick, content, cause):
+    move(quick.recorded().write(RECORDING, content), "tools/pdf", DAMAGED)
+    for command in ("check", "record"):
+        done = quick.run(command, "--all")
+        assert done.code == 2
+        assert cause in done.err
     assert recordings(quick) == ["skills+pdf.json"]
+    assert quick.run("list", "--format", "json").skill["recording"] == "corrupt"
+
+
+def test_restoring_it_mends_the_check(quick):
+    sound = (quick.recorded().path / RECORDING).read_text()
+    move(quick.write(RECORDING, "{"), "tools/pdf", GOOD).write(RECORDING, sound)
+    assert quick.offline.check().verdict == (0, "pass")
+
+
+@pytest.mark.parametrize("content", [content for content, _ in UNREADABLE])
+def test_an_unreadable_file_of_no_known_skill_stops_nothing_and_is_kept(quick, content):
+    quick.write(".skillgate/gone.json", content).commit()
+    assert quick.record("--all").verdict == (0, "pass")
+    assert recordings(quick) == ["gone.json", "skills+pdf.json"]
+    assert ".skillgate/gone.json cannot be read" in quick.run("doctor").out
