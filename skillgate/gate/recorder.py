@@ -17,6 +17,7 @@ from skillgate.gate.request import Request
 from skillgate.gate.result import Judgement, Note, Verdict
 from skillgate.gate.stored import fails
 from skillgate.gate.trial import Trial
+from skillgate.gate.verdict import is_under
 from skillgate.measure import store
 from skillgate.measure.measurement import Measurement, Question, digest
 from skillgate.measure.recording import Acceptance, Track, Zero, path_of
@@ -164,9 +165,9 @@ class Recorder:
             earlier = track.measurements if hearing.visibility else track.measurements[1:]
             against = {digest(entry) for entry in entries + [found.entry for found in earlier]}
             against |= {digest(None)} if any(zero.entry in against for zero in track.zeros) else set()
-        candidate = hearing.measured and hearing.measured.candidate
+        candidate = hearing.measured.candidate if hearing.measured else None
         floor = self._changes.after.settings.min_recall
-        still_low = not candidate or candidate.recall is None or candidate.recall < floor
+        still_low = not candidate or candidate.recall is None or is_under(candidate, floor)
         after = hearing.change.after
         kept = [
             given

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillgate.gate import statistics
-from skillgate.gate.result import CaseResult, Judgement, Verdict
+from skillgate.gate.result import CaseResult, Figures, Judgement, Verdict
 from skillgate.measure.measurement import Question, Tally, is_zero
 from skillgate.measure.recording import Acceptance
 
@@ -20,6 +20,11 @@ class Standard(NamedTuple):
 
 def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.0%}"
+
+
+def is_under(figures: Figures | None, min_recall: float) -> bool:
+    """Recall is a sum of fractions, so one that meets the floor may be computed a hair below it."""
+    return bool(figures and figures.recall is not None and figures.recall < min_recall - 1e-9)
 
 
 def judge(cases: Sequence[CaseResult], standard: Standard, *, baseline_is_zero: bool = False) -> Judgement:
@@ -53,7 +58,7 @@ def compare(cases: Sequence[CaseResult], standard: Standard) -> Judgement:
     ]
     judgement = Judgement(Verdict.PASS, "", marked)
     candidate = judgement.candidate
-    low = bool(candidate and candidate.recall is not None and candidate.recall < standard.min_recall - 1e-9)
+    low = is_under(candidate, standard.min_recall)
     parts = [_movement(judgement)] if candidate else []
     if low:
         parts.append(f"under min-recall {percent(standard.min_recall)}")
@@ -113,8 +118,7 @@ def _lost(cases: Sequence[CaseResult], floors: dict[Question, Tally], *, exact: 
 def acceptance(judgement: Judgement, standard: Standard, template: Acceptance) -> Acceptance:
     """It holds the level of every case that fell, so a further fall of the same case still shows."""
     fallen = [case for case in judgement.cases if case.status and case.candidate]
-    candidate = judgement.candidate
     return template._replace(
         cases=tuple(sorted((key(case), case.candidate) for case in fallen if case.candidate)),
-        under_min_recall=bool(candidate and candidate.recall is not None and candidate.recall < standard.min_recall),
+        under_min_recall=is_under(judgement.candidate, standard.min_recall),
     )

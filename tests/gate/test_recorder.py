@@ -102,6 +102,16 @@ def test_an_accepted_low_recall_holds_through_harmless_edits(quick):
         assert quick.commit().describe(f"{DAMAGED} {text}").record().verdict == (0, "accepted")
 
 
+@pytest.mark.parametrize("accepted", [GOOD, DAMAGED], ids=["never-under", "recovered"])
+def test_a_recall_that_meets_min_recall_within_rounding_leaves_no_waiver(quick, accepted):
+    cases = {**CASES, STAMP: True}
+    quick.configure("min-recall = 0.6666666667").skill(THREE, cases=cases).commit()
+    assert quick.describe(accepted).record("--accept", "narrower").verdict == (0, "accepted")
+    assert quick.commit().describe(HARMLESS).record().verdict == (0, "pass")
+    quick.commit().skill(f"{GOOD} Truly.", cases={**cases, "never fires": True})
+    assert quick.check().verdict == (1, "regression")
+
+
 def test_the_accept_command_works_after_the_commit_too(quick):
     done = quick.describe(DAMAGED).check()
     assert quick.commit().run(*done.command).code == 0
