@@ -30,6 +30,11 @@ def under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
+def holds(folder: str, place: str) -> bool:
+    """`under`, for absolute paths on disk."""
+    return os.path.join(place, "").startswith(os.path.join(folder, ""))
+
+
 class Snapshot(ABC):
     """Links are followed here and nowhere else, and never out of the tree."""
 

@@ -26,7 +26,7 @@ def command(*, path: str | None, everything: bool, **flags: Any) -> int:
         folders = [folder]
     else:
         catalog = whole_project()
-        folders = [s.folder for s in catalog.skills() if not s.disabled and not draft.existing(catalog, s.folder)]
+        folders = [s.folder for s in catalog.without_evals() if not draft.existing(catalog, s.folder)]
         say(f"skillgate: {len(folders)} of {len(catalog.files)} skills need an eval set; each takes a request or two")
     code = PASSED
     with (

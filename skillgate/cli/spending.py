@@ -1,4 +1,4 @@
-"""What `eval`, `tune`, `draft` and `doctor` share: they start an agent because the user asked for runs."""
+"""What `eval`, `tune` and `draft` share: they start an agent because the user asked for runs."""
 
 import os
 from collections.abc import Iterator

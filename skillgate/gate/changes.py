@@ -19,7 +19,7 @@ from skillgate.skills.catalog import Catalog
 from skillgate.skills.evalsets import EvalSet
 from skillgate.skills.skill import Skill
 from skillgate.skills.triggers import Triggers
-from skillgate.snapshot import basename, under
+from skillgate.snapshot import basename, holds, under
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Changes:
             place = os.path.normpath(os.path.join(start, given))
             spellings += [place, os.path.realpath(place)]
         for place in spellings:
-            if not os.path.join(place, "").startswith(os.path.join(root, "")):
+            if not holds(root, place):
                 continue
             path = place[len(root) + 1 :].replace(os.sep, "/")
             if path in self.after.files and path:

@@ -8,6 +8,7 @@ from skillgate.measure import store
 from skillgate.measure.recording import Recording, name_in, path_of
 from skillgate.skills.catalog import Catalog
 from skillgate.skills.names import RECORDINGS
+from skillgate.snapshot import parent
 
 
 class _Marks(NamedTuple):
@@ -74,7 +75,7 @@ class Shelf:
     def _unclaimed(self) -> list[str]:
         """An excluded skill keeps its own."""
         catalog = self._catalog
-        folders = [*catalog.files, *(file.rpartition("/")[0] for file in catalog.excluded)]
+        folders = [*catalog.files, *map(parent, catalog.excluded)]
         present = {f"{RECORDINGS}/{name}" for name in catalog.snapshot.children(RECORDINGS) if name.endswith(".json")}
         return sorted(present - set(map(path_of, folders)))
 

@@ -6,7 +6,7 @@ from skillgate.gate.changes import Change, Changes
 from skillgate.measure import neighbours
 from skillgate.measure.measurement import Measurement, Question, Questions, digest
 from skillgate.skills.cases import Case
-from skillgate.skills.skill import LISTING_BUDGET, Entry
+from skillgate.skills.skill import Entry
 from skillgate.snapshot import join, parent
 
 
@@ -49,7 +49,7 @@ class Siblings:
 
     def staged(self, questions: Questions, earlier: Measurement | None) -> tuple[Entry, ...]:
         owners = {question.owner for question in questions if question.owner}
-        if earlier and sum(len(entry.line) + 1 for entry in self.entries.values()) > LISTING_BUDGET:
+        if earlier and not neighbours.fit(self.entries.values()):
             # In a large catalog a new case would shift the choice, and with it the whole context.
             same = tuple(self.entries[name] for name in earlier.context.siblings if name in self.entries)
             if digest(same) == earlier.context.siblings_digest and owners <= set(earlier.context.siblings):

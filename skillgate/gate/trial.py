@@ -50,15 +50,17 @@ class Trial:
         return any(found is pair.after or found is pair.before for found in self._live)
 
     def least_runs(self, baseline: Baseline) -> int:
+        if not self._sampler:
+            return 0
         questions = fixed.questions(baseline.cases)
         jobs = []
         try:
-            if self._sampler and not self._recorded_candidate(baseline, questions):
+            if not self._recorded_candidate(baseline, questions):
                 jobs.append(self._candidate_job(questions))
             old = baseline.entry
-            if self._sampler and old and not self._is_zero(old, questions) and not self._find(old, questions):
+            if old and not self._is_zero(old, questions) and not self._find(old, questions):
                 jobs.append(self._job(old, questions))
-            return sum(self._sampler.least_runs(job) for job in jobs if job.questions and self._sampler)
+            return sum(self._sampler.least_runs(job) for job in jobs if job.questions)
         except Unmeasured:
             return 0
 

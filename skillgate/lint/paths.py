@@ -14,6 +14,7 @@ from skillgate.skills import evalsets, names
 from skillgate.skills.catalog import Catalog
 from skillgate.skills.globs import any_matches
 from skillgate.skills.project import Project, projects
+from skillgate.snapshot import parent, under
 
 
 class Linted(NamedTuple):
@@ -60,12 +61,11 @@ def _of_skills(catalog: Catalog, strict: bool, folders: Sequence[str]) -> tuple[
 
 
 def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[Finding]) -> None:
-    prefix = scope + "/" if scope else ""
-    if scope in catalog.files or catalog.files.get(scope.rpartition("/")[0]) == scope:
+    if scope in catalog.files or catalog.files.get(parent(scope)) == scope:
         return
     places = (*catalog.files.values(), *catalog.aliases, *(item.path for item in found))
-    if not any(path == scope or path.startswith(prefix) for path in places):
-        left_out = sum(path.startswith(prefix) for path in catalog.excluded)
+    if not any(under(path, scope) for path in places):
+        left_out = sum(under(parent(path), scope) for path in catalog.excluded)
         why = f" ({left_out} left out by the exclude setting)" if left_out else ""
         raise SkillgateError(f"no SKILL.md in {project.shown(scope)}{why}")
 

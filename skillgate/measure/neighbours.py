@@ -30,9 +30,13 @@ def nearest_queries(entry: Entry, before: Entry | None, positives: Mapping[str, 
     return [question for _, (_, question) in ranked[:PROBES]]
 
 
+def fit(entries: Iterable[Entry]) -> bool:
+    return sum(len(entry.line) + 1 for entry in entries) <= LISTING_BUDGET
+
+
 def staged(siblings: Sequence[Entry], queries: Iterable[str], *, first: Collection[str] = ()) -> tuple[Entry, ...]:
     """All of them where they fit a real listing; else `first`, then those nearest to the queries."""
-    if sum(len(entry.line) + 1 for entry in siblings) <= LISTING_BUDGET:
+    if fit(siblings):
         return tuple(sorted(siblings))
     wanted = Counter(stem for query in queries for stem in stems(query))
     scores = _nearness([f"{entry.name} {entry.text}" for entry in siblings], wanted)

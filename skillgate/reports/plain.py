@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from skillgate.gate.result import CaseResult, Judgement, Result, SkillResult, Verdict
+from skillgate.gate.result import CaseResult, Judgement, Note, Result, SkillResult, Verdict
 
 # Control characters, lone surrogates, and marks that reorder what a reader sees.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -123,5 +123,9 @@ def details(skill: SkillResult) -> Iterator[str]:
             yield f'{status(case):<8} {movement(case):<{width}}   "{case.query}"   {remark(case)}'.rstrip()
     if skill.notes and not calm:
         yield ""
-    for note in skill.notes:
+    yield from note_lines(skill.notes)
+
+
+def note_lines(notes: Sequence[Note]) -> Iterator[str]:
+    for note in notes:
         yield from [note.text, f"  {note.command}"] if note.command else [note.text]

@@ -18,8 +18,7 @@ def _lines(result: Result) -> Iterator[str]:
         yield headline(skill)
         details = [f"  {line}".rstrip() for line in plain.details(skill)]
         yield from details + [""] * ("" in details)
-    for note in result.notes:
-        yield from [note.text, f"  {note.command}"] if note.command else [note.text]
+    yield from plain.note_lines(result.notes)
     yield f"skillgate: {plain.summary(result)}"
 
 

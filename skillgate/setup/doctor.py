@@ -78,7 +78,7 @@ def _hook(repository: Repository, catalog: Catalog) -> Check:
 
 
 def _skills(catalog: Catalog) -> Check:
-    bare = sum(not skill.disabled and not catalog.eval_set(skill.folder).files for skill in catalog.skills())
+    bare = len(catalog.without_evals())
     if not catalog.files:
         return Check("skills", f"none found, {len(catalog.excluded)} excluded", "Add a SKILL.md, or look at exclude.")
     return Check(

@@ -62,7 +62,7 @@ def _eval_sets(catalog: Catalog) -> Iterator[str]:
         yield f"Some eval sets lie where skillgate does not look. To use them, put this in {wider.source}{table}:"
         yield f"  evals = {json.dumps(wider.evals, ensure_ascii=False)}"
         catalog = Catalog(catalog.snapshot, wider)
-    bare = [skill.path for skill in catalog.skills() if not skill.disabled and not catalog.eval_set(skill.folder).files]
+    bare = [skill.path for skill in catalog.without_evals()]
     if not catalog.files:
         yield "No SKILL.md was found yet."
     elif bare:

@@ -116,6 +116,10 @@ class Catalog:
             self._eval_sets[folder] = self.finder.eval_set(self.skill(folder))
         return self._eval_sets[folder]
 
+    def without_evals(self) -> list[Skill]:
+        """The skills that a model may choose and no eval set gates."""
+        return [skill for skill in self.skills() if not skill.disabled and not self.eval_set(skill.folder).files]
+
     def forget(self, folder: str) -> None:
         """Lets one pass over a large catalog run in constant memory."""
         self._skills.pop(folder, None)

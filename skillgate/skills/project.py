@@ -13,7 +13,7 @@ from skillgate.skills.catalog import Catalog
 from skillgate.skills.globs import any_matches
 from skillgate.skills.names import is_skill_file
 from skillgate.skills.skill import FILE_NAME
-from skillgate.snapshot import Folder, join, parent, under
+from skillgate.snapshot import Folder, holds, join, parent, under
 
 
 class Project(NamedTuple):
@@ -28,10 +28,10 @@ class Project(NamedTuple):
     def shown(self, path: str) -> str:
         """Paths in a repository are shown from its root, as git shows them."""
         here = os.path.realpath(os.curdir)
-        if self.is_repository and _holds(self.root, here):
+        if self.is_repository and holds(self.root, here):
             return path or "."
         place = os.path.join(self.root, path)
-        return (os.path.relpath(place, here) if _holds(here, place) else place).replace(os.sep, "/")
+        return (os.path.relpath(place, here) if holds(here, place) else place).replace(os.sep, "/")
 
     def catalog(self, *, obey_exclude: bool = False) -> Catalog:
         """The skills in the scopes. One that is named outright counts even if the settings exclude it."""
@@ -77,10 +77,6 @@ def projects(paths: Sequence[str]) -> list[Project]:
     return list(found.values())
 
 
-def _holds(folder: str, place: str) -> bool:
-    return os.path.join(place, "").startswith(os.path.join(folder, ""))
-
-
 def _root(place: str) -> str:
     """The repository, else the folder with the settings, else one from which the skill's folder shows."""
     start = place if os.path.isdir(place) else os.path.dirname(place)
@@ -93,7 +89,7 @@ def _root(place: str) -> str:
                 break
             folder = os.path.dirname(folder)
     here = os.path.realpath(os.curdir)
-    if _holds(here, start) and here != start:
+    if holds(here, start) and here != start:
         return here
     if before := (start + os.sep).rpartition(f"{os.sep}.claude{os.sep}skills{os.sep}")[0]:
         return before
@@ -110,7 +106,7 @@ def whole_project(place: str = os.curdir) -> Catalog:
 
 def from_root(file: str, root: str) -> str:
     """Globs count from the project's root, and editors give absolute paths."""
-    return os.path.relpath(file, root) if os.path.isabs(file) and _holds(root, os.path.normpath(file)) else file
+    return os.path.relpath(file, root) if os.path.isabs(file) and holds(root, os.path.normpath(file)) else file
 
 
 def one_skill(path: str) -> tuple[Catalog, str]:

@@ -8,6 +8,7 @@ from skillgate.skills import documents, names, nodes
 from skillgate.skills.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
 from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position, quoted
 from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS
+from skillgate.snapshot import basename
 
 MOST_BYTES = 5 * 1024 * 1024
 MOST_CASES = 2000
@@ -62,7 +63,7 @@ def _meant_as_cases(path: str, content: bytes) -> bool:
     if names.is_results(path):
         return False
     squeezed = content[:MOST_BYTES].lower().translate(None, b"\0 _-")
-    is_evals = path.rpartition("/")[2].lower().startswith("evals.")
+    is_evals = basename(path).lower().startswith("evals.")
     return is_evals or b"shouldtrigger" in squeezed or b"expectedskill" in squeezed
 
 
