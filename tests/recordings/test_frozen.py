@@ -1,0 +1,64 @@
+"""Histories that a release recorded, with what that release printed for them. Never change these files."""
+
+import json
+
+import pytest
+
+from tests.repo import GOOD
+from tests.tools import ROOT
+
+HISTORIES = sorted(ROOT.glob("fixtures/format-*/replays/*.json"))
+# Sentences may be reworded from one release to the next.
+WORDING = ("reason", "notes", "message")
+
+
+def name_of(file):
+    return f"{file.parent.parent.name}/{file.stem}"
+
+
+def rebuild(repo, file):
+    history = json.loads(file.read_bytes())
+    for files in history["commits"]:
+        for path, text in files.items():
+            if text is None:
+                repo.git("rm", path)
+            else:
+                repo.write(path, text)
+        repo.commit()
+    return history
+
+
+def assert_holds(now, then, place=""):
+    """Every key that was there still is, with its value. New keys are free."""
+    if isinstance(then, dict):
+        assert then.keys() <= now.keys(), place
+        for key in then.keys() - WORDING:
+            assert_holds(now[key], then[key], f"{place}/{key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), place
+        for index, item in enumerate(then):
+            assert_holds(now[index], item, f"{place}/{index}")
+    else:
+        assert now == then, place
+
+
+@pytest.mark.parametrize("file", HISTORIES, ids=name_of)
+def test_it_replays_to_the_same_verdicts_and_figures(repo, file):
+    for call in rebuild(repo, file)["calls"]:
+        done = repo.run(*call["arguments"], "--format", "json")
+        assert done.code == call["exit_code"], call["arguments"]
+        assert_holds(done.json, call["report"], " ".join(call["arguments"]))
+
+
+@pytest.mark.parametrize("file", HISTORIES, ids=name_of)
+def test_it_can_be_recorded_over(repo, api, file):
+    rebuild(repo, file)
+    path = repo.run("list", "--format", "json").json["skills"][-1]["path"]
+    repo.connect(api)
+    repo.describe(f"{GOOD} Newly worded.", path, "triggers: [forms, lease]\n")
+    recorded = repo.record(path, "--runner", "anthropic")
+    assert recorded.skill["source"] == "live"
+
+    replayed = repo.offline.check(path, "--runner", "anthropic")
+    assert replayed.verdict == recorded.verdict
+    assert replayed.skill["cases"] == recorded.skill["cases"]
