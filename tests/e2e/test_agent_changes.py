@@ -1,0 +1,108 @@
+"""An agent that breaks or changes, and a model that answers by chance."""
+
+import itertools
+import re
+from dataclasses import replace
+
+import pytest
+
+from fixtures.scripted_api import Reply, word_overlap
+from tests import topics
+from tests.repo import DAMAGED, HARMLESS, SIGN
+from tests.topics import add, description, query
+
+pytestmark = pytest.mark.xfail(reason="the gate still judges one skill at a time")
+
+TEN = [f"pdf{number}" for number in range(10)]
+EDITS = {HARMLESS: (0, "pass"), DAMAGED: (1, "regression")}
+
+
+def loses_its_tools(after):
+    """Answers this many runs, the control included. From then on it talks, and chooses nothing."""
+    runs = itertools.count()
+    return lambda request: word_overlap(request) if request.turn or next(runs) < after else Reply("Done.")
+
+
+def assert_never_wrong(repo, api, text, after):
+    repo.describe(text)
+    api.model = loses_its_tools(after)
+    broken = repo.record()
+    assert broken.verdict == (3, "unmeasured")
+    assert "harness" in broken.skill["reason"]
+    assert not (repo.path / ".skillgate").exists()
+
+    api.model = word_overlap
+    assert repo.check().verdict == EDITS[text]
+
+
+@pytest.mark.parametrize("after", range(1, 9))
+@pytest.mark.parametrize("text", EDITS, ids=["harmless", "damaging"])
+def test_an_agent_that_loses_its_tools_decides_nothing(quick, api, text, after):
+    assert_never_wrong(quick, api, text, after)
+
+
+@pytest.mark.parametrize(("text", "after"), [(HARMLESS, 4), (DAMAGED, 1)], ids=["harmless", "damaging"])
+def test_nor_does_the_real_cli_when_it_does(live, api, text, after):
+    assert_never_wrong(live, api, text, after)
+
+
+@pytest.mark.parametrize("named", ["scripted-2", None], ids=["named", "unnamed"])
+def test_a_model_that_changes_behind_its_alias_refuses_no_edit(quick, api, named):
+    def successor(request):
+        reply = Reply("Done.") if request.query == SIGN else word_overlap(request)
+        return replace(reply, model=named)
+
+    quick.recorded()
+    api.model = successor
+    quick.describe(HARMLESS)
+
+    done = quick.record()
+    assert done.verdict == (0, "pass")
+    assert ("model scripted -> scripted-2" in done.out) == bool(named)
+    assert ("agent changed" in done.out) == bool(named)
+    assert quick.offline.check().verdict == (0, "pass")
+
+
+@pytest.fixture
+def ten(repo, api):
+    """A recorded skill with ten reliable queries."""
+    api.model = topics.model()
+    repo.connect(api)
+    repo.configure('runner = "anthropic"\nmodel = "scripted"\nworkers = 1')
+    add(repo, "skills/pdf", *TEN)
+    return repo.commit().recorded()
+
+
+def test_small_losses_are_stopped_against_the_best_entry(ten, api):
+    def chance(request):
+        return 1 - 0.05 * len(re.findall("vague", request.listing["pdf"]))
+
+    api.model = topics.noisy(chance, seed=1)
+    for edits in range(1, 9):
+        ten.describe(description(*TEN, *["vague"] * edits))
+        done = ten.record()
+        if done.code:
+            break
+        ten.commit()
+    assert done.verdict == (1, "regression")
+    assert "best" in done.skill["reason"]
+    assert ten.offline.check().verdict == (1, "regression")
+
+    assert ten.record("--accept", "shorter on purpose").verdict == (0, "accepted")
+    ten.commit()
+    ten.describe(description(*TEN, *["vague"] * edits, "offline"))
+    assert ten.check().verdict == (0, "pass")
+
+
+@pytest.mark.parametrize(("fallen", "least_refused"), [(0.2, 7), (0.4, 5)])
+def test_one_query_that_falls_part_of_the_way(ten, api, fallen, least_refused):
+    def chance(request):
+        is_hurt = request.query == query("pdf0") and "vague" in request.listing["pdf"]
+        return fallen if is_hurt else 1
+
+    api.model = topics.noisy(chance, seed=1)
+    refused = 0
+    for attempt in range(8):
+        ten.describe(description(*TEN, "vague", f"attempt{attempt}"))
+        refused += ten.check().verdict == (1, "regression")
+    assert refused >= least_refused
