@@ -15,9 +15,9 @@ from skillgate import settings
 from skillgate.errors import SkillgateError
 from skillgate.gate.comparison import NOTHING
 from skillgate.gate.result import Verdict
-from skillgate.git import Repository
+from skillgate.repo.git import Repository
+from skillgate.repo.snapshot import Folder
 from skillgate.reports.plain import inert
-from skillgate.snapshot import Folder
 
 _DEPTHS = (50, 1000)
 _REPORTS = {"json": "json", "markdown": "md", "sarif": "sarif", "junit": "xml", "html": "html"}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from skillgate.errors import SkillgateError
-from skillgate.snapshot import Snapshot
+from skillgate.repo.snapshot import Snapshot
 
 FILES = ("skillgate.toml", "pyproject.toml")
 RUNNERS = ("claude", "anthropic", "openai", "triggers")

@@ -9,11 +9,11 @@ import pytest
 import yaml
 
 from skillgate import reports, settings
+from skillgate.agents.claude import FLAGS, TOOLS
+from skillgate.agents.run import CAUSES
 from skillgate.cli.main import COMMANDS, cli
 from skillgate.gate.result import Verdict
 from skillgate.lint.findings import RULES
-from skillgate.runners.claude import FLAGS, TOOLS
-from skillgate.runners.run import CAUSES
 from tests.repo import DAMAGED, Repo
 from tests.tools import ROOT
 

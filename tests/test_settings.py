@@ -1,7 +1,7 @@
 import pytest
 
 from skillgate import settings
-from skillgate.snapshot import Folder
+from skillgate.repo.snapshot import Folder
 
 
 def load(repo):

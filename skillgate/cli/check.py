@@ -9,7 +9,7 @@ from skillgate.errors import PASSED
 from skillgate.gate.comparison import compare, under_pre_commit
 from skillgate.gate.request import Mode, Request
 from skillgate.gate.result import Result
-from skillgate.git import Repository
+from skillgate.repo.git import Repository
 
 
 def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:

@@ -1,10 +1,10 @@
 import click
 
+from skillgate.catalog.project import from_root, whole_project
 from skillgate.cli import options
 from skillgate.cli.output import show
 from skillgate.reports import json_report, matches, plain
-from skillgate.skills.matcher import Matcher
-from skillgate.skills.project import from_root, whole_project
+from skillgate.triggers.matcher import Matcher
 
 
 @click.command("detect")

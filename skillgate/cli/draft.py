@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from skillgate import draft
+from skillgate.catalog.project import one_skill, whole_project
 from skillgate.cli import options, spending
 from skillgate.cli.output import say, show
 from skillgate.errors import PASSED, SkillgateError
-from skillgate.git import Repository
+from skillgate.improve import draft
+from skillgate.repo.git import Repository
 from skillgate.reports.plain import inert
-from skillgate.skills.project import one_skill, whole_project
 
 
 @click.command("draft")

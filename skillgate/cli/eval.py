@@ -2,9 +2,9 @@ from typing import Any
 
 import click
 
-from skillgate import evaluate
 from skillgate.cli import spending
 from skillgate.cli.output import say, show
+from skillgate.improve import evaluate
 from skillgate.reports.json_report import dump
 
 

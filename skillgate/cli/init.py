@@ -1,7 +1,7 @@
 import click
 
 from skillgate.cli.output import show
-from skillgate.git import Repository
+from skillgate.repo.git import Repository
 from skillgate.reports.plain import inert
 from skillgate.setup.init import init
 from skillgate.setup.source import source

@@ -1,12 +1,12 @@
 import click
 
+from skillgate.catalog.project import whole_project
 from skillgate.cli import options
 from skillgate.cli.output import say, show
 from skillgate.gate.inventory import inventory
 from skillgate.gate.renames import Shelf
 from skillgate.gate.verdict import percent
 from skillgate.reports import json_report, plain
-from skillgate.skills.project import whole_project
 
 
 @click.command("list")

@@ -8,7 +8,7 @@ from skillgate.errors import SkillgateError
 def command(*, roots: tuple[str, ...]) -> None:
     """Serve the matcher and the skills over MCP, on stdio."""
     try:
-        from skillgate.mcp_server import serve
+        from skillgate.mcp.server import serve
     except ModuleNotFoundError as error:
         from skillgate.origin import install_line
 

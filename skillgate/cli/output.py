@@ -5,8 +5,9 @@ import sys
 from collections.abc import Sequence
 from typing import TextIO
 
-from skillgate import files, reports
+from skillgate import reports
 from skillgate.gate.result import Result
+from skillgate.repo import files
 from skillgate.reports.plain import inert
 
 # These declare their encoding, so the console's does not apply.

@@ -10,11 +10,11 @@ import click
 from skillgate.cli import options
 from skillgate.cli.output import say
 from skillgate.cli.progress import Display
-from skillgate.evaluate import Subject
-from skillgate.git import Repository
+from skillgate.improve.evaluate import Subject
 from skillgate.measure import cache
 from skillgate.measure.harness import Harness
 from skillgate.measure.sampler import Sampler
+from skillgate.repo.git import Repository
 from skillgate.settings import SPENDING_LIMIT, Settings
 
 run_eval_options = options.together(

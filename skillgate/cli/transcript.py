@@ -2,11 +2,11 @@ from typing import BinaryIO
 
 import click
 
+from skillgate.agents import stream
+from skillgate.agents.run import Outcome
 from skillgate.cli.output import show
 from skillgate.errors import PASSED, UNMEASURED
 from skillgate.reports.plain import inert
-from skillgate.runners import stream
-from skillgate.runners.run import Outcome
 
 
 @click.command("transcript")

@@ -10,9 +10,9 @@ from skillgate.gate.hearing import Hearing
 from skillgate.gate.result import Judgement, Note, SkillResult, Verdict
 from skillgate.gate.verdict import Standard
 from skillgate.measure.recording import path_of
+from skillgate.repo.snapshot import Folder
 from skillgate.settings import Settings
 from skillgate.skills.faults import quoted
-from skillgate.snapshot import Folder
 
 ACCEPT = '--accept "REASON"'
 

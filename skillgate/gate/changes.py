@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skillgate import settings as settings_file
+from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
+from skillgate.evals.evalsets import EvalSet
 from skillgate.gate.comparison import Comparison
 from skillgate.gate.fixed import Fixed, fix
 from skillgate.gate.renames import Shelf, renames
 from skillgate.gate.request import Request
 from skillgate.measure.recording import path_of
+from skillgate.repo.snapshot import basename, holds, under
 from skillgate.settings import Settings
 from skillgate.skills import names
-from skillgate.skills.catalog import Catalog
-from skillgate.skills.evalsets import EvalSet
 from skillgate.skills.skill import Skill
 from skillgate.skills.triggers import Triggers
-from skillgate.snapshot import basename, holds, under
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from skillgate import settings as settings_file
 from skillgate.errors import SkillgateError
 from skillgate.gate.request import Request
-from skillgate.git import Repository
+from skillgate.repo.git import Repository
+from skillgate.repo.snapshot import under
+from skillgate.repo.tree import Tree
 from skillgate.settings import Settings
 from skillgate.skills import names
-from skillgate.snapshot import under
-from skillgate.tree import Tree
 
 NOTHING = "0000000"
 

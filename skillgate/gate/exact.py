@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from skillgate.catalog.catalog import Catalog
+from skillgate.evals.cases import Case
 from skillgate.gate import verdict
 from skillgate.gate.changes import Change
 from skillgate.gate.fixed import Fixed
@@ -10,11 +12,9 @@ from skillgate.gate.siblings import Siblings
 from skillgate.gate.verdict import Standard
 from skillgate.measure.measurement import Tally
 from skillgate.measure.recording import Acceptance
-from skillgate.runners.triggers import Ranking
-from skillgate.skills.cases import Case
-from skillgate.skills.catalog import Catalog
 from skillgate.skills.globs import any_matches, normal_path
 from skillgate.skills.skill import Skill
+from skillgate.triggers.ranking import Ranking
 
 
 def _reaches(paths: tuple[str, ...], case: Case) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from skillgate.evals.cases import Case
 from skillgate.measure.measurement import Measurement, Question
-from skillgate.skills.cases import Case
 
 
 class FixedCase(NamedTuple):

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
 from skillgate.gate import fixed
 from skillgate.gate.pairs import stored_pair
 from skillgate.gate.renames import Shelf
 from skillgate.gate.result import Judgement, Verdict
 from skillgate.measure import store
-from skillgate.skills.catalog import Catalog
 
 
 class Item(NamedTuple):

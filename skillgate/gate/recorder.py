@@ -5,8 +5,9 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 
-from skillgate import files
+from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError, Unmeasured
+from skillgate.evals.evalsets import EvalSet
 from skillgate.gate import fixed, pairs
 from skillgate.gate.advice import ACCEPT, record_command
 from skillgate.gate.changes import Changes
@@ -21,8 +22,7 @@ from skillgate.gate.verdict import is_under
 from skillgate.measure import store
 from skillgate.measure.measurement import Measurement, Question, digest
 from skillgate.measure.recording import Acceptance, Track, Zero, path_of
-from skillgate.skills.catalog import Catalog
-from skillgate.skills.evalsets import EvalSet
+from skillgate.repo import files
 from skillgate.skills.names import RECORDINGS
 from skillgate.skills.skill import Entry, Skill
 from skillgate.skills.triggers import Triggers

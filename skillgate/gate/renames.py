@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
 from skillgate.measure import store
 from skillgate.measure.recording import Recording, name_in, path_of
-from skillgate.skills.catalog import Catalog
+from skillgate.repo.snapshot import parent
 from skillgate.skills.names import RECORDINGS
-from skillgate.snapshot import parent
 
 
 class _Marks(NamedTuple):

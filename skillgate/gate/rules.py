@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.gate.changes import Change, Changes
 from skillgate.lint import rules
 from skillgate.lint.findings import ERROR, WARNING, Finding, finding
+from skillgate.repo.snapshot import basename, parent
+from skillgate.repo.tree import Tree
 from skillgate.settings import Settings
-from skillgate.skills.catalog import Catalog
 from skillgate.skills.faults import Fault
+from skillgate.skills.groups import group_of
 from skillgate.skills.skill import FILE_NAME, Skill
-from skillgate.snapshot import basename, parent
-from skillgate.tree import Tree
 
 _LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "min-recall": lambda old, new: new.min_recall < old.min_recall,
@@ -59,8 +60,8 @@ def of_siblings(changed: list[Skill], changes: Changes) -> Iterator[Finding]:
     after = changes.after
     descriptions = {skill.folder: skill.entry.description for skill in changed if skill.folder and skill.entry}
     holders = _may_hold(list(descriptions.values()), changes.comparison.candidate)
-    for group in {parent(folder) for folder in descriptions}:
-        own = [folder for folder in descriptions if parent(folder) == group]
+    for group in set(map(group_of, descriptions)):
+        own = [folder for folder in descriptions if group_of(folder) == group]
         folders = after.groups[group]
         old_skills = map(changes.old_skill, changes.before.groups.get(group, ()))
         if rules.outgrows_listing(map(after.skill, folders)) and not rules.outgrows_listing(old_skills):

@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
+from skillgate.evals.cases import Case
 from skillgate.gate.changes import Change, Changes
 from skillgate.measure import neighbours
 from skillgate.measure.measurement import Measurement, Question, Questions, digest
-from skillgate.skills.cases import Case
+from skillgate.repo.snapshot import join, parent
 from skillgate.skills.skill import Entry
-from skillgate.snapshot import join, parent
 
 
 class Siblings:

@@ -11,9 +11,9 @@ from skillgate.gate.verdict import Standard
 from skillgate.measure import store
 from skillgate.measure.measurement import Measurement, Questions, digest
 from skillgate.measure.recording import Acceptance, Recording, Track
+from skillgate.repo.snapshot import Snapshot
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
-from skillgate.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Iterator
 
+from skillgate.evals.documents import normal_key
 from skillgate.lint.entry import type_name
 from skillgate.skills import triggers
-from skillgate.skills.documents import normal_key
 from skillgate.skills.faults import Fault, quoted
 from skillgate.skills.globs import glob
 from skillgate.skills.nodes import Node

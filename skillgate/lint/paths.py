@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from skillgate import files
+from skillgate.catalog.catalog import Catalog
+from skillgate.catalog.project import Project, projects
 from skillgate.errors import SkillgateError
+from skillgate.evals import evalsets
 from skillgate.lint import rules
 from skillgate.lint.findings import Finding, select
 from skillgate.lint.shares import in_shares
-from skillgate.skills import evalsets, names
-from skillgate.skills.catalog import Catalog
+from skillgate.repo import files
+from skillgate.repo.snapshot import parent, under
+from skillgate.skills import names
 from skillgate.skills.globs import any_matches
-from skillgate.skills.project import Project, projects
-from skillgate.snapshot import parent, under
 
 
 class Linted(NamedTuple):

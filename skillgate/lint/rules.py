@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from skillgate.catalog.catalog import Catalog
+from skillgate.evals.evalsets import EvalSet
 from skillgate.lint import entry, fields
 from skillgate.lint.findings import Finding, finding
+from skillgate.repo.snapshot import basename
 from skillgate.skills import frontmatter
-from skillgate.skills.catalog import Catalog
-from skillgate.skills.evalsets import EvalSet
 from skillgate.skills.faults import Fault, quoted
+from skillgate.skills.groups import group_of
 from skillgate.skills.names import is_skill_file
 from skillgate.skills.skill import FILE_NAME, LISTING_BUDGET, Skill
-from skillgate.snapshot import basename, parent
 
 _FIELD_RULES: tuple[Callable[[Skill], Iterator[Fault]], ...] = (
     entry.duplicate_keys,
@@ -90,8 +91,8 @@ def of_twins(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Find
     """Of siblings with one description, each but the first. `descriptions` is by folder."""
     first: dict[tuple[str, str], str] = {}
     for folder, description in descriptions.items():
-        other = first.setdefault((parent(folder), description), folder)
-        if other != folder and folder and other:
+        other = first.setdefault((group_of(folder), description), folder)
+        if other != folder:
             skill, name = catalog.skill(folder), basename(other)
             message = f"{name} has the same description, so agents cannot tell them apart. Say how they differ."
             yield finding(skill.file, Fault("description-shared", message, *skill.position(), name))
@@ -109,7 +110,7 @@ def outgrows_listing(skills: Iterable[Skill]) -> Skill | None:
 
 def long_listing(skill: Skill) -> Finding:
     message = (
-        f"the skills in {parent(skill.folder) or '.'} need over {LISTING_BUDGET:,} characters of listing. On a "
+        f"the skills in {group_of(skill.folder)} need over {LISTING_BUDGET:,} characters of listing. On a "
         "200k-context model, some lose their descriptions if all are installed. Shorten them, or split the set."
     )
     return finding(skill.file, Fault("listing-too-long", message, *skill.position()))

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Protocol, Self
 
-from skillgate import runners
+from skillgate import agents
+from skillgate.agents.run import Agent, Listing, Outcome, Run, Runner
 from skillgate.errors import Unmeasured
-from skillgate.runners.run import Agent, Listing, Outcome, Run, Runner
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
@@ -54,7 +54,7 @@ class Harness:
         if not self._runner:
             self._raise_failure()
             try:
-                self._runner = runners.start(self.settings)
+                self._runner = agents.start(self.settings)
             except Unmeasured as error:
                 raise self.stop(str(error)) from error
         return self._runner

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from skillgate.agents.run import Listing, Outcome, Run
 from skillgate.errors import Unmeasured
 from skillgate.measure.cache import Cache
 from skillgate.measure.harness import Harness, Workers
 from skillgate.measure.measurement import Chosen, Context, Measurement, Question, Questions, digest
 from skillgate.measure.sampling import Plan, adaptive
-from skillgate.runners.run import Listing, Outcome, Run
 from skillgate.skills.skill import Entry
 
 _ATTEMPTS = 3

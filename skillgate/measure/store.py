@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 from skillgate.errors import SkillgateError
 from skillgate.measure.measurement import Context, Measurement, Question, Tally
 from skillgate.measure.recording import Acceptance, Recording, Track, Zero
+from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.skill import Entry
-from skillgate.snapshot import Snapshot
 
 VERSION = 1
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skillgate.skills.matcher import Match
+from skillgate.triggers.matcher import Match
 
 HEADER = ("skill", "score", "files", "keywords")
 NONE = "No skill matches."

@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skillgate.agents.isolation import config_folder
+from skillgate.catalog.catalog import Catalog
+from skillgate.catalog.project import whole_project
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
 from skillgate.gate.advice import argument
 from skillgate.gate.inventory import inventory
 from skillgate.gate.renames import Shelf
-from skillgate.git import Repository
 from skillgate.lint.findings import select
 from skillgate.measure.harness import CONTROL, Harness, Progress
-from skillgate.runners.isolation import config_folder
+from skillgate.repo.git import Repository
+from skillgate.repo.snapshot import read_disk
 from skillgate.settings import Settings
 from skillgate.setup import configs
 from skillgate.skills import skill as skills
-from skillgate.skills.catalog import Catalog
-from skillgate.skills.project import whole_project
-from skillgate.snapshot import read_disk
 
 
 class Check(NamedTuple):

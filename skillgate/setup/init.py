@@ -5,15 +5,15 @@ import json
 import os
 from collections.abc import Iterator
 
-from skillgate import files
+from skillgate.catalog.catalog import Catalog
+from skillgate.catalog.project import whole_project
 from skillgate.errors import SkillgateError
 from skillgate.gate.advice import argument
-from skillgate.git import Repository
+from skillgate.repo import files
+from skillgate.repo.git import Repository
+from skillgate.repo.snapshot import join
 from skillgate.setup import configs, strays
 from skillgate.setup.source import Source
-from skillgate.skills.catalog import Catalog
-from skillgate.skills.project import whole_project
-from skillgate.snapshot import join
 
 _MOST_NAMED = 10
 

@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from skillgate.errors import SkillgateError
-from skillgate.git import Repository
 from skillgate.origin import origin
+from skillgate.repo.git import Repository
 
 
 class Source(NamedTuple):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from skillgate.catalog.catalog import Catalog
+from skillgate.evals.cases import UNKNOWN_KEY
 from skillgate.skills import names
-from skillgate.skills.cases import UNKNOWN_KEY
-from skillgate.skills.catalog import Catalog
 from skillgate.skills.globs import any_matches
 from skillgate.skills.skill import Skill
 

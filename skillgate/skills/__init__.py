@@ -1,1 +1,1 @@
-"""Frontmatter, entries, trigger fields and eval sets."""
+"""A skill as agents read it: frontmatter, entry, trigger fields, group."""

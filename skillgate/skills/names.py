@@ -2,7 +2,7 @@
 
 import re
 
-from skillgate.snapshot import basename
+from skillgate.repo.snapshot import basename
 
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 RECORDINGS = ".skillgate"

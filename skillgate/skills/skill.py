@@ -4,10 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
+from skillgate.repo.snapshot import basename, parent
 from skillgate.skills import frontmatter, triggers
 from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.triggers import Triggers
-from skillgate.snapshot import basename, parent
 
 FILE_NAME = "SKILL.md"
 TRUE_WORDS = ("true", "yes", "on", "1")

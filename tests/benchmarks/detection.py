@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from skillgate.skills.library import Library
+from skillgate.mcp.library import Library
 from tests.benchmarks import generated
 
 

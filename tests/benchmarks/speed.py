@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
-from skillgate.runners import claude, isolation
+from skillgate.agents import claude, isolation
 from skillgate.skills.skill import Entry
 from tests.benchmarks import generated
 

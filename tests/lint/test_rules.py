@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from skillgate.skills.project import whole_project
+from skillgate.catalog.project import whole_project
 from tests.repo import Repo
 from tests.tools import ROOT
 

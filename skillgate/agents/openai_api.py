@@ -1,0 +1,59 @@
+"""The `openai` runner: any server that speaks Chat Completions, through the official SDK."""
+
+import json
+from typing import Any
+
+import openai
+
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
+from skillgate.agents.run import inconclusive
+from skillgate.errors import Unmeasured
+
+_STOPS = {"content_filter": "refusal", "length": "max_tokens"}
+
+
+class OpenAI(Conversation):
+    sdk = openai
+
+    def connect(self) -> openai.AsyncOpenAI:
+        missing = inconclusive("auth", "OPENAI_API_KEY is not set; a local server takes any value")
+        try:
+            client = openai.AsyncOpenAI()
+        except openai.OpenAIError as error:
+            raise Unmeasured(missing.explanation) from error
+        if not client.api_key:
+            raise Unmeasured(missing.explanation)
+        return client
+
+    async def send(self, system: str | None, messages: list[Any], timeout: float) -> Reply:
+        offer: dict[str, Any] = {}
+        if system:
+            # These servers cache by prefix, so the listing goes first.
+            messages = [{"role": "system", "content": system}, *messages]
+            function = {"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "parameters": TOOL_INPUT}
+            offer["tools"] = [{"type": "function", "function": function}]
+        answer = await self.client.chat.completions.create(
+            model=self.model, messages=messages, timeout=timeout, **offer
+        )
+        choice = answer.choices[0]
+        message = choice.message
+        calls = message.tool_calls or []
+        return Reply(
+            message.content or "",
+            [Call(call.id, call.function.name, _arguments(call.function.arguments)) for call in calls],
+            "refusal" if message.refusal else _STOPS.get(choice.finish_reason),
+            message.model_dump(exclude_none=True, warnings=False),
+        )
+
+    def results(self, answers: list[tuple[Call, str]]) -> list[Any]:
+        return [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in answers]
+
+
+def _arguments(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        return None
+
+
+start = OpenAI

@@ -1,0 +1,207 @@
+"""Every git call. The number of calls never depends on the number of files."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+from skillgate.errors import SkillgateError
+from skillgate.repo.snapshot import parent, read_disk
+from skillgate.repo.tree import Files, Tree
+
+_EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
+
+
+class Repository:
+    def __init__(self, folder: str = ".") -> None:
+        self.root = folder
+        self._environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
+        self._objects: subprocess.Popen[bytes] | None = None
+        found = self._start(
+            *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"),
+            *("--verify", "--quiet", "HEAD"),
+        )
+        lines = os.fsdecode(found.stdout).splitlines()
+        if len(lines) < 3:
+            cause = os.fsdecode(found.stderr).strip().removeprefix("fatal: ")
+            raise SkillgateError(f"no git repository at {os.path.abspath(folder)}: {cause}")
+        self.root, self._git_dir, self.common_dir = map(os.path.normpath, lines[:3])
+        self.head = lines[3] if len(lines) > 3 else None
+        # A hook's variables may be relative to the folder that it started in.
+        if "GIT_DIR" in os.environ:
+            self._environment |= {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": self.root}
+
+    @classmethod
+    def around(cls, folder: str) -> Self | None:
+        """The repository that holds `folder`, for commands that also work without one."""
+        try:
+            return cls(folder)
+        except SkillgateError:
+            return None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._objects:
+            self._objects.kill()
+            self._objects.communicate()
+            self._objects = None
+
+    def _start(self, *args: str, extra: Mapping[str, str] = {}) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                ["git", *args],
+                cwd=self.root,
+                env={**self._environment, **extra},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+        except OSError as error:
+            raise SkillgateError(f"cannot start git: {error.strerror}. Install git 2.31 or newer.") from error
+
+    def _output(self, *args: str) -> str:
+        done = self._start(*args)
+        if done.returncode:
+            raise SkillgateError(f"git {args[0]} failed: {os.fsdecode(done.stderr).strip()}")
+        return os.fsdecode(done.stdout)
+
+    def _fields(self, command: str, *args: str) -> list[str]:
+        return self._output(command, "-z", *args).split("\0")[:-1]
+
+    def _answer(self, *args: str) -> str | None:
+        done = self._start(*args)
+        return None if done.returncode else os.fsdecode(done.stdout).strip()
+
+    def version(self) -> str:
+        return self._output("--version").strip()
+
+    def git_path(self, name: str) -> str:
+        return os.path.join(self.root, self._output("rev-parse", "--git-path", name).strip())
+
+    def find(self, ref: str) -> str | None:
+        return self._answer("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def commit(self, ref: str) -> str:
+        if found := self.find(ref):
+            return found
+        import shlex
+
+        name = ref.removeprefix("origin/")
+        if any(mark in ref for mark in "~^"):
+            wanted = "--deepen=50 origin"
+        elif len(ref) >= 7 and not ref.strip("0123456789abcdef"):
+            wanted = f"origin {ref}"
+        else:
+            wanted = "origin " + shlex.quote(f"{name}:{'refs/remotes/' if name != ref else ''}{ref}")
+        raise SkillgateError(f"git does not know the commit {ref}. Check its spelling, or: git fetch {wanted}")
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._answer("merge-base", one, other)
+
+    def parents(self, commit: str) -> list[str]:
+        """Read from the object itself, which names them in a shallow clone too."""
+        header = self._output("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
+
+    def merge_heads(self) -> list[str]:
+        path = os.path.join(self._git_dir, "MERGE_HEAD")
+        return read_disk(path, None).decode().split() if os.path.exists(path) else []
+
+    def default_branches(self) -> dict[str, str]:
+        """The default branch's tips by name: the remote's and the local one may differ."""
+        remote = self._answer("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        for name in [remote.removeprefix("origin/")] if remote else ["main", "master"]:
+            if tips := {ref: tip for ref in (f"origin/{name}", name) if (tip := self.find(ref))}:
+                return tips
+        return {}
+
+    def fetch(self, *args: str, environment: Mapping[str, str] = {}) -> bool:
+        extra = {"GIT_TERMINAL_PROMPT": "0", **environment}
+        return self._start("fetch", "--quiet", "--no-tags", *args, extra=extra).returncode == 0
+
+    def is_shallow(self) -> bool:
+        return self._answer("rev-parse", "--is-shallow-repository") == "true"
+
+    def is_ignored(self, path: str) -> bool:
+        return self._answer("check-ignore", "--", path) is not None
+
+    def unstaged(self) -> list[str]:
+        return self._fields("ls-files", "--modified")
+
+    def tree(self, commit: str | None) -> Tree:
+        files: Files = {}
+        for line in self._fields("ls-tree", "-r", commit) if commit else ():
+            details, _, path = line.partition("\t")
+            mode, _, object_id = details.split()
+            files[path] = f"{mode} {object_id}"
+        return Tree(self, files, commit)
+
+    def head_and_index(self) -> tuple[Tree, Tree]:
+        """HEAD is derived from the index and its difference, which is far quicker than listing it."""
+        index = self._index()
+        if not self.head:
+            return Tree(self, {}, None), Tree(self, index, "--cached")
+        head = dict(index)
+        fields = self._fields("diff-index", "--cached", "--raw", "--no-renames", self.head)
+        for details, path in zip(fields[::2], fields[1::2], strict=True):
+            mode, _, object_id, _, status = details[1:].split()
+            if status == "U":
+                raise SkillgateError(f"{path} still has a merge conflict. Resolve it, then: git add")
+            if status == "A":
+                del head[path]
+            else:
+                head[path] = f"{mode} {object_id}"
+        empty = [path for path in fields[1::2] if path not in head and index[path][7:].startswith(_EMPTY_BLOBS)]
+        if empty:
+            # `git add -N` leaves an empty file in the index that the commit will not hold.
+            real = self._fields("diff-index", "--cached", "--name-only", "--ita-invisible-in-index", self.head)
+            index = {path: file for path, file in index.items() if path not in empty or path in real}
+        return Tree(self, head, self.head), Tree(self, index, "--cached")
+
+    def work_tree(self) -> Tree:
+        files = self._index()
+        for path in self._fields("ls-files", "--modified", "--others", "--exclude-standard"):
+            place, folder = os.path.join(self.root, path), os.path.join(self.root, parent(path))
+            files.pop(path, None)
+            if os.path.realpath(folder) != os.path.normpath(folder):
+                continue
+            if os.path.islink(place):
+                files[path] = "120000"
+            elif os.path.isfile(place):
+                files[path] = "100644"
+        return Tree(self, files, "--untracked")
+
+    def _index(self) -> Files:
+        lines = (line.partition("\t") for line in self._fields("ls-files", "--stage"))
+        return {path: details[:-2] for details, _, path in lines}
+
+    def grep(self, where: str, options: Iterable[str], pathspec: str) -> set[str]:
+        found = self._start("grep", "-zlF", "--no-color", "--no-recurse-submodules", *options, where, "--", pathspec)
+        return {path.removeprefix(f"{where}:") for path in os.fsdecode(found.stdout).split("\0")[:-1]}
+
+    def blob(self, object_id: str) -> bytes:
+        if not self._objects:
+            self._objects = subprocess.Popen(
+                ["git", "cat-file", "--batch"],
+                cwd=self.root,
+                env=self._environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+            )
+        assert self._objects.stdin and self._objects.stdout
+        self._objects.stdin.write(object_id.encode() + b"\n")
+        self._objects.stdin.flush()
+        header = self._objects.stdout.readline().split()
+        if len(header) != 3:
+            raise SkillgateError(f"git cannot read the object {object_id}. Try: git fsck")
+        return self._objects.stdout.read(int(header[2]) + 1)[:-1]
+
+
+def ignored(root: str) -> set[str]:
+    """The files and folders that git ignores there. None, where git cannot say."""
+    try:
+        paths = Repository(root)._fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    except SkillgateError:
+        return set()
+    return {path.rstrip("/") for path in paths}

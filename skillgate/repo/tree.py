@@ -1,0 +1,83 @@
+"""A commit, the index or the work tree, as a snapshot."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Protocol
+
+from skillgate.repo.snapshot import Kind, Snapshot, join, read_disk
+
+# A file is "<mode> <object id>". One that differs from the index has a mode and no id.
+Files = dict[str, str]
+
+_KINDS: dict[str, Kind] = {"100": "file", "120": "link", "160": "submodule"}
+
+
+class Objects(Protocol):
+    """What a tree needs of its repository."""
+
+    root: str
+
+    def blob(self, object_id: str) -> bytes: ...
+
+    def grep(self, where: str, options: Iterable[str], pathspec: str) -> set[str]: ...
+
+
+class Tree(Snapshot):
+    def __init__(self, repository: Objects, files: Files, name: str | None) -> None:
+        """`name` is what `git grep` calls it."""
+        self._name = name
+        self.root = repository.root
+        self._repository = repository
+        self._files = files
+
+    def differences(self, other: "Tree") -> set[str]:
+        return {path for path, _ in self._files.items() ^ other._files.items()}
+
+    def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> set[str]:
+        """The files with any or every word. Git searches a thousand files faster than they can be read."""
+        options = [part for word in words for part in ("-e", os.fsdecode(word.encode()))] + ["--all-match"] * every
+        return self._repository.grep(self._name, options, pathspec) if self._name else set()
+
+    @cached_property
+    def links(self) -> list[str]:
+        return [path for path, file in self._files.items() if file[:3] == "120"]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return sorted(self._files)
+
+    def _below(self, folder: str) -> range:
+        if not folder:
+            return range(len(self._paths))
+        # "0" is the character after "/".
+        return range(bisect_left(self._paths, folder + "/"), bisect_left(self._paths, folder + "0"))
+
+    def kind(self, path: str) -> Kind | None:
+        if file := self._files.get(path):
+            return _KINDS[file[:3]]
+        return "folder" if not path or self._below(path) else None
+
+    def resolve(self, path: str) -> str | None:
+        # Git holds nothing behind a link, so a listed file has none in its path.
+        return path if self._files.get(path, "").startswith("100") else super().resolve(path)
+
+    def walk(self, folder: str) -> Iterator[tuple[str, Kind]]:
+        below, files = self._below(folder), self._files
+        return iter([(path, _KINDS[files[path][:3]]) for path in self._paths[below.start : below.stop]])
+
+    def _children(self, folder: str) -> Mapping[str, Kind]:
+        start = len(join(folder, ""))
+        parts = ((path[start:].partition("/"), kind) for path, kind in self.walk(folder))
+        return {name: "folder" if deeper else kind for (name, deeper, _), kind in parts}
+
+    def _content(self, path: str, limit: int | None) -> bytes:
+        if object_id := self._files[path][7:]:
+            return self._repository.blob(object_id)[:limit]
+        return read_disk(os.path.join(self.root, path), limit)
+
+    def link_text(self, path: str) -> str:
+        if self._files[path][7:]:
+            return os.fsdecode(self._content(path, None))
+        return os.readlink(os.path.join(self.root, path)).replace(os.sep, "/")

@@ -1,0 +1,1 @@
+"""Ranking skills by their trigger fields, with no model."""

@@ -1,0 +1,216 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillgate.catalog.project import whole_project
+from skillgate.evals import shapes
+
+YES, NO = "填写, this; form", "bake bread"
+LIST = [{"query": YES, "should_trigger": True}, {"query": NO, "should_trigger": False}]
+CLEAN = {YES: True, NO: False}
+FORMATS = {
+    "json": json.dumps(LIST, indent=2, ensure_ascii=False),
+    "jsonl": "\n\n".join(map(json.dumps, LIST)),
+    "yaml": f"- query: {YES}\n  should_trigger: yes\n\n- query: {NO}\n  should_trigger: No\n",
+    "csv": f'query,should_trigger\n"{YES}",TRUE\n\n,\n{NO},0\n',
+}
+
+
+def found(repo, folder="skills/pdf"):
+    return {case.query: case.should_trigger for case in whole_project(str(repo.path)).eval_set(folder).cases}
+
+
+@pytest.fixture
+def bare(repo):
+    return repo.describe("Forms.").describe("Documents.", "skills/docx")
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize(
+    "saved",
+    [
+        str,
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("query", "Query").replace("should_trigger", "Should Trigger"),
+        lambda text: text.replace("should_trigger", "shouldTrigger"),
+    ],
+)
+def test_each_format_as_people_save_it(bare, suffix, saved):
+    assert found(bare.write(f"skills/pdf/evals/triggers.{suffix}", saved(FORMATS[suffix]))) == CLEAN
+    assert bare.lint().rules == []
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("encoding", ["utf-16", "gbk"])
+def test_another_encoding_is_named(bare, suffix, encoding):
+    text = FORMATS[suffix].replace("\\u586b", "填")
+    assert bare.write(f"skills/pdf/evals/triggers.{suffix}", text.encode(encoding)).lint().rules == [
+        ("not-utf8", "error")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'query;should_trigger\n"{YES}";true\n{NO};false\n',
+        f"sep=\t\nquery\tshould_trigger\n{YES}\ttrue\n{NO}\tfalse\n",
+        f'Our cases,,\n\nid, prompt, should_trigger,\n1, "{YES}", yes,\n2, {NO}, no,\n',
+    ],
+)
+def test_spreadsheets(bare, text):
+    assert found(bare.write("skills/pdf/evals/triggers.csv", text)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"skill_name": "an-older-name", "queries": LIST},
+        {"train": LIST[:1], "validation": LIST[1:]},
+        {"triggers": LIST, "test_cases": [{"prompt": "x", "assertions": []}]},
+        {"evals": [*LIST, {"prompt": "x", "expected_output": "y"}]},
+        [{"q": YES, "expect": "trigger"}, {"q": NO, "expect": "no-trigger"}],
+        [{"prompt": YES, "should_trigger": "true"}, {"prompt": NO, "should_trigger": "false"}],
+        {"should_trigger": [YES], "should_not_trigger": [NO]},
+        {"positive": [{"text": YES}], "near_neighbor": [{"prompt": NO}]},
+        [{"query": YES, "expected_skill": "pdf"}, {"query": NO, "expected_skill": "docx"}],
+    ],
+)
+def test_shapes(bare, data):
+    assert found(bare.write("skills/pdf/evals/evals.json", json.dumps(data))) == CLEAN
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"skills": {"pdf": {"should_trigger": [YES], "should_not_trigger": [NO]}, "docx": {"positive": ["d"]}}},
+        {"pdf": LIST, "docx": [{"query": "d", "should_trigger": True}]},
+        {"skills": [{"name": "pdf", "positive": [YES], "negative": [NO]}, {"name": "docx", "positive": ["d"]}]},
+        [*({**item, "skill": "pdf"} for item in LIST), {"query": "d", "should_trigger": True, "skill": "docx"}],
+        [
+            {"query": YES, "expected_skill": "pdf"},
+            {"query": "d", "expected_skill": "docx"},
+            {"query": NO, "expected_skill": "other", "expected_not_skills": ["pdf"]},
+        ],
+    ],
+)
+def test_one_file_for_many_skills(bare, data):
+    bare.write("evals/triggers.json", json.dumps(data)).describe("Other.", "skills/third")
+    assert (found(bare), found(bare, "skills/docx"), found(bare, "skills/third")) == (CLEAN, {"d": True}, {})
+
+
+@pytest.mark.parametrize(
+    ("path", "setting"),
+    [
+        ("skills/pdf/evals/anything.json", None),
+        ("skills/pdf/eval_queries.json", None),
+        ("evals/pdf/trigger-eval.json", None),
+        ("evals/pdf.json", None),
+        ("testing/pdf/cases.json", "testing/{name}/cases.json"),
+        ("skills/pdf/qa/a.json", "{dir}/qa/*.{json,yaml}"),
+        ("a/b/pdf.eval.json", "**/{name}.eval.json"),
+    ],
+)
+def test_places(bare, path, setting):
+    bare.write(path, FORMATS["json"]).configure(f'evals = ["{setting}"]' if setting else "")
+    assert (found(bare), found(bare, "skills/docx")) == (CLEAN, {})
+
+
+def test_files_add_up_and_a_repeat_counts_once(bare):
+    bare.write("skills/pdf/evals/train_queries.json", json.dumps(LIST)).cases({NO: False, "third": True})
+    assert found(bare) == {**CLEAN, "third": True}
+    assert bare.lint().rules == [("query-repeated", "warning")]
+
+
+def test_other_files_are_no_eval_sets(bare):
+    bare.write("skills/pdf/evals/trigger_report.json", json.dumps({"results": [{**LIST[0], "trigger_rate": 1}]}))
+    bare.write("skills/pdf/evals/run.json", json.dumps([{**LIST[0], "pass": True}]))
+    bare.write("skills/pdf/evals/evals.json", json.dumps({"evals": [{"prompt": "x", "expected_output": "y"}]}))
+    bare.write("skills/pdf/evals/input.json", "{broken on purpose").write("skills/pdf/build-trigger.yaml", "on: push")
+    assert (found(bare), bare.lint().rules) == ({}, [])
+
+
+BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
+    f"{new}: &{new} [{', '.join([f'*{old}'] * 9)}]\n" for old, new in zip("abcdefghi", "bcdefghij", strict=True)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "rule", "line"),
+    [
+        ("triggers.json", '[\n{"query": "a",}]', "evals-unreadable", 2),
+        ("evals.json", "[", "evals-unreadable", 1),
+        ("mine.json", '[{"query": "a", "should_trigger": true', "evals-unreadable", 1),
+        ("triggers.json", "", "evals-unreadable", 1),
+        ("triggers.json", '["a", "b"]', "evals-unreadable", 1),
+        ("triggers.json", '[{"query": "a", "should_trigger": false, "should_trigger": true}]', "evals-unreadable", 1),
+        ("triggers.jsonl", '{"query": "a", "should_trigger": true}\n{', "evals-unreadable", 2),
+        ("triggers.yaml", "positive:\n- fix issue #12\n", "evals-unreadable", 2),
+        ("triggers.yaml", "positive: [a]\npositive: [b]\n", "evals-unreadable", 2),
+        ("triggers.csv", "query,should_trigger\nyes, no,true\n", "evals-unreadable", 2),
+        ("triggers.csv", "a,true\nb,false\n", "evals-unreadable", 1),
+        ("triggers.csv", "query,should_trigger\none,true\ntwo,maybe\n", "label-invalid", 3),
+        ("triggers.csv", "query,should_trigger\none,true\ntwo\n", "label-invalid", 3),
+        ("triggers.json", '[{"query": "one", "should_trigger": 2}]', "label-invalid", 1),
+        ("triggers.json", '[{"query": "one", "should_trigger": true},\n{"query": "two"}]', "label-invalid", 2),
+        ("triggers.json", '[\n{"query": "", "should_trigger": true}]', "query-empty", 2),
+        ("triggers.json", '[{"query": "\\ud800", "should_trigger": true}]', "query-empty", 1),
+        ("triggers.yaml", "positive: [same]\nnegative: [same]\n", "query-conflict", 2),
+        ("triggers.yaml", BOMB, "evals-too-large", 6),
+        pytest.param("triggers.yaml", "[" * 200_000, "evals-too-large", 1, id="deep-yaml"),
+        pytest.param("triggers.json", "[" * 200_000, "evals-too-large", 1, id="deep-json"),
+        pytest.param("triggers.json", " " * (5 * 2**20) + "[]", "evals-too-large", 1, id="big"),
+        pytest.param(
+            "triggers.json", json.dumps({"positive": list(map(str, range(2001)))}), "evals-too-large", 1, id="many"
+        ),
+    ],
+)
+def test_refusals(bare, name, text, rule, line):
+    done = bare.write(f"skills/pdf/evals/{name}", text).lint()
+    errors = [
+        (item["rule"], item["path"], item["line"]) for item in done.json["findings"] if item["severity"] == "error"
+    ]
+    assert (done.code, errors) == (1, [(rule, f"skills/pdf/evals/{name}", line)])
+
+
+@pytest.mark.parametrize("labels", [{"a": True}, {"a": False}])
+def test_a_one_sided_set_is_a_warning(bare, labels):
+    assert bare.cases(labels).lint().rules == [("evals-one-sided", "warning")]
+
+
+def test_list_shows_what_was_found(bare):
+    bare.cases({"a": True, "b": True, "c": False}).describe("x", "tests/fixtures/sample")
+    listed = bare.run("list", "--format", "json", cwd="skills").json
+    assert [(s["name"], s["positives"], s["negatives"]) for s in listed["skills"]] == [("docx", 0, 0), ("pdf", 2, 1)]
+    assert bare.run("list").out.endswith("2 skills, 1 excluded\n")
+
+
+KEYS = st.sampled_from(" ".join(shapes.SPELLINGS.values()).split())
+DATA = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+)
+NOISE = st.lists(st.sampled_from([*"[]{},:;\"'#&*!|>-\n\t \0", "query", "should_trigger", "true", "é"])).map("".join)
+
+
+@given(DATA.map(json.dumps) | NOISE, st.sampled_from(list(FORMATS)))
+def test_any_file_is_read_or_refused(text, suffix):
+    file = shapes.read(f"triggers.{suffix}", text.encode(), required=True)
+    assert all(row.case.query and isinstance(row.case.should_trigger, bool) for row in file.rows)
+    assert not (file.unreadable and (file.rows or not file.faults))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("triggers.json", '[{"query": "a", "should_trigger": true},\n]', "comma"),
+        ("triggers.json", "// ours\n[]", "Remove the comment"),
+        ("triggers.json", "```json\n[]\n```", "``` lines"),
+        ("triggers.jsonl", "\n", "it is empty"),
+        ("triggers.yaml", "- query:\xa0a\n  should_trigger: true\n", "no-break space"),
+    ],
+)
+def test_a_common_slip_is_named(bare, name, text, cause):
+    assert cause in bare.write(f"skills/pdf/evals/{name}", text).run("lint").out
