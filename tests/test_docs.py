@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from skillgate import reports, settings
+from skillgate.agents.causes import Cause
 from skillgate.agents.claude import FLAGS, TOOLS
-from skillgate.agents.run import CAUSES
 from skillgate.cli.main import COMMANDS, cli
 from skillgate.gate.result import Verdict
 from skillgate.lint.findings import RULES
@@ -77,7 +77,7 @@ def test_tables_of_names():
     assert first_column(section("ci.md", "Outputs")) == set(action["outputs"])
     assert first_column(section("verdicts.md", "How verdicts are reached")) == set(Verdict)
     assert first_column(section("runners.md", "Runners")) - {"runner"} == set(settings.RUNNERS)
-    assert first_column(section("runners.md", "Inconclusive runs")) == set(CAUSES)
+    assert first_column(section("runners.md", "Inconclusive runs")) == set(map(str, Cause)) - {"no_agent", "no_sdk"}
     assert first_column(section("commands.md", "Reports")) >= set(reports.FORMATS)
     assert {*FLAGS, TOOLS} <= set(section("runners.md", "claude").split())
 

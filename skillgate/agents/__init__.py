@@ -2,8 +2,9 @@
 
 from importlib import import_module
 
+from skillgate.agents.causes import Cause, Failure, NoAnswer
 from skillgate.agents.run import Runner
-from skillgate.errors import SkillgateError, Unmeasured
+from skillgate.errors import SkillgateError
 from skillgate.settings import Settings
 
 # Each is imported only when it is used. The APIs' modules need the extra of the same name.
@@ -21,6 +22,6 @@ def start(settings: Settings) -> Runner:
             raise
         from skillgate.origin import install_line
 
-        raise Unmeasured(f"the {name} runner needs its SDK: {install_line(name)}") from error
+        raise NoAnswer(Failure(Cause.NO_SDK, install_line(name))) from error
     runner: Runner = module.start(settings)
     return runner

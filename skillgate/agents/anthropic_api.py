@@ -4,12 +4,13 @@ from typing import Any
 
 import anthropic
 
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
-from skillgate.agents.run import inconclusive
-from skillgate.errors import Unmeasured
+from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply, tokens
+from skillgate.agents.run import Usage
 
 _MOST_TOKENS = 8192
-_STOPS = {"refusal": "refusal", "max_tokens": "max_tokens", "model_context_window_exceeded": "max_tokens"}
+_STOPS = {"refusal": Cause.REFUSAL, "max_tokens": Cause.MAX_TOKENS, "model_context_window_exceeded": Cause.MAX_TOKENS}
+_INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Anthropic(Conversation):
@@ -19,9 +20,9 @@ class Anthropic(Conversation):
         try:
             client = anthropic.AsyncAnthropic()
         except anthropic.AnthropicError as error:
-            raise Unmeasured(inconclusive("auth", str(error)).explanation) from error
+            raise NoAnswer(failure(Cause.AUTH, str(error))) from error
         if not (client.api_key or client.auth_token or client.credentials):
-            raise Unmeasured(inconclusive("auth", "ANTHROPIC_API_KEY is not set").explanation)
+            raise NoAnswer(failure(Cause.AUTH, "ANTHROPIC_API_KEY is not set"))
         return client
 
     async def send(self, system: str | None, messages: list[Any], timeout: float) -> Reply:
@@ -38,6 +39,8 @@ class Anthropic(Conversation):
             [Call(block.id, block.name, block.input) for block in message.content if block.type == "tool_use"],
             _STOPS.get(message.stop_reason),
             {"role": "assistant", "content": message.content},
+            str(message.model or ""),
+            Usage(tokens(message.usage, *_INPUT_FIELDS), tokens(message.usage, "output_tokens")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:

@@ -5,13 +5,14 @@ import os
 import shutil
 import tempfile
 import threading
+from collections.abc import Collection
 from pathlib import Path
 
 from skillgate.agents import isolation
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
 from skillgate.agents.process import Flood, Process
-from skillgate.agents.run import MOST_TURNS, Agent, Listing, Outcome, Run, inconclusive, redact
+from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.stream import Reader, event_of
-from skillgate.errors import Unmeasured
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
@@ -32,7 +33,7 @@ def start(settings: Settings) -> "Claude":
     program = shutil.which(named or "claude")
     if not program:
         where = f"SKILLGATE_CLAUDE names {named}, which is no program" if named else "no claude on PATH"
-        raise Unmeasured(f"no agent: {where}")
+        raise NoAnswer(Failure(Cause.NO_AGENT, where))
     return Claude(os.path.abspath(program), settings)
 
 
@@ -42,75 +43,77 @@ class Claude:
         self._settings = settings
         self._user = isolation.user_settings()
         self._scratch: Path | None = None
-        self._stages: dict[Listing, tuple[Path, Path]] = {}
-        self._agents: dict[Listing, Agent] = {}
-        self._confirmed: set[Listing] = set()
+        self._stages: dict[Entries, tuple[Path, Path]] = {}
+        self._agents: dict[Entries, Agent] = {}
+        self._confirmed: set[Entries] = set()
         self._processes: set[Process] = set()
         self._lock = threading.Lock()
         self._closed = False
         self._patience = _FIRST_PATIENCE
 
-    def identify(self, listing: Listing) -> Agent:
+    def identify(self, listing: Entries) -> Agent:
         # A skill of that name would take the command's place. It is left to each run's own list of skills.
         if (others := tuple(entry for entry in listing if "context" not in (entry.name, entry.alias))) != listing:
             return self.identify(others)
         if listing not in self._agents:
             # `/context` shows what the model would be sent, without calling it.
-            reader = Reader("")
-            run = self._ask(listing, "/context", reader)
+            reader = Reader(())
+            ended = self._ask(listing, "/context", reader)
             if not reader.result or not reader.agent:
-                raise Unmeasured(run.explanation)
+                raise NoAnswer(ended if isinstance(ended, Failure) else failure(Cause.CLI_ERROR, "it named no model"))
             # An older agent does not say. Then each run's own list of skills has to do.
             if reader.skills is not None:
                 for entry in listing:
                     if problem := _unlisted(entry, reader):
-                        raise Unmeasured(problem.explanation)
+                        raise NoAnswer(problem)
                 self._confirmed.add(listing)
             self._agents[listing] = reader.agent
         return self._agents[listing]
 
-    def run(self, listing: Listing, target: str, query: str) -> Run:
+    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
         names = {entry.alias: entry.name for entry in listing if entry.alias}
         names |= {entry.name: entry.name for entry in listing}
-        reader = Reader(target, names, listed=listing in self._confirmed, patience=self._patience)
-        run = self._ask(listing, _as_text(query), reader)
-        if run.outcome is Outcome.INCONCLUSIVE:
-            return run
+        reader = Reader(watched, names, listed=listing in self._confirmed, patience=self._patience)
+        ended = self._ask(listing, _as_text(query), reader)
+        if isinstance(ended, Failure):
+            return ended
         self._patience = math.inf
         changed = any(reader.agent != agent for agent in [*self._agents.values()])
-        return inconclusive("context_changed") if changed else run
+        return failure(Cause.CONTEXT_CHANGED) if changed else ended
 
     def complete(self, prompt: str) -> str:
-        reader = Reader("")
-        run = self._ask((), _as_text(prompt), reader, tools="")
-        if failure := reader.failure() if reader.result else run:
-            raise Unmeasured(failure.explanation)
+        reader = Reader(())
+        ended = self._ask((), _as_text(prompt), reader, tools="")
+        # With no tools it counts as a failed run, so the stream's own account decides.
+        problem = reader.failure() if reader.result else ended
+        if isinstance(problem, Failure):
+            raise NoAnswer(problem)
         return str((reader.result or {}).get("result", ""))
 
-    def _ask(self, listing: Listing, text: str, reader: Reader, *, tools: str = TOOLS) -> Run:
+    def _ask(self, listing: Entries, text: str, reader: Reader, *, tools: str = TOOLS) -> Run | Failure:
         try:
             process, environment = self._launch(listing, text, tools)
         except FileExistsError as error:
-            return inconclusive("name_collision", os.path.basename(error.filename))
+            return failure(Cause.NAME_COLLISION, os.path.basename(error.filename))
         except OSError as error:
-            return inconclusive("cli_error", f"it could not be started: {error}")
+            return failure(Cause.CLI_ERROR, f"it could not be started: {error}")
         try:
             for line in process.lines(self._settings.timeout):
                 event = event_of(line)
                 if event.get("is_error"):
                     event["result"] = redact(str(event.get("result", "")), environment)
-                if run := reader.feed(event):
-                    return run
+                if ended := reader.feed(event):
+                    return ended
             said = redact(process.errors.decode(errors="replace"), environment)
-            return inconclusive("cli_error", said[-200:] or "it ended without a result")
+            return failure(Cause.CLI_ERROR, said[-200:] or "it ended without a result")
         except TimeoutError:
-            return inconclusive("timeout", f"after {self._settings.timeout:g} s")
+            return failure(Cause.TIMEOUT, f"after {self._settings.timeout:g} s")
         except Flood:
-            return inconclusive("cli_error", "it flooded its output")
+            return failure(Cause.CLI_ERROR, "it flooded its output")
         finally:
             self._end(process)
 
-    def _launch(self, listing: Listing, text: str, tools: str) -> tuple[Process, dict[str, str]]:
+    def _launch(self, listing: Entries, text: str, tools: str) -> tuple[Process, dict[str, str]]:
         # Under the lock, so that `close` never misses a process or a folder.
         with self._lock:
             if self._closed:
@@ -149,13 +152,13 @@ def _as_text(query: str) -> str:
     return f" {query}" if query.startswith("/") else query
 
 
-def _unlisted(entry: Entry, reader: Reader) -> Run | None:
+def _unlisted(entry: Entry, reader: Reader) -> Failure | None:
     shown = [skill for skill in reader.skills or () if skill.get("name") in (entry.name, entry.alias)]
     if not shown:
-        return inconclusive("skill_not_visible", entry.name)
+        return failure(Cause.SKILL_NOT_VISIBLE, entry.name)
     if all(skill.get("source") != "projectSettings" for skill in shown):
-        return inconclusive("name_collision", f"{entry.name}, from {shown[0].get('source')}")
+        return failure(Cause.NAME_COLLISION, f"{entry.name}, from {shown[0].get('source')}")
     tokens = max(count if isinstance(count := skill.get("tokens"), int) else 0 for skill in shown)
     if len(entry.text) >= _SHORTEST_VISIBLE and tokens <= len(entry.name) / 3 + 1:
-        return inconclusive("skill_not_visible", f"{entry.name} is listed without its description")
+        return failure(Cause.SKILL_NOT_VISIBLE, f"{entry.name} is listed without its description")
     return None

@@ -4,10 +4,12 @@ import asyncio
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Listing, Outcome, Run, cause_of, inconclusive
-from skillgate.errors import SkillgateError, Unmeasured
+from skillgate.agents.causes import Cause, Failure, NoAnswer, cause_of, failure
+from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, Usage, has_chosen_all, total
+from skillgate.errors import SkillgateError
 from skillgate.settings import Settings
 from skillgate.skills.skill import ENTRY_CAP
 
@@ -36,9 +38,16 @@ class Reply(NamedTuple):
     text: str
     calls: list[Call]
     # The cause, where the model stopped for another reason than being done.
-    stopped: str | None
+    stopped: Cause | None
     # The reply as the API wants it back in the next request.
     message: Any
+    model: str
+    usage: Usage
+
+
+def tokens(usage: object, *fields: str) -> int:
+    """Local servers and gateways leave counts out."""
+    return sum(getattr(usage, field, None) or 0 for field in fields)
 
 
 class Conversation(ABC):
@@ -58,7 +67,7 @@ class Conversation(ABC):
 
     @abstractmethod
     def connect(self) -> Any:
-        """The SDK's asynchronous client. Raises `Unmeasured` if it has no key."""
+        """The SDK's asynchronous client. Raises `NoAnswer` if it has no key."""
 
     @abstractmethod
     async def send(self, system: str | None, messages: list[Any], timeout: float) -> Reply:
@@ -81,57 +90,58 @@ class Conversation(ABC):
         await asyncio.gather(*requests, return_exceptions=True)
         await self.client.close()
 
-    def identify(self, listing: Listing) -> Agent:
+    def identify(self, listing: Entries) -> Agent:
         return Agent(self.model, _REQUEST_VERSION)
 
-    def run(self, listing: Listing, target: str, query: str) -> Run:
+    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
         system = _INSTRUCTIONS + "\n".join(f"- {entry.name}: {entry.text[:ENTRY_CAP]}" for entry in listing)
         listed = {entry.name for entry in listing}
         messages: list[Any] = [{"role": "user", "content": query}]
         deadline = time.monotonic() + self.timeout
         chosen: list[str] = []
-        for _ in range(MOST_TURNS):
+        usages = []
+        while True:
             reply = self._reply(system, messages, deadline)
-            if isinstance(reply, Run):
+            if isinstance(reply, Failure):
                 return reply
+            usages.append(reply.usage)
             answers = []
             for call in reply.calls:
                 name = call.arguments.get("skill") if isinstance(call.arguments, dict) else None
                 if call.tool == TOOL_NAME and not isinstance(name, str):
-                    return inconclusive("malformed")
+                    return failure(Cause.MALFORMED)
                 name = str(name).strip().removeprefix("/") if call.tool == TOOL_NAME else ""
                 if name in listed and name not in chosen:
                     chosen.append(name)
-                if name == target:
-                    return Run(Outcome.HIT, tuple(chosen))
+                if has_chosen_all(watched, chosen):
+                    return Run(tuple(chosen), total(usages), reply.model)
                 answers.append((call, STUB_BODY if name in listed else "There is no such tool or skill."))
-            if not answers:
-                break
+            if not answers or len(usages) == MOST_TURNS:
+                return Run(tuple(chosen), total(usages), reply.model)
             messages += [reply.message, *self.results(answers)]
-        return Run(Outcome.MISS, tuple(chosen))
 
     def complete(self, prompt: str) -> str:
         reply = self._reply(None, [{"role": "user", "content": prompt}], time.monotonic() + self.timeout)
-        if isinstance(reply, Run):
-            raise Unmeasured(reply.explanation)
+        if isinstance(reply, Failure):
+            raise NoAnswer(reply)
         return reply.text
 
-    def _reply(self, system: str | None, messages: list[Any], deadline: float) -> Reply | Run:
+    def _reply(self, system: str | None, messages: list[Any], deadline: float) -> Reply | Failure:
         if (left := deadline - time.monotonic()) <= 0:
-            return inconclusive("timeout", f"after {self.timeout:g} s")
+            return failure(Cause.TIMEOUT, f"after {self.timeout:g} s")
         try:
             request = asyncio.wait_for(self.send(system, messages, left), left)
             reply = asyncio.run_coroutine_threadsafe(request, self._loop).result()
         except (TimeoutError, self.sdk.APITimeoutError):
-            return inconclusive("timeout", f"after {self.timeout:g} s")
+            return failure(Cause.TIMEOUT, f"after {self.timeout:g} s")
         except self.sdk.APIConnectionError as error:
-            return inconclusive("connection", str(error.__cause__ or error))
+            return failure(Cause.CONNECTION, str(error.__cause__ or error))
         except self.sdk.APIStatusError as error:
-            return inconclusive(cause_of(error.status_code), str(error))
+            return failure(cause_of(error.status_code), str(error))
         except (self.sdk.APIError, AttributeError, IndexError, TypeError, ValueError) as error:
             # The SDKs hand on whatever a server answers with status 200.
-            return inconclusive("server_error", f"its answer is not a reply of this API: {error}")
+            return failure(Cause.SERVER_ERROR, f"its answer is not a reply of this API: {error}")
         if reply.stopped:
-            return inconclusive(reply.stopped)
+            return failure(reply.stopped)
         # After a skill's empty body, a model may rightly have nothing to add.
-        return reply if reply.text.strip() or reply.calls or len(messages) > 1 else inconclusive("empty_reply")
+        return reply if reply.text.strip() or reply.calls or len(messages) > 1 else failure(Cause.EMPTY_REPLY)

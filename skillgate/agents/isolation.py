@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from skillgate.agents.run import STUB_BODY, Listing
-from skillgate.errors import Unmeasured
+from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.run import STUB_BODY, Entries
 from skillgate.skills.frontmatter import quote
 from skillgate.skills.skill import FILE_NAME, is_folder_name
 
@@ -47,14 +47,14 @@ def environment(user: dict[str, Any], scratch: Path) -> dict[str, str]:
     return kept | _FORCED | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
 
 
-def stage(folder: Path, listing: Listing, user: dict[str, Any]) -> tuple[Path, Path]:
+def stage(folder: Path, listing: Entries, user: dict[str, Any]) -> tuple[Path, Path]:
     """Write the stubs. Returns the folder to run in, and the settings file, which lies outside it."""
     project = folder / "project"
     # An empty .git stops the search for skills in the folders above.
     (project / ".git").mkdir(parents=True)
     for entry in listing:
         if not is_folder_name(entry.name):
-            raise Unmeasured(f"{entry.name!r} cannot be the name of a skill's folder")
+            raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.name!r} cannot be the name of a skill's folder"))
         fields = {"name": entry.alias or entry.name, "description": entry.description}
         fields |= {"when_to_use": entry.when_to_use} if entry.when_to_use else {}
         head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())

@@ -5,24 +5,24 @@ from typing import Any
 
 import openai
 
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
-from skillgate.agents.run import inconclusive
-from skillgate.errors import Unmeasured
+from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply, tokens
+from skillgate.agents.run import Usage
 
-_STOPS = {"content_filter": "refusal", "length": "max_tokens"}
+_STOPS = {"content_filter": Cause.REFUSAL, "length": Cause.MAX_TOKENS}
 
 
 class OpenAI(Conversation):
     sdk = openai
 
     def connect(self) -> openai.AsyncOpenAI:
-        missing = inconclusive("auth", "OPENAI_API_KEY is not set; a local server takes any value")
+        missing = failure(Cause.AUTH, "OPENAI_API_KEY is not set; a local server takes any value")
         try:
             client = openai.AsyncOpenAI()
         except openai.OpenAIError as error:
-            raise Unmeasured(missing.explanation) from error
+            raise NoAnswer(missing) from error
         if not client.api_key:
-            raise Unmeasured(missing.explanation)
+            raise NoAnswer(missing)
         return client
 
     async def send(self, system: str | None, messages: list[Any], timeout: float) -> Reply:
@@ -41,8 +41,10 @@ class OpenAI(Conversation):
         return Reply(
             message.content or "",
             [Call(call.id, call.function.name, _arguments(call.function.arguments)) for call in calls],
-            "refusal" if message.refusal else _STOPS.get(choice.finish_reason),
+            Cause.REFUSAL if message.refusal else _STOPS.get(choice.finish_reason),
             message.model_dump(exclude_none=True, warnings=False),
+            str(answer.model or ""),
+            Usage(tokens(answer.usage, "prompt_tokens"), tokens(answer.usage, "completion_tokens")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:

@@ -2,20 +2,22 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from skillgate.agents.run import Agent, Outcome, Run, cause_of, inconclusive
+from skillgate.agents.causes import Cause, Failure, cause_of, failure
+from skillgate.agents.run import Agent, Run, Usage, has_chosen_all, total
 
 Event = dict[str, Any]
 
 _BY_ERROR = {
-    "authentication_failed": "auth",
-    "billing_error": "billing",
-    "max_output_tokens": "max_tokens",
-    "model_not_found": "model_not_found",
-    "rate_limit": "rate_limit",
+    "authentication_failed": Cause.AUTH,
+    "billing_error": Cause.BILLING,
+    "max_output_tokens": Cause.MAX_TOKENS,
+    "model_not_found": Cause.MODEL_NOT_FOUND,
+    "rate_limit": Cause.RATE_LIMIT,
 }
+_INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 def event_of(line: bytes) -> Event:
@@ -39,21 +41,28 @@ class Reader:
     """Takes events as they come, so that a run can be ended as soon as its outcome is known."""
 
     def __init__(
-        self, target: str, names: Mapping[str, str] | None = None, *, listed: bool = False, patience: float = math.inf
+        self,
+        watched: Collection[str],
+        names: Mapping[str, str] | None = None,
+        *,
+        listed: bool = False,
+        patience: float = math.inf,
     ) -> None:
-        """`listed` says that the target is known to be in the listing. The stream's own list omits some names.
+        """`listed` says that the watched skills are known to be listed. The stream's own list omits some names.
 
         `patience` is how many seconds the agent may spend on waiting between its retries.
         """
         self._patience = patience
-        self._target = target
+        self._watched = watched
         self._listed = listed
         # Each name that a call may use, with the skill that it means. Other names are the model's own text.
         self._names = dict(names or {})
         self._chosen: list[str] = []
         self._init: Event = {}
-        self._error = self._retried = self._doubt = ""
-        self._answered = False
+        self._error = self._retried = self._model = ""
+        self._doubt: Cause | None = None
+        # By message: each of its blocks is an event that repeats the count.
+        self._usages: dict[str, Usage] = {}
         self.skills: list[Event] | None = None
         self.result: Event | None = None
 
@@ -62,33 +71,33 @@ class Reader:
         model, version = self._init.get("model"), self._init.get("claude_code_version", "unknown")
         return Agent(str(model), str(version)) if model else None
 
-    def feed(self, event: Event) -> Run | None:
+    def feed(self, event: Event) -> Run | Failure | None:
         kind, subtype = event.get("type"), event.get("subtype")
         if kind == "system" and subtype == "init":
             self._start(event)
         elif kind == "system" and subtype == "api_retry":
             return self._retry(event)
         elif kind == "system" and subtype == "model_fallback":
-            self._doubt = "model_fallback"
+            self._doubt = Cause.MODEL_FALLBACK
         elif kind == "user" and "refusal_retry" in event:
-            self._doubt = self._doubt or "refusal"
+            self._doubt = self._doubt or Cause.REFUSAL
         elif kind == "assistant":
             return self._assistant(event)
         elif kind == "result":
             self.result = event
-            return self.failure() or self._miss(event)
+            return self.failure() or self._finished()
         return None
 
     def _start(self, event: Event) -> None:
         self._init = event
         listed = [name for name in _list(event.get("skills")) if isinstance(name, str)]
         if not self._names:
-            self._names = {name: name for name in [*listed, self._target]}
+            self._names = {name: name for name in [*listed, *self._watched]}
             # A plugin's skill goes by `plugin:name`.
-            if self._target not in listed:
-                self._names |= {name: self._target for name in listed if name.endswith(f":{self._target}")}
+            for bare in set(self._watched) - set(listed):
+                self._names |= {name: bare for name in listed if name.endswith(f":{bare}")}
 
-    def _retry(self, event: Event) -> Run | None:
+    def _retry(self, event: Event) -> Failure | None:
         self._retried = str(event.get("error"))
         delay, status = event.get("retry_delay_ms"), event.get("error_status")
         if not isinstance(delay, int | float):
@@ -96,66 +105,73 @@ class Reader:
         self._patience -= delay / 1000
         if self._patience >= 0:
             return None
-        cause = cause_of(status) if isinstance(status, int) else "connection"
-        return inconclusive(cause, f"the next try needs a wait of {delay / 1000:.0f} s")
+        cause = cause_of(status) if isinstance(status, int) else Cause.CONNECTION
+        return failure(cause, f"the next try needs a wait of {delay / 1000:.0f} s")
 
-    def _assistant(self, event: Event) -> Run | None:
+    def _assistant(self, event: Event) -> Run | Failure | None:
         message = _map(event.get("message"))
         if "context_usage" in event:
             self.skills = list(map(_map, _list(_map(event["context_usage"]).get("skills"))))
         if message.get("model") == "<synthetic>":
             self._error = str(event.get("error"))
             return None
-        self._answered = True
+        self._model = self._model or str(message.get("model") or "")
+        self._usages[str(message.get("id"))] = _usage(_map(message.get("usage")))
         for block in map(_map, _list(message.get("content"))):
-            if not (called := _skill_called(block)):
-                continue
-            name = self._names.get(called, called if called == self._target else None)
+            called = _skill_called(block)
+            name = self._names.get(called, called if called in self._watched else None)
             if name and name not in self._chosen:
                 self._chosen.append(name)
-            if name == self._target:
-                if self._doubt == "model_fallback":
-                    return inconclusive(self._doubt)
-                return Run(Outcome.HIT, tuple(self._chosen), evidence=f"{block['name']} call for {called}")
+            if has_chosen_all(self._watched, self._chosen):
+                return failure(self._doubt) if self._doubt is Cause.MODEL_FALLBACK else self._run()
         return None
 
-    def failure(self) -> Run | None:
+    def _run(self) -> Run:
+        return Run(tuple(self._chosen), total(self._usages.values()), self._model)
+
+    def failure(self) -> Failure | None:
         """Why the finished run is no answer from the model, if it is not."""
         result = self.result or {}
         text = str(result.get("result") or result.get("subtype"))
         if result.get("subtype") == "error_max_budget_usd":
-            return inconclusive("budget")
+            return failure(Cause.BUDGET)
         if result.get("is_error") and result.get("subtype") != "error_max_turns":
             cause, status = self._cause(result), result.get("api_error_status")
             # A refusal of a key may quote it, and one from a helper program is not known here to be hidden.
-            return inconclusive(cause, f"HTTP {status}" if cause == "auth" and status else text)
+            return failure(cause, f"HTTP {status}" if cause is Cause.AUTH and status else text)
         if self._doubt:
-            return inconclusive(self._doubt)
-        if not self._answered:
-            return inconclusive("empty_reply" if result.get("num_turns") else "no_model_call")
+            return failure(self._doubt)
+        if not self._usages:
+            return failure(Cause.EMPTY_REPLY if result.get("num_turns") else Cause.NO_MODEL_CALL)
         if result.get("terminal_reason", "completed") not in ("completed", "max_turns"):
-            return inconclusive("cli_error", f"it ended with {result['terminal_reason']}")
+            return failure(Cause.CLI_ERROR, f"it ended with {result['terminal_reason']}")
         return None
 
-    def _cause(self, result: Event) -> str:
+    def _cause(self, result: Event) -> Cause:
         status = result.get("api_error_status")
         if result.get("stop_reason") == "refusal":
-            return "refusal"
+            return Cause.REFUSAL
         if self._error in _BY_ERROR:
             return _BY_ERROR[self._error]
+        if self._error == "server_error" and self._retried == "overloaded":
+            return Cause.OVERLOADED
         if self._error == "server_error":
-            return "overloaded" if self._retried == "overloaded" else "server_error" if status else "connection"
-        return cause_of(status) if isinstance(status, int) else "cli_error"
+            return Cause.SERVER_ERROR if status else Cause.CONNECTION
+        return cause_of(status) if isinstance(status, int) else Cause.CLI_ERROR
 
-    def _miss(self, result: Event) -> Run:
+    def _finished(self) -> Run | Failure:
         if "Skill" not in _list(self._init.get("tools")):
-            return inconclusive("skill_not_visible", "it had no Skill tool")
+            return failure(Cause.SKILL_NOT_VISIBLE, "it had no Skill tool")
         named = [self._names.get(str(name)) for name in _list(self._init.get("skills"))]
-        if not self._listed and self._target not in named:
-            return inconclusive("skill_not_visible", self._target)
-        ending = "used up its turns" if result.get("subtype") == "error_max_turns" else "finished"
-        choice = f"chose {', '.join(self._chosen)}" if self._chosen else "chose no skill"
-        return Run(Outcome.MISS, tuple(self._chosen), evidence=f"the agent {ending} and {choice}")
+        for name in self._watched:
+            if not self._listed and name not in named:
+                return failure(Cause.SKILL_NOT_VISIBLE, name)
+        return self._run()
+
+
+def _usage(counts: Event) -> Usage:
+    numbers = {key: value for key, value in counts.items() if type(value) is int and value > 0}
+    return Usage(sum(numbers.get(key, 0) for key in _INPUT_KEYS), numbers.get("output_tokens", 0))
 
 
 def _skill_called(block: Event) -> str:
@@ -168,11 +184,11 @@ def _skill_called(block: Event) -> str:
     return ""
 
 
-def outcome(lines: Iterable[bytes], target: str) -> Run:
-    reader = Reader(target)
+def outcome(lines: Iterable[bytes], skill: str) -> Run | Failure:
+    reader = Reader((skill,))
     for line in lines:
-        if run := reader.feed(event_of(line)):
-            return run
+        if ended := reader.feed(event_of(line)):
+            return ended
     if reader.agent:
-        return inconclusive("timeout", "the stream has no result event")
-    return inconclusive("cli_error", "the stream has no events")
+        return failure(Cause.TIMEOUT, "the stream has no result event")
+    return failure(Cause.CLI_ERROR, "the stream has no events")

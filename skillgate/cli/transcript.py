@@ -3,7 +3,7 @@ from typing import BinaryIO
 import click
 
 from skillgate.agents import stream
-from skillgate.agents.run import Outcome
+from skillgate.agents.causes import Failure
 from skillgate.cli.output import show
 from skillgate.errors import PASSED, UNMEASURED
 from skillgate.reports.plain import inert
@@ -15,5 +15,9 @@ from skillgate.reports.plain import inert
 def command(*, file: BinaryIO, skill: str) -> int:
     """Give the outcome of a saved stream-json transcript."""
     run = stream.outcome(file, skill)
-    show(inert(f"{run.outcome}  {run.explanation if run.cause else run.evidence}") + "\n")
-    return UNMEASURED if run.outcome is Outcome.INCONCLUSIVE else PASSED
+    if isinstance(run, Failure):
+        show(inert(f"inconclusive  {run.explanation}") + "\n")
+        return UNMEASURED
+    outcome = "hit" if skill in run.chosen else "miss"
+    show(inert(f"{outcome}  the agent chose {', '.join(run.chosen) or 'no skill'}") + "\n")
+    return PASSED

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Protocol, Self
 
 from skillgate import agents
-from skillgate.agents.run import Agent, Listing, Outcome, Run, Runner
+from skillgate.agents.causes import Failure, NoAnswer, Reach
+from skillgate.agents.run import Agent, Entries, Run, Runner
 from skillgate.errors import Unmeasured
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -63,20 +64,20 @@ class Harness:
         if self.failure:
             raise Unmeasured(self.failure)
 
-    def agent(self, listing: Listing) -> Agent:
+    def agent(self, listing: Entries) -> Agent:
         """It is the same for every listing, so only the first is asked about."""
         if not self._agent:
             self._raise_failure()
             try:
                 self._agent = self.runner.identify(listing)
-            except Unmeasured as error:
+            except NoAnswer as error:
                 # A fault of this listing leaves the other skills to be measured.
-                if not str(error).startswith(("skill_not_visible", "name_collision")):
+                if error.failure.cause.reach is not Reach.LISTING:
                     self.stop(str(error))
                 raise
         return self._agent
 
-    def prepare(self, listing: Listing) -> None:
+    def prepare(self, listing: Entries) -> None:
         """Before runs are spent: the agent lists these entries, and can choose a skill at all."""
         self._raise_failure()
         self.runner.identify(listing)
@@ -85,13 +86,13 @@ class Harness:
         for _ in range(2):
             self.charge()
             started = time.monotonic()
-            run = self.runner.run((CONTROL,), CONTROL.name, CONTROL_QUERY)
-            if run.outcome is Outcome.HIT:
+            run = self.runner.run((CONTROL,), CONTROL_QUERY, (CONTROL.name,))
+            if isinstance(run, Run) and run.chosen:
                 self._controlled = True
                 return
-            if run.cause and not (run.worth_retrying and time.monotonic() - started < _QUICK):
+            if isinstance(run, Failure) and not (run.cause.worth_retrying and time.monotonic() - started < _QUICK):
                 break
-        if run.cause:
+        if isinstance(run, Failure):
             raise self.stop(f"the control run failed, {run.explanation}")
         raise self.stop(
             "the control stayed silent: asked for a skill by its name, the agent did not load it. "
@@ -123,9 +124,9 @@ class Workers:
 
     def __init__(self) -> None:
         self.busy = 0
-        self._done: queue.Queue[tuple[int, Run | Exception]] = queue.Queue()
+        self._done: queue.Queue[tuple[int, Run | Failure | Exception]] = queue.Queue()
 
-    def start(self, ticket: int, work: Callable[[], Run]) -> None:
+    def start(self, ticket: int, work: Callable[[], Run | Failure]) -> None:
         def job() -> None:
             try:
                 self._done.put((ticket, work()))
@@ -135,7 +136,7 @@ class Workers:
         self.busy += 1
         threading.Thread(target=job, daemon=True).start()
 
-    def finished(self) -> Iterator[tuple[int, Run]]:
+    def finished(self) -> Iterator[tuple[int, Run | Failure]]:
         while self.busy:
             try:
                 # Windows delivers Ctrl-C only between waits.

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from skillgate.agents.run import Listing, Outcome, Run
+from skillgate.agents.causes import Failure, Reach
+from skillgate.agents.run import Entries, Run
 from skillgate.errors import Unmeasured
 from skillgate.measure.cache import Cache
 from skillgate.measure.harness import Harness, Workers
@@ -37,7 +38,7 @@ class Job(NamedTuple):
     reuse: bool = True
 
     @property
-    def listing(self) -> Listing:
+    def listing(self) -> Entries:
         return tuple(sorted([*self.siblings, self.entry] if self.entry else self.siblings))
 
 
@@ -130,7 +131,7 @@ class Sampler:
         tickets: list[tuple[Question, int]] = []
         asked = set(waiting)
         attempts: Counter[tuple[Question, int]] = Counter()
-        given_up: dict[Question, Run] = {}
+        given_up: dict[Question, Failure] = {}
 
         def fill() -> None:
             while waiting and workers.busy < harness.settings.workers:
@@ -143,17 +144,17 @@ class Sampler:
                     waiting.appendleft(task)
                     return
                 tickets.append(task)
-                work = partial(harness.runner.run, sheet.job.listing, sheet.blank.target(question), question.query)
+                work = partial(harness.runner.run, sheet.job.listing, question.query, (sheet.blank.target(question),))
                 workers.start(len(tickets) - 1, work)
 
         fill()
         for ticket, run in workers.finished():
             question, number = task = tickets[ticket]
             self._watch(run)
-            if run.outcome is Outcome.INCONCLUSIVE:
+            if isinstance(run, Failure):
                 self.inconclusive[question] += 1
                 attempts[task] += 1
-                if run.worth_retrying and attempts[task] < _ATTEMPTS:
+                if run.cause.worth_retrying and attempts[task] < _ATTEMPTS:
                     waiting.append(task)
                 else:
                     given_up[question] = run
@@ -170,12 +171,12 @@ class Sampler:
             return f'runs of "{question.query[:60]}" stayed inconclusive, {run.explanation}'
         return harness.failure if waiting else None
 
-    def _watch(self, run: Run) -> None:
-        failed = run.outcome is Outcome.INCONCLUSIVE
-        # A refusal or a cut-off reply comes from a working API, and is about that query alone.
-        outage = failed and run.cause not in ("refusal", "max_tokens", "malformed")
-        self._failures_in_a_row = self._failures_in_a_row + 1 if outage else 0
-        if failed and (not run.worth_retrying or self._failures_in_a_row >= _OUTAGE):
+    def _watch(self, run: Run | Failure) -> None:
+        if isinstance(run, Run) or run.cause.reach is Reach.QUERY:
+            self._failures_in_a_row = 0
+            return
+        self._failures_in_a_row += 1
+        if run.cause.reach is Reach.CALL or self._failures_in_a_row >= _OUTAGE:
             self.harness.stop(f"runs stayed inconclusive, {run.explanation}")
 
 

@@ -134,7 +134,7 @@ def runner(new, monkeypatch):
 
 def test_an_agent_that_uses_up_its_turns_misses(runner, api):
     api.model = lambda request: Reply(calls=[("Glob", {"pattern": "*"})])
-    assert runner.run((Entry("pdf", GOOD),), "pdf", FILL).outcome == "miss"
+    assert runner.run((Entry("pdf", GOOD),), FILL, ["pdf"]).chosen == ()
     assert len(api.requests) == 8
 
 
@@ -170,4 +170,17 @@ def test_a_skill_that_the_agent_does_not_list_is_noticed_before_any_run(runner, 
 def test_an_unusual_name_gets_both_outcomes(runner, api, entry):
     runner.identify((entry,))
     assert api.requests == []
-    assert [runner.run((entry,), entry.name, query).outcome for query in (FILL, "nothing")] == ["hit", "miss"]
+    assert [runner.run((entry,), query, [entry.name]).chosen for query in (FILL, "nothing")] == [(entry.name,), ()]
+
+
+def test_a_run_goes_on_until_every_watched_skill_is_chosen(runner, api):
+    listing = (Entry("docx", "Edit documents."), Entry("pdf", GOOD))
+    api.model = steps(load("docx"), load("pdf"))
+    assert runner.run(listing, FILL, ["docx"]).chosen == ("docx",)
+    assert runner.run(listing, FILL, ["docx", "pdf"]).chosen == ("docx", "pdf")
+
+
+def test_a_run_yields_its_usage_and_the_model_that_the_reply_names(runner, api):
+    api.model = steps(Reply("Let me look.", calls=[("Skill", {"skill": "pdf"})], model="dated-model"))
+    run = runner.run((Entry("pdf", GOOD),), FILL, ["pdf"])
+    assert (run.model, run.usage) == ("dated-model", (1, 1))

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillgate.agents import stream
+from skillgate.agents.causes import Cause, Failure
 from tests.repo import Repo
 from tests.tools import ROOT
 
@@ -33,7 +34,7 @@ def outcome(items):
 
 def test_a_hit_by_a_fallback_model_is_not_counted():
     fallback = [event for event in events("model-fallback.jsonl") if event.get("subtype") == "model_fallback"]
-    assert outcome(fallback + events("trigger-first.jsonl")).cause == "model_fallback"
+    assert outcome(fallback + events("trigger-first.jsonl")).cause is Cause.MODEL_FALLBACK
 
 
 def test_a_miss_names_listed_skills_only():
@@ -43,7 +44,7 @@ def test_a_miss_names_listed_skills_only():
 
 def test_reading_a_file_that_holds_the_name_is_no_hit():
     text = (STREAMS / "trigger-read-skill-md.jsonl").read_text().replace("ledger/SKILL.md", "ledger.md")
-    assert stream.outcome(text.encode().splitlines(), "quokka-ledger").outcome == "miss"
+    assert stream.outcome(text.encode().splitlines(), "quokka-ledger").chosen == ()
 
 
 WORDS = st.sampled_from(["system", "init", "assistant", "result", "tool_use", "Skill", "Read", "", 1, None, True])
@@ -53,4 +54,4 @@ JUNK = st.recursive(WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictio
 
 @given(st.lists(JUNK, max_size=5))
 def test_junk_is_inconclusive(items):
-    assert outcome(items).outcome == "inconclusive"
+    assert isinstance(outcome(items), Failure)
