@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from skillgate import settings
+from skillgate.changes.snapshots import NOTHING
 from skillgate.errors import SkillgateError
-from skillgate.gate.comparison import NOTHING
-from skillgate.gate.result import Verdict
+from skillgate.judge.result import Verdict
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.reports.plain import inert

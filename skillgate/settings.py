@@ -19,6 +19,7 @@ class Settings(NamedTuple):
     workers: int = 4
     timeout: float = 240
     max_runs: int = 300
+    probes: int = 20
     min_recall: float = 0.0
     require_evals: bool = False
     on_unmeasured: str = "fail"
@@ -70,6 +71,7 @@ KEYS: dict[str, _Rule] = {
     "workers": _number(1, 64, whole=True),
     "timeout": _number(0.1, 86400),
     "max-runs": _number(0, whole=True),
+    "probes": _number(0, whole=True),
     "min-recall": _number(0, 1),
     "require-evals": (lambda value: isinstance(value, bool), "true or false"),
     "on-unmeasured": _one_of("fail", "warn"),

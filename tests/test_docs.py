@@ -12,7 +12,7 @@ from skillgate import reports, settings
 from skillgate.agents.causes import Cause
 from skillgate.agents.claude import FLAGS, TOOLS
 from skillgate.cli.main import COMMANDS, cli
-from skillgate.gate.result import Verdict
+from skillgate.judge.result import Verdict
 from skillgate.lint.findings import RULES
 from tests.repo import DAMAGED, Repo
 from tests.tools import ROOT

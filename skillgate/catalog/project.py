@@ -26,6 +26,11 @@ class Project(NamedTuple):
     def is_repository(self) -> bool:
         return os.path.exists(os.path.join(self.root, ".git"))
 
+    @property
+    def is_marked(self) -> bool:
+        """Otherwise the root may be the folder above a lone skill, which holds anything."""
+        return self.is_repository or os.path.exists(os.path.join(self.root, "skillgate.toml"))
+
     def shown(self, path: str) -> str:
         """Paths in a repository are shown from its root, as git shows them."""
         here = os.path.realpath(os.curdir)
@@ -100,9 +105,7 @@ def _root(place: str) -> str:
 def whole_project(place: str = os.curdir) -> Catalog:
     """Every skill of the project that `place` lies in."""
     project = projects([place])[0]
-    # Outside a repository, the root may be the folder above a lone skill, which holds anything.
-    is_marked = project.is_repository or os.path.exists(os.path.join(project.root, "skillgate.toml"))
-    return (Project(project.root, [""]) if is_marked else project).catalog(obey_exclude=True)
+    return (Project(project.root, [""]) if project.is_marked else project).catalog(obey_exclude=True)
 
 
 def from_root(file: str, root: str) -> str:
@@ -111,11 +114,16 @@ def from_root(file: str, root: str) -> str:
 
 
 def one_skill(path: str) -> tuple[Catalog, str]:
-    """The folder of the skill at `path`, in a catalog that holds it and its siblings."""
+    """The folder of the skill at `path`, in a catalog that holds the siblings which a check would give it."""
     project = projects([path])[0]
     folder = parent(project.scopes[0]) if is_skill_file(project.scopes[0]) else project.scopes[0]
+    if project.is_marked:
+        catalog = Project(project.root, [""]).catalog(obey_exclude=True)
+        if folder in catalog.files:
+            return catalog, folder
+    # It is excluded or ignored, or no project is around it. Then its siblings are the skills beside it.
     beside = Folder(project.root).children(parent(folder)) if folder else {}
-    folders = [folder, *(join(parent(folder), name) for name, kind in beside.items() if kind == "folder")]
+    folders = [folder, *(join(parent(folder), name) for name in beside)]
     files = [join(found, FILE_NAME) for found in dict.fromkeys(folders)]
     catalog = Project(project.root, [file for file in files if os.path.isfile(f"{project.root}/{file}")]).catalog()
     if folder not in catalog.files:

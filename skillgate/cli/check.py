@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
+from skillgate.changes.snapshots import take
 from skillgate.cli import options
 from skillgate.cli.output import report
 from skillgate.errors import PASSED
-from skillgate.gate.comparison import compare, under_pre_commit
-from skillgate.gate.request import Mode, Request
-from skillgate.gate.result import Result
+from skillgate.gate.request import Mode, Request, under_pre_commit
 from skillgate.repo.git import Repository
+from skillgate.reports.result import Result
 
 
 def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -23,15 +23,16 @@ def _shard(context: click.Context, option: click.Parameter, value: str | None) -
 
 def gate(request: Request) -> Result:
     with Repository() as repository:
-        comparison = compare(repository, request)
-        if not (request.all or request.paths or request.complete or comparison.concerns_skills()):
+        snapshots = take(repository, base=request.base, head=request.head, staged=request.staged, flags=request.flags)
+        if not (request.all or request.paths or request.complete or snapshots.concerns_skills()):
             return Result(PASSED, skills=())
         # Most commits touch no skill, and never pay for these imports.
         from skillgate.cli.progress import Display
         from skillgate.gate.check import check
+        from skillgate.reports.wording import result
 
         with Display() as progress:
-            return check(comparison, request, progress)
+            return result(check(snapshots, request, progress))
 
 
 @click.command("check")

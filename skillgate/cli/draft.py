@@ -6,9 +6,11 @@ import click
 from skillgate.catalog.project import one_skill, whole_project
 from skillgate.cli import options, spending
 from skillgate.cli.output import say, show
-from skillgate.errors import PASSED, SkillgateError
+from skillgate.errors import PASSED, UNMEASURED, SkillgateError
 from skillgate.improve import draft
+from skillgate.measure.obstacle import Blocked
 from skillgate.repo.git import Repository
+from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import inert
 
 
@@ -37,11 +39,12 @@ def command(*, path: str | None, everything: bool, **flags: Any) -> int:
         for folder in folders:
             try:
                 cases = draft.draft(catalog, folder, head, harness)
+            except Blocked as blocked:
+                say(f"skillgate: {of_obstacle(blocked.obstacle)}")
+                return UNMEASURED
             except SkillgateError as error:
                 say(f"skillgate: {error}")
                 code = max(code, error.exit_code)
-                if harness.failure:
-                    break
                 continue
             positives = sum(case.should_trigger for case in cases)
             counts = f"{positives} positives and {len(cases) - positives} negatives"

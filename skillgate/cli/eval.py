@@ -22,8 +22,8 @@ def command(
 ) -> int:
     """Measure one description, as run_eval.py would."""
     subject = evaluate.load(skill_path, eval_set, description)
-    with spending.sampler(subject, flags, cached=False) as sampler:
-        report, code = evaluate.evaluate(subject, sampler, runs=runs, threshold=threshold)
+    with spending.source(subject, flags, cached=False) as source:
+        report, code = evaluate.evaluate(subject, source, runs=runs, threshold=threshold)
     if verbose:
         spending.list_results(report["results"])
     if report["error"]:

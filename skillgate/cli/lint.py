@@ -5,9 +5,9 @@ import click
 from skillgate.cli import options
 from skillgate.cli.output import report
 from skillgate.errors import FAILED, PASSED
-from skillgate.gate.result import Note, Result
 from skillgate.lint.findings import ERROR
 from skillgate.lint.paths import lint
+from skillgate.reports.result import Note, Result
 
 
 @click.command("lint")

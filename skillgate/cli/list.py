@@ -1,11 +1,10 @@
 import click
 
 from skillgate.catalog.project import whole_project
+from skillgate.changes.locations import Locations
 from skillgate.cli import options
 from skillgate.cli.output import say, show
 from skillgate.gate.inventory import inventory
-from skillgate.gate.renames import Shelf
-from skillgate.gate.verdict import percent
 from skillgate.reports import json_report, plain
 
 
@@ -14,7 +13,7 @@ from skillgate.reports import json_report, plain
 def command(*, form: str) -> None:
     """Show each skill with its eval set and its recording."""
     catalog = whole_project()
-    items = inventory(catalog, Shelf(catalog))
+    items = inventory(catalog, Locations(catalog))
     for item in items:
         if item.problem:
             say(f"skillgate: {item.problem}")
@@ -26,7 +25,7 @@ def command(*, form: str) -> None:
         [
             item.path,
             *map(str, (item.positives, item.negatives)),
-            percent(item.recall),
+            plain.percent(item.recall),
             item.recording,
             ", ".join(item.evals) or "none",
         ]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TextIO
 
 from skillgate import reports
-from skillgate.gate.result import Result
 from skillgate.repo import files
 from skillgate.reports.plain import inert
+from skillgate.reports.result import Result
 
 # These declare their encoding, so the console's does not apply.
 _ALWAYS_UTF8 = ("markdown", "junit", "html")

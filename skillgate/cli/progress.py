@@ -31,6 +31,9 @@ class Display:
     def notice(self, message: str) -> None:
         say(f"skillgate: {message}")
 
+    def announce(self, least: int, most: int) -> None:
+        self.notice(f"measuring: at least {least} runs, and at most {most}")
+
     def expect(self, runs: int) -> None:
         if runs and not self._total:
             self._started = self._last_line = time.monotonic()

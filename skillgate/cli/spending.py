@@ -13,7 +13,7 @@ from skillgate.cli.progress import Display
 from skillgate.improve.evaluate import Subject
 from skillgate.measure import cache
 from skillgate.measure.harness import Harness
-from skillgate.measure.sampler import Sampler
+from skillgate.measure.source import Source
 from skillgate.repo.git import Repository
 from skillgate.settings import SPENDING_LIMIT, Settings
 
@@ -52,12 +52,12 @@ def harness(settings: Settings, flags: dict[str, Any]) -> Iterator[Harness]:
 
 
 @contextmanager
-def sampler(subject: Subject, flags: dict[str, Any], *, cached: bool) -> Iterator[Sampler]:
+def source(subject: Subject, flags: dict[str, Any], *, cached: bool) -> Iterator[Source]:
     for warning in subject.warnings:
         say(f"skillgate: warning: {warning}")
     with harness(subject.catalog.settings, flags) as started:
         folder = _cache_folder(subject.catalog.snapshot.root) if cached else None
-        yield Sampler(started, cache.Cache(folder, started.progress.notice))
+        yield Source(started, cache.Cache(folder, started.progress.notice))
 
 
 def _cache_folder(root: str) -> str:

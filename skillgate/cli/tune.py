@@ -40,8 +40,8 @@ def command(
 ) -> int:
     """Search for a better description, as run_loop.py would."""
     subject = evaluate.load(skill_path, eval_set, description)
-    with spending.sampler(subject, flags, cached=True) as sampler:
-        search = tune.Search(subject, sampler, runs=runs, threshold=threshold, holdout=holdout)
+    with spending.source(subject, flags, cached=True) as source:
+        search = tune.Search(subject, source, runs=runs, threshold=threshold, holdout=holdout)
         report, code = search.run(max_iterations)
     for number, attempt in enumerate(search.history if verbose else (), 1):
         say(f"{number}. {attempt.entry.description}" + (f" (rejected, {attempt.rejected})" if attempt.rejected else ""))

@@ -1,1 +1,1 @@
-"""What changed, the rules that need a baseline, and the verdict."""
+"""Plan, collect, judge and record: one check from end to end."""

@@ -1,14 +1,27 @@
 """Each skill with its eval set and the state of its recording, for `list` and `doctor`."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
+from skillgate.changes.cases import labels
+from skillgate.changes.locations import Locations
 from skillgate.errors import SkillgateError
-from skillgate.gate import fixed
-from skillgate.gate.pairs import stored_pair
-from skillgate.gate.renames import Shelf
-from skillgate.gate.result import Judgement, Verdict
-from skillgate.measure import store
+from skillgate.judge.result import Key, figures
+from skillgate.judge.task import Measurement
+from skillgate.recordings import store
+from skillgate.skills.skill import Skill
+
+
+class State(StrEnum):
+    CURRENT = "current"
+    ZERO = "zero"
+    # It lacks cases.
+    INCOMPLETE = "incomplete"
+    # It is of another entry or model.
+    STALE = "stale"
+    CORRUPT = "corrupt"
+    NONE = "none"
 
 
 class Item(NamedTuple):
@@ -17,32 +30,46 @@ class Item(NamedTuple):
     evals: tuple[str, ...]
     positives: int
     negatives: int
-    # "current", "incomplete" (it lacks cases), "stale" (it is of another entry or model), "corrupt" or "none".
-    recording: str
+    recording: State
     recall: float | None = None
     model: str | None = None
     # Eval files that cannot be read, or why the recording cannot.
     problem: str | None = None
 
 
-def inventory(catalog: Catalog, shelf: Shelf) -> list[Item]:
-    return [_item(catalog, folder, shelf.path(folder)) for folder in catalog.files]
+def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
+    return [_item(catalog, folder, locations.path(folder)) for folder in catalog.files]
 
 
 def _item(catalog: Catalog, folder: str, recording: str) -> Item:
     skill, evals, settings = catalog.skill(folder), catalog.eval_set(folder), catalog.settings
     problem = f"{evals.unreadable[0]} cannot be read. See why: skillgate lint" if evals.unreadable else None
-    item = Item(skill.name, skill.path, evals.files, evals.positives, evals.negatives, "none", problem=problem)
+    item = Item(skill.name, skill.path, evals.files, evals.positives, evals.negatives, State.NONE, problem=problem)
     try:
         track = store.read(catalog.snapshot, recording).get(settings.runner)
     except SkillgateError as error:
-        return item._replace(recording="corrupt", problem=str(error))
+        return item._replace(recording=State.CORRUPT, problem=str(error))
     if not track or not track.current:
         return item
-    current = track.current
-    if current.entry != skill.entry or not current.context.suits(settings.model):
-        state = "stale"
-    else:
-        state = "incomplete" if current.lacks(fixed.questions(fixed.as_they_are(evals.cases))) else "current"
-    figures = Judgement(Verdict.PASS, "", stored_pair(current, None).cases()).candidate
-    return item._replace(recording=state, recall=figures.recall if figures else None, model=current.context.model)
+    current, present = track.current, labels(evals.cases)
+    state = _state(current, skill, present, settings.model)
+    return item._replace(recording=state, recall=_recall(current, present), model=current.agent.shown_model)
+
+
+def _state(current: Measurement, skill: Skill, present: dict[str, bool], pinned_model: str | None) -> State:
+    if current.entry != skill.entry or not current.agent.suits(pinned_model):
+        return State.STALE
+    # Format 1 has no such state, and shows a zero by its recall alone.
+    if current.is_zero and current.listing:
+        return State.ZERO
+    if any(Key(query) not in current.cases for query in present):
+        return State.INCOMPLETE
+    return State.CURRENT
+
+
+def _recall(current: Measurement, present: dict[str, bool]) -> float | None:
+    """On the cases that the skill still has. One that it handed over is no miss."""
+    own = current.own
+    rates = [(present[query], own[query].tally.rate) for query in own if query in present]
+    found = figures(rates or [(measured.should_trigger, measured.tally.rate) for measured in own.values()])
+    return found.recall if found else None

@@ -1,8 +1,11 @@
 """What a call of `check` or `record` asks for."""
 
+import os
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple
+
+from skillgate.changes.snapshots import NOTHING
 
 
 class Mode(StrEnum):
@@ -33,3 +36,30 @@ class Request(NamedTuple):
     @property
     def reuses(self) -> bool:
         return self.mode is not Mode.LIVE and not self.fresh
+
+    @property
+    def is_narrowed(self) -> bool:
+        """A hook passes whatever its pattern matched, so its paths narrow nothing."""
+        return bool(self.paths) and not self.staged and not self.all
+
+    @property
+    def leads(self) -> bool:
+        """Whether this call reports what belongs to no one skill."""
+        return not self.is_narrowed and (not self.shard or self.shard[0] == 1)
+
+    @property
+    def is_of_work_tree(self) -> bool:
+        return not self.staged and not self.head
+
+
+def under_pre_commit(request: Request) -> Request:
+    """pre-commit passes a range in variables, and its work tree need not be the commit that is pushed."""
+    if request.base or request.head:
+        return request
+    base, head = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    if base and head:
+        return request._replace(base=base, head=head)
+    if pushed := os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):
+        # It gives no range for a push that holds the root commit.
+        return request._replace(base=NOTHING, head=pushed)
+    return request

@@ -1,23 +1,35 @@
 """Measuring one description, with the inputs and the output of skill-creator's run_eval.py."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import one_skill
-from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError, Unmeasured
+from skillgate.changes.cases import MergedCase, for_a_model
+from skillgate.changes.group import Group
+from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
 from skillgate.evals import evalsets, shapes
 from skillgate.evals.cases import Case
-from skillgate.gate import fixed
-from skillgate.gate.result import figures
+from skillgate.gate.collect import collect
+from skillgate.gate.listings import Listings
+from skillgate.gate.staging import Cases, Staging
+from skillgate.judge import survey
+from skillgate.judge.result import Tally, figures
+from skillgate.judge.rule import judge
+from skillgate.judge.task import Purpose, Task
 from skillgate.lint import rules
 from skillgate.lint.findings import ERROR
-from skillgate.measure import neighbours, sampling
-from skillgate.measure.measurement import Measurement, Question, Tally
-from skillgate.measure.sampler import Incomplete, Job, Sampler
+from skillgate.measure.obstacle import Obstacle
+from skillgate.measure.source import Source
 from skillgate.repo.snapshot import read_disk
+from skillgate.reports.obstacles import of_obstacle
+from skillgate.skills.groups import group_of
 from skillgate.skills.skill import Entry, Skill
 from skillgate.triggers.ranking import Ranking
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -28,17 +40,26 @@ class Subject:
     cases: tuple[Case, ...]
     warnings: tuple[str, ...]
 
-    @property
-    def siblings(self) -> list[Skill]:
-        return [self.catalog.skill(folder) for folder in self.catalog.siblings(self.skill.folder)]
+    @cached_property
+    def by_query(self) -> Cases:
+        return for_a_model(map(MergedCase, self.cases))
 
-    @property
-    def questions(self) -> dict[Question, bool]:
-        return fixed.questions(fixed.as_they_are(self.cases))
+    @cached_property
+    def listings(self) -> Listings:
+        group = Group(group_of(self.skill.folder), self.catalog)
+        return Listings(group, most_probes=self.catalog.settings.probes)
 
-    def staged(self, first: tuple[str, ...] = ()) -> tuple[Entry, ...]:
-        entries = [skill.listed for skill in self.siblings if skill.listed]
-        return neighbours.staged(entries, [case.query for case in self.cases], first=first)
+    @cached_property
+    def siblings(self) -> Sequence[str]:
+        """The same for every description that is tried."""
+        return self.listings.siblings(self.entry, self.by_query)
+
+    def staging(self, entry: Entry) -> Staging:
+        return Staging(self.listings, entry, as_before=False)
+
+    def task(self, purpose: Purpose, *, before: Entry | None = None, schedule: survey.Schedule) -> Task:
+        group = self.listings.group.path
+        return Task(name=self.entry.name, group=group, purpose=purpose, before=before, schedule=schedule)
 
 
 def load(skill_path: str, eval_set: str | None, description: str | None) -> Subject:
@@ -77,61 +98,73 @@ def passes(tally: Tally, should_trigger: bool, threshold: float) -> bool:
     return (tally.rate >= threshold and tally.hits > 0) == should_trigger
 
 
-def row(query: str, should_trigger: bool, tally: Tally | None, threshold: float) -> dict[str, Any]:
-    return {
-        "query": query,
-        "should_trigger": should_trigger,
-        "trigger_rate": tally.rate if tally else None,
-        "triggers": tally.hits if tally else 0,
-        "runs": tally.runs if tally else 0,
-        "pass": passes(tally, should_trigger, threshold) if tally else None,
-    }
+def row(query: str, should_trigger: bool, tally: Tally | None, threshold: float) -> Row:
+    result = {"query": query, "should_trigger": should_trigger}
+    if not tally:
+        return {**result, "trigger_rate": None, "triggers": 0, "runs": 0, "pass": None}
+    has_passed = passes(tally, should_trigger, threshold)
+    return {**result, "trigger_rate": tally.rate, "triggers": tally.hits, "runs": tally.runs, "pass": has_passed}
 
 
-def has_true_positive(rows: list[dict[str, Any]]) -> bool:
+def has_true_positive(rows: list[Row]) -> bool:
     return any(item["should_trigger"] and item["pass"] for item in rows)
 
 
-def evaluate(subject: Subject, sampler: Sampler, *, runs: int, threshold: float) -> tuple[dict[str, Any], int]:
+def measure(
+    subject: Subject, entry: Entry, source: Source, *, schedule: survey.Schedule, threshold: float
+) -> tuple[list[Row], Obstacle | None]:
+    """Each case is a task of its own, so that one with no answer leaves the others their figures."""
+    staging, blank = subject.staging(entry), subject.task(Purpose.SURVEY, schedule=schedule)
+    tasks = {
+        query: staging.measurable(blank, {query: item}, with_probes=False, siblings=subject.siblings)
+        for query, item in subject.by_query.items()
+    }
+    judgements = judge(list(tasks.values()), collect(list(tasks.values()), source))
+    rows = []
+    for query, task in tasks.items():
+        cases = judgements[task].cases
+        tally = cases[0].candidate if cases else None
+        rows.append(row(query, subject.by_query[query].case.should_trigger, tally, threshold))
+    return rows, next(filter(None, (judgement.obstacle for judgement in judgements.values())), None)
+
+
+def _match(subject: Subject, threshold: float) -> list[Row]:
+    catalog, skill = subject.catalog, subject.skill
+    ranking = Ranking(map(catalog.skill, catalog.siblings(skill.folder)), catalog.settings)
+    rows = []
+    for case in subject.cases:
+        is_hit = skill.name in ranking.chosen(skill, case)
+        rows.append(row(case.query, case.should_trigger, Tally(int(is_hit), 1), threshold))
+    return rows
+
+
+def evaluate(subject: Subject, source: Source, *, runs: int, threshold: float) -> tuple[dict[str, Any], int]:
     """The report and the exit code. Its runs are always new: asking again is how one sees the noise."""
-    problem = None
-    if sampler.harness.settings.runner == "triggers":
-        ranking = Ranking(subject.siblings, subject.catalog.settings)
-        hits = ((case, subject.skill.name in ranking.chosen(subject.skill, case)) for case in subject.cases)
-        rows = [row(case.query, case.should_trigger, Tally(int(hit), 1), threshold) for case, hit in hits]
+    if source.harness.settings.runner == "triggers":
+        rows, obstacle = _match(subject, threshold), None
     else:
-        plan = sampling.fixed(runs)
-        measurement, problem = _measure(
-            Job(subject.entry, subject.staged(), subject.questions, (), plan, False), sampler
-        )
-        tallies = (
-            (q, label, measurement and measurement.tally(q, label, plan)) for q, label in subject.questions.items()
-        )
-        rows = [row(question.query, label, tally or None, threshold) for question, label, tally in tallies]
+        rows, obstacle = measure(subject, subject.entry, source, schedule=survey.fixed(runs), threshold=threshold)
     for item in rows:
-        item["inconclusive"] = sampler.inconclusive[Question(item["query"])]
-    scores = None if problem else figures([(item["should_trigger"], item["trigger_rate"]) for item in rows])
+        item["inconclusive"] = source.inconclusive[item["query"]]
+    summary = _summary(rows, is_whole=not obstacle)
+    report = {"skill_name": subject.entry.name, "description": subject.entry.description}
+    report_with_rows = {**report, "results": rows, "summary": summary}
+    if obstacle:
+        return {**report_with_rows, "error": of_obstacle(obstacle)}, UNMEASURED
+    if not has_true_positive(rows):
+        return {**report_with_rows, "error": "no positive case triggers the skill"}, FAILED
+    return {**report_with_rows, "error": None}, PASSED
+
+
+def _summary(rows: list[Row], *, is_whole: bool) -> dict[str, Any]:
+    scores = figures([(item["should_trigger"], item["trigger_rate"]) for item in rows]) if is_whole else None
     verdicts = [item["pass"] for item in rows]
-    summary = {
+    return {
         "total": len(rows),
         "passed": verdicts.count(True),
         "failed": verdicts.count(False),
         "inconclusive": verdicts.count(None),
-        "inconclusive_runs": sampler.inconclusive.total(),
+        "inconclusive_runs": sum(item["inconclusive"] for item in rows),
         "recall": scores.recall if scores else None,
         "precision": scores.precision if scores else None,
     }
-    code = UNMEASURED if problem else PASSED if has_true_positive(rows) else FAILED
-    error = problem or ("no positive case triggers the skill" if code else None)
-    report = {"skill_name": subject.entry.name, "description": subject.entry.description, "results": rows}
-    return {**report, "summary": summary, "error": error}, code
-
-
-def _measure(job: Job, sampler: Sampler) -> tuple[Measurement | None, str | None]:
-    try:
-        sampler.announce(sampler.least_runs(job))
-        return sampler.measure(job), None
-    except Incomplete as error:
-        return error.measurement, str(error)
-    except Unmeasured as error:
-        return None, str(error)

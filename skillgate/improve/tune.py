@@ -5,19 +5,23 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError, Unmeasured
-from skillgate.gate import fixed, pairs
-from skillgate.gate.pairs import Baseline, Pair
-from skillgate.gate.result import Verdict
-from skillgate.gate.verdict import Standard
-from skillgate.improve.evaluate import Subject, has_true_positive, row
+from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
+from skillgate.gate.collect import collect
+from skillgate.gate.staging import Cases
+from skillgate.improve.evaluate import Subject, has_true_positive, measure
+from skillgate.judge import survey
+from skillgate.judge.result import Verdict
+from skillgate.judge.rule import judge
+from skillgate.judge.task import Purpose
 from skillgate.lint import rules
 from skillgate.lint.entry import MOST_DESCRIPTION
-from skillgate.measure import neighbours, sampling
-from skillgate.measure.measurement import Measurement, Question, Questions, digest
-from skillgate.measure.sampler import Job, Sampler
+from skillgate.measure.digests import digest
+from skillgate.measure.obstacle import Blocked
+from skillgate.measure.source import Source
 from skillgate.repo import files
 from skillgate.repo.snapshot import read_disk
+from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports.reasons import reason
 from skillgate.skills import frontmatter
 from skillgate.skills import skill as skills
 from skillgate.skills.skill import Entry
@@ -44,12 +48,12 @@ Tried already:
 Reply with the new description between <description> and </description>."""
 
 
-def split(questions: Questions, holdout: float) -> set[Question]:
-    """The held-out cases: a share of each label, leaving at least one of it on each side."""
+def split(cases: Cases, holdout: float) -> set[str]:
+    """The held-out queries: a share of each label, leaving at least one of it on each side."""
     generator = random.Random(_SEED)
-    held: set[Question] = set()
+    held: set[str] = set()
     for label in (True, False):
-        group = sorted(question for question in questions if questions[question] == label)
+        group = sorted(query for query, item in cases.items() if item.case.should_trigger == label)
         if label and len(group) < 2:
             raise SkillgateError("tune needs at least two positive cases: one to learn from, one to hold out")
         generator.shuffle(group)
@@ -62,7 +66,6 @@ class Attempt:
     entry: Entry
     train: list[dict[str, Any]] = field(default_factory=list)
     test: list[dict[str, Any]] = field(default_factory=list)
-    measurement: Measurement | None = None
     # Why it cannot win.
     rejected: str | None = None
 
@@ -90,13 +93,12 @@ def _passed(rows: list[dict[str, Any]]) -> int:
 
 
 class Search:
-    def __init__(self, subject: Subject, sampler: Sampler, *, runs: int, threshold: float, holdout: float) -> None:
+    def __init__(self, subject: Subject, source: Source, *, runs: int, threshold: float, holdout: float) -> None:
         self._subject = subject
-        self._sampler = sampler
-        self._plan = sampling.at_least(runs)
+        self._source = source
+        self._schedule = survey.at_least(runs)
         self._threshold = threshold
-        self._held_out = split(subject.questions, holdout)
-        self._staged = subject.staged()
+        self._held_out = split(subject.by_query, holdout)
         self.history: list[Attempt] = []
 
     @property
@@ -107,25 +109,24 @@ class Search:
 
     def run(self, iterations: int) -> tuple[dict[str, Any], int]:
         try:
-            reason, code = self._iterate(iterations)
-        except Unmeasured as error:
-            reason, code = f"unmeasured: {error}", UNMEASURED
+            ending, code = self._iterate(iterations)
+        except Blocked as blocked:
+            ending, code = f"unmeasured: {of_obstacle(blocked.obstacle)}", UNMEASURED
         best, original = self.best, self._subject.entry
         won = bool(best and best.entry != original)
         return {
-            "exit_reason": reason,
+            "exit_reason": ending,
             "original_description": original.description,
             "best_description": (best.entry if best else original).description,
             "best_score": f"{_passed(best.deciding)}/{len(best.deciding)}" if best else None,
             "iterations_run": len(self.history),
-            "train_size": len(self._subject.questions) - len(self._held_out),
+            "train_size": len(self._subject.by_query) - len(self._held_out),
             "test_size": len(self._held_out),
             "note": OPTIMISTIC if won else "The original description is kept.",
             "history": [attempt.data(number) for number, attempt in enumerate(self.history, 1)],
         }, code
 
     def _iterate(self, iterations: int) -> tuple[str, int]:
-        self._sampler.announce(self._sampler.least_runs(self._job(self._subject.entry)))
         original = self._measure(self._subject.entry)
         self.history.append(original)
         if not has_true_positive(original.train + original.test):
@@ -142,16 +143,12 @@ class Search:
                 return f"max_iterations ({iterations})", PASSED
             self.history.append(self._try(self._propose(leader), original))
 
-    def _job(self, entry: Entry) -> Job:
-        return Job(entry, self._staged, self._subject.questions, plan=self._plan)
-
     def _measure(self, entry: Entry) -> Attempt:
-        measurement = self._sampler.measure(self._job(entry))
-        attempt = Attempt(entry, measurement=measurement)
-        for question, label in self._subject.questions.items():
-            result = row(question.query, label, measurement.tally(question, label, self._plan), self._threshold)
-            (attempt.test if question in self._held_out else attempt.train).append(result)
-        return attempt
+        rows, obstacle = measure(self._subject, entry, self._source, schedule=self._schedule, threshold=self._threshold)
+        if obstacle:
+            raise Blocked(obstacle)
+        train = [row for row in rows if row["query"] not in self._held_out]
+        return Attempt(entry, train, test=[row for row in rows if row["query"] in self._held_out])
 
     def _propose(self, leader: Attempt) -> Entry:
         def listed(texts: list[str]) -> str:
@@ -166,12 +163,12 @@ class Search:
             stray=listed([item["query"] for item in failures if not item["should_trigger"]]),
             tried=listed([attempt.entry.description[:MOST_DESCRIPTION] for attempt in self.history]),
         )
-        assert leader.measurement
-        context, cache = leader.measurement.context, self._sampler.cache
-        key, slot = digest(["proposals", context.runner, context.model, self._subject.entry]), digest(prompt)
+        harness, cache, agent = self._source.harness, self._source.cache, self._source.evidence.agent
+        assert agent
+        key, slot = digest(["proposals", harness.settings.runner, agent.model, self._subject.entry]), digest(prompt)
         reply = cache.read(key).get(slot)
         if not isinstance(reply, str):
-            reply = self._sampler.harness.complete(prompt)
+            reply = harness.complete(prompt)
             cache.add(key, slot, reply)
         found = re.findall(r"<description>(.*?)</description>", reply, re.DOTALL)
         return leader.entry._replace(description=" ".join(found[-1].split()) if found else "")
@@ -182,31 +179,25 @@ class Search:
         if fault := _lint(entry):
             return Attempt(entry, rejected=fault)
         attempt = self._measure(entry)
-        assert attempt.measurement
-        baseline = Baseline(original.entry, fixed.as_they_are(self._subject.cases))
-        judgement = Pair(baseline, attempt.measurement, original.measurement).judge(Standard())
-        if judgement.verdict is Verdict.PASS and self.best and _passed(attempt.deciding) > _passed(self.best.deciding):
-            judgement = self._probe(entry, original.entry).judge(Standard())
-        if judgement.verdict is not Verdict.PASS:
-            attempt.rejected = f"{judgement.verdict}: {judgement.reason}"
+        would_win = self.best and _passed(attempt.deciding) > _passed(self.best.deciding)
+        if would_win or _fails_more(attempt, original):
+            attempt.rejected = self._refusal(entry, original.entry)
         return attempt
 
-    def _probe(self, entry: Entry, original: Entry) -> Pair:
-        """A wider description may win by taking its siblings' queries, which the gate would refuse."""
+    def _refusal(self, entry: Entry, original: Entry) -> str | None:
+        """What the gate would say against this edit. A wider description may win by taking its siblings' queries."""
         subject = self._subject
-        own = {case.query for case in subject.cases if case.should_trigger}
-        positives = {
-            skill.name: [
-                c.query for c in subject.catalog.eval_set(skill.folder).cases if c.should_trigger and c.query not in own
-            ]
-            for skill in subject.siblings
-            if skill.listed
-        }
-        probes = dict.fromkeys(neighbours.nearest_queries(entry, original, positives), True)
-        staged = subject.staged(tuple(probe.owner for probe in probes))
-        after = self._sampler.measure(Job(entry, staged, probes))
-        before = self._sampler.measure(Job(original, staged, dict.fromkeys(pairs.suspects(after), True)))
-        return Pair(Baseline(original, ()), after, before)
+        blank = subject.task(Purpose.EDIT, before=original, schedule=self._schedule)
+        task = subject.staging(entry).measurable(blank, subject.by_query, with_probes=True)
+        judgement = judge([task], collect([task], self._source))[task]
+        if judgement.obstacle:
+            raise Blocked(judgement.obstacle)
+        return None if judgement.verdict is Verdict.PASS else f"{judgement.verdict}: {reason(judgement, task)}"
+
+
+def _fails_more(attempt: Attempt, original: Attempt) -> bool:
+    compared = zip(original.train + original.test, attempt.train + attempt.test, strict=True)
+    return any(old["pass"] and not new["pass"] for old, new in compared)
 
 
 def _lint(entry: Entry) -> str | None:

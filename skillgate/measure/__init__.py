@@ -1,1 +1,1 @@
-"""Sampling, recordings and the cache."""
+"""Runs by their key: from the cache, else from the agent, under its control and its limit."""

@@ -96,8 +96,9 @@ class Repository:
             wanted = "origin " + shlex.quote(f"{name}:{'refs/remotes/' if name != ref else ''}{ref}")
         raise SkillgateError(f"git does not know the commit {ref}. Check its spelling, or: git fetch {wanted}")
 
-    def merge_base(self, one: str, other: str) -> str | None:
-        return self._answer("merge-base", one, other)
+    def merge_base(self, one: str, *others: str) -> str | None:
+        """Of `one` and a merge of the others."""
+        return self._answer("merge-base", one, *others)
 
     def parents(self, commit: str) -> list[str]:
         """Read from the object itself, which names them in a shallow clone too."""

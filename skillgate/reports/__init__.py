@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from skillgate.gate.result import Result
+from skillgate.reports.result import Result
 
 # Each format's module is imported only when it is asked for.
 _MODULES = {

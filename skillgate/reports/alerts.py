@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillgate.gate.result import Result, Verdict
+from skillgate.judge.result import Verdict
 from skillgate.reports import plain
+from skillgate.reports.result import Result
 
 VERDICT_RULES = {
     Verdict.REGRESSION: "The change makes the skill trigger worse",

@@ -1,9 +1,9 @@
 """Workflow commands that GitHub shows as annotations, followed by the text report for the log."""
 
-from skillgate.gate.result import Result
 from skillgate.reports import text
 from skillgate.reports.alerts import alerts
 from skillgate.reports.plain import inert
+from skillgate.reports.result import Result
 
 
 def _data(value: str) -> str:

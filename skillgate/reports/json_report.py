@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from skillgate.gate.result import CaseResult, Judgement, Result, SkillResult
+from skillgate.judge.result import CaseResult
+from skillgate.reports.result import Part, Result, SkillResult
 
 VERSION = 1
 
@@ -35,9 +36,9 @@ def _skill(skill: SkillResult) -> dict[str, Any]:
     }
 
 
-def _part(judgement: Judgement | None) -> dict[str, Any]:
-    baseline, candidate = (judgement.baseline, judgement.candidate) if judgement else (None, None)
-    cases = judgement.cases if judgement else ()
+def _part(part: Part | None) -> dict[str, Any]:
+    baseline, candidate = (part.baseline, part.candidate) if part else (None, None)
+    cases = part.cases if part else ()
     return {
         "baseline": baseline and baseline._asdict(),
         "candidate": candidate and candidate._asdict(),
@@ -56,4 +57,5 @@ def _case(case: CaseResult) -> dict[str, Any]:
         "candidate": case.candidate and case.candidate._asdict(),
         "status": case.status or None,
         "edit": case.edit or None,
+        "accepted": case.accepted or None,
     }

@@ -3,8 +3,9 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skillgate.errors import FAILED, UNMEASURED
-from skillgate.gate.result import Result, Verdict
+from skillgate.judge.result import Verdict
 from skillgate.reports import plain
+from skillgate.reports.result import Result
 
 _NOT_MEASURED = (Verdict.UNMEASURED, Verdict.NO_EVALS, Verdict.UNCHANGED)
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillgate.gate.result import Note, Result, SkillResult
 from skillgate.reports import plain
+from skillgate.reports.result import Note, Result, SkillResult
 
 # GitHub drops a step summary of over 1 MiB without a word.
 _MOST_BYTES = 900_000
@@ -57,10 +57,10 @@ def _skill(skill: SkillResult) -> Iterator[str]:
     yield text(skill.reason + (f" ({origin})" if (origin := plain.origin(skill)) else ""))
     if skill.wording:
         yield _block("diff", [f"- {skill.wording[0]}", f"+ {skill.wording[1]}"])
-    for heading, judgement in plain.parts(skill):
-        if caption := plain.caption(skill, heading, judgement):
+    for heading, part in plain.parts(skill):
+        if caption := plain.caption(skill, heading, part):
             yield text(caption)
-        if cases := plain.shown(judgement):
+        if cases := plain.shown(part):
             rows = ([plain.status(case), plain.movement(case), case.query, plain.remark(case)] for case in cases)
             yield table(["Case", "Hits", "Query", "Remark"], rows)
     yield from _notes(skill.notes)

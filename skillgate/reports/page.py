@@ -5,10 +5,10 @@ import html
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
-from skillgate.gate.result import CaseResult, Figures, Judgement, Note, Result, SkillResult, Verdict
-from skillgate.gate.verdict import percent
-from skillgate.measure.measurement import Tally
+from skillgate.judge.result import CaseResult, Figures, Status, Tally, Verdict
 from skillgate.reports import plain
+from skillgate.reports.plain import percent
+from skillgate.reports.result import Note, Part, Result, SkillResult
 
 _LEGEND = "Each dot is a run: filled if the skill was chosen, green if that agrees with the label."
 
@@ -40,11 +40,11 @@ def _skill(skill: SkillResult) -> Iterator[str]:
     yield f"<p>{_text(skill.reason)}</p>"
     if skill.wording:
         yield f'<p class="diff">{" ".join(_diff(*skill.wording))}</p>'
-    for heading, judgement in plain.parts(skill):
-        if judgement.cases:
+    for heading, part in plain.parts(skill):
+        if part.cases:
             yield f"<h3>{heading.capitalize()}</h3>" if heading else ""
-            yield from _figures(judgement.baseline, judgement.candidate)
-            yield from _cases(judgement)
+            yield from _figures(part.baseline, part.candidate)
+            yield from _cases(part)
     yield from _notes(skill.notes)
     yield "</section>"
 
@@ -68,10 +68,10 @@ def _figures(before: Figures | None, after: Figures | None) -> Iterator[str]:
         yield "</dl>"
 
 
-def _cases(judgement: Judgement) -> Iterator[str]:
+def _cases(part: Part) -> Iterator[str]:
     yield "<table><tr><th></th><th>Query</th><th>Should</th><th>Before</th><th>After</th></tr>"
-    for case in plain.ranked(judgement):
-        tone = "bad" if case.status == "lost" else "unsure"
+    for case in plain.ranked(part):
+        tone = "bad" if case.status is Status.LOST else "unsure"
         should = "leave it" if case.owner else "fire" if case.should_trigger else "not fire"
         yield (
             f'<tr><td class="tight {tone}">{plain.status(case) if case.status else ""}</td>'

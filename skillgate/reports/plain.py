@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from skillgate.gate.result import CaseResult, Judgement, Note, Result, SkillResult, Verdict
+from skillgate.judge.result import CaseResult, Status, Verdict
+from skillgate.reports.result import Note, Part, Result, SkillResult
 
 # Control characters, lone surrogates, and marks that reorder what a reader sees.
 _UNSAFE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -22,6 +23,17 @@ def inert(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def percent(share: float | None) -> str:
+    return "n/a" if share is None else f"{share:.0%}"
+
+
+def argument(path: str) -> str:
+    """A path as a shell command needs it."""
+    import shlex
+
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -56,7 +68,7 @@ def worst_first(result: Result) -> list[SkillResult]:
     return sorted(result.skills or (), key=lambda skill: -skill.verdict.weight)
 
 
-def parts(skill: SkillResult) -> Iterator[tuple[str, Judgement]]:
+def parts(skill: SkillResult) -> Iterator[tuple[str, Part]]:
     """The model's figures and the matcher's, each with its heading."""
     if skill.measured and skill.measured is not skill.triggers:
         yield "", skill.measured
@@ -64,32 +76,36 @@ def parts(skill: SkillResult) -> Iterator[tuple[str, Judgement]]:
         yield "trigger fields", skill.triggers
 
 
-def caption(skill: SkillResult, heading: str, judgement: Judgement) -> str:
+def caption(skill: SkillResult, heading: str, part: Part) -> str:
     """A part's own verdict, unless the skill's headline says it all."""
-    is_alone = len(list(parts(skill))) == 1 and skill.reason.endswith(judgement.reason)
-    return "" if is_alone or not judgement.cases else f"{heading or 'model'}: {judgement.verdict}, {judgement.reason}"
+    is_alone = len(list(parts(skill))) == 1 and skill.reason.endswith(part.reason)
+    return "" if is_alone or not part.cases else f"{heading or 'model'}: {part.verdict}, {part.reason}"
 
 
-def ranked(judgement: Judgement) -> list[CaseResult]:
+def ranked(part: Part) -> list[CaseResult]:
     def badness(case: CaseResult) -> tuple[bool, float, float]:
         wrong = abs(case.should_trigger - case.candidate.rate) if case.candidate else 1
-        return case.status != "lost", -case.drop, -wrong
+        return case.status is not Status.LOST, -case.drop, -wrong
 
-    return sorted(judgement.cases, key=badness)
+    return sorted(part.cases, key=badness)
 
 
-def shown(judgement: Judgement) -> list[CaseResult]:
+def shown(part: Part) -> list[CaseResult]:
     """The cases that moved; where a verdict fails without any, the positives that do not fire."""
-    cases = ranked(judgement)
+    cases = ranked(part)
     moved = [case for case in cases if case.status]
-    if moved or judgement.verdict not in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
+    if moved or part.verdict not in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
         return moved
     return [c for c in cases if c.should_trigger and not c.owner and c.candidate and c.candidate.rate < 1]
 
 
 def status(case: CaseResult) -> str:
-    if case.status == "lost" and (case.owner or not case.should_trigger):
-        return "stolen" if case.owner else "fires"
+    if case.status is Status.LOST and case.owner:
+        return "stolen"
+    if case.status is Status.LOST and not case.should_trigger:
+        return "fires"
+    if case.status is Status.MISSED:
+        return "also missed" if case.should_trigger else "also fires"
     return case.status or "missed"
 
 
@@ -104,6 +120,7 @@ def remark(case: CaseResult) -> str:
     remarks += [f"a case of {case.owner}"] if case.owner else []
     remarks += [f"taken by {', '.join(case.taken_by)}"] if case.taken_by else []
     remarks += [f"{case.edit} in this change"] if case.edit else []
+    remarks += [f"accepted: {case.accepted}"] if case.accepted else []
     return ", ".join(remarks)
 
 
@@ -112,15 +129,16 @@ def details(skill: SkillResult) -> Iterator[str]:
     calm = skill.verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
     if skill.wording and not calm:
         yield from ("", f"- {skill.wording[0]}", f"+ {skill.wording[1]}")
-    for heading, judgement in parts(skill):
-        cases = shown(judgement)
-        if line := caption(skill, heading, judgement):
+    for heading, part in parts(skill):
+        cases = shown(part)
+        if line := caption(skill, heading, part):
             yield from [""] * (not calm) + [line]
         elif cases and not calm:
             yield ""
         width = max((len(movement(case)) for case in cases), default=0)
+        status_width = max([8, *(len(status(case)) for case in cases)])
         for case in cases:
-            yield f'{status(case):<8} {movement(case):<{width}}   "{case.query}"   {remark(case)}'.rstrip()
+            yield f'{status(case):<{status_width}} {movement(case):<{width}}   "{case.query}"   {remark(case)}'.rstrip()
     if skill.notes and not calm:
         yield ""
     yield from note_lines(skill.notes)

@@ -4,10 +4,10 @@ import os
 from typing import Any
 from urllib.parse import quote
 
-from skillgate.gate.result import Result
 from skillgate.lint.findings import RULES
 from skillgate.reports.alerts import VERDICT_RULES, Alert, alerts
 from skillgate.reports.json_report import dump
+from skillgate.reports.result import Result
 
 _DESCRIPTIONS = {rule: text for rule, (_, text) in RULES.items()} | {str(k): v for k, v in VERDICT_RULES.items()}
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from skillgate.gate.result import Result, SkillResult
 from skillgate.reports import plain
+from skillgate.reports.result import Result, SkillResult
 
 
 def render(result: Result) -> str:

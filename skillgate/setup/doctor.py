@@ -5,17 +5,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from skillgate.agents.causes import Cause
 from skillgate.agents.isolation import config_folder
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
+from skillgate.changes.locations import Locations
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
-from skillgate.gate.advice import argument
-from skillgate.gate.inventory import inventory
-from skillgate.gate.renames import Shelf
+from skillgate.gate.inventory import State, inventory
 from skillgate.lint.findings import select
 from skillgate.measure.harness import CONTROL, Harness, Progress
+from skillgate.measure.obstacle import Blocked, Obstacle
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import read_disk
+from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports.plain import argument
 from skillgate.settings import Settings
 from skillgate.setup import configs
 from skillgate.skills import skill as skills
@@ -33,13 +36,6 @@ _KEYS = {
     "claude": "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
     "anthropic": "Set ANTHROPIC_API_KEY.",
     "openai": "Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.",
-}
-_MENDS = {
-    "billing": "Add credit to the account.",
-    "model_not_found": "Set model to one that this account can use.",
-    "timeout": "Check the network, or raise timeout.",
-    "connection": "Check the network, the proxy and the API's base URL.",
-    "stayed silent": "Try a model that can call tools: --model.",
 }
 
 
@@ -92,25 +88,33 @@ def _agent(settings: Settings, progress: Progress) -> Iterator[Check]:
     if settings.runner == "triggers":
         yield Check("agent", "the triggers runner needs none")
         return
-    topic, mend = "agent", "Install Claude Code, or point SKILLGATE_CLAUDE at it. Until then, checks replay."
+    topic = "agent"
     with Harness(settings._replace(max_runs=2), progress) as harness:
         try:
-            agent = harness.agent((CONTROL,))
+            agent = harness.identify((CONTROL,))
             version = f" {agent.version}" if settings.runner == "claude" else ""
             yield Check("agent", f"{settings.runner}{version}, model {agent.model}")
-            topic, mend = "control", "Try again later. Until then, checks replay."
+            topic = "control"
             # Only a real run proves a login: a made-up key also counts as logged in.
-            harness.prepare((CONTROL,))
+            harness.control()
+        except Blocked as blocked:
+            yield _blocked(topic, blocked.obstacle, settings)
+            return
         except SkillgateError as error:
-            if "auth:" in str(error):
-                topic, mend = "login", _KEYS[settings.runner]
-            elif topic == "agent" and settings.runner != "claude":
-                mend = "Do that, and run doctor again."
-            mend = next((text for cause, text in _MENDS.items() if f"{cause}:" in str(error)), mend)
-            yield Check(topic, str(error), mend, error.exit_code)
+            yield Check(topic, str(error), "Do that, and run doctor again.", error.exit_code)
             return
     yield Check("login", "accepted")
     yield Check("control", "the agent loaded the control skill")
+
+
+def _blocked(topic: str, obstacle: Obstacle, settings: Settings) -> Check:
+    if not obstacle.failure:
+        mend = "Try a model that can call tools: --model."
+    elif obstacle.failure.cause is Cause.AUTH:
+        topic, mend = "login", _KEYS[settings.runner]
+    else:
+        mend = f"{obstacle.failure.cause.mend} Until then, checks replay."
+    return Check(topic, of_obstacle(obstacle), mend, UNMEASURED)
 
 
 def _shadows(catalog: Catalog) -> Iterator[Check]:
@@ -129,26 +133,28 @@ def _shadows(catalog: Catalog) -> Iterator[Check]:
 
 
 def _recordings(catalog: Catalog) -> Iterator[Check]:
-    shelf = Shelf(catalog)
-    items = inventory(catalog, shelf)
+    locations = Locations(catalog)
+    items = inventory(catalog, locations)
     for item in items:
         command = f"skillgate record {argument(item.path)}"
-        if item.recording == "corrupt":
+        if item.recording is State.CORRUPT:
             yield Check("recordings", f"{item.path}: {item.problem}", command, USAGE)
         elif item.problem:
             yield Check("eval sets", f"{item.path}: {item.problem}", "skillgate lint", UNMEASURED)
-        elif item.recording in ("stale", "incomplete"):
+        elif item.recording in (State.STALE, State.INCOMPLETE):
             yield Check("recordings", f"that of {item.path} is {item.recording}", command)
-    for folder, path in shelf.left_behind.items():
+        elif item.recording is State.ZERO:
+            yield Check("recordings", f"that of {item.path} is zero", f"Mend the skill or its cases, then: {command}")
+    for folder, path in locations.left_behind.items():
         yield Check(
             "recordings", f"{path} still has its skill's old name", f"skillgate record {argument(folder or '.')}"
         )
-    for path in shelf.orphans:
-        unreadable = shelf.read(path) is None
+    for path in locations.orphans:
+        unreadable = locations.read(path) is None
         state = "cannot be read, and no skill has its name" if unreadable else "is orphaned: its skill is gone"
         yield Check("recordings", f"{path} {state}", f"git rm {argument(path)}")
-    current = sum(item.recording == "current" for item in items)
-    missing = sum(item.recording == "none" and bool(item.evals) for item in items) * (
-        catalog.settings.runner != "triggers"
-    )
+    current = sum(item.recording is State.CURRENT for item in items)
+    missing = 0
+    if catalog.settings.runner != "triggers":
+        missing = sum(item.recording is State.NONE and bool(item.evals) for item in items)
     yield Check("recordings", f"{current} current, {missing} missing", "skillgate record --all" if missing else "")

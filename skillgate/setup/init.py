@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
 from skillgate.errors import SkillgateError
-from skillgate.gate.advice import argument
 from skillgate.repo import files
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import join
+from skillgate.reports.plain import argument
 from skillgate.setup import configs, strays
 from skillgate.setup.source import Source
 

@@ -2,15 +2,28 @@
 
 import json
 import random
+from functools import cache
 
 from fixtures import sandbox
-from skillgate.measure import store
-from skillgate.measure.measurement import Context, Measurement, Question
-from skillgate.measure.recording import Track, path_of
+from skillgate.agents.run import Agent
+from skillgate.judge.result import Key, Tally
+from skillgate.judge.task import Case, Comparison, Measured, Measurement, Purpose, Runs, Sides
+from skillgate.measure.digests import entry_digest, listing_digest
+from skillgate.recordings import store
+from skillgate.recordings.paths import path_of
+from skillgate.recordings.track import Track
 from skillgate.skills.skill import Entry
 
 _generator = random.Random(0)
 WORDS = ["".join(_generator.choices("abcdefghiklmnoprstuw", k=_generator.randint(4, 9))) for _ in range(5000)]
+AGENT = Agent("computed-for-timing", "0", "computed-for-timing")
+# As many as fit one listing.
+SIBLINGS = 25
+
+
+@cache
+def entry_of(number):
+    return Skill(number).entry
 
 
 class Skill:
@@ -20,6 +33,7 @@ class Skill:
         def text(words):
             return " ".join(generator.choices(WORDS, k=words))
 
+        self.number = number
         self.name = f"skill-{number}"
         self.folder = f"skills/{self.name}"
         self.description = f"Use for {text(35)}."
@@ -36,15 +50,47 @@ class Skill:
         items = [{"query": query, "should_trigger": label} for query, label in self.cases.items()]
         (root / self.folder / "evals/triggers.json").write_text(json.dumps(items, indent=2))
 
+    @property
+    def entry(self):
+        return Entry(self.name, self.description)
+
+    @property
+    def siblings(self):
+        """Its neighbours by number, within its own hundred."""
+        first = self.number - self.number % 100
+        return sorted(entry_of(first + (self.number + step) % 100) for step in range(1, SIBLINGS + 1))
+
     def measurement(self):
-        labels = {Question(query): label for query, label in self.cases.items()}
-        runs = {question: ((self.name,),) * 3 if label else ((),) * 2 for question, label in labels.items()}
-        context = Context("claude", "computed-for-timing", "0", tuple(f"skill-{n}" for n in range(25)), "0")
-        return Measurement(Entry(self.name, self.description), context, labels, runs)
+        cases = {}
+        for query, label in self.cases.items():
+            cases[Key(query)] = Measured(label, Tally(3, 3) if label else Tally(0, 2))
+        names = tuple(sibling.name for sibling in self.siblings)
+        return Measurement(self.entry, AGENT, names, listing_digest([*self.siblings, self.entry]), cases)
+
+    def comparison(self, old):
+        """Of a harmless edit of the entry that `old` measured, with 20 probes."""
+        runs = {}
+        for query, label in self.cases.items():
+            chosen = ((self.name,),) * 2 if label else ((),)
+            runs[Case(query, label, self.name, self.name)] = Runs(old.cases[Key(query)].tally, new=chosen)
+        for owner in old.siblings[:20]:
+            query = next(iter(Skill(int(owner.partition("-")[2])).cases))
+            runs[Case(query, True, owner, owner, is_probe=True)] = Runs(new=((owner,),))
+        return Comparison(
+            purpose=Purpose.EDIT,
+            before=entry_digest(old.entry),
+            sides=Sides("skills", old.siblings, old.listing, self.measurement().listing),
+            cases=tuple(runs),
+            agent=AGENT,
+            runs={case.key: found for case, found in runs.items()},
+            decided=True,
+        )
 
     def record(self, root, baseline=None):
         (root / ".skillgate").mkdir(exist_ok=True)
-        track = Track(self.measurement(), baseline)
+        track = Track(self.measurement())
+        if baseline:
+            track = track._replace(best=baseline, comparisons=(self.comparison(baseline),))
         (root / path_of(self.folder)).write_bytes(store.dump(self.folder, {"claude": track}))
 
 

@@ -1,93 +1,192 @@
-"""How often the gate refuses a change, in a seeded simulation of a noisy model. Run `make noise`."""
+"""How often the gate refuses a change, and at what cost, in a seeded simulation of a noisy model. Run `make noise`.
 
-import math
+The runs are made up. Which are made, and the verdict, come from the gate's own `next_runs` and `judge`.
+"""
+
 import random
+import sys
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from enum import Enum
 from typing import NamedTuple
 
-from skillgate.gate.result import CaseResult, Verdict
-from skillgate.gate.verdict import Standard, judge
-from skillgate.measure.measurement import Tally
-from skillgate.measure.sampling import adaptive
+from skillgate.agents.run import Agent, Run
+from skillgate.judge.result import Verdict
+from skillgate.judge.rule import judge, next_runs
+from skillgate.judge.task import Case, Comparison, Measured, Measurement, Purpose, Sides, Task
+from skillgate.measure.evidence import Evidence
 
 TRIALS = 3000
 SEED = 1
-RELIABLE, QUIET = 0.98, 0.01
+AGENT = Agent("simulated", "1", "simulated")
+SKILL, SIBLING = "skill", "sibling"
+
+# Chances of a good run, fitted to 455 published results of real models, a query each, from 10 repositories.
+POSITIVES = {0.995: 716, 0.7: 8, 0.6: 132, 0.5: 18, 0.4: 4, 0.3: 13, 0.2: 14, 0.03: 2, 0.005: 91}
+NEGATIVES = {0.995: 965, 0.8: 26, 0.3: 9}
 
 
-def chance(generator, usual, usual_share, flaky_share, contrary):
-    draw = generator.random()
-    if draw < usual_share:
-        return usual
-    return generator.uniform(0.25, 0.75) if draw < usual_share + flaky_share else contrary
+class Chances(NamedTuple):
+    """Of a good run, for each case. A probe that is not good is taken by the skill."""
+
+    positives: list
+    negatives: list
+    probes: tuple = ()
+
+    def cases(self):
+        for number, chance in enumerate(self.positives):
+            yield Case(f"positive {number}", True, SKILL, SKILL), chance
+        for number, chance in enumerate(self.negatives):
+            yield Case(f"negative {number}", False, SKILL, SKILL), chance
+        for number, chance in enumerate(self.probes):
+            yield Case(f"probe {number}", True, SIBLING, SIBLING, is_probe=True), chance
 
 
-def replaced(chances, old, new, count):
-    places = [index for index, value in enumerate(chances) if value == old][:count]
-    return [new if index in places else value for index, value in enumerate(chances)]
+def draw(generator, table, size):
+    return generator.choices(list(table), list(table.values()), k=size)
 
 
-def unchanged(positives, negatives):
-    return positives, negatives
+def real(generator, size=10):
+    return Chances(draw(generator, POSITIVES, size), draw(generator, NEGATIVES, size))
 
 
-def one_lost(positives, negatives):
-    return replaced(positives, RELIABLE, 0.03, 1), negatives
+def large(generator):
+    return real(generator, 50)
 
 
-def all_weaker(positives, negatives):
-    return [value * 0.6 for value in positives], negatives
+def flawless(generator):
+    return Chances([1.0] * 10, [1.0] * 10)
 
 
-def three_fire(positives, negatives):
-    return positives, replaced(negatives, QUIET, 0.97, 3)
+def flaky(generator):
+    return Chances(*([generator.uniform(0.25, 0.75) for _ in range(10)] for _ in range(2)))
+
+
+def flaky_with_probes(generator):
+    return flaky(generator)._replace(probes=[generator.uniform(0.25, 0.75) for _ in range(20)])
+
+
+def real_with_probes(generator):
+    return real(generator)._replace(probes=draw(generator, NEGATIVES, 20))
+
+
+def unchanged(chances):
+    return chances
+
+
+def one_falls(to, kind="positives"):
+    def change(chances):
+        rates = list(getattr(chances, kind))
+        reliable = [index for index, rate in enumerate(rates) if rate > 0.99]
+        if reliable:
+            rates[reliable[0]] = to
+        return chances._replace(**{kind: rates})
+
+    return change
+
+
+def all_times(factor):
+    return lambda chances: chances._replace(positives=[rate * factor for rate in chances.positives])
+
+
+class Recorded(Enum):
+    HERE = "Recorded in this listing"
+    ELSEWHERE = "In another"
+    NOT = "Not recorded"
 
 
 class Row(NamedTuple):
     title: str
-    change: Callable
-    cases: int
-    lowest: float = 0
-    highest: float = 1
-    most_runs: float = math.inf
+    population: Callable = real
+    edit: Callable = unchanged
+    # What happened to the model since the recording.
+    drift: Callable = unchanged
+    least_refused: float = 0
+    most_refused: float = 1
+    # For each kind of recording.
+    most_runs: tuple = ()
 
 
 ROWS = (
-    Row("none", unchanged, 10, highest=0.02, most_runs=80),
-    Row("one reliable positive falls to 0.03", one_lost, 10, lowest=0.95),
-    Row("every positive falls to 0.6 of its chance", all_weaker, 10, lowest=0.75),
-    Row("three quiet negatives start firing", three_fire, 10, lowest=0.95),
-    Row("none, 50 + 50 cases", unchanged, 50, highest=0.04),
-    Row("one reliable positive falls, 50 + 50 cases", one_lost, 50, lowest=0.95),
+    Row("Harmless", most_refused=0.005, most_runs=(40, 52, 70)),
+    Row("One reliable query falls to 0.03", edit=one_falls(0.03), least_refused=0.99),
+    Row("... to 0.2", edit=one_falls(0.2), least_refused=0.92),
+    Row("... to 0.4", edit=one_falls(0.4), least_refused=0.75),
+    Row("One quiet negative starts firing", edit=one_falls(0.03, "negatives"), least_refused=0.95),
+    Row("Every positive falls to 0.6 of its chance", edit=all_times(0.6), least_refused=0.98),
+    Row("... to 0.8", edit=all_times(0.8), least_refused=0.55),
+    Row("Harmless, a flawless skill", flawless, most_refused=0),
+    Row("Harmless, every case flaky", flaky, most_refused=0.01),
+    Row("Harmless, and 20 flaky probes too", flaky_with_probes, most_refused=0.01),
+    Row("Harmless, but the model fell to 0.6 since", drift=all_times(0.6), most_refused=0.01),
+    Row("Harmless, 50 + 50 cases", large, most_refused=0.01),
+    Row("It takes one of 20 probes", real_with_probes, edit=one_falls(0.03, "probes"), least_refused=0.95),
 )
 
 
-def measure(generator, hit_chance, label):
-    hits = []
-    while len(hits) < adaptive(hits, label):
-        hits.append(generator.random() < hit_chance)
-    return Tally(sum(hits), len(hits))
+def task_of(chances, old, new, earlier=None, purpose=Purpose.EDIT, follows=None):
+    cases = tuple(case for case, _ in chances.cases())
+    comparison = Comparison(purpose=purpose, before=old, sides=Sides("", (), old, new), cases=cases)
+    return Task(name=SKILL, group="", purpose=purpose, comparison=comparison, earlier=earlier, follows=follows)
 
 
-def simulate(row, trials):
-    """The share of trials refused, and the candidate's mean runs."""
+def measure(generator, tasks, listings):
+    """Each task's judgement, and the runs spent. `listings` holds each one's chances by its digest."""
+    by_query = {name: {case.query: (case, chance) for case, chance in listings[name].cases()} for name in listings}
+
+    def run(listing, query):
+        case, chance = by_query[listing][query]
+        is_good = generator.random() < chance
+        if is_good == case.should_trigger:
+            return Run((case.name,))
+        return Run((SKILL,) if case.is_probe else ())
+
+    runs = {}
+    while wanted := next_runs(tasks, Evidence(AGENT, runs)):
+        for slot in wanted:
+            runs[slot] = tuple(run(listing, slot.query) for listing in slot.listings)
+    return judge(tasks, Evidence(AGENT, runs)), sum(map(len, runs.values()))
+
+
+def as_recorded(judgement, listing):
+    cases = {case.key: Measured(case.should_trigger, case.candidate) for case in judgement.cases}
+    return Measurement(None, AGENT, (), listing, cases)
+
+
+def trial(generator, row, recorded):
+    then = row.population(generator)
+    earlier = None
+    if recorded is not Recorded.NOT:
+        # The old text was recorded by a harmless edit, which leaves fewer runs than a survey.
+        first = task_of(then._replace(probes=()), "older", "old")
+        judgements, _ = measure(generator, [first], {"older": then, "old": then})
+        earlier = as_recorded(judgements[first], "old" if recorded is Recorded.HERE else "another")
+    old = row.drift(then)
+    task = task_of(old, "old", "new", earlier)
+    judgements, runs = measure(generator, [task], {"old": old, "new": row.edit(old)})
+    return judgements[task].verdict is not Verdict.PASS, runs
+
+
+def simulate(row, recorded, trials):
+    """The share of trials refused, and the mean runs."""
     generator = random.Random(SEED)
-    refused = runs = 0
-    for _ in range(trials):
-        positives = [chance(generator, RELIABLE, 0.7, 0.2, 0.03) for _ in range(row.cases)]
-        negatives = [chance(generator, QUIET, 0.9, 0.07, 0.97) for _ in range(row.cases)]
-        sides = zip((True, False), (positives, negatives), row.change(positives, negatives), strict=True)
-        cases = [
-            CaseResult("", label, measure(generator, old, label), measure(generator, new, label))
-            for label, before, after in sides
-            for old, new in zip(before, after, strict=True)
-        ]
-        refused += judge(cases, Standard()).verdict is not Verdict.PASS
-        runs += sum(case.candidate.runs for case in cases)
-    return refused / trials, runs / trials
+    results = [trial(generator, row, recorded) for _ in range(trials)]
+    return sum(refused for refused, _ in results) / trials, sum(runs for _, runs in results) / trials
+
+
+def line(number, trials):
+    results = [simulate(ROWS[number], recorded, trials) for recorded in Recorded]
+    cells = [f"{refused:.1%}, {runs:.0f}" for refused, runs in results]
+    return f"| {ROWS[number].title} | {' | '.join(cells)} |"
+
+
+def main():
+    trials = int(sys.argv[1]) if sys.argv[1:] else TRIALS
+    print(f"| Change | {' | '.join(recorded.value for recorded in Recorded)} |")
+    with ProcessPoolExecutor() as pool:
+        for text in pool.map(line, range(len(ROWS)), [trials] * len(ROWS)):
+            print(text, flush=True)
 
 
 if __name__ == "__main__":
-    for row in ROWS:
-        share, mean_runs = simulate(row, TRIALS)
-        print(f"| {row.title} | {share:.1%} | {mean_runs:.0f} |")
+    main()

@@ -11,8 +11,6 @@ from tests import topics
 from tests.repo import DAMAGED, HARMLESS, SIGN
 from tests.topics import add, description, query
 
-pytestmark = pytest.mark.xfail(reason="the gate still judges one skill at a time")
-
 TEN = [f"pdf{number}" for number in range(10)]
 EDITS = {HARMLESS: (0, "pass"), DAMAGED: (1, "regression")}
 

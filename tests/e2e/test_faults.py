@@ -69,7 +69,7 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
         assert (process.returncode, survivors(), os.listdir(os.environ["TMPDIR"])) == (128 + number, [], [])
     api.model = word_overlap
     resumed = repo.record()
-    assert (resumed.verdict, resumed.runs) == ((0, "pass"), 1 + 2)
+    assert (resumed.verdict, resumed.runs) == ((0, "pass"), 2 + 2)  # two controls, and the negative's runs
 
 
 def test_two_checks_at_once(quick):
@@ -82,11 +82,12 @@ def test_two_checks_at_once(quick):
 
 
 def test_a_torn_cache_costs_only_the_torn_runs(quick):
-    quick.describe(HARMLESS).check()
+    first = quick.describe(HARMLESS).check()
     for file in (quick.path / ".git/skillgate/cache").iterdir():
         file.write_bytes(b"\0\xff\n[1, 2, 3]\n{}\n" + file.read_bytes()[:-5])
     done = quick.check()
-    assert (done.verdict, done.runs) == ((0, "pass"), 1 + 2)
+    assert done.verdict == (0, "pass")
+    assert 0 < done.runs < first.runs / 2
     assert quick.check().runs == 0
 
 
@@ -240,6 +241,6 @@ def test_progress_reaches_the_terminal_while_a_hook_is_captured(quick):
     watcher.join()
     os.close(screen)
     shown = b"".join(chunks).decode()
-    assert "16/16 runs" in shown
+    assert "12/12 runs" in shown
     assert "left" in shown
     assert "\x1b" not in out

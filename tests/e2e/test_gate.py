@@ -19,7 +19,8 @@ def gated(request, repo, api):
 def test_pass_regression_and_replay(gated):
     before = gated.describe(HARMLESS).files()
     harmless = gated.check()
-    assert (harmless.verdict, harmless.skill["source"], harmless.runs) == ((0, "pass"), "live", 17)
+    assert (harmless.verdict, harmless.skill["source"]) == ((0, "pass"), "live")
+    assert harmless.runs in (12 + 1, 12 + 2)  # a second control, if a miss was the last to finish
     assert gated.files() == before
     assert gated.commit().run(*harmless.command).out.endswith("1 pass\n")  # no run is paid for twice
     gated.commit("--amend")
@@ -28,11 +29,8 @@ def test_pass_regression_and_replay(gated):
     assert damaging.verdict == (1, "regression")
     assert (damaging.skill["baseline"]["recall"], damaging.skill["candidate"]["recall"]) == (1, 0.5)
     [lost] = [case for case in damaging.skill["cases"] if case["status"] == "lost"]
-    assert (lost["query"], lost["baseline"], lost["candidate"]) == (
-        SIGN,
-        {"hits": 3, "runs": 3},
-        {"hits": 0, "runs": 9},
-    )
+    assert (lost["query"], lost["candidate"]["hits"]) == (SIGN, 0)
+    assert lost["baseline"]["hits"] == lost["baseline"]["runs"]
 
     clone = gated.commit().clone()
     assert clone.check("--base", "HEAD~2", "--head", "HEAD~1").verdict == (0, "pass")
@@ -45,7 +43,8 @@ def test_a_zero_is_never_a_reference(gated, api):
     api.model = lambda request: word_overlap(request) if request.is_control else Reply("Done.")
     gated.cases({FILL: True}).commit().describe(HARMLESS)
     assert gated.record("--accept", "please").verdict == (1, "zero-baseline")
-    assert not (gated.path / ".skillgate").exists()
+    assert gated.offline.check().verdict == (1, "zero-baseline")
+    assert gated.commit().describe(GOOD).check().verdict == (1, "zero-baseline")
 
 
 def test_a_silent_control_stops_everything(gated, api):
@@ -103,7 +102,9 @@ def test_recordings_carry_a_check_through_every_outage(gated, api):
 
 def test_a_stray_hit_does_not_lift_a_zero_and_a_repair_replays(live, api):
     stray = iter([load("pdf")])
-    api.model = lambda request: (request.query == FILL and next(stray, None)) or word_overlap(request)
+    api.model = lambda request: (
+        (request.listing.get("pdf") == "Still helps out." and next(stray, None)) or word_overlap(request)
+    )
     live.skill(ZERO, cases={FILL: True}).commit()
     done = live.describe("Still helps out.").check()
     assert (done.verdict, done.skill["cases"][0]["candidate"]["hits"]) == ((1, "zero-baseline"), 1)

@@ -8,8 +8,6 @@ import pytest
 from fixtures.scripted_api import Reply, word_overlap
 from tests.repo import CASES, DAMAGED, GOOD, HARMLESS, RECORDING, SIGN, ZERO
 
-pytestmark = pytest.mark.xfail(reason="the gate still judges one skill at a time")
-
 STAMP = "stamp the invoice"
 
 

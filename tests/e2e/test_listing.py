@@ -5,8 +5,6 @@ import pytest
 from tests import topics
 from tests.topics import add, cases, description, query
 
-pytestmark = pytest.mark.xfail(reason="the gate still judges one skill at a time")
-
 TEN = [f"pdf{number}" for number in range(10)]
 
 

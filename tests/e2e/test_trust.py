@@ -60,11 +60,11 @@ def test_a_whole_branch_replays_and_merges(repo, api):
     repo.describe(HARMLESS).record()
     repo.commit().describe(f"{HARMLESS} Really.").record()
     repo.commit("--amend").cases({FILL: True, BREAD: False})
-    assert repo.record().runs == 1 + 2 + 2  # the control, and the new case on each side
+    assert repo.record().runs == 2 + 2 + 1  # the controls, the new case's survey, and a run on main's side
     repo.commit().describe(f"{HARMLESS} Truly.").record()
     done = repo.commit().offline.check("--base", "main", "--mode", "replay")
     assert (done.verdict, len(done.skill["cases"])) == ((0, "pass"), 2)
-    assert len(json.loads(repo.read(RECORDING))["runners"]["claude"]["others"]) == 1
+    assert len(json.loads(repo.read(RECORDING))["runners"]["claude"]["comparisons"]) == 2
 
     repo.git("switch", "-c", "two", "main")
     repo.describe("Track changes well.", "tools/docx").record()

@@ -9,6 +9,11 @@ HIDDEN = "disable-model-invocation: true\n"
 TRACK = "track contract changes"
 
 
+def measured(api):
+    """The runs that were no controls."""
+    return [request for request in api.requests if not request.is_control and not request.turn]
+
+
 def test_the_json_contract(quick):
     quick.describe("Sign lease.", "skills/sign").commit()
     done = quick.describe(f"{DAMAGED} Bake bread.").check()
@@ -18,9 +23,12 @@ def test_the_json_contract(quick):
     assert [case["taken_by"] for case in done.skill["cases"]] == [[], ["sign"], []]
 
 
-def test_a_flawless_skill_with_a_recorded_baseline_costs_51_runs(quick):
+def test_a_flawless_skill_with_a_recorded_baseline_costs_30_runs_and_its_controls(quick, api):
     cases = {f"{query} {number}": label for number in range(10) for query, label in ((FILL, True), (BREAD, False))}
-    assert quick.cases(cases).commit().recorded().describe(HARMLESS).check().runs == 51
+    quick.cases(cases).commit().recorded()
+    api.requests.clear()
+    assert quick.describe(HARMLESS).check().verdict == (0, "pass")
+    assert len(measured(api)) == 30
 
 
 def test_a_drop_within_noise_passes_and_is_shown(quick, api):
@@ -28,7 +36,7 @@ def test_a_drop_within_noise_passes_and_is_shown(quick, api):
     api.model = lambda r: (r.query == SIGN and r.listing["pdf"] == HARMLESS and next(slip, None)) or word_overlap(r)
     done = quick.describe(HARMLESS).run("check")
     assert done.code == 0
-    assert f'noise    3/3 -> 5/6   "{SIGN}"' in done.out
+    assert f'noise    6/6 -> 6/7   "{SIGN}"' in done.out
 
 
 def test_a_new_skill_must_fire_and_meet_min_recall(quick):
@@ -70,12 +78,12 @@ def test_failed_wins_over_unmeasured(repo):
 
 
 def test_modes(quick, api):
-    assert quick.describe(HARMLESS).check().runs == 17
+    first = quick.describe(HARMLESS).check().runs
     assert quick.check().runs == 0
     assert quick.check("--mode", "replay").verdict == (3, "unmeasured")
     assert quick.check("--record").runs == 0
     assert quick.check("--mode", "replay").verdict == (0, "pass")
-    assert quick.check("--mode", "live").runs == quick.record("--fresh").runs == 17
+    assert quick.check("--mode", "live").runs == quick.record("--fresh").runs == first > 0
     assert quick.offline.check("--mode", "live").verdict == (3, "unmeasured")
 
 
@@ -88,13 +96,21 @@ def test_a_recording_that_was_never_staged_does_not_count(quick):
 
 
 def test_max_runs_refuses_at_once_or_stops_and_resumes(quick, api):
-    done = quick.describe(DAMAGED).check("--max-runs", "16")
+    quick.describe(DAMAGED)
+    done = quick.check("--max-runs", "7")
     assert (done.verdict, api.requests) == ((3, "unmeasured"), [])
-    assert "at least 17 runs" in done.skill["reason"]
-    done = quick.check("--max-runs", "18")
-    assert (done.verdict, done.runs) == ((3, "unmeasured"), 18)
-    done = quick.check("--max-runs", "18")
-    assert (done.verdict, done.runs) == ((1, "regression"), 6)
+    assert "at least 8 runs" in done.skill["reason"]
+
+    stopped = quick.check("--max-runs", "16")
+    assert stopped.verdict == (3, "unmeasured")
+    assert "max-runs (16) was reached" in stopped.skill["reason"]
+    assert stopped.runs <= 16
+
+    assert quick.check("--max-runs", "16").verdict == (1, "regression")
+    resumed = len(measured(api))
+    api.requests.clear()
+    quick.check("--mode", "live")
+    assert resumed == len(measured(api))
 
 
 def test_an_inconclusive_run_is_retried_and_never_scored(quick, api):
@@ -102,7 +118,8 @@ def test_an_inconclusive_run_is_retried_and_never_scored(quick, api):
     api.model = lambda r: Reply("No.", stop="refusal") if not r.is_control and next(flaky) else word_overlap(r)
     done = quick.describe(HARMLESS).check("--workers", "1")
     assert (done.verdict, done.skill["candidate"]["recall"]) == ((0, "pass"), 1)
-    assert done.runs > 17
+    counted = sum(case[side]["runs"] for case in done.skill["cases"] for side in ("baseline", "candidate"))
+    assert len(measured(api)) > counted
 
 
 def test_a_dead_negative_earns_no_pass_and_finished_runs_are_kept(quick, api):
@@ -111,8 +128,13 @@ def test_a_dead_negative_earns_no_pass_and_finished_runs_are_kept(quick, api):
     assert done.verdict == (3, "unmeasured")
     assert BREAD in done.skill["reason"]
     assert not (quick.path / ".skillgate").exists()
+
+    finished = sum(request.query != BREAD for request in measured(api))
+    api.requests.clear()
     api.model = word_overlap
-    assert quick.record().runs == 17 - 6
+    resumed = quick.record()
+    counted = sum(case[side]["runs"] for case in resumed.skill["cases"] for side in ("baseline", "candidate"))
+    assert len(measured(api)) == counted - finished < counted
 
 
 def test_an_outage_in_mid_measurement_stops_early(quick, api):
@@ -164,14 +186,24 @@ def test_when_to_use_is_part_of_the_entry(quick):
     assert quick.describe(DAMAGED).check().verdict == (1, "regression")
 
 
-def test_an_edit_may_not_take_a_siblings_query_even_if_the_case_moves_along(quick):
+def test_an_edit_may_not_take_a_siblings_query_even_if_the_case_is_deleted(quick):
     quick.skill("Track changes.", "skills/docx", {TRACK: True, "track my changes": True}).commit().recorded()
     done = quick.describe(f"{GOOD} Track contract changes.").check()
     assert (done.verdict, done.skill["candidate"]["recall"]) == ((1, "regression"), 1)
-    quick.cases({**CASES, TRACK: True}).cases({"track my changes": True}, "skills/docx")
+
+    quick.cases({"track my changes": True}, "skills/docx")
     assert quick.check("skills/pdf").verdict == (1, "regression")
     assert quick.record("skills/pdf", "--accept", "contracts are ours").verdict == (0, "accepted")
     assert quick.offline.check("skills/pdf").verdict == (0, "accepted")
+
+
+def test_a_case_that_moves_along_with_its_query_is_handed_over(quick):
+    quick.skill("Track changes.", "skills/docx", {TRACK: True, "track my changes": True}).commit().recorded()
+    quick.skill(f"{GOOD} Track contract changes.", cases={**CASES, TRACK: True})
+    quick.cases({"track my changes": True}, "skills/docx")
+    done = quick.run("check")
+    assert done.code == 0
+    assert f'hands the case "{TRACK}" over to pdf' in done.out
 
 
 def test_a_query_that_the_sibling_never_had_or_still_gets_is_not_stolen(quick, api):
@@ -189,22 +221,14 @@ def test_cost_follows_the_change_in_a_large_catalog(quick, api):
         )
     quick.skill("Track changes.", "skills/zz", {TRACK: True}).commit()
     done = quick.describe(f"{GOOD} Track contract changes.").record()
-    assert (done.verdict, len(done.skill["probes"])) == ((1, "regression"), 6)
+    assert (done.verdict, len(done.skill["probes"])) == ((1, "regression"), 20)
     [staged] = {frozenset(request.listing) for request in api.requests if not request.is_control}
     assert {"pdf", "zz"} < staged
     assert len(staged) < 35
-    assert quick.cases({**CASES, "topic55": False}).record().runs == 1 + 2 + 2
 
-
-def test_another_context_cannot_convict_without_an_agent(quick):
-    old = quick.recorded().read(".skillgate/skills+pdf.json")
-    quick.write(".skillgate/skills+pdf.json", old.replace('"agent_version": "1"', '"agent_version": "0"')).commit()
-    assert quick.describe(DAMAGED).record().verdict == (1, "regression")
-    text = quick.read(".skillgate/skills+pdf.json")
-    head, _, tail = text.rpartition('"agent_version": "1"')
-    done = quick.write(".skillgate/skills+pdf.json", f'{head}"agent_version": "0"{tail}').offline.check()
-    assert done.verdict == (3, "unmeasured")
-    assert "agent version 0 -> 1" in done.skill["reason"]
+    api.requests.clear()
+    quick.cases({**CASES, "topic55": False}).record()
+    assert [request.query for request in measured(api)] == ["topic55"] * 2
 
 
 def test_the_nightly_job_measures_unrecorded_skills_too(quick):

@@ -49,7 +49,7 @@ def test_a_broken_harness_gives_no_figure(folder, api):
 def test_siblings_compete(folder, api):
     folder.describe("Sign this lease.", "lease")
     assert evaluate(folder, *API).json["summary"]["recall"] == 0.5
-    assert api.requests[-1].listing.keys() == {"pdf", "lease"}
+    assert api.requests[1].listing.keys() == {"pdf", "lease"}
 
 
 def test_the_matcher_as_runner(folder):

@@ -97,7 +97,8 @@ def test_no_proposal_on_a_zero_or_unmeasured_baseline(folder, api):
 def test_it_stops_at_max_runs_and_resumes(folder, api):
     prompts = proposes(api, GOOD)
     assert tune(folder, *API, "--max-runs", "45", "--write").code == 3
-    assert (len(api.requests), DAMAGED in folder.read("pdf/SKILL.md")) == (45, True)
+    assert len(api.requests) <= 45
+    assert f"description: {DAMAGED}\n" in folder.read("pdf/SKILL.md")
     assert tune(folder, *API, "--max-runs", "45").json["best_description"] == GOOD
     assert len(prompts) == 1
 

@@ -1,0 +1,1 @@
+"""Two snapshots in; changed skills and groups, renames and new findings out."""

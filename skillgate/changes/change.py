@@ -1,0 +1,104 @@
+"""One skill, before and after."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from skillgate.catalog.catalog import Catalog
+from skillgate.changes.cases import MergedCase, merge
+from skillgate.errors import SkillgateError
+from skillgate.evals.evalsets import EvalSet
+from skillgate.recordings import store
+from skillgate.recordings.track import Recording
+from skillgate.skills.skill import Entry, Skill
+from skillgate.skills.triggers import Triggers
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Change:
+    catalog: Catalog
+    after: Skill
+    evals: EvalSet
+    # The baseline's catalog; while a merge is committed, that of the parent which the skill comes from.
+    origin: Catalog
+    # None for a new skill.
+    before: Skill | None
+    old_evals: EvalSet
+    # Whether it comes from another group.
+    has_entered: bool = False
+    # Where the candidate's recording may lie, its rightful place first; and where the baseline's does.
+    recording_paths: tuple[str, ...]
+    old_recording_path: str
+
+    @property
+    def folder(self) -> str:
+        return self.after.folder
+
+    @cached_property
+    def cases(self) -> tuple[MergedCase, ...]:
+        return merge(self.old_evals.cases, self.evals.cases)
+
+    @property
+    def old_entry(self) -> Entry | None:
+        return self.before.listed if self.before else None
+
+    @property
+    def entry_changed(self) -> bool:
+        return self.after.listed != self.old_entry
+
+    @property
+    def changes_listing(self) -> bool:
+        return self.entry_changed or (self.has_entered and self.after.listed is not None)
+
+    @property
+    def old_triggers(self) -> Triggers:
+        return self.before.triggers if self.before else Triggers()
+
+    @cached_property
+    def triggers_changed(self) -> bool:
+        if self.before and self.before.block.text == self.after.block.text:
+            return False
+        return not self.after.triggers.same_as(self.old_triggers)
+
+    @property
+    def cases_changed(self) -> bool:
+        return self.evals.cases != self.old_evals.cases
+
+    @property
+    def is_renamed(self) -> bool:
+        return bool(self.before and self.before.folder != self.after.folder)
+
+    @property
+    def needs_recording(self) -> bool:
+        """Whether its recording has to follow the change."""
+        return self.changes_listing or self.cases_changed or self.is_renamed
+
+    @property
+    def misplaced(self) -> list[str]:
+        """Files under an old name that hold its recording."""
+        return [path for path in self.recording_paths[1:] if self.catalog.snapshot.kind(path)]
+
+    @property
+    def recording_path(self) -> str:
+        """Where its recording lies, else where the baseline's did."""
+        return next(filter(self.catalog.snapshot.kind, self.recording_paths), self.old_recording_path)
+
+    def read_recording(self) -> Recording:
+        """Raises if it is corrupt."""
+        return self.recording
+
+    @cached_property
+    def recording(self) -> Recording:
+        for path in self.recording_paths:
+            if found := store.read(self.catalog.snapshot, path):
+                return found
+        return {}
+
+    @cached_property
+    def old_recording(self) -> Recording:
+        if self.origin.snapshot is self.catalog.snapshot:
+            return self.recording
+        try:
+            return store.read(self.origin.snapshot, self.old_recording_path)
+        except SkillgateError:
+            # This may be the change that mends it.
+            return {}

@@ -1,0 +1,178 @@
+"""What differs between two snapshots, in skills and groups."""
+
+from collections import Counter
+from functools import cached_property
+
+from skillgate import settings as settings_file
+from skillgate.catalog.catalog import Catalog
+from skillgate.changes.change import Change
+from skillgate.changes.group import Group
+from skillgate.changes.locations import Locations
+from skillgate.changes.renames import renames
+from skillgate.changes.snapshots import Snapshots
+from skillgate.errors import SkillgateError
+from skillgate.evals.evalsets import EvalSet
+from skillgate.recordings.paths import path_of
+from skillgate.repo.snapshot import basename
+from skillgate.settings import Settings
+from skillgate.skills import names
+from skillgate.skills.groups import group_of
+from skillgate.skills.skill import Entry, Skill
+
+
+class Changes:
+    def __init__(self, snapshots: Snapshots, after: Catalog | None = None) -> None:
+        """`after` is the candidate's catalog, if it has been read already."""
+        self.snapshots = snapshots
+        self.settings = settings = snapshots.settings
+        self.old_settings = self._old_settings()
+        self.after = after or Catalog(snapshots.candidate, settings)
+        # Dropping an `evals` line must not drop the baseline's cases.
+        with_old_evals = settings._replace(evals=tuple(dict.fromkeys(settings.evals + self.old_settings.evals)))
+        self.before = Catalog(snapshots.baseline, with_old_evals)
+        self.parents = [Catalog(tree, with_old_evals) for tree in snapshots.merging]
+        self.locations = {catalog: Locations(catalog) for catalog in (self.after, self.before, *self.parents)}
+        self.renames = renames(self.before, self.after)
+        self._changes: dict[str, Change] = {}
+        self._groups: dict[str, Group] = {}
+        self._old_groups: dict[str, str | None] = {}
+
+    def _old_settings(self) -> Settings:
+        try:
+            return settings_file.load(self.snapshots.baseline)
+        except SkillgateError:
+            # This may be the change that mends them.
+            return self.settings
+
+    def is_edited(self, folder: str) -> bool:
+        file, changed = self.after.files[folder], self.snapshots.changed
+        return file in changed or folder in changed or self.before.files.get(folder) != file
+
+    def is_touched(self, folder: str) -> bool:
+        """Whether its SKILL.md or its eval set differs."""
+        return self.is_edited(folder) or (self._evals_may_differ and self._evals_differ(folder))
+
+    @cached_property
+    def _evals_may_differ(self) -> bool:
+        if self.old_settings.evals != self.settings.evals:
+            return True
+        return any(self.snapshots.may_be_evals(path) or basename(path) == "evals" for path in self.snapshots.changed)
+
+    def _evals_differ(self, folder: str) -> bool:
+        # Only a skill at the root has to be read for its name, until one of its files turns out changed.
+        skill_names = [basename(folder)] if folder else self.after.skill(folder).names
+        old, new = (catalog.finder.places(folder, skill_names) for catalog in (self.before, self.after))
+        if old == new and not any(place.path in self.snapshots.changed for place in new):
+            return False
+        return self.before.eval_set(folder) != self.after.eval_set(folder)
+
+    @cached_property
+    def rerecorded(self) -> set[str]:
+        """The skills whose recording this change writes or deletes, under whichever name it lies."""
+        paths = {path for path in self.snapshots.changed if path.startswith(f"{names.RECORDINGS}/")}
+        for tree in self.snapshots.merging:
+            paths &= self.snapshots.candidate.differences(tree)
+        if not paths:
+            return set()
+        found = {folder for folder in self.after.files if path_of(folder) in paths}
+        found |= {folder for folder, old in self.renames.items() if path_of(old) in paths}
+        known = {path_of(self.renames.get(folder, folder)) for folder in found} | set(map(path_of, found))
+        if strays := paths - known:
+            for catalog in (self.before, self.after):
+                found |= {folder for folder, path in self.locations[catalog].left_behind.items() if path in strays}
+        return found
+
+    @property
+    def removed(self) -> list[str]:
+        kept = set(self.renames.values())
+        return [folder for folder in self.before.files if folder not in self.after.files and folder not in kept]
+
+    def old_skill(self, folder: str) -> Skill:
+        """The baseline's, without parsing a second time what did not change."""
+        is_same = folder in self.after.files and not self.is_edited(folder)
+        return (self.after if is_same else self.before).skill(folder)
+
+    def of(self, folder: str) -> Change:
+        if folder not in self._changes:
+            self._changes[folder] = self._change(folder)
+        return self._changes[folder]
+
+    def _change(self, folder: str) -> Change:
+        after = self.after.skill(folder)
+        origin, old_folder = self._origin(after)
+        before = origin.skill(old_folder) if old_folder in origin.files else None
+        old_recording = self.locations[origin].path(old_folder)
+        is_moved = origin is self.before and old_folder != folder
+        return Change(
+            catalog=self.after,
+            after=after,
+            evals=self.after.eval_set(folder),
+            origin=origin,
+            before=before,
+            old_evals=self._old_evals(origin, before, after),
+            has_entered=is_moved and group_of(old_folder) != self._old_group(group_of(folder)),
+            recording_paths=self._recording_paths(folder, old_folder, old_recording),
+            old_recording_path=old_recording,
+        )
+
+    def _origin(self, skill: Skill) -> tuple[Catalog, str]:
+        """Where the skill comes from. In a merge, that is the parent that it was taken from; among equals, HEAD."""
+        if not self.snapshots.changed:
+            return self.after, skill.folder
+        sides = [(self.before, self.renames.get(skill.folder, skill.folder))]
+        if not self.parents:
+            return sides[0]
+        sides += [(parent, skill.folder) for parent in self.parents]
+        return max(sides, key=lambda side: self._likeness(skill, *side))
+
+    def _likeness(self, skill: Skill, catalog: Catalog, folder: str) -> tuple[bool, ...]:
+        if folder not in catalog.files or catalog.skill(folder).entry != skill.entry:
+            return ()
+        has_same_frontmatter = catalog.skill(folder).block.text == skill.block.text
+        has_same_cases = catalog.eval_set(folder) == self.after.eval_set(skill.folder)
+        return folder == skill.folder, has_same_frontmatter, has_same_cases
+
+    def _old_evals(self, origin: Catalog, before: Skill | None, after: Skill) -> EvalSet:
+        if not before:
+            return EvalSet()
+        is_same_skill = origin is self.before and (before.folder, before.names) == (after.folder, after.names)
+        has_same_skills = len(self.before.files) == len(self.after.files) and not self.renames
+        if is_same_skill and has_same_skills and not self._evals_may_differ:
+            return self.after.eval_set(after.folder)
+        return origin.eval_set(before.folder)
+
+    def _recording_paths(self, folder: str, old_folder: str, old_recording: str) -> tuple[str, ...]:
+        locations = self.locations[self.after]
+        paths = [path_of(folder), path_of(old_folder)]
+        if not any(map(locations.holds, paths)):
+            paths.append(locations.path(folder))
+        if old_recording not in paths and old_recording in locations.orphans:
+            # This change made it unrecognisable, but the baseline knows whose it is.
+            paths.append(old_recording)
+        return tuple(dict.fromkeys(paths))
+
+    def _old_group(self, path: str) -> str | None:
+        """A group that is new under its name continues the one that most of its skills come from."""
+        if path in self.before.groups:
+            return path
+        if path not in self._old_groups:
+            moved = [self.renames[folder] for folder in self.after.groups[path] if folder in self.renames]
+            sources = Counter(map(group_of, moved))
+            self._old_groups[path] = max(sorted(sources), key=sources.__getitem__, default=None)
+        return self._old_groups[path]
+
+    def group(self, folder: str) -> Group:
+        """The group of the skill in this folder."""
+        path = group_of(folder)
+        if path not in self._groups:
+            touched = {member: self.of(member) for member in self.after.groups[path] if self.is_touched(member)}
+            self._groups[path] = Group(path, self.after, touched, self._departed(path))
+        return self._groups[path]
+
+    def _departed(self, path: str) -> list[Entry]:
+        """The old listing's entries whose skill was deleted, or moved away. A merge's other parent may have done so."""
+        stayed = {self.renames.get(folder, folder) for folder in self.after.groups[path]}
+        old_members = self.before.groups.get(self._old_group(path) or "", ())
+        gone = [folder for folder in old_members if folder not in stayed]
+        gone = [folder for folder in gone if all(folder in parent.files for parent in self.parents)]
+        return [entry for folder in gone if (entry := self.before.skill(folder).listed)]

@@ -1,0 +1,111 @@
+"""Lint with a baseline: which errors are new, and the rules that compare two snapshots."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from skillgate.catalog.catalog import Catalog
+from skillgate.changes.change import Change
+from skillgate.changes.changes import Changes
+from skillgate.lint import rules
+from skillgate.lint.findings import ERROR, WARNING, Finding, finding
+from skillgate.repo.snapshot import basename, parent
+from skillgate.repo.tree import Tree
+from skillgate.settings import Settings
+from skillgate.skills.faults import Fault
+from skillgate.skills.groups import group_of
+from skillgate.skills.skill import FILE_NAME, Skill
+
+_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
+    "min-recall": lambda old, new: new.min_recall < old.min_recall,
+    "require-evals": lambda old, new: old.require_evals and not new.require_evals,
+    "on-unmeasured": lambda old, new: (old.on_unmeasured, new.on_unmeasured) == ("fail", "warn"),
+    "exclude": lambda old, new: set(new.exclude) - set(old.exclude),
+    "ignore": lambda old, new: set(new.ignore) - set(old.ignore),
+    "evals": lambda old, new: set(old.evals) - set(new.evals),
+    "probes": lambda old, new: new.probes < old.probes,
+    "runner": lambda old, new: new.runner != old.runner,
+    "model": lambda old, new: old.model and new.model != old.model,
+}
+
+
+def _inherited(found: Finding) -> Finding:
+    return found._replace(severity=WARNING, message=f"{found.message} (It was there before this change.)")
+
+
+def of_change(change: Change, changes: Changes) -> list[Finding]:
+    found = rules.of_skill(changes.after, change.after.folder)
+    if change.before and any(item.severity == ERROR for item in found):
+        old = {_identity(item) for item in rules.of_skill(change.origin, change.before.folder)}
+        # Changed frontmatter that nobody can read is never let through: it could hold anything.
+        blind = change.after.entry is None and not change.after.block.as_claude_reads().root
+        if blind and change.after.block.text.split() != change.before.block.text.split():
+            old = {identity for identity in old if identity[0] != "skill.md"}
+        found = [_inherited(item) if item.severity == ERROR and _identity(item) in old else item for item in found]
+    if change.is_renamed:
+        found += _left_behind(change, changes.after)
+    return found
+
+
+def _identity(found: Finding) -> tuple[str, str, str]:
+    return basename(found.path).lower(), found.rule, found.subject
+
+
+def _left_behind(change: Change, after: Catalog) -> Iterator[Finding]:
+    for path in change.old_evals.files:
+        if path not in change.evals.files and after.snapshot.resolve(path):
+            message = f"the skill moved to {change.after.path}, and this set no longer counts. Move it along."
+            yield finding(path, Fault("evals-left-behind", message))
+
+
+def of_siblings(changed: list[Skill], changes: Changes) -> Iterator[Finding]:
+    """Only what this change brings about. A large catalog is searched, not parsed."""
+    after = changes.after
+    descriptions = {skill.folder: skill.entry.description for skill in changed if skill.folder and skill.entry}
+    holders = _may_hold(list(descriptions.values()), changes.snapshots.candidate)
+    for group in set(map(group_of, descriptions)):
+        own = [folder for folder in descriptions if group_of(folder) == group]
+        folders = after.groups[group]
+        old_skills = map(changes.old_skill, changes.before.groups.get(group, ()))
+        if rules.outgrows_listing(map(after.skill, folders)) and not rules.outgrows_listing(old_skills):
+            yield rules.long_listing(after.skill(own[0]))
+        others = (
+            after.skill(f) for f in folders if f not in descriptions and (holders is None or after.files[f] in holders)
+        )
+        listed = rules.listed_descriptions(others)
+        # The changed skills come last, so that the finding falls on them.
+        found = rules.of_twins(after, listed | {folder: descriptions[folder] for folder in own})
+        yield from (item for item in found if parent(item.path) in descriptions)
+
+
+def _may_hold(texts: list[str], tree: Tree) -> set[str] | None:
+    """The skill files with the longest words of one of the texts, which look the same under any quoting."""
+    if not 0 < len(texts) < 100:
+        return None
+    longest = [sorted(re.findall(r"\w{1,40}", text), key=len)[-4:] or [""] for text in texts]
+    words = longest[0] if len(texts) == 1 else [found[-1] for found in longest]
+    return tree.holding(words, f"*{FILE_NAME}", every=len(texts) == 1)
+
+
+def of_strays(changes: Changes, *, everything: bool) -> Iterator[Finding]:
+    once_skills = [*changes.before.aliases, *changes.before.files]
+    found = list(rules.of_strays(changes.after, once_skills=once_skills))
+    catalogs = [changes.before, *changes.parents] if found else []
+    old = {item.path for catalog in catalogs for item in rules.of_strays(catalog)}
+    for item in found:
+        if item.path not in old:
+            yield item
+        elif everything or item.path in changes.snapshots.changed:
+            yield _inherited(item)
+
+
+def of_settings(changes: Changes, new: Settings) -> Iterator[Finding]:
+    old = changes.old_settings
+    text = (changes.snapshots.candidate.read(new.source) or b"").decode(errors="replace")
+    for key, is_looser in _LOOSER.items():
+        if is_looser(old, new):
+            was, now = (getattr(settings, key.replace("-", "_")) for settings in (old, new))
+            was, now = (list(value) if isinstance(value, tuple) else value for value in (was, now))
+            written = re.search(rf"^[ \t]*{key}\s*=", text, re.MULTILINE)
+            line = text.count("\n", 0, written.start()) + 1 if written else 1
+            message = f"this change loosens the gate: {key} goes from {was} to {now}. Check that it is meant."
+            yield finding(new.source if text else old.source, Fault("settings-loosened", message, line, 1, key))

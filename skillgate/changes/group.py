@@ -1,0 +1,89 @@
+"""A group before and after a change. A skill that did not change is read only when it is asked for."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from skillgate.catalog.catalog import Catalog
+from skillgate.changes.change import Change
+from skillgate.evals.cases import Case
+from skillgate.repo.snapshot import basename
+from skillgate.skills.skill import Entry
+
+
+class Member(NamedTuple):
+    """A skill's entry in the old listing and in the new."""
+
+    old: Entry | None
+    new: Entry | None
+
+
+class Group:
+    """Its members go by their new name; one that left, by its old one."""
+
+    def __init__(
+        self, path: str, catalog: Catalog, changes: Mapping[str, Change] = {}, departed: Iterable[Entry] = ()
+    ) -> None:
+        """`changes` holds, by folder, the skills whose files the change touches."""
+        self.path = path
+        self._catalog = catalog
+        self._changes = changes
+        self.folders = {basename(folder) or catalog.skill(folder).name: folder for folder in catalog.groups[path]}
+        self._members = {entry.name: Member(entry, None) for entry in departed if entry.name not in self.folders}
+        self.names = sorted([*self.folders, *self._members])
+        # By query: the members that have it as a case, of those that were read for that.
+        self._askers: dict[str, list[str]] = {}
+        self._were_read: set[str] = set()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.folders or name in self._members
+
+    def member(self, name: str) -> Member:
+        if name not in self._members:
+            folder = self.folders[name]
+            new = self._catalog.skill(folder).listed
+            change = self._changes.get(folder)
+            if not change:
+                self._members[name] = Member(new, new)
+            else:
+                self._members[name] = Member(None if change.has_entered else change.old_entry, new)
+        return self._members[name]
+
+    @cached_property
+    def changed(self) -> dict[str, Entry]:
+        """The entries that the change brings into the listing."""
+        listed = (change.after.listed for change in self._changes.values() if change.changes_listing)
+        return {entry.name: entry for entry in listed if entry}
+
+    def cases(self, name: str) -> tuple[Case, ...]:
+        return self._catalog.eval_set(self.folders[name]).cases if name in self.folders else ()
+
+    def cases_old_and_new(self, name: str) -> tuple[Case, ...]:
+        """Deleting a sibling's case in the same change does not hide its loss."""
+        change = self._changes.get(self.folders[name]) if name in self.folders else None
+        if change and change.cases_changed:
+            return tuple(dict.fromkeys(change.old_evals.cases + change.evals.cases))
+        return self.cases(name)
+
+    def positives(self, name: str) -> list[str]:
+        return list(dict.fromkeys(case.query for case in self.cases_old_and_new(name) if case.should_trigger))
+
+    def claims(self, name: str, query: str) -> bool:
+        """Whether the query is one of its positive cases after the change."""
+        return any(case.should_trigger and case.query == query for case in self.cases(name))
+
+    def claimants(self, query: str) -> list[str]:
+        self._read_cases(self.names)
+        return [name for name in self._askers.get(query, ()) if self.claims(name, query)]
+
+    def askers(self, queries: Iterable[str], names: Collection[str]) -> dict[str, list[str]]:
+        """For each query, which of these members have it as a case."""
+        self._read_cases(names)
+        return {query: [name for name in self._askers.get(query, ()) if name in names] for query in queries}
+
+    def _read_cases(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._were_read:
+                self._were_read.add(name)
+                for query in {case.query for case in self.cases_old_and_new(name)}:
+                    self._askers.setdefault(query, []).append(name)

@@ -1,0 +1,65 @@
+"""Where each skill's recording lies in one snapshot. After a rename, it may have stayed behind."""
+
+from functools import cached_property
+
+from skillgate.catalog.catalog import Catalog
+from skillgate.changes.renames import Marks, by_marks, marks_of
+from skillgate.errors import SkillgateError
+from skillgate.recordings import store
+from skillgate.recordings.paths import name_in, path_of
+from skillgate.recordings.track import Recording
+from skillgate.repo.snapshot import parent
+from skillgate.skills.names import RECORDINGS
+
+
+class Locations:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def path(self, folder: str) -> str:
+        own = path_of(folder)
+        return own if self.holds(own) else self.left_behind.get(folder, own)
+
+    def holds(self, path: str) -> bool:
+        return self._catalog.snapshot.resolve(path) is not None
+
+    @cached_property
+    def unclaimed(self) -> set[str]:
+        """Files under no skill's name. An excluded skill keeps its own."""
+        catalog = self._catalog
+        folders = [*catalog.files, *map(parent, catalog.excluded)]
+        present = {f"{RECORDINGS}/{name}" for name in catalog.snapshot.children(RECORDINGS) if name.endswith(".json")}
+        return present - set(map(path_of, folders))
+
+    @cached_property
+    def left_behind(self) -> dict[str, str]:
+        """Recordings that still have a skill's old name, by its folder."""
+        old = {path: marks for path in sorted(self.unclaimed) if (marks := self._recorded_marks(path))}
+        if not old:
+            return {}
+        bare = [folder for folder in self._catalog.files if not self.holds(path_of(folder))]
+        return by_marks({folder: marks_of(self._catalog, folder) for folder in bare}, old)
+
+    @property
+    def orphans(self) -> list[str]:
+        """Recordings of skills that are gone."""
+        return sorted(self.unclaimed - set(self.left_behind.values()))
+
+    def read(self, path: str) -> Recording | None:
+        """None if it is unreadable, which stops a check only where a skill claims the file."""
+        try:
+            return store.read(self._catalog.snapshot, path)
+        except SkillgateError:
+            return None
+
+    def _recorded_marks(self, path: str) -> Marks | None:
+        recording = self.read(path)
+        if recording is None:
+            return Marks({name_in(path).casefold()}, "", set())
+        for track in recording.values():
+            if track.current and (entry := track.current.entry):
+                positives = {query for query, measured in track.current.own.items() if measured.should_trigger}
+                names = {name.casefold() for name in (entry.name, entry.alias) if name}
+                beside = tuple(name.casefold() for name in track.current.siblings)
+                return Marks(names, entry.description, positives, beside)
+        return None

@@ -1,0 +1,116 @@
+"""Following a skill through a rename. Skills are looked up by what they share, so no pair is compared in vain."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from skillgate.catalog.catalog import Catalog
+from skillgate.repo.snapshot import basename
+
+# A name, description or query that more skills than this share tells them apart no better than their order does.
+_MOST_ALIKE = 20
+
+
+class Marks(NamedTuple):
+    """What a skill is known by, wherever it lies."""
+
+    names: set[str]
+    description: str
+    positives: set[str]
+    # Skills that it was seen beside, so that it cannot have become one of them.
+    beside: tuple[str, ...] = ()
+
+    @property
+    def signs(self) -> list[tuple[str, str]]:
+        signs = [("name", name) for name in self.names] + [("query", query) for query in self.positives]
+        return [*signs, ("description", self.description)] if self.description else signs
+
+
+def marks_of(catalog: Catalog, folder: str) -> Marks:
+    skill = catalog.skill(folder)
+    positives = {case.query for case in catalog.eval_set(folder).cases if case.should_trigger}
+    # A disk may ignore the case of letters, and a skill that changes only that is the same skill.
+    names = {name.casefold() for name in skill.names}
+    return Marks(names, skill.entry.description if skill.entry else "", positives)
+
+
+def renames(before: Catalog, after: Catalog) -> dict[str, str]:
+    """Old folders by new ones."""
+    gone = [folder for folder in before.files if folder not in after.files]
+    added = [folder for folder in after.files if folder not in before.files]
+    found = by_name({folder: basename(folder) for folder in added}, {folder: basename(folder) for folder in gone})
+    taken = set(found.values())
+    gone = [folder for folder in gone if folder not in taken]
+    added = [folder for folder in added if folder not in found]
+    if not gone or not added:
+        return found
+    new_marks = {folder: marks_of(after, folder) for folder in added}
+    return found | by_marks(new_marks, {folder: marks_of(before, folder) for folder in gone})
+
+
+def by_name(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
+    """Old keys by new ones, where one on each side has the name. That pairs a moved folder with no file read."""
+    new_keys, old_keys = _only_holders(new), _only_holders(old)
+    return {key: old_keys[name] for name, key in new_keys.items() if name and name in old_keys}
+
+
+def _only_holders(names: Mapping[str, str]) -> dict[str, str]:
+    counts = Counter(names.values())
+    return {name: key for key, name in names.items() if counts[name] == 1}
+
+
+def by_marks(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> dict[str, str]:
+    """Old keys by new ones. Two are one skill if they share a name, most cases or the description."""
+    found: dict[str, str] = {}
+    while matches := _best_matches(new, old):
+        found |= matches
+        taken = set(matches.values())
+        new = {key: marks for key, marks in new.items() if key not in matches}
+        old = {key: marks for key, marks in old.items() if key not in taken}
+    return found
+
+
+def _best_matches(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> dict[str, str]:
+    ranked = []
+    for key, other in _sharing_a_sign(new, old):
+        if likeness := _likeness(new[key], old[other]):
+            ranked.append((likeness, key, other))
+    found: dict[str, str] = {}
+    taken = set()
+    for _, key, other in sorted(ranked, reverse=True):
+        if key not in found and other not in taken:
+            found[key] = other
+            taken.add(other)
+    return found
+
+
+def _holders(skills: Mapping[str, Marks]) -> dict[tuple[str, str], list[str]]:
+    holders: dict[tuple[str, str], list[str]] = {}
+    for key, marks in skills.items():
+        for sign in marks.signs:
+            holders.setdefault(sign, []).append(key)
+    return holders
+
+
+def _sharing_a_sign(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> Iterable[tuple[str, str]]:
+    old_holders = _holders(old)
+    pairs: set[tuple[str, str]] = set()
+    for sign, keys in _holders(new).items():
+        others = old_holders.get(sign, [])
+        if min(len(keys), len(others)) > _MOST_ALIKE:
+            pairs.update(zip(keys, others, strict=False))
+        else:
+            pairs.update((key, other) for key in keys for other in others)
+    return pairs
+
+
+def _likeness(now: Marks, was: Marks) -> tuple[float, ...]:
+    """Empty if they are not one skill."""
+    fewer = min(len(now.positives), len(was.positives))
+    shared = len(now.positives & was.positives) / max(fewer, 1)
+    has_its_name = bool(now.names & was.names)
+    has_its_description = bool(now.description) and now.description == was.description
+    signs = (has_its_name, shared > 0.5, has_its_description)
+    if not any(signs) or not now.names.isdisjoint(was.beside):
+        return ()
+    return (*signs, shared)

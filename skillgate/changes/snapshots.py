@@ -1,0 +1,95 @@
+"""The two snapshots of a check. Every commit pays for this module, so it parses no skill."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from skillgate import settings as settings_file
+from skillgate.errors import SkillgateError
+from skillgate.repo.git import Repository
+from skillgate.repo.snapshot import under
+from skillgate.repo.tree import Tree
+from skillgate.settings import Settings
+from skillgate.skills import names
+
+NOTHING = "0000000"
+
+
+class Snapshots(NamedTuple):
+    repository: Repository
+    baseline: Tree
+    candidate: Tree
+    # The baseline's commit. NOTHING where the caller asked for an empty baseline, None before a first commit.
+    base: str | None
+    # The other parents, while a merge is being committed.
+    merging: list[Tree]
+    settings: Settings
+    # Every path that differs, also as seen through links.
+    changed: set[str]
+
+    def against(self, commit: str) -> "Snapshots":
+        """The same candidate, as a check of a range from that commit would see it."""
+        baseline = self.repository.tree(commit)
+        changed = _differences(baseline, self.candidate)
+        return self._replace(baseline=baseline, base=commit, merging=[], changed=changed)
+
+    def concerns_skills(self) -> bool:
+        return bool(self.changed & {*self.baseline.links, *self.candidate.links}) or any(
+            names.is_skill_file(path)
+            or self.may_be_evals(path)
+            or path in settings_file.FILES
+            or path.startswith(f"{names.RECORDINGS}/")
+            or ".claude/skills/" in path
+            for path in self.changed
+        )
+
+    def may_be_evals(self, path: str) -> bool:
+        is_candidate = names.is_data(path) if self.settings.evals else names.hints_at_evals(path)
+        return is_candidate and not path.startswith(f"{names.RECORDINGS}/")
+
+
+def take(
+    repository: Repository, *, base: str | None, head: str | None, staged: bool, flags: Mapping[str, Any]
+) -> Snapshots:
+    merging = []
+    if base:
+        tip = repository.commit(head) if head else repository.head
+        commit: str | None = _merge_base(repository, base, tip)
+        baseline = repository.tree(None if commit == NOTHING else commit)
+        if head:
+            candidate = repository.tree(tip)
+        elif staged:
+            _, candidate = repository.head_and_index()
+        else:
+            candidate = repository.work_tree()
+    else:
+        commit = repository.head
+        merging = [repository.tree(parent) for parent in repository.merge_heads()]
+        if staged:
+            baseline, candidate = repository.head_and_index()
+        else:
+            baseline, candidate = repository.tree(commit), repository.work_tree()
+    settings = settings_file.load(candidate).with_flags(**flags)
+    return Snapshots(repository, baseline, candidate, commit, merging, settings, _differences(baseline, candidate))
+
+
+def _merge_base(repository: Repository, ref: str, head: str | None) -> str:
+    # Git's hooks and GitHub's events spell "no commit" as zeros.
+    if len(ref) >= len(NOTHING) and not ref.strip("0"):
+        return NOTHING
+    commit = repository.commit(ref)
+    if found := head and repository.merge_base(commit, head):
+        return found
+    mend = "git fetch --unshallow origin" if repository.is_shallow() else "git fetch origin"
+    raise SkillgateError(f"{ref} shares no history with what is being checked. If some is missing here: {mend}")
+
+
+def _differences(baseline: Tree, candidate: Tree) -> set[str]:
+    changed = candidate.differences(baseline)
+    if not changed:
+        return changed
+    through_links: set[str] = set()
+    for tree in (baseline, candidate):
+        for link in tree.links:
+            if target := tree.resolve(link):
+                through_links.update(link + path[len(target) :] for path in changed if under(path, target))
+    return changed | through_links

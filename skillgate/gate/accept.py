@@ -1,0 +1,73 @@
+"""`record --accept`: a recording with the present losses acknowledged."""
+
+from collections.abc import Iterator, Sequence
+
+from skillgate.gate.outcome import Outcome
+from skillgate.gate.plan import MATCHER
+from skillgate.judge.result import Status, Verdict
+from skillgate.judge.standard import Acceptance
+from skillgate.judge.verdict import Judgement
+from skillgate.measure.digests import digest, entry_digest
+from skillgate.recordings.track import Recording, Track
+
+_FALLEN = (Status.LOST, Status.MISSED, Status.NOISE)
+
+
+def with_losses_accepted(outcome: Outcome, reason: str, head: str) -> Recording | None:
+    """None if there is no loss that can be accepted."""
+    recording = dict(outcome.plan.recording)
+    for runner, judgement, blank in _parts(outcome, Acceptance(reason, head)):
+        if judgement.is_acceptable:
+            track = recording.get(runner, Track())
+            recording[runner] = track._replace(accepted=_added(track.accepted, _covering(judgement, blank)))
+    return None if recording == outcome.plan.recording else recording
+
+
+def with_reason_corrected(outcome: Outcome, reason: str) -> Recording | None:
+    """Of the acceptances that let the skill through, the last gets the new reason."""
+    plan, overall = outcome.plan, outcome.overall
+    if overall.verdict is not Verdict.ACCEPTED:
+        return None
+    runner = MATCHER if overall is plan.matched else plan.runner
+    track, last = plan.recording[runner], overall.accepted[-1]
+    accepted = []
+    for given in track.accepted:
+        is_last = (given.identity, given.reason) == (last.identity, last.reason)
+        accepted.append(given._replace(reason=reason) if is_last else given)
+    return {**plan.recording, runner: track._replace(accepted=tuple(accepted))}
+
+
+def _parts(outcome: Outcome, blank: Acceptance) -> Iterator[tuple[str, Judgement, Acceptance]]:
+    """Each part's runner and judgement, with an acceptance that names its two sides."""
+    plan, change = outcome.plan, outcome.plan.change
+    if plan.matched:
+        sides = blank._replace(candidate=digest(change.after.triggers), against=(digest(change.old_triggers),))
+        yield MATCHER, plan.matched, sides
+    blank = blank._replace(candidate=entry_digest(change.after.entry))
+    if plan.hidden:
+        yield plan.runner, plan.hidden, blank._replace(against=(entry_digest(plan.hidden_entry),))
+    for task, judgement in outcome.judged(plan.tasks):
+        yield plan.runner, judgement, blank._replace(against=(entry_digest(task.before),))
+
+
+def _covering(judgement: Judgement, blank: Acceptance) -> Acceptance:
+    fallen = [case for case in judgement.cases if case.status in _FALLEN]
+    return blank._replace(
+        cases={case.key: case.candidate for case in fallen if case.candidate},
+        hidden=tuple(sorted(case.query for case in fallen if not case.candidate)),
+        under_min_recall=judgement.under is not None,
+    )
+
+
+def _added(accepted: Sequence[Acceptance], new: Acceptance) -> tuple[Acceptance, ...]:
+    """Losses that show only once the first ones are accepted join them."""
+    if not accepted or (accepted[-1].identity, accepted[-1].reason) != (new.identity, new.reason):
+        return (*accepted, new)
+    last = accepted[-1]
+    joined = last._replace(
+        against=tuple(sorted({*last.against, *new.against})),
+        cases={**last.cases, **new.cases},
+        hidden=tuple(sorted({*last.hidden, *new.hidden})),
+        under_min_recall=last.under_min_recall or new.under_min_recall,
+    )
+    return (*accepted[:-1], joined)

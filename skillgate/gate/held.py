@@ -1,0 +1,135 @@
+"""The tasks for a skill whose entry did not change, and that is held to its recording."""
+
+from dataclasses import replace
+
+from skillgate.gate.replay import Replay
+from skillgate.gate.staging import Staging
+from skillgate.gate.surveys import SurveyReplay
+from skillgate.gate.tasks import Tasks
+from skillgate.judge import survey
+from skillgate.judge.result import Key, candidate_figures
+from skillgate.judge.task import Comparison, Measurement, Purpose, Reading, Task
+from skillgate.measure.digests import entry_digest
+from skillgate.recordings.history import digests_of
+
+
+class Held:
+    def __init__(self, tasks: Tasks, *, completes: bool, is_live: bool, with_probes: bool) -> None:
+        """`completes` is whether the recording is to be brought up to date."""
+        self._tasks = tasks
+        self._history = tasks.history
+        self._entry = tasks.entry
+        self._completes = completes
+        self._is_live = is_live
+        self._with_probes = with_probes
+        self._staging = Staging(tasks.listings, tasks.entry, as_before=False)
+        self._replay = Replay(tasks.history, self._staging)
+        self._current = tasks.history.current(tasks.entry)
+
+    def tasks(self) -> list[Task]:
+        if debt := self._history.debt(self._entry):
+            return self._owing(debt)
+        if self._is_live:
+            return self._survey_again()
+        if self._current and self._tasks.reuses:
+            return self._recorded(self._current)
+        if self._completes:
+            return self._survey()
+        return []
+
+    def _owing(self, debt: Measurement) -> list[Task]:
+        """Only `record` measures a refusal again. A check replays it."""
+        if not self._current or self._completes or self._is_live:
+            return self._tasks.of_debt(debt)
+        return self._refusal(debt) or self._of_format_1(debt) or self._tasks.of_debt(debt)
+
+    def _refusal(self, debt: Measurement) -> list[Task]:
+        owed = entry_digest(debt.entry)
+        comparisons = [found for found in self._replay.comparisons if found.decided]
+        if all(found.before != owed for found in comparisons):
+            comparisons = [found for found in self._replay.comparisons if found.before == owed][:1]
+        tasks = [self._judged_again(comparison) for comparison in comparisons]
+        return tasks if all(task.replay for task in tasks) else []
+
+    def _judged_again(self, comparison: Comparison) -> Task:
+        entries = {entry_digest(found.entry): found.entry for found in self._history.measurements}
+        task = self._tasks.bare(comparison.purpose, entries.get(comparison.before), [comparison.before], is_held=True)
+        reading = self._replay.read(task, comparison)
+        if not reading:
+            return task
+        is_outdated = comparison.sides.new != self._tasks.listings.digest_today(self._entry, comparison.sides.siblings)
+        # The rivals of that day answer to their own recordings.
+        return replace(task, replay=reading._replace(charges={}, is_outdated=is_outdated))
+
+    def _of_format_1(self, debt: Measurement | None) -> list[Task]:
+        replay = SurveyReplay(self._history, self._staging)
+        before = replay.reference(debt)
+        task = self._tasks.bare(Purpose.EDIT if before else Purpose.SURVEY, before, digests_of(before), is_held=True)
+        reading = replay.of_held(task)
+        return [replace(task, replay=reading)] if reading else []
+
+    def _recorded(self, current: Measurement) -> list[Task]:
+        tasks = self._cleared(current)
+        first = tasks[0]
+        assert first.replay
+        if self._rests_on_too_few_runs(first, current):
+            return self._survey() or tasks
+        if not self._completes:
+            return tasks
+        if any(Key(query) not in current.cases for query in self._tasks.present_cases()):
+            return self._survey(current)
+        if first.replay.is_outdated and (current.is_zero or self._is_under_min_recall(first)):
+            # The sibling that took its queries may be gone.
+            return [replace(anew, replay=first.replay) for anew in self._survey()] or tasks
+        return tasks
+
+    def _cleared(self, current: Measurement) -> list[Task]:
+        """The recorded cases, with the baseline's figures where the comparisons that cleared them still apply."""
+        if not current.listing and (surveyed := self._of_format_1(None)):
+            return surveyed
+        own = {key: current.result(key) for key in current.cases if not key.owner}
+        tasks = []
+        for comparison in self._replay.comparisons:
+            applies = comparison.decided and current.is_of(comparison.sides.new, comparison.agent)
+            task = self._judged_again(comparison) if applies else None
+            if task and task.replay:
+                compared = {case.key: case for case in task.replay.cases if case.owner or case.key in own}
+                cases = own | compared if comparison.purpose.has_probes else compared
+                tasks.append(replace(task, replay=task.replay._replace(cases=tuple(cases.values()))))
+        if tasks and tasks[0].purpose.has_probes:
+            return tasks
+        reading = Reading(tuple(own.values()), agent=current.agent, is_outdated=self._replay.is_outdated(current))
+        return [replace(self._bare(Purpose.SURVEY), replay=reading)]
+
+    def _is_under_min_recall(self, task: Task) -> bool:
+        if not task.standard.min_recall or not task.replay:
+            return False
+        return task.standard.is_missed_by(candidate_figures(task.replay.cases))
+
+    def _rests_on_too_few_runs(self, task: Task, current: Measurement) -> bool:
+        """An edit is cleared on a run or two a case. They are too few to hold a skill to a floor that came later."""
+        if not self._is_under_min_recall(task):
+            return False
+        missed = [found.tally for found in current.own.values() if found.should_trigger and found.tally.rate < 1]
+        return any(tally.runs < survey.fewest(True) for tally in missed)
+
+    def _bare(self, purpose: Purpose) -> Task:
+        return self._tasks.bare(purpose, None, (), is_held=True)
+
+    def _survey(self, known: Measurement | None = None, purpose: Purpose = Purpose.SURVEY) -> list[Task]:
+        cases = self._tasks.present_cases()
+        if not cases:
+            return []
+        siblings = known.siblings if known and known.listing else None
+        task = self._staging.measurable(self._bare(purpose), cases, with_probes=self._with_probes, siblings=siblings)
+        assert task.comparison
+        if known and purpose is Purpose.SURVEY:
+            task = replace(task, comparison=replace(task.comparison, agent=known.agent))
+        return [replace(task, earlier=known)]
+
+    def _survey_again(self) -> list[Task]:
+        # A recording of any model will do here: trying out a new one is a way to look for drift.
+        recorded = self._history.own.current
+        if recorded and recorded.entry == self._entry:
+            return self._survey(recorded, Purpose.DRIFT)
+        return self._survey()

@@ -1,0 +1,50 @@
+"""A skill that the model can no longer choose for its positive cases. It takes no run to see that."""
+
+from collections.abc import Sequence
+
+from skillgate.changes.change import Change
+from skillgate.evals.cases import Case
+from skillgate.judge.result import CaseResult, Status, Verdict
+from skillgate.judge.standard import Acceptance
+from skillgate.judge.verdict import Ground, Judgement
+from skillgate.recordings.history import History
+from skillgate.skills.globs import any_matches, normal_path
+from skillgate.skills.skill import Entry
+
+
+def last_shown(change: Change, history: History, *, is_held: bool) -> tuple[Entry, tuple[str, ...]] | None:
+    """The entry and `paths` that the skill had before it was hidden, if it may have been."""
+    before, after = change.before, change.after
+    if not before:
+        return None
+    if before.listed and (after.disabled or before.paths != after.paths):
+        return before.listed, before.paths
+    recorded = history.committed.current
+    if is_held and recorded and recorded.entry:
+        # Only a listed skill is ever measured, so this one was hidden since.
+        return recorded.entry, history.committed.paths
+    return None
+
+
+def judge(change: Change, old_paths: tuple[str, ...], accepted: Sequence[Acceptance]) -> Judgement | None:
+    skill = change.after
+    covering = {query: given for given in accepted for query in given.hidden}
+    cases = []
+    for case, edit in change.cases:
+        is_out_of_reach = _reaches(old_paths, case) and not _reaches(skill.paths, case)
+        if case.should_trigger and (skill.disabled or is_out_of_reach):
+            result = CaseResult(case.query, True, None, None, edit=edit, status=Status.LOST)
+            if case.query in covering:
+                result = result._replace(status=Status.ACCEPTED, accepted=covering[case.query].reason)
+            cases.append(result)
+    if not cases:
+        return None
+    ground = Ground.DISABLED if skill.disabled else Ground.OUT_OF_PATHS
+    if any(case.status is Status.LOST for case in cases):
+        return Judgement(Verdict.REGRESSION, ground, cases)
+    used = tuple(given for given in accepted if any(covering[case.query] is given for case in cases))
+    return Judgement(Verdict.ACCEPTED, ground, cases, accepted=used)
+
+
+def _reaches(paths: tuple[str, ...], case: Case) -> bool:
+    return not paths or any(any_matches(paths, normal_path(file)) for file in case.files)

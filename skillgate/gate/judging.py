@@ -1,0 +1,104 @@
+"""Plan, collect and judge, for the skills of one call against each of its bases."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skillgate.changes import findings
+from skillgate.changes.changes import Changes
+from skillgate.gate.outcome import Outcome
+from skillgate.gate.plan import Plan, plan
+from skillgate.gate.request import Mode, Request
+from skillgate.gate.selection import Selected, select
+from skillgate.judge.rule import judge
+from skillgate.judge.task import Task
+from skillgate.lint import findings as lint
+from skillgate.lint.findings import ERROR, Finding
+from skillgate.measure.evidence import Evidence
+from skillgate.measure.harness import Harness
+from skillgate.recordings.track import Recording
+
+if TYPE_CHECKING:
+    from skillgate.measure.source import Source
+
+
+class Judging:
+    def __init__(self, changes: Changes, request: Request, harness: Harness) -> None:
+        self._changes = changes
+        self._request = request
+        self._harness = harness
+        self._findings: dict[str, list[Finding]] = {}
+
+    @cached_property
+    def _bases(self) -> dict[str, Changes]:
+        """The changes since each base, by its name."""
+        bases = {"": self._changes}
+        if self._request.save:
+            from skillgate.gate.bases import other_bases
+
+            snapshots = self._changes.snapshots
+            for name, commit in other_bases(snapshots, self._request).items():
+                bases[name] = Changes(snapshots.against(commit), self._changes.after)
+        return bases
+
+    def findings(self, folder: str) -> list[Finding]:
+        if folder not in self._findings:
+            found = findings.of_change(self._changes.of(folder), self._changes)
+            self._findings[folder] = lint.select(found, self._changes.settings)
+        return self._findings[folder]
+
+    def outcomes(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> list[Outcome]:
+        """`recordings` stand in for the candidate's, by folder."""
+        invalid = {item.folder for item in selection if any(f.severity == ERROR for f in self.findings(item.folder))}
+        plans: dict[str, list[Plan]] = {item.folder: [] for item in selection}
+        for base, changes in self._bases.items():
+            for found in plan(changes, selection, self._request, base=base, invalid=invalid, recordings=recordings):
+                plans[found.change.folder].append(found)
+        tasks = [task for each in plans.values() for found in each for task in found.every_task]
+        judgements = judge(tasks, self._collect(tasks))
+        outcomes = []
+        for item in selection:
+            [deciding] = [found for found in plans[item.folder] if found.base == item.base]
+            others = [found for found in plans[item.folder] if found is not deciding]
+            outcomes.append(Outcome(deciding, others, judgements))
+        return outcomes
+
+    def _collect(self, tasks: Sequence[Task]) -> Evidence:
+        if self._request.mode is Mode.REPLAY or not any(task.comparison for task in tasks):
+            return Evidence()
+        from skillgate.gate.collect import collect
+
+        return collect(tasks, self._source)
+
+    @cached_property
+    def _source(self) -> "Source":
+        from skillgate.measure import cache
+        from skillgate.measure.source import Source
+
+        folder = cache.in_git(self._changes.snapshots.repository.common_dir)
+        return Source(self._harness, cache.Cache(folder, self._harness.progress.notice), reuses=self._request.reuses)
+
+    def with_earlier_commits(self, selection: Sequence[Selected]) -> list[Selected]:
+        """Also the skills that a check of the whole range could not replay. Each is judged against that base."""
+        found = {item.folder: item for item in selection}
+        covered = {item.folder for item in selection if item.is_held or self._changes.of(item.folder).needs_recording}
+        as_ci_asks = Request(mode=Mode.REPLAY)
+        for base, changes in list(self._bases.items())[1:]:
+            changed = [item._replace(base=base, is_drawn_in=True) for item in select(changes, as_ci_asks)]
+            for each in plan(changes, changed, as_ci_asks, base=base):
+                if each.change.folder not in covered and any(task.comparison for task in each.tasks):
+                    covered.add(each.change.folder)
+                    found[each.change.folder] = each.selected
+        return [found[folder] for folder in sorted(found)]
+
+    def takers_outside(self, outcomes: Sequence[Outcome]) -> list[Selected]:
+        """Changed skills that took a query, and that a path or a shard left out of the call."""
+        folders: set[str] = set()
+        for outcome in outcomes:
+            plan = outcome.plan
+            for _, judgement in outcome.judged(plan.tasks[:1]):
+                if judgement.reading and judgement.reading.charges and not plan.base:
+                    group = self._changes.group(plan.change.folder)
+                    folders.update(group.folders[name] for name in judgement.reading.charges)
+        folders.difference_update(outcome.plan.change.folder for outcome in outcomes)
+        return [Selected(folder, is_drawn_in=True) for folder in sorted(folders)]

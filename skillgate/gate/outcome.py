@@ -1,0 +1,94 @@
+"""What a check found, as data. `reports/` words it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from skillgate.changes.changes import Changes
+from skillgate.errors import FAILED, PASSED, UNMEASURED
+from skillgate.gate.plan import MATCHER, Plan
+from skillgate.gate.request import Request
+from skillgate.judge.result import Verdict
+from skillgate.judge.task import Task
+from skillgate.judge.verdict import Ground, Judgement
+from skillgate.lint.findings import ERROR, Finding
+
+FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT)
+
+
+class Judged(NamedTuple):
+    task: Task
+    judgement: Judgement
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """For one skill."""
+
+    plan: Plan
+    # The same skill against the other bases that its recording is to serve.
+    others: Sequence[Plan]
+    judgements: Mapping[Task, Judgement]
+    # Whether this call accepted a loss of it, or corrected a reason.
+    was_accepted: bool = False
+
+    def judged(self, tasks: Sequence[Task]) -> list[Judged]:
+        return [Judged(task, self.judgements[task]) for task in tasks if task in self.judgements]
+
+    def worst(self, tasks: Sequence[Task]) -> Judged | None:
+        return max(self.judged(tasks), key=lambda found: found.judgement.verdict.weight, default=None)
+
+    @cached_property
+    def deciding(self) -> Judged | None:
+        return self.worst(self.plan.tasks)
+
+    @property
+    def by_model(self) -> Judgement | None:
+        return self.deciding.judgement if self.deciding else self.plan.settled
+
+    @property
+    def live_runs(self) -> int:
+        """The most that one of its comparisons read. They share the new side's."""
+        readings = (judgement.reading for _, judgement in self.judged(self.plan.tasks))
+        return max((reading.live_runs for reading in readings if reading), default=0)
+
+    @cached_property
+    def overall(self) -> Judgement:
+        plan = self.plan
+        if plan.is_invalid:
+            return Judgement(Verdict.INVALID, Ground.LINT_ERROR)
+        if parts := [part for part in (plan.hidden, self.by_model, plan.matched) if part]:
+            return max(parts, key=lambda part: part.verdict.weight)
+        if plan.change.after.disabled and plan.runner != MATCHER:
+            return Judgement(Verdict.UNCHANGED, Ground.NOT_INVOCABLE)
+        return Judgement(Verdict.UNCHANGED, Ground.NOTHING_CHANGED)
+
+    @property
+    def exit_code(self) -> int:
+        verdict, settings = self.overall.verdict, self.plan.change.catalog.settings
+        if verdict in FAILING or (verdict is Verdict.NO_EVALS and settings.require_evals):
+            return FAILED
+        if verdict is Verdict.UNMEASURED and settings.on_unmeasured == "fail":
+            return UNMEASURED
+        return PASSED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    request: Request
+    changes: Changes
+    findings: Sequence[Finding]
+    outcomes: Sequence[Outcome]
+    agent_runs: int
+    # The recordings that were written or removed.
+    written: Sequence[str] = ()
+    # Recordings that git knows under a name that differs from the right one in letter case alone.
+    miscased: Mapping[str, str] | None = None
+
+    @property
+    def exit_code(self) -> int:
+        codes = {outcome.exit_code for outcome in self.outcomes}
+        if FAILED in codes or any(found.severity == ERROR for found in self.findings):
+            return FAILED
+        return UNMEASURED if UNMEASURED in codes else PASSED

@@ -1,0 +1,92 @@
+"""The steps of a call that writes recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from skillgate.changes.changes import Changes
+from skillgate.gate.accept import with_losses_accepted, with_reason_corrected
+from skillgate.gate.judging import Judging
+from skillgate.gate.outcome import Outcome
+from skillgate.gate.record import recording_of
+from skillgate.gate.request import Request
+from skillgate.gate.selection import Selected
+from skillgate.gate.writer import Writer
+from skillgate.recordings import store
+from skillgate.recordings.track import Recording
+from skillgate.repo.snapshot import Folder
+
+
+def refuse_unreadable(selection: Sequence[Selected], changes: Changes) -> None:
+    """A recording that cannot be read stops the call before a run is spent or another is written."""
+    for item in selection:
+        changes.of(item.folder).read_recording()
+
+
+def accept(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
+    """Judged again, with their losses accepted. The rule stops at the first proved loss, so that may take turns."""
+    if not request.accept:
+        return outcomes
+    selection = [outcome.plan.selected for outcome in outcomes]
+    head = (changes.snapshots.repository.head or "")[:12]
+    recordings: dict[str, Recording] = {}
+    while amended := _accepted(outcomes, request.accept, head):
+        recordings |= amended
+        outcomes = judging.outcomes(selection, recordings)
+    if not recordings and not request.all and (recordings := _corrected(outcomes, request.accept)):
+        outcomes = judging.outcomes(selection, recordings)
+    return [replace(outcome, was_accepted=outcome.plan.change.folder in recordings) for outcome in outcomes]
+
+
+def _asked_for(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [outcome for outcome in outcomes if not outcome.plan.selected.is_drawn_in]
+
+
+def _accepted(outcomes: Sequence[Outcome], reason: str, head: str) -> dict[str, Recording]:
+    recordings = {}
+    for outcome in _asked_for(outcomes):
+        if recording := with_losses_accepted(outcome, reason, head):
+            recordings[outcome.plan.change.folder] = recording
+    return recordings
+
+
+def _corrected(outcomes: Sequence[Outcome], reason: str) -> dict[str, Recording]:
+    """Only where it is plain which skill is meant."""
+    recordings = {}
+    for outcome in _asked_for(outcomes):
+        if recording := with_reason_corrected(outcome, reason):
+            recordings[outcome.plan.change.folder] = recording
+    return recordings if len(recordings) == 1 else {}
+
+
+def from_the_disk(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
+    """The files that are about to be replaced may hold more than the index or the commit that was checked."""
+    if request.is_of_work_tree or request.save_to:
+        return outcomes
+    disk = Folder(changes.snapshots.repository.root)
+    recordings = {}
+    for outcome in outcomes:
+        change = outcome.plan.change
+        on_disk = next(filter(None, (store.read(disk, path) for path in change.recording_paths)), None)
+        if on_disk and on_disk != change.recording:
+            recordings[change.folder] = on_disk
+    if not recordings:
+        return outcomes
+    return judging.outcomes([outcome.plan.selected for outcome in outcomes], recordings)
+
+
+def write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> Writer:
+    writer = Writer(request.save_to or changes.snapshots.repository.root)
+    for outcome in outcomes:
+        plan = outcome.plan
+        if plan.is_invalid:
+            continue
+        recording = recording_of(outcome, keeps_runs=request.reuses, may_drop_acceptances=request.is_of_work_tree)
+        is_new = recording != (plan.change.recording if outcome.was_accepted else plan.recording)
+        is_asked_for = bool(request.save_to and outcome.deciding and outcome.deciding.judgement.reading)
+        if recording and (is_new or is_asked_for or plan.change.misplaced):
+            writer.write(plan.change, recording)
+    if request.complete and request.all:
+        # A renamed skill with a lint error has not had its recording moved yet.
+        claimed = {path for outcome in outcomes for path in outcome.plan.change.recording_paths}
+        writer.remove_orphans(changes.locations[changes.after], claimed)
+    return writer

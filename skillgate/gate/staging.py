@@ -1,0 +1,98 @@
+"""Giving a task what it needs to be measured: its two listings, its cases and its probes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from skillgate.changes.cases import MergedCase
+from skillgate.gate.listings import Listings, Staged
+from skillgate.judge.result import Key
+from skillgate.judge.task import Case, Comparison, Purpose, Task
+from skillgate.measure.digests import entry_digest
+from skillgate.skills.skill import Entry
+
+# By query.
+Cases = Mapping[str, MergedCase]
+
+
+class Staging:
+    """For one entry. `as_before` is whether the old side has the baseline's siblings, or today's."""
+
+    def __init__(self, listings: Listings, entry: Entry, *, as_before: bool) -> None:
+        self.listings = listings
+        self.entry = entry
+        self.as_before = as_before
+        self._group = listings.group
+
+    def measurable(
+        self,
+        task: Task,
+        cases: Cases,
+        *,
+        with_probes: bool,
+        siblings: Sequence[str] | None = None,
+        also: Iterable[Key] = (),
+    ) -> Task:
+        """`siblings` are those of a recording, kept if they can be. `also` are probes that must not be left out."""
+        probes = self.probes(task.before, also) if with_probes else []
+        names = self.siblings(cases, probes, siblings)
+        staged = self.stage(task, names)
+        askers = self._group.askers([*cases, *(key.query for key in probes)], set(names))
+        own = [self._own_case(task, item, askers[query]) for query, item in cases.items()]
+        comparison = Comparison(
+            purpose=task.purpose,
+            before=entry_digest(task.before),
+            sides=staged.sides,
+            cases=(*own, *(self._probe(key) for key in probes if key.owner in names)),
+        )
+        listings = {staged.sides.old: staged.old, staged.sides.new: staged.new}
+        return replace(task, comparison=comparison, listings=listings, watched=self._watched(task, cases, askers))
+
+    def probes(self, before: Entry | None, also: Iterable[Key] = ()) -> list[Key]:
+        kept = [key for key in also if self.listings.is_probe_of(self.entry.name, key)]
+        return list(dict.fromkeys([*kept, *self.listings.probes(self.entry, before)]))
+
+    def siblings(self, cases: Cases, probes: Sequence[Key], recorded: Sequence[str] | None) -> tuple[str, ...]:
+        name = self.entry.name
+        if recorded is not None and self.listings.can_keep(name, recorded):
+            return self.listings.as_recorded(name, recorded)
+        given_up = [query for query, item in cases.items() if item.is_given_up]
+        heirs = [heir for query in given_up for heir in self._group.claimants(query) if heir != name]
+        owners = list(dict.fromkeys(key.owner for key in probes))
+        return self.listings.siblings(self.entry, cases, first=heirs, owners=owners)
+
+    def stage(self, task: Task, siblings: Sequence[str]) -> Staged:
+        return self.listings.stage(siblings, self._old_entry(task), self.entry, as_before=self.as_before)
+
+    def _old_entry(self, task: Task) -> Entry | None:
+        if task.purpose in (Purpose.SURVEY, Purpose.DRIFT):
+            return self.entry
+        old = task.before
+        if old and not self.as_before and old.name != self.entry.name and old.name in self._group.folders:
+            # Another skill has taken the name that it had then.
+            return old._replace(name=self.entry.name, alias=self.entry.alias)
+        return old
+
+    def _own_case(self, task: Task, item: MergedCase, askers: Sequence[str]) -> Case:
+        query, should_trigger, _ = item.case
+        heirs = tuple(sorted(name for name in askers if should_trigger and self._group.claims(name, query)))
+        old = self._old_entry(task) or self.entry
+        return Case(query, should_trigger, old.name, self.entry.name, heirs=heirs, edit=item.edit)
+
+    def _probe(self, key: Key) -> Case:
+        old = self._group.member(key.owner).old if self.as_before else None
+        return Case(key.query, True, old.name if old else key.owner, key.owner, is_probe=True)
+
+    def _watched(self, task: Task, cases: Cases, askers: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+        """Whichever skill is being judged, a query's runs wait for the same skills. So they can be shared."""
+        own_names = {self.entry.name, (self._old_entry(task) or self.entry).name}
+        is_own = {case.query for case in self._group.cases_old_and_new(self.entry.name)} | cases.keys()
+        alone = tuple(sorted(own_names))
+        watched = {}
+        for query, others in askers.items():
+            if not others:
+                watched[query] = alone
+                continue
+            names = {*others, *own_names} if query in is_own else set(others)
+            names.update(old.name for other in others if (old := self._group.member(other).old))
+            watched[query] = tuple(sorted(names))
+        return watched

@@ -1,0 +1,146 @@
+"""The tasks for one listed skill. Each is answered by its recording where that is current, and else measured."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from skillgate.changes.cases import MergedCase, for_a_model, merge
+from skillgate.changes.change import Change
+from skillgate.evals.cases import Case
+from skillgate.gate.listings import Listings
+from skillgate.gate.replay import Replay
+from skillgate.gate.staging import Cases, Staging
+from skillgate.gate.surveys import SurveyReplay
+from skillgate.judge.result import Key
+from skillgate.judge.standard import Standard
+from skillgate.judge.task import Comparison, Measurement, Purpose, Reading, Task
+from skillgate.measure.digests import entry_digest
+from skillgate.recordings import best
+from skillgate.recordings.history import History, digests_of
+from skillgate.skills.skill import Entry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tasks:
+    change: Change
+    entry: Entry
+    history: History
+    listings: Listings
+    base: str
+    # Whether recorded runs may be used at all.
+    reuses: bool
+
+    def of_change(self) -> list[Task]:
+        """The first decides, and the others are measured only if it passes."""
+        change = self.change
+        cases = for_a_model(change.cases)
+        before = None if change.has_entered else change.old_entry
+        first = self._compare(Purpose.EDIT if before else Purpose.NEW, before, cases, is_held=False)
+        tasks = [first]
+        if change.has_entered and change.old_entry and change.entry_changed and cases:
+            tasks.append(self._compare(Purpose.MOVED, change.old_entry, cases, is_held=False, follows=first))
+        return tasks + self._against_the_best(tasks, is_held=False)
+
+    def of_debt(self, debt: Measurement) -> list[Task]:
+        first = self.against(debt)
+        return [first, *self._against_the_best([first], is_held=True)]
+
+    def against(self, debt: Measurement) -> Task:
+        """The entry that was last cleared, among today's siblings."""
+        recorded = [Case(query, measured.should_trigger) for query, measured in debt.own.items()]
+        # A recording knows a case by its query alone.
+        present = [case._replace(files=()) for case in self.change.evals.cases]
+        cases = for_a_model(merge(recorded, present))
+        return self._compare(Purpose.EDIT if debt.entry else Purpose.NEW, debt.entry, cases, is_held=True)
+
+    def _against_the_best(self, tasks: Sequence[Task], *, is_held: bool) -> list[Task]:
+        first = tasks[0]
+        mark = self.history.mark(is_held=is_held)
+        if not mark or not mark.entry or mark.entry in (self.entry, *(task.before for task in tasks)):
+            return []
+        if first.standard.is_accepted or self._is_answered_by_format_1(first):
+            return []
+        good = best.good_cases(mark)
+        cases = {}
+        for query, item in self.present_cases().items():
+            if Key(query) in good and good[Key(query)].should_trigger == item.case.should_trigger:
+                cases[query] = item
+        if not cases:
+            return []
+        task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
+        return [replace(task, earlier=mark if self.reuses and self.history.suits(mark) else None)]
+
+    def _is_answered_by_format_1(self, task: Task) -> bool:
+        """It knows no best entry, and a branch that it recorded must still replay."""
+        current = self.history.current(self.entry)
+        return bool(task.replay and (not current or not current.listing))
+
+    def present_cases(self) -> Cases:
+        return for_a_model(map(MergedCase, self.change.evals.cases))
+
+    def bare(self, purpose: Purpose, before: Entry | None, against: Sequence[str], *, is_held: bool) -> Task:
+        accepted = self.history.in_force(against, is_held=is_held)
+        for_this_entry = [given for given in accepted if given.candidate == entry_digest(self.entry) and given.against]
+        has_floor = purpose not in (Purpose.MOVED, Purpose.BEST)
+        standard = Standard(
+            min_recall=self.change.catalog.settings.min_recall if has_floor else 0.0,
+            accepted=accepted,
+            is_accepted=any(given.cases or given.under_min_recall for given in for_this_entry),
+        )
+        group = self.listings.group.path
+        return Task(
+            name=self.entry.name, group=group, purpose=purpose, base=self.base, before=before, standard=standard
+        )
+
+    def _compare(
+        self, purpose: Purpose, before: Entry | None, cases: Cases, *, is_held: bool, follows: Task | None = None
+    ) -> Task:
+        against = digests_of(before) if self.history.own.accepted else ()
+        task = replace(self.bare(purpose, before, against, is_held=is_held), follows=follows)
+        staging = Staging(self.listings, self.entry, as_before=not is_held and not follows)
+        if not self.reuses:
+            return staging.measurable(task, cases, with_probes=purpose.has_probes)
+        replay = Replay(self.history, staging)
+        recorded = replay.of_pairs(task, cases) or self._of_format_1(task, cases, staging)
+        if recorded and not recorded.is_outdated:
+            return replace(task, replay=recorded)
+        task = replace(task, replay=recorded or self._of_tallies(task, cases, replay))
+        task = replace(task, earlier=self.history.measurement(before) if before else None)
+        return self._continuing(task, cases, staging, replay)
+
+    def _of_format_1(self, task: Task, cases: Cases, staging: Staging) -> Reading | None:
+        if task.purpose is Purpose.BEST or not self.history.surveys:
+            return None
+        return self._unless_elsewhere(SurveyReplay(self.history, staging).of_change(task, cases), task)
+
+    def _of_tallies(self, task: Task, cases: Cases, replay: Replay) -> Reading | None:
+        return self._unless_elsewhere(replay.of_tallies(task, cases), task)
+
+    def _unless_elsewhere(self, reading: Reading | None, task: Task) -> Reading | None:
+        """What a skill did in its old group says nothing of what it takes in the new one."""
+        is_entry = self.change.has_entered and task.purpose is Purpose.NEW
+        return None if is_entry and reading and reading.is_outdated else reading
+
+    def _continuing(self, task: Task, cases: Cases, staging: Staging, replay: Replay) -> Task:
+        """Measurable, with whatever runs are recorded for the same two listings."""
+        recorded = replay.matching(task)
+        siblings = recorded[0].sides.siblings if recorded else None
+        taken = _taken_probes(replay.comparisons)
+        task = staging.measurable(task, cases, with_probes=task.purpose.has_probes, siblings=siblings, also=taken)
+        comparison = task.comparison
+        assert comparison
+        if not comparison.cases:
+            return replace(task, comparison=None)
+        for found in recorded:
+            if (found.sides.old, found.sides.new) == (comparison.sides.old, comparison.sides.new):
+                continued = replace(comparison, agent=found.agent, runs=found.runs, usage=found.usage)
+                return replace(task, comparison=continued)
+        return task
+
+
+def _taken_probes(comparisons: Sequence[Comparison]) -> list[Key]:
+    """A theft must not drop out of sight because other queries are nearer now."""
+    taken = []
+    for comparison in comparisons:
+        taken += [charge.key for charge in comparison.charges]
+        taken += [key for key, runs in comparison.runs.items() if key.owner and runs.pairs]
+    return taken

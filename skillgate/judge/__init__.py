@@ -1,0 +1,1 @@
+"""Pure functions: which runs are wanted next, and the verdict."""

@@ -1,0 +1,139 @@
+"""Verdicts and figures, as data. Every check loads this module, so it stays light."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Verdict(StrEnum):
+    """In order of weight: a skill gets the first that any of its parts has."""
+
+    INVALID = "invalid"
+    REGRESSION = "regression"
+    ZERO_BASELINE = "zero-baseline"
+    DRIFT = "drift"
+    UNMEASURED = "unmeasured"
+    ACCEPTED = "accepted"
+    PASS = "pass"
+    NO_EVALS = "no-evals"
+    UNCHANGED = "unchanged"
+
+    @property
+    def weight(self) -> int:
+        return -_ORDER.index(self)
+
+
+_ORDER = list(Verdict)
+
+
+class Status(StrEnum):
+    NONE = ""
+    LOST = "lost"
+    # Still open when the refusal became certain.
+    MISSED = "missed"
+    ACCEPTED = "accepted"
+    # A drop that proves nothing.
+    NOISE = "noise"
+    # Lost to another changed skill, which answers for it.
+    TAKEN = "taken"
+    # It went to a sibling that has it as a positive case.
+    HANDED_OVER = "handed-over"
+
+
+class Edit(StrEnum):
+    """What a change does to a case."""
+
+    NONE = ""
+    ADDED = "added"
+    REMOVED = "removed"
+    RELABELLED = "relabelled"
+
+
+class Key(NamedTuple):
+    query: str
+    # For a probe, the sibling whose positive case it is.
+    owner: str = ""
+
+
+class Tally(NamedTuple):
+    hits: int
+    runs: int
+
+    @property
+    def rate(self) -> float:
+        return self.hits / self.runs
+
+    def good(self, should_trigger: bool) -> "Tally":
+        """The runs that agree with the label."""
+        return self if should_trigger else Tally(self.runs - self.hits, self.runs)
+
+    def __str__(self) -> str:
+        return f"{self.hits}/{self.runs}"
+
+
+class CaseResult(NamedTuple):
+    query: str
+    should_trigger: bool
+    baseline: Tally | None
+    candidate: Tally | None
+    taken_by: tuple[str, ...] = ()
+    # For a probe: the sibling whose hits the tallies count, and how many of its misses the judged skill took.
+    owner: str = ""
+    stolen: int = 0
+    files: tuple[str, ...] = ()
+    edit: Edit = Edit.NONE
+    status: Status = Status.NONE
+    # Why its loss was accepted.
+    accepted: str = ""
+
+    @property
+    def key(self) -> Key:
+        """Files are part of a case for the matcher, and so of what an acceptance covers."""
+        return Key("\n".join((self.query, *self.files)), self.owner)
+
+    @property
+    def drop(self) -> float:
+        """How much worse it got, from -1 to 1."""
+        if not self.baseline or not self.candidate:
+            return 0.0
+        fall = self.baseline.rate - self.candidate.rate
+        return fall if self.should_trigger else -fall
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it counts in the skill's figures. One that the skill gave away does not."""
+        given_away = self.status is Status.HANDED_OVER and self.edit in (Edit.REMOVED, Edit.RELABELLED)
+        return not self.owner and not given_away
+
+
+class Figures(NamedTuple):
+    recall: float | None
+    false_trigger_rate: float | None
+    precision: float | None
+
+
+def figures(rates: Sequence[tuple[bool, float]]) -> Figures | None:
+    """From each case's label and hit rate. Rates, not runs, are averaged: a shaky case is run more often."""
+    if not rates:
+        return None
+    positives = [rate for label, rate in rates if label]
+    negatives = [rate for label, rate in rates if not label]
+    fired = sum(positives) + sum(negatives)
+    return Figures(
+        sum(positives) / len(positives) if positives else None,
+        sum(negatives) / len(negatives) if negatives else None,
+        sum(positives) / fired if fired else None,
+    )
+
+
+def baseline_figures(cases: Sequence[CaseResult]) -> Figures | None:
+    return figures([(case.should_trigger, case.baseline.rate) for case in cases if case.baseline and case.is_own])
+
+
+def candidate_figures(cases: Sequence[CaseResult]) -> Figures | None:
+    return figures([(case.should_trigger, case.candidate.rate) for case in cases if case.candidate and case.is_own])
+
+
+def is_zero(positives: Sequence[Tally]) -> bool:
+    """No positive hits in most of its runs, so a stray hit does not lift it."""
+    return bool(positives) and all(tally.hits * 2 <= tally.runs for tally in positives)

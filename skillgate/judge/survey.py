@@ -1,0 +1,41 @@
+"""The survey: how often a case is run when there is one listing only.
+
+That depends on the case's own outcomes alone, so any two surveys can be compared.
+"""
+
+from collections.abc import Callable, Sequence
+
+# Given whether each run so far was a hit, and the label: how many runs there should be.
+Schedule = Callable[[Sequence[bool], bool], int]
+
+# A case that misses this often is done, unless it also had a little luck.
+RUNS_OF_A_MISS = 9
+
+
+def fewest(should_trigger: bool) -> int:
+    return 3 if should_trigger else 2
+
+
+def adaptive(hits: Sequence[bool], should_trigger: bool) -> int:
+    """More than `len(hits)` while the case is not done; else the number of runs that count."""
+    first = fewest(should_trigger)
+
+    def against(runs: int) -> int:
+        return sum(hit != should_trigger for hit in hits[:runs])
+
+    if len(hits) < first or against(first) == 0:
+        return first
+    if len(hits) < 6 or against(6) == 1:
+        return 6
+    # One or two good runs in nine may be a lost case with luck, or a flaky one without. More runs tell.
+    if len(hits) >= RUNS_OF_A_MISS and against(RUNS_OF_A_MISS) in (7, 8):
+        return 16
+    return RUNS_OF_A_MISS
+
+
+def fixed(runs: int) -> Schedule:
+    return lambda hits, should_trigger: runs
+
+
+def at_least(runs: int) -> Schedule:
+    return lambda hits, should_trigger: max(runs, adaptive(hits, should_trigger))

@@ -1,0 +1,114 @@
+"""One round of runs: started side by side, tried again where they were inconclusive, and stopped at the limit."""
+
+import zlib
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from skillgate.agents.causes import Cause, Failure, Reach, failure
+from skillgate.agents.run import Entries, Run
+from skillgate.measure.evidence import Slot
+from skillgate.measure.harness import Harness
+from skillgate.measure.ledger import Ledger
+from skillgate.measure.obstacle import Obstacle, Stop
+from skillgate.measure.workers import Workers
+
+_ATTEMPTS = 3
+# This many inconclusive runs in a row are an outage, not bad luck with one query.
+_OUTAGE = 8
+
+
+class _Job(NamedTuple):
+    slot: Slot
+    # Which of the slot's listings it is for.
+    side: int
+    attempt: int = 1
+    # The ledger's time when it started.
+    started: int = 0
+
+
+def _jobs(slot: Slot) -> list[_Job]:
+    """A toss decides which half of a pair starts first, so that going first favours neither side."""
+    jobs = [_Job(slot, side) for side in range(len(slot.listings))]
+    toss = zlib.crc32(repr(slot).encode(errors="replace")) % 2
+    return jobs[::-1] if toss else jobs
+
+
+class Batch:
+    def __init__(self, harness: Harness, ledger: Ledger, slots: Sequence[Slot], listings: Mapping[str, Entries]):
+        self.given_up: dict[Slot, Obstacle] = {}
+        self.inconclusive: Counter[str] = Counter()
+        # Once it is set, no further run is started.
+        self.stop: Obstacle | None = None
+        self._harness = harness
+        self._ledger = ledger
+        self._listings = listings
+        self._waiting = deque(job for slot in slots for job in _jobs(slot))
+        self._workers: Workers[_Job] = Workers()
+        self._halves: dict[Slot, dict[int, Run]] = {}
+        self._dead_queries: dict[tuple[tuple[str, ...], str], Obstacle] = {}
+        self._failures_in_a_row = 0
+
+    def work(self) -> Iterator[None]:
+        """Yields after each run, so that the caller can put a control in between."""
+        self._start_more()
+        while self._workers.busy:
+            job, run = self._workers.next_finished()
+            self._take(job, run)
+            yield
+            self._start_more()
+
+    def _start_more(self) -> None:
+        harness = self._harness
+        while self._waiting and not self.stop and self._workers.busy < harness.settings.workers:
+            job = self._waiting.popleft()
+            slot = job.slot
+            if obstacle := self._dead_queries.get((slot.listings, slot.query)):
+                self.given_up[slot] = obstacle
+            elif harness.runs_left > 1:
+                self._start(job)
+            else:
+                # The last run is kept for the control that confirms the misses.
+                self.stop = harness.at_max_runs
+
+    def _start(self, job: _Job) -> None:
+        listing = self._listings[job.slot.listings[job.side]]
+        watched = [entry.name for entry in listing if entry.name in job.slot.watched]
+        self._harness.charge()
+        work = partial(self._harness.runner.run, listing, job.slot.query, watched)
+        self._workers.start(job._replace(started=self._ledger.clock), work)
+
+    def _take(self, job: _Job, run: Run | Failure) -> None:
+        expected = self._ledger.agent.answered_by
+        if isinstance(run, Failure):
+            self._failed(job, run)
+        elif run.model and expected and run.model != expected:
+            self._failed(job, failure(Cause.MODEL_FALLBACK, f"{run.model}, not {expected}"))
+        else:
+            self._answered(job, run)
+
+    def _answered(self, job: _Job, run: Run) -> None:
+        self._failures_in_a_row = 0
+        self._harness.progress.advance()
+        if run.chosen:
+            self._ledger.confirm(job.started)
+        halves = self._halves.setdefault(job.slot, {})
+        halves[job.side] = run
+        if len(halves) == len(job.slot.listings):
+            self._ledger.add(job.slot, tuple(halves[side] for side in sorted(halves)))
+
+    def _failed(self, job: _Job, run: Failure) -> None:
+        slot = job.slot
+        self.inconclusive[slot.query] += 1
+        if run.cause.reach is Reach.QUERY:
+            self._failures_in_a_row = 0
+        else:
+            self._failures_in_a_row += 1
+        if run.cause.reach is Reach.CALL or self._failures_in_a_row >= _OUTAGE:
+            self.stop = self.stop or Obstacle(Stop.OUTAGE, run)
+        elif job.attempt < _ATTEMPTS:
+            self._waiting.append(job._replace(attempt=job.attempt + 1))
+        else:
+            obstacle = Obstacle(Stop.INCONCLUSIVE, run, slot.query)
+            self.given_up[slot] = self._dead_queries[slot.listings, slot.query] = obstacle

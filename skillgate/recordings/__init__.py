@@ -1,0 +1,1 @@
+"""The two formats, and what a skill's recordings say of its past."""

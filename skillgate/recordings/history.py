@@ -1,0 +1,105 @@
+"""What the recordings of the two snapshots say of a skill: what it answers to, and what was accepted."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from skillgate.judge.standard import Acceptance
+from skillgate.judge.task import Measurement
+from skillgate.measure.digests import digest, entry_digest
+from skillgate.recordings.surveys import Survey
+from skillgate.recordings.track import Track
+from skillgate.skills.skill import Entry
+
+
+def digests_of(entry: Entry | None) -> tuple[str, str]:
+    """An entry's name in format 2, and in format 1."""
+    return entry_digest(entry), digest(entry)
+
+
+class History(NamedTuple):
+    """For one runner."""
+
+    # In the candidate, and in the baseline.
+    own: Track
+    committed: Track
+    pinned_model: str | None = None
+
+    def suits(self, found: Measurement | Survey) -> bool:
+        return found.agent.suits(self.pinned_model)
+
+    def current(self, entry: Entry | None) -> Measurement | None:
+        """The candidate's last measurement, if it is of this entry and model."""
+        found = self.own.current
+        return found if found and found.entry == entry and self.suits(found) else None
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        """Of any model, the newest first."""
+        if self.own is self.committed:
+            return self.own.measurements
+        return self.own.measurements + self.committed.measurements
+
+    def measurement(self, entry: Entry | None) -> Measurement | None:
+        candidates = (self.own.current, self.committed.current)
+        for found in candidates:
+            if found and found.entry == entry and self.suits(found):
+                return found
+        return next((found for found in self.measurements if found.entry == entry and self.suits(found)), None)
+
+    @property
+    def surveys(self) -> list[Survey]:
+        tracks = [track.surveys for track in (self.own, self.committed) if track.surveys]
+        return [survey for found in tracks for survey in (found.current, *found.baselines) if self.suits(survey)]
+
+    def committed_debt(self, entry: Entry | None) -> Measurement | None:
+        return _debt(self.committed, entry)
+
+    def debt(self, entry: Entry | None) -> Measurement | None:
+        """The measurement that `entry` has not been cleared against, if it went around the hook or was refused."""
+        if owed := self.committed_debt(entry):
+            return owed
+        if self.own is not self.committed and self._was_taken_back(entry):
+            return None
+        return _debt(self.own, entry)
+
+    def _was_taken_back(self, entry: Entry | None) -> bool:
+        """A recording of an edit that was then undone holds nobody to anything."""
+        own = self.own
+        if not own.current or own.current.entry == entry:
+            return False
+        was_compared = any(found.before == entry_digest(entry) for found in own.comparisons)
+        return was_compared or any(found.entry == entry for found in own.measurements)
+
+    def is_spent(self, given: Acceptance) -> bool:
+        """One that the baseline already holds was about an earlier change."""
+        return any(given.identity == other.identity for other in self.committed.accepted)
+
+    def in_force(self, against: Collection[str], *, is_held: bool) -> tuple[Acceptance, ...]:
+        """`against` names the baseline. `is_held` is whether an earlier change is being judged again."""
+        found = []
+        for given in self.own.accepted:
+            if self._covers(given, against, is_held=is_held):
+                found.append(given)
+            elif given.under_min_recall:
+                found.append(given._replace(cases={}, hidden=(), against=()))
+        return tuple(found)
+
+    def _covers(self, given: Acceptance, against: Collection[str], *, is_held: bool) -> bool:
+        is_its_baseline = any(name in against for name in given.against)
+        if self.is_spent(given):
+            return is_held and is_its_baseline
+        # In format 1, an acceptance names every baseline that it is for.
+        return is_its_baseline or bool(given.candidate)
+
+    def mark(self, *, is_held: bool) -> Measurement | None:
+        """The best entry. It is the baseline's, so that a change cannot lower it, except by an acceptance."""
+        if is_held:
+            return self.own.mark or self.committed.mark
+        if any(not self.is_spent(given) and not given.hidden for given in self.own.accepted):
+            return self.own.mark
+        return self.committed.mark
+
+
+def _debt(track: Track, entry: Entry | None) -> Measurement | None:
+    owed = track.reference
+    return owed if owed and owed.entry != entry else None

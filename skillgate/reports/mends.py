@@ -1,0 +1,99 @@
+"""What the user can do next about one skill, with the command that does it."""
+
+import shlex
+from collections.abc import Iterator
+
+from skillgate.changes.cases import labels
+from skillgate.changes.snapshots import NOTHING
+from skillgate.gate.outcome import Judged, Outcome
+from skillgate.gate.plan import MATCHER, Plan
+from skillgate.gate.request import Request
+from skillgate.judge.result import Key, Verdict
+from skillgate.recordings.paths import path_of
+from skillgate.repo.snapshot import Folder
+from skillgate.reports.plain import argument
+from skillgate.reports.reasons import reason
+from skillgate.reports.result import Note
+from skillgate.skills.names import RECORDINGS
+
+_ACCEPT = '--accept "REASON"'
+
+
+def _record(plan: Plan, request: Request, *options: str) -> str:
+    flags = [f"--{name} {shlex.quote(request.flags[name])}" for name in ("runner", "model") if request.flags.get(name)]
+    return " ".join(["skillgate record", argument(plan.change.after.path), *flags, *options])
+
+
+def _record_change(plan: Plan, request: Request, *options: str) -> str:
+    """It names its base, so that it means the same once the change is committed."""
+    if not plan.commit or (plan.is_held and not plan.change.triggers_changed and not plan.base):
+        return _record(plan, request, *options)
+    commit = NOTHING if plan.commit == NOTHING else plan.commit[:12]
+    return _record(plan, request, f"--base {commit}", *options)
+
+
+def of_other_bases(outcome: Outcome, request: Request) -> Iterator[Note]:
+    """What a later check of another range will say, where that is worse than today's verdict."""
+    plan = outcome.plan
+    for found in outcome.judged([plan.owed] if plan.owed else []):
+        accept = Note("If it is meant, accept it once this is committed:", _record(plan, request, _ACCEPT))
+        yield from _of_other_base(outcome, found, found.task.base, accept)
+    for other in outcome.others:
+        if worst := outcome.worst(other.tasks):
+            name = other.base or "HEAD"
+            command = _record(plan, request, f"--base {shlex.quote(name)}", _ACCEPT)
+            yield from _of_other_base(outcome, worst, name, Note("If it is meant, accept it now:", command))
+
+
+def _of_other_base(outcome: Outcome, found: Judged, name: str, accept: Note) -> Iterator[Note]:
+    task, judgement = found
+    own = outcome.deciding
+    if own and own.judgement.verdict is Verdict.UNMEASURED:
+        return
+    if judgement.verdict is Verdict.UNMEASURED:
+        yield Note(f"A replay against {name} will be unmeasured: {reason(judgement)}.")
+        return
+    is_said_already = bool(own and own.judgement.verdict is Verdict.REGRESSION and own.task.before == task.before)
+    if judgement.verdict is not Verdict.REGRESSION or is_said_already:
+        return
+    text = f"Against {name} this is a regression: {reason(judgement, task)}."
+    yield Note(f"{text} {accept.text}", accept.command) if judgement.is_acceptable else Note(text)
+
+
+def of_verdict(outcome: Outcome, request: Request) -> Iterator[Note]:
+    plan, overall = outcome.plan, outcome.overall
+    if overall.is_acceptable:
+        what = "wording" if overall is outcome.by_model else "fields"
+        command = _record_change(plan, request, _ACCEPT)
+        yield Note(f"Mend the {what} for these queries. If the change is meant:", command)
+    elif overall.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
+        yield Note("A zero never passes and cannot be accepted. Mend the skill, or its positive cases.")
+    elif overall.verdict is Verdict.DRIFT:
+        command = _record(plan, request, "--fresh")
+        yield Note("Reword it for today's agent, or take today's figures as they are:", command)
+    elif overall.verdict is Verdict.UNMEASURED and overall.obstacle:
+        if request.staged and _has_unstaged_recording(plan):
+            yield Note("The work tree holds a recording that is not staged:", f"git add :/{RECORDINGS}")
+        yield Note("Measure it where an agent answers, and commit the recording:", _record_change(plan, request))
+    elif not request.save and not plan.is_invalid and plan.runner != MATCHER:
+        yield from _for_replay(outcome, request)
+
+
+def _has_unstaged_recording(plan: Plan) -> bool:
+    candidate, path = plan.change.catalog.snapshot, path_of(plan.change.folder)
+    return Folder(candidate.root).read(path) not in (None, candidate.read(path))
+
+
+def _for_replay(outcome: Outcome, request: Request) -> Iterator[Note]:
+    plan, change = outcome.plan, outcome.plan.change
+    if outcome.live_runs:
+        is_replayable = all(task.replay for task in plan.tasks)
+        if change.cases and request.reuses and not is_replayable:
+            command = _record_change(plan, request)
+            yield Note("CI cannot replay this until it is recorded, which reuses these runs:", command)
+    elif change.misplaced:
+        yield Note("Its recording still has the old name. Move it:", _record_change(plan, request))
+    elif (plan.is_held or change.cases_changed) and (current := plan.history().current(change.after.listed)):
+        lacking = [query for query in labels(change.evals.cases) if Key(query) not in current.cases]
+        if lacking:
+            yield Note(f"The recording lacks {len(lacking)} of the cases. Add them:", _record_change(plan, request))

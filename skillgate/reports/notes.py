@@ -1,0 +1,72 @@
+"""The notes of a check that belong to no one skill."""
+
+import os
+from collections.abc import Iterator
+
+from skillgate.gate.outcome import Checked
+from skillgate.judge.result import Verdict
+from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports.plain import argument
+from skillgate.reports.result import Note
+from skillgate.skills.names import RECORDINGS
+
+
+def notes(checked: Checked) -> Iterator[Note]:
+    if checked.request.leads:
+        for folder in checked.changes.removed:
+            yield Note(f"{folder or 'The skill at the root'} was removed.")
+    yield from _without_evals(checked)
+    yield from _outdated(checked)
+    yield from _unstaged(checked)
+    yield from _written(checked)
+
+
+def _without_evals(checked: Checked) -> Iterator[Note]:
+    bare = [outcome for outcome in checked.outcomes if outcome.overall.verdict is Verdict.NO_EVALS]
+    if not bare:
+        return
+    path = bare[0].plan.change.after.path
+    which, target = (f"{path} has", argument(path)) if len(bare) == 1 else (f"{len(bare)} skills have", "--all")
+    yield Note(f"Warning: {which} no eval set, so no edit there is gated. Draft one:", f"skillgate draft {target}")
+    if obstacle := next(filter(None, (outcome.overall.obstacle for outcome in bare)), None):
+        yield Note(f"Siblings' queries were not tried on it: {of_obstacle(obstacle)}.")
+
+
+def _outdated(checked: Checked) -> Iterator[Note]:
+    paths = []
+    for outcome in checked.outcomes:
+        judgement = outcome.by_model
+        if judgement and judgement.reading and judgement.reading.is_outdated:
+            paths.append(outcome.plan.change.after.path)
+    if paths:
+        which = f"{paths[0]} was" if len(paths) == 1 else f"{len(paths)} of these skills were"
+        yield Note(f"Other skills have changed since {which} recorded. The replay is of the listing as it was then.")
+
+
+def _unstaged(checked: Checked) -> Iterator[Note]:
+    request = checked.request
+    held = [outcome.plan.change.after.file for outcome in checked.outcomes if outcome.plan.is_held]
+    if not request.staged or request.base or not held:
+        return
+    unstaged = set(checked.changes.snapshots.repository.unstaged())
+    for file in held:
+        if file in unstaged:
+            text = f"{file} has edits that are not staged, and those were not checked. For them:"
+            yield Note(text, "skillgate check")
+
+
+def _written(checked: Checked) -> Iterator[Note]:
+    request, written = checked.request, checked.written
+    for old, new in (checked.miscased or {}).items():
+        command = f"git mv -f {argument(old)} {argument(new)}"
+        yield Note("Git knows a recording by its old spelling. From the repository's root:", command)
+    if not written:
+        if request.complete and not any(outcome.plan.tasks for outcome in checked.outcomes):
+            yield Note("Nothing to record. For skills that did not change:", "skillgate record --all")
+    elif request.save_to:
+        yield Note(f"Recordings are in {os.path.join(request.save_to, RECORDINGS)}.")
+    elif checked.changes.snapshots.repository.is_ignored(written[0]):
+        yield Note(f"Git ignores {RECORDINGS}/, so no check will see these recordings. Take it out of .gitignore.")
+    else:
+        what = written[0] if len(written) == 1 else f"{len(written)} recordings"
+        yield Note(f"Updated {what}. Commit it with the change:", f"git add :/{RECORDINGS}")

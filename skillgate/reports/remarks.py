@@ -1,0 +1,88 @@
+"""What is worth knowing about one skill, besides its verdict."""
+
+from collections.abc import Iterator
+
+from skillgate.changes.changes import Changes
+from skillgate.gate.outcome import Outcome
+from skillgate.gate.plan import MATCHER
+from skillgate.gate.request import Request
+from skillgate.judge.result import CaseResult, Edit, Status, Verdict
+from skillgate.judge.task import Measurement, Purpose
+from skillgate.reports.obstacles import agent_change
+from skillgate.reports.result import Note
+from skillgate.skills.faults import quoted
+
+# On real commits, 6% lose more of their wording than this.
+_NOTABLE_DROP = 0.2
+
+
+def remarks(outcome: Outcome, changes: Changes, request: Request, coverage_drop: float | None) -> Iterator[Note]:
+    yield from _of_cases(outcome, changes)
+    if coverage_drop is not None:
+        hint = "Look at what was cut." if coverage_drop > _NOTABLE_DROP else "That proves nothing."
+        movement = f"fell by {coverage_drop:.0%}" if coverage_drop >= 0.005 else "did not fall"
+        yield Note(f"A hint, not a measurement: wording coverage of the positive queries {movement}. {hint}")
+    yield from _of_agent(outcome)
+    yield from _of_baseline(outcome, request)
+    yield from _of_matcher(outcome)
+    if request.accept and not outcome.was_accepted and outcome.plan.selected.is_named and not request.all:
+        yield Note("Nothing was accepted: there is no regression that can be.")
+
+
+def _of_cases(outcome: Outcome, changes: Changes) -> Iterator[Note]:
+    change = outcome.plan.change
+    lost = {case.query for case in outcome.overall.cases if case.status in (Status.LOST, Status.MISSED)}
+    for item in change.cases:
+        query = item.case.query
+        heirs = changes.group(change.folder).claimants(query) if item.is_given_up and query not in lost else []
+        if heirs:
+            yield Note(f"This change hands the case {quoted(query)} over to {', '.join(heirs)}.")
+        elif item.edit in (Edit.REMOVED, Edit.RELABELLED):
+            yield Note(f"This change {item.edit} the case {quoted(query)}.")
+
+
+def _of_agent(outcome: Outcome) -> Iterator[Note]:
+    if not outcome.deciding or outcome.deciding.task.purpose is Purpose.DRIFT:
+        return
+    task, judgement = outcome.deciding
+    reading = judgement.reading
+    if not reading or not reading.agent or not reading.live_runs or not task.before:
+        return
+    recorded = next((found for found in outcome.plan.history().measurements if found.entry == task.before), None)
+    if not recorded or not (change := agent_change(recorded.agent, reading.agent)):
+        return
+    old_model, model = recorded.agent.models(reading.agent)
+    if any(_was_good_and_fails(case, recorded) for case in judgement.cases):
+        yield Note(f"The old description does worse today too: the agent changed, not the description ({change}).")
+    elif old_model != model:
+        yield Note(f"The agent changed since the last recording ({change}).")
+
+
+def _was_good_and_fails(case: CaseResult, recorded: Measurement) -> bool:
+    if not case.baseline or case.key not in recorded.cases:
+        return False
+    then = recorded.cases[case.key].tally.good(case.should_trigger)
+    return then.rate == 1 and case.baseline.good(case.should_trigger).rate < 0.5
+
+
+def _of_baseline(outcome: Outcome, request: Request) -> Iterator[Note]:
+    plan, change, by_model = outcome.plan, outcome.plan.change, outcome.by_model
+    reading = by_model.reading if by_model else None
+    if by_model and reading and reading.baseline_is_zero and not by_model.is_zero:
+        yield Note("The baseline is zero, so this is judged as a new skill.")
+    if plan.base:
+        yield Note(f"It changed in an earlier commit, so it is compared with {plan.base}.")
+    if not plan.is_held or plan.is_invalid:
+        return
+    if plan.tasks and plan.tasks[0].before and not plan.history().current(change.after.listed):
+        yield Note("The entry changed since it was recorded, so its recording is the baseline.")
+    if not request.save and change.old_recording and not change.recording:
+        yield Note("This change deletes its recording.")
+
+
+def _of_matcher(outcome: Outcome) -> Iterator[Note]:
+    plan, matched = outcome.plan, outcome.plan.matched
+    if plan.runner == MATCHER and plan.change.entry_changed and plan.change.before:
+        yield Note("The entry changed, but the triggers runner reads trigger fields only.")
+    if matched and matched.verdict is Verdict.PASS and matched.candidate and matched.candidate.recall == 0:
+        yield Note("The trigger fields match no positive case, so the eval set does not protect them.")

@@ -1,0 +1,119 @@
+"""From what a check found to a result in words."""
+
+from skillgate.gate.gaps import gap
+from skillgate.gate.outcome import Checked, Outcome
+from skillgate.gate.plan import MATCHER
+from skillgate.judge.result import Verdict
+from skillgate.judge.verdict import Ground, Judgement
+from skillgate.reports import mends
+from skillgate.reports.notes import notes
+from skillgate.reports.obstacles import of_gap
+from skillgate.reports.reasons import hiding_field, reason
+from skillgate.reports.remarks import remarks
+from skillgate.reports.result import Part, Result, SkillResult
+
+_TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "metadata")
+
+
+def result(checked: Checked) -> Result:
+    skills = [_skill(outcome, checked) for outcome in checked.outcomes]
+    return Result(checked.exit_code, checked.findings, skills, checked.agent_runs, list(notes(checked)))
+
+
+def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
+    plan, request, overall = outcome.plan, checked.request, outcome.overall
+    skill = plan.change.after
+    triggers = _part(plan.matched, outcome, checked) if plan.matched else None
+    headline = _reason(overall, outcome, checked)
+    is_by_matcher = overall is plan.matched and bool(overall.cases)
+    drop = _coverage_drop(outcome) if overall.verdict is Verdict.UNMEASURED else None
+    line, column = skill.position(_field(outcome))
+    return SkillResult(
+        name=skill.name,
+        path=skill.path,
+        file=plan.change.catalog.snapshot.resolve(skill.file) or skill.file,
+        line=line,
+        column=column,
+        verdict=overall.verdict,
+        reason=f"trigger fields: {headline}" if is_by_matcher else headline,
+        exit_code=outcome.exit_code,
+        source="live" if is_by_matcher and plan.runner == MATCHER else _source(outcome),
+        model=_model(outcome),
+        runs=outcome.live_runs,
+        wording=_wording(outcome),
+        measured=triggers if plan.runner == MATCHER else _measured(outcome, checked),
+        triggers=triggers if triggers and triggers.cases else None,
+        notes=[
+            *remarks(outcome, checked.changes, request, drop),
+            *mends.of_other_bases(outcome, request),
+            *mends.of_verdict(outcome, request),
+        ],
+        coverage_drop=drop,
+    )
+
+
+def _measured(outcome: Outcome, checked: Checked) -> Part | None:
+    by_model = outcome.by_model
+    judgement = by_model if by_model and by_model.cases else outcome.plan.hidden
+    return _part(judgement, outcome, checked) if judgement else None
+
+
+def _part(judgement: Judgement, outcome: Outcome, checked: Checked) -> Part:
+    words = _reason(judgement, outcome, checked)
+    return Part(judgement.verdict, words, judgement.cases, judgement.baseline, judgement.candidate)
+
+
+def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
+    plan, deciding = outcome.plan, outcome.deciding
+    if judgement.ground is Ground.UNREADABLE_CASES:
+        return f"{plan.change.evals.unreadable[0]} cannot be read, so the eval set is not known"
+    if not deciding or judgement is not deciding.judgement:
+        return reason(judgement)
+    words = reason(judgement, deciding.task)
+    if judgement.ground is not Ground.OBSTACLE or not checked.request.reuses:
+        return words
+    return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, checked.changes.settings)}; {words}"
+
+
+def _source(outcome: Outcome) -> str | None:
+    if not _model(outcome):
+        return None
+    return "live" if outcome.live_runs else "replay"
+
+
+def _model(outcome: Outcome) -> str | None:
+    judgement = outcome.by_model
+    if not judgement or not judgement.cases or not judgement.reading or not judgement.reading.agent:
+        return None
+    return judgement.reading.agent.shown_model
+
+
+def _wording(outcome: Outcome) -> tuple[str, str] | None:
+    old = outcome.deciding.task.before if outcome.deciding else None
+    new = outcome.plan.change.after.entry
+    return (old.text, new.text) if old and new and old.text != new.text else None
+
+
+def _field(outcome: Outcome) -> str:
+    """The field to point at: an annotation shows only on a line that changed."""
+    plan, overall = outcome.plan, outcome.overall
+    old, after = plan.change.old_entry, plan.change.after
+    if overall is plan.hidden:
+        return hiding_field(overall)
+    if overall is plan.matched:
+        return next((key for key in _TRIGGER_KEYS if key in after.block.fields), "description")
+    has_same_description = bool(old and after.entry and old.description == after.entry.description)
+    if has_same_description and plan.change.entry_changed and "when_to_use" in after.block.fields:
+        return "when_to_use"
+    return "description"
+
+
+def _coverage_drop(outcome: Outcome) -> float | None:
+    from skillgate.gate import coverage
+
+    task = outcome.plan.tasks[0] if outcome.plan.tasks else None
+    entry = outcome.plan.change.after.entry
+    if not task or not task.before or not task.comparison or not entry:
+        return None
+    positives = [case.query for case in task.comparison.cases if case.should_trigger and not case.is_probe]
+    return coverage.drop(task.before, entry, positives)

@@ -1,0 +1,75 @@
+import hashlib
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skillgate.judge.result import Key
+from skillgate.recordings import store
+from skillgate.recordings.paths import path_of
+from tests.repo import DAMAGED, GOOD, HARMLESS, RECORDING, SIGN
+from tests.tools import ROOT
+
+# Written by the first release. Never change it: every later one has to open it whole.
+SAMPLE = (ROOT / "fixtures/format-1/recording.json").read_bytes()
+
+
+def test_the_frozen_sample_of_format_1_opens_whole():
+    assert hashlib.sha256(SAMPLE).hexdigest()[:16] == "a9fc4524c6f8611b"
+    recording = store.parse("sample", SAMPLE)
+    track = recording["claude"]
+    assert [found.entry.description for found in track.measurements] == [DAMAGED, GOOD, HARMLESS]
+    assert track.surveys.baseline.tally(Key(SIGN), True) == (3, 3)
+    assert track.surveys.current.tally(Key(SIGN), True) == (0, 9)
+    assert track.accepted[0].reason == recording["triggers"].accepted[0].reason == "signing moved to its own skill"
+    assert track.surveys.zeros
+
+
+def test_format_2_keeps_all_that_format_1_held():
+    recording = store.parse("sample", SAMPLE)
+    upgraded = store.dump("skills/pdf", recording)
+    assert store.parse("upgraded", upgraded) == recording
+
+    track = json.loads(upgraded)["runners"]["claude"]
+    kept = {"accepted": track["accepted"], "paths": track["paths"], **track["surveys"]}
+    assert kept == json.loads(SAMPLE)["runners"]["claude"]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), lambda data: json.dumps(json.loads(data)).encode()],
+)
+def test_a_recording_survives_editors_and_formatters(saved):
+    assert store.parse("a", saved(SAMPLE)) == store.parse("a", SAMPLE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"version": 2', '"version": 3', "Upgrade skillgate"),
+        ('"version": 2', '"version": "2"', "corrupt"),
+        ('  "skill"', '<<<<<<< HEAD\n  "skill"', "merge conflict markers"),
+        ('"hits": 3', '"hits": 4', "impossible"),
+        ('"runs": 3', '"runs": -3', "impossible"),
+        ('"agent"', '"other"', "'agent' is missing"),
+        ('"should_trigger": true', '"should_trigger": "no"', "corrupt"),
+        ("}\n}\n", "", "corrupt"),
+    ],
+)
+def test_a_bad_recording_is_named_and_nothing_changes(quick, old, new, words):
+    good = quick.recorded().read(RECORDING)
+    before = quick.write(RECORDING, good.replace(old, new)).describe(HARMLESS).files()
+    for done in (quick.check(), quick.record("--fresh"), quick.describe(GOOD).check()):
+        assert done.code == 2
+        assert RECORDING in done.err
+        assert words in done.err
+    assert quick.describe(HARMLESS).files() == before
+    assert quick.describe(GOOD).commit().write(RECORDING, good).check().code == 0
+
+
+@given(st.lists(st.text("a+%_./2Brot", max_size=6), min_size=2, max_size=6, unique=True))
+def test_no_two_skills_share_a_recording(folders):
+    paths = {path_of(folder) for folder in folders}
+    assert len(paths) == len(folders)
+    assert all(path.count("/") == 1 and not path.startswith(".skillgate/.") for path in paths)
