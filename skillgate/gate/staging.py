@@ -42,7 +42,7 @@ class Staging:
             purpose=task.purpose,
             before=entry_digest(task.before),
             sides=staged.sides,
-            cases=(*own, *(self._probe(key) for key in probes if key.owner in names)),
+            cases=(*own, *(self._probe(key, askers[key.query]) for key in probes if key.owner in names)),
         )
         listings = {staged.sides.old: staged.old, staged.sides.new: staged.new}
         return replace(task, comparison=comparison, listings=listings, watched=self._watched(task, cases, askers))
@@ -74,13 +74,17 @@ class Staging:
 
     def _own_case(self, task: Task, item: MergedCase, askers: Sequence[str]) -> Case:
         query, should_trigger, _ = item.case
-        heirs = tuple(sorted(name for name in askers if should_trigger and self._group.claims(name, query)))
+        heirs = self._claimants(query, askers) if should_trigger else ()
         old = self._old_entry(task) or self.entry
         return Case(query, should_trigger, old.name, self.entry.name, heirs=heirs, edit=item.edit)
 
-    def _probe(self, key: Key) -> Case:
+    def _probe(self, key: Key, askers: Sequence[str]) -> Case:
         old = self._group.member(key.owner).old if self.as_before else None
-        return Case(key.query, True, old.name if old else key.owner, key.owner, is_probe=True)
+        heirs = self._claimants(key.query, [name for name in askers if name != key.owner])
+        return Case(key.query, True, old.name if old else key.owner, key.owner, is_probe=True, heirs=heirs)
+
+    def _claimants(self, query: str, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(sorted(name for name in names if self._group.claims(name, query)))
 
     def _watched(self, task: Task, cases: Cases, askers: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
         """Whichever skill is being judged, a query's runs wait for the same skills. So they can be shared."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillgate.changes.cases import MergedCase, for_a_model, merge
 from skillgate.changes.change import Change
+from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
 from skillgate.gate.listings import Listings
 from skillgate.gate.replay import Replay
@@ -16,6 +17,8 @@ from skillgate.judge.task import Comparison, Measurement, Purpose, Reading, Task
 from skillgate.measure.digests import entry_digest
 from skillgate.recordings import best
 from skillgate.recordings.history import History, digests_of
+from skillgate.recordings.paths import path_of
+from skillgate.recordings.track import Track
 from skillgate.skills.skill import Entry
 
 
@@ -64,10 +67,23 @@ class Tasks:
         for query, item in self.present_cases().items():
             if Key(query) in good and good[Key(query)].should_trigger == item.case.should_trigger:
                 cases[query] = item
+        task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
+        if task.comparison and (ceded := self._ceded(task.comparison.sides.siblings)):
+            cases = {query: item for query, item in cases.items() if query not in ceded}
+            task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
         if not cases:
             return []
-        task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
         return [replace(task, earlier=mark if self.reuses and self.history.suits(mark) else None)]
+
+    def _ceded(self, siblings: Sequence[str]) -> set[str]:
+        """Queries that a sibling was allowed to take. The best entry may resist that better, and is no standard."""
+        catalog, folders = self.change.catalog, self.listings.group.folders
+        ceded = set()
+        for name in folders.keys() & siblings:
+            recording = Locations(catalog).read(path_of(folders[name])) or {}
+            for given in recording.get(catalog.settings.runner, Track()).accepted:
+                ceded |= {key.query for key in given.cases if key.owner == self.entry.name}
+        return ceded
 
     def _is_answered_by_format_1(self, task: Task) -> bool:
         """It knows no best entry, and a branch that it recorded must still replay."""

@@ -62,10 +62,10 @@ class Pairing:
 
     def _answerable(self, sheet: Sheet) -> str:
         """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""
-        if sheet.misses:
-            for name, taken in sheet.takers.most_common():
+        if sheet.takers:
+            for name in sheet.taken_by:
                 is_changed = name == self._skill or name in self._rivals
-                if is_changed and name not in sheet.case.heirs and taken * 2 >= len(sheet.misses):
+                if is_changed and name not in sheet.case.heirs and sheet.takers[name] * 2 >= sheet.misses:
                     return name
         return "" if sheet.case.is_probe else self._skill
 

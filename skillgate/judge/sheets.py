@@ -4,7 +4,6 @@ A sampling rule is written as if it made its runs, and is played again from the 
 in. It reads only those that it asks for, so more runs in the cache never change a verdict.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 from enum import Enum
 
@@ -49,8 +48,9 @@ class Sheet:
         self.new_score: Score = (0, 0)
         # Pairs in which only the old side was good, and only the new.
         self.worse = self.better = 0
-        # What the new side chose when it missed a positive.
-        self.misses: list[Chosen] = []
+        # How often the new side missed a positive, and what it chose then.
+        self.misses = 0
+        self.takers: dict[str, int] = {}
         self.status = Status.NONE
         # The changed skill that answers for its loss.
         self.blamed = ""
@@ -67,7 +67,9 @@ class Sheet:
         hit = case.name in chosen
         is_good = hit == case.should_trigger
         if case.should_trigger and not hit:
-            self.misses.append(chosen)
+            self.misses += 1
+            for name in chosen:
+                self.takers[name] = self.takers.get(name, 0) + 1
             is_good = any(heir in chosen for heir in case.heirs)
         self.new_hits.append(hit)
         self.new_score = self.new_score[0] + is_good, self.new_score[1] + 1
@@ -108,8 +110,9 @@ class Sheet:
         return Tally(sum(self.new_hits), len(self.new_hits))
 
     @property
-    def takers(self) -> Counter[str]:
-        return Counter(name for chosen in self.misses for name in chosen)
+    def taken_by(self) -> list[str]:
+        """The one that took most comes first."""
+        return sorted(self.takers, key=self.takers.__getitem__, reverse=True)
 
     @property
     def went_to_an_heir(self) -> bool:
@@ -117,15 +120,14 @@ class Sheet:
 
     def result(self, skill: str) -> CaseResult:
         case = self.case
-        takers = self.takers if self.misses else None
         return CaseResult(
             case.query,
             case.should_trigger,
             baseline=self.old_tally,
             candidate=self.new_tally,
-            taken_by=tuple(name for name, _ in takers.most_common()) if takers else (),
+            taken_by=tuple(self.taken_by),
             owner=case.name if case.is_probe else "",
-            stolen=takers[skill] if takers else 0,
+            stolen=self.takers.get(skill, 0),
             edit=case.edit,
             status=self.status,
         )

@@ -71,7 +71,7 @@ def _of_baseline(outcome: Outcome, request: Request) -> Iterator[Note]:
     if by_model and reading and reading.baseline_is_zero and not by_model.is_zero:
         yield Note("The baseline is zero, so this is judged as a new skill.")
     if plan.base:
-        yield Note(f"It changed in an earlier commit, so it is compared with {plan.base}.")
+        yield Note(f"Its recording did not cover the commits since {plan.base}, so it is compared with that.")
     if not plan.is_held or plan.is_invalid:
         return
     if plan.tasks and plan.tasks[0].before and not plan.history().current(change.after.listed):

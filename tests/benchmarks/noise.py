@@ -4,6 +4,7 @@ The runs are made up. Which are made, and the verdict, come from the gate's own 
 """
 
 import random
+import statistics
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -15,9 +16,12 @@ from skillgate.judge.result import Verdict
 from skillgate.judge.rule import judge, next_runs
 from skillgate.judge.task import Case, Comparison, Measured, Measurement, Purpose, Sides, Task
 from skillgate.measure.evidence import Evidence
+from skillgate.recordings import best
+from skillgate.skills.skill import Entry
 
-TRIALS = 3000
+TRIALS = 2000
 SEED = 1
+LEAST_STOPPED = 0.9
 AGENT = Agent("simulated", "1", "simulated")
 SKILL, SIBLING = "skill", "sibling"
 
@@ -106,6 +110,10 @@ class Row(NamedTuple):
     # For each kind of recording.
     most_runs: tuple = ()
 
+    def is_met_by(self, recorded, refused, runs):
+        most_runs = dict(zip(Recorded, self.most_runs, strict=False)).get(recorded, runs)
+        return self.least_refused <= refused <= self.most_refused and runs <= most_runs
+
 
 ROWS = (
     Row("Harmless", most_refused=0.005, most_runs=(40, 52, 70)),
@@ -124,33 +132,50 @@ ROWS = (
 )
 
 
-def task_of(chances, old, new, earlier=None, purpose=Purpose.EDIT, follows=None):
-    cases = tuple(case for case, _ in chances.cases())
+def task_of(chances, old, new, earlier=None, purpose=Purpose.EDIT, follows=None, only=None):
+    cases = tuple(case for case, _ in chances.cases() if only is None or case.key in only)
     comparison = Comparison(purpose=purpose, before=old, sides=Sides("", (), old, new), cases=cases)
     return Task(name=SKILL, group="", purpose=purpose, comparison=comparison, earlier=earlier, follows=follows)
 
 
-def measure(generator, tasks, listings):
-    """Each task's judgement, and the runs spent. `listings` holds each one's chances by its digest."""
-    by_query = {name: {case.query: (case, chance) for case, chance in listings[name].cases()} for name in listings}
+class Model(dict):
+    """Runs by their slot, each drawn when it is first asked for.
 
-    def run(listing, query):
-        case, chance = by_query[listing][query]
-        is_good = generator.random() < chance
+    The gate's loop then needs one turn, not one for each round of runs. That is far quicker, and reads the same runs.
+    """
+
+    def __init__(self, generator, listings):
+        self.generator = generator
+        self.cases = {name: {case.query: (case, p) for case, p in listings[name].cases()} for name in listings}
+
+    def get(self, slot):
+        if slot not in self:
+            self[slot] = tuple([self.run(listing, slot.query) for listing in slot.listings])
+        return self[slot]
+
+    def run(self, listing, query):
+        case, chance = self.cases[listing][query]
+        is_good = self.generator.random() < chance
         if is_good == case.should_trigger:
             return Run((case.name,))
         return Run((SKILL,) if case.is_probe else ())
 
-    runs = {}
-    while wanted := next_runs(tasks, Evidence(AGENT, runs)):
-        for slot in wanted:
-            runs[slot] = tuple(run(listing, slot.query) for listing in slot.listings)
-    return judge(tasks, Evidence(AGENT, runs)), sum(map(len, runs.values()))
+    @property
+    def spent(self):
+        return sum(map(len, self.values()))
+
+
+def measure(generator, tasks, listings):
+    """Each task's judgement, and the runs spent. `listings` holds each one's chances by its name."""
+    model = Model(generator, listings)
+    evidence = Evidence(AGENT, model)
+    assert not next_runs(tasks, evidence)
+    return judge(tasks, evidence), model.spent
 
 
 def as_recorded(judgement, listing):
     cases = {case.key: Measured(case.should_trigger, case.candidate) for case in judgement.cases}
-    return Measurement(None, AGENT, (), listing, cases)
+    return Measurement(Entry(SKILL, listing), AGENT, (), listing, cases)
 
 
 def trial(generator, row, recorded):
@@ -174,18 +199,64 @@ def simulate(row, recorded, trials):
     return sum(refused for refused, _ in results) / trials, sum(runs for _, runs in results) / trials
 
 
+def recall_when_stopped(generator, first):
+    """Ten recorded edits each cost 5 points. The recall of the last one that got through."""
+    recall = statistics.mean(first.positives)
+    listings = {"0": first}
+    survey = task_of(first, "0", "0", purpose=Purpose.SURVEY)
+    mark = last = as_recorded(measure(generator, [survey], listings)[0][survey], "0")
+    for number in range(1, 11):
+        name = str(number)
+        listings[name] = all_times(max(1 - 0.05 * number / recall, 0))(first)
+        tasks = [task_of(first, last.listing, name, last)]
+        if mark.entry != last.entry:
+            tasks.append(task_of(first, mark.listing, name, mark, Purpose.BEST, tasks[0], best.good_cases(mark)))
+        judgements, _ = measure(generator, tasks, listings)
+        if any(judgement.verdict is not Verdict.PASS for judgement in judgements.values()):
+            return recall - 0.05 * (number - 1)
+        last = as_recorded(judgements[tasks[0]], name)
+        mark = best.after_passing(mark, last, judgements[tasks[-1]].cases)
+    return recall - 0.5
+
+
+def reliable(generator):
+    return Chances([0.995] * 10, [0.995] * 10)
+
+
+def small_losses(population, trials):
+    """The share of trials that were stopped before recall was under 60%, and the mean of the points lost."""
+    generator = random.Random(SEED)
+    stopped = lost = 0
+    for _ in range(trials):
+        chances = population(generator)
+        recall = recall_when_stopped(generator, chances)
+        stopped += round(recall, 2) >= 0.6
+        lost += statistics.mean(chances.positives) - recall
+    return stopped / trials, 100 * lost / trials
+
+
 def line(number, trials):
-    results = [simulate(ROWS[number], recorded, trials) for recorded in Recorded]
-    cells = [f"{refused:.1%}, {runs:.0f}" for refused, runs in results]
-    return f"| {ROWS[number].title} | {' | '.join(cells)} |"
+    """A row of the table, and whether it meets its target."""
+    row = ROWS[number]
+    results = {recorded: simulate(row, recorded, trials) for recorded in Recorded}
+    cells = [f"{refused:.1%}, {runs:.0f}" for refused, runs in results.values()]
+    is_met = all(row.is_met_by(recorded, *results[recorded]) for recorded in Recorded)
+    return f"| {row.title} | {' | '.join(cells)} |", is_met
 
 
 def main():
     trials = int(sys.argv[1]) if sys.argv[1:] else TRIALS
     print(f"| Change | {' | '.join(recorded.value for recorded in Recorded)} |")
+    missed = 0
     with ProcessPoolExecutor() as pool:
-        for text in pool.map(line, range(len(ROWS)), [trials] * len(ROWS)):
-            print(text, flush=True)
+        for text, is_met in pool.map(line, range(len(ROWS)), [trials] * len(ROWS)):
+            print(text if is_met else f"{text} misses its target", flush=True)
+            missed += not is_met
+        (stopped, lost), (_, real_lost) = pool.map(small_losses, (reliable, real), [trials] * 2)
+    print(f"Ten edits of 5 points, from 100%: {stopped:.1%} stopped at 60% or more, {lost:.0f} points lost on average")
+    print(f"The same for real cases: {real_lost:.0f} points lost on average")
+    if missed or stopped < LEAST_STOPPED:
+        sys.exit("A target was missed.")
 
 
 if __name__ == "__main__":

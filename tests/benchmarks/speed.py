@@ -76,6 +76,29 @@ def whole(root, scratch, environment):
         compare(f"{title}, 10,000 skills", *jobs, "1,000 skills", 3)
 
 
+def alone(title, job, rounds=3):
+    times = []
+    for _ in range(rounds):
+        started = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - started)
+    print(f"| {title} | {statistics.median(times) * 1000:,.0f} ms | | |", flush=True)
+
+
+def bulk(root, scratch, environment):
+    """Work that must grow with the change. With no agent at hand, the first ends where its runs would begin."""
+    for number in range(1000):
+        skill = generated.Skill(number)
+        skill.description += " Also for the rest."
+        skill.write(root)
+    sandbox.git(root, environment, "add", ".")
+    alone("`check --staged`, 1,000 siblings reworded, up to the first run", process(STAGED, root, environment, (3,)))
+    sandbox.git(root, environment, "reset", "--hard")
+    moved = generated.repository(scratch / "moved", 3000, environment)
+    sandbox.git(moved, environment, "mv", "skills", "library")
+    alone("`check --staged`, a folder of 3,000 skills moved", process(STAGED, moved, environment))
+
+
 def live(scratch, environment):
     root, skill = scratch / "live", generated.Skill(0)
     skill.description = " ".join(word for query, label in skill.cases.items() if label for word in query.split()[:3])
@@ -103,6 +126,7 @@ def main():
         root = generated.repository(scratch / "skills", 1000, environment)
         hook(root, environment)
         whole(root, scratch, environment)
+        bulk(root, scratch, environment)
         live(scratch, environment)
 
 
