@@ -17,21 +17,34 @@ from skillgate.skills.triggers import Triggers
 class Change:
     catalog: Catalog
     after: Skill
-    evals: EvalSet
     # The baseline's catalog; while a merge is committed, that of the parent which the skill comes from.
     origin: Catalog
     # None for a new skill.
     before: Skill | None
-    old_evals: EvalSet
+    # Whether git knows them to be the same on both sides. Then they are read once, or not at all.
+    has_same_eval_files: bool
     # Whether it comes from another group.
     has_entered: bool = False
     # Where the candidate's recording may lie, its rightful place first; and where the baseline's does.
     recording_paths: tuple[str, ...]
     old_recording_path: str
+    has_same_recording: bool
 
     @property
     def folder(self) -> str:
         return self.after.folder
+
+    @property
+    def evals(self) -> EvalSet:
+        return self.catalog.eval_set(self.folder)
+
+    @cached_property
+    def old_evals(self) -> EvalSet:
+        if not self.before:
+            return EvalSet()
+        if self.has_same_eval_files and not self.is_renamed:
+            return self.evals
+        return self.origin.eval_set(self.before.folder)
 
     @cached_property
     def cases(self) -> tuple[MergedCase, ...]:
@@ -61,11 +74,18 @@ class Change:
 
     @property
     def cases_changed(self) -> bool:
-        return self.evals.cases != self.old_evals.cases
+        return not self.has_same_eval_files and self.evals.cases != self.old_evals.cases
 
     @property
     def is_renamed(self) -> bool:
         return bool(self.before and self.before.folder != self.after.folder)
+
+    @property
+    def is_only_moved(self) -> bool:
+        """Its name, its frontmatter and its eval files are as they were."""
+        if not self.before or not self.is_renamed:
+            return False
+        return self.before.block is self.after.block and self.has_same_eval_files
 
     @property
     def needs_recording(self) -> bool:
@@ -95,7 +115,7 @@ class Change:
 
     @cached_property
     def old_recording(self) -> Recording:
-        if self.origin.snapshot is self.catalog.snapshot:
+        if self.has_same_recording:
             return self.recording
         try:
             return store.read(self.origin.snapshot, self.old_recording_path)

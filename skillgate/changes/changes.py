@@ -1,7 +1,8 @@
 """What differs between two snapshots, in skills and groups."""
 
 from collections import Counter
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
@@ -11,13 +12,15 @@ from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots
 from skillgate.errors import SkillgateError
-from skillgate.evals.evalsets import EvalSet
+from skillgate.evals.evalsets import Place
 from skillgate.recordings.paths import path_of
 from skillgate.repo.snapshot import basename
 from skillgate.settings import Settings
 from skillgate.skills import names
 from skillgate.skills.groups import group_of
 from skillgate.skills.skill import Entry, Skill
+
+_MANY = 50
 
 
 class Changes:
@@ -82,6 +85,11 @@ class Changes:
                 found |= {folder for folder, path in self.locations[catalog].left_behind.items() if path in strays}
         return found
 
+    @cached_property
+    def unstaged(self) -> set[str]:
+        """The paths in which the work tree differs from the candidate."""
+        return self.snapshots.repository.work_tree().differences(self.snapshots.candidate)
+
     @property
     def removed(self) -> list[str]:
         kept = set(self.renames.values())
@@ -92,6 +100,18 @@ class Changes:
         is_same = folder in self.after.files and not self.is_edited(folder)
         return (self.after if is_same else self.before).skill(folder)
 
+    def read_ahead(self, folders: Sequence[str]) -> None:
+        """The files of these skills, where there are so many that it saves time."""
+        if len(folders) < _MANY or self._changes:
+            return
+        candidate = self.snapshots.candidate
+        files = [self.after.files[folder] for folder in folders]
+        # Of a skill that only moved, nothing else is read.
+        in_place = [folder for folder in folders if folder and folder not in self.renames]
+        evals = [path for folder in in_place for path, _ in candidate.walk(folder) if names.hints_at_evals(path)]
+        candidate.read_ahead([*files, *evals, *map(path_of, in_place)])
+        self.snapshots.baseline.read_ahead(file for file in files if file in self.snapshots.changed)
+
     def of(self, folder: str) -> Change:
         if folder not in self._changes:
             self._changes[folder] = self._change(folder)
@@ -100,19 +120,20 @@ class Changes:
     def _change(self, folder: str) -> Change:
         after = self.after.skill(folder)
         origin, old_folder = self._origin(after)
-        before = origin.skill(old_folder) if old_folder in origin.files else None
+        before = self._before(origin, old_folder, after)
         old_recording = self.locations[origin].path(old_folder)
+        paths = self._recording_paths(folder, old_folder, old_recording)
         is_moved = origin is self.before and old_folder != folder
         return Change(
             catalog=self.after,
             after=after,
-            evals=self.after.eval_set(folder),
             origin=origin,
             before=before,
-            old_evals=self._old_evals(origin, before, after),
+            has_same_eval_files=self._has_same_eval_files(origin, before, after),
             has_entered=is_moved and group_of(old_folder) != self._old_group(group_of(folder)),
-            recording_paths=self._recording_paths(folder, old_folder, old_recording),
+            recording_paths=paths,
             old_recording_path=old_recording,
+            has_same_recording=self._has_same_recording(origin, old_recording, paths),
         )
 
     def _origin(self, skill: Skill) -> tuple[Catalog, str]:
@@ -132,14 +153,36 @@ class Changes:
         has_same_cases = catalog.eval_set(folder) == self.after.eval_set(skill.folder)
         return folder == skill.folder, has_same_frontmatter, has_same_cases
 
-    def _old_evals(self, origin: Catalog, before: Skill | None, after: Skill) -> EvalSet:
-        if not before:
-            return EvalSet()
-        is_same_skill = origin is self.before and (before.folder, before.names) == (after.folder, after.names)
-        has_same_skills = len(self.before.files) == len(self.after.files) and not self.renames
-        if is_same_skill and has_same_skills and not self._evals_may_differ:
-            return self.after.eval_set(after.folder)
-        return origin.eval_set(before.folder)
+    def _is_same_file(self, origin: Catalog, old: str, new: str) -> bool:
+        """What git knows to be the same is not parsed twice. That halves the work of a bulk change."""
+        return origin is self.before and self.snapshots.baseline.has_same_file(old, self.snapshots.candidate, new)
+
+    def _before(self, origin: Catalog, folder: str, after: Skill) -> Skill | None:
+        if folder not in origin.files:
+            return None
+        file = origin.files[folder]
+        if basename(folder) == basename(after.folder) and self._is_same_file(origin, file, after.file):
+            return after._replace(folder=folder, file=file)
+        return origin.skill(folder)
+
+    def _has_same_eval_files(self, origin: Catalog, before: Skill | None, after: Skill) -> bool:
+        if not before or before.names != after.names:
+            return False
+        if origin is self.after:
+            return True
+        old = origin.finder.places(before.folder, before.names)
+        new = self.after.finder.places(after.folder, after.names)
+        return len(old) == len(new) and all(map(partial(self._is_same_set, origin), old, new))
+
+    def _is_same_set(self, origin: Catalog, old: Place, new: Place) -> bool:
+        is_read_alike = old.reach == new.reach == "own" and basename(old.path) == basename(new.path)
+        return is_read_alike and self._is_same_file(origin, old.path, new.path)
+
+    def _has_same_recording(self, origin: Catalog, old: str, paths: Sequence[str]) -> bool:
+        if origin is self.after:
+            return True
+        new = next(filter(self.locations[self.after].holds, paths), None)
+        return new is not None and self._is_same_file(origin, old, new)
 
     def _recording_paths(self, folder: str, old_folder: str, old_recording: str) -> tuple[str, ...]:
         locations = self.locations[self.after]

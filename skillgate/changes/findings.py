@@ -33,6 +33,8 @@ def _inherited(found: Finding) -> Finding:
 
 
 def of_change(change: Change, changes: Changes) -> list[Finding]:
+    if change.is_only_moved and not rules.of_place(changes.after, change.after):
+        return []
     found = rules.of_skill(changes.after, change.after.folder)
     if change.before and any(item.severity == ERROR for item in found):
         old = {_identity(item) for item in rules.of_skill(change.origin, change.before.folder)}

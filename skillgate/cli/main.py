@@ -73,7 +73,7 @@ def _stop(number: int, frame: object) -> None:
 
 def main() -> None:
     # Parsed skills live until the end, so the default pace of collection only costs time.
-    gc.set_threshold(200_000, 50, 1000)
+    gc.set_threshold(1_000_000, 50, 1000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

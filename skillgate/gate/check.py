@@ -35,6 +35,7 @@ def check(snapshots: Snapshots, request: Request, progress: Progress) -> Checked
 
 def _judge(judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
     selection = select(changes, request)
+    changes.read_ahead([item.folder for item in selection])
     if request.save:
         from skillgate.gate import saving
 

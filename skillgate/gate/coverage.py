@@ -10,13 +10,19 @@ from skillgate.skills.words import stems
 
 def drop(before: Entry, after: Entry, positives: Sequence[str]) -> float | None:
     """The share of the positives' wording that the entry no longer covers."""
-    old = _score(before, positives)
-    return 1 - _score(after, positives) / old if old else None
+    old, new = _covered(before), _covered(after)
+    wanted = [found for query in positives if (found := stems(query))]
+    old_score = _score(old, wanted)
+    return 1 - _score(new, wanted) / old_score if old_score else None
 
 
-def _score(entry: Entry, positives: Sequence[str]) -> float:
+def _covered(entry: Entry) -> frozenset[str]:
     sentences = re.split(r"(?<=[.!?])\s+", f"{entry.description}. {entry.when_to_use}")
     text = " ".join(re.split(r"do not use|not for", sentence, flags=re.IGNORECASE)[0] for sentence in sentences)
-    covered = stems(re.sub(rf"\b{re.escape(entry.name)}\b", " ", text))
-    wanted = [found for query in positives if (found := stems(query))]
+    if entry.name not in text:
+        return stems(text)
+    return stems(re.sub(rf"\b{re.escape(entry.name)}\b", " ", text))
+
+
+def _score(covered: frozenset[str], wanted: Sequence[frozenset[str]]) -> float:
     return sum(math.sqrt(len(found & covered) / len(found)) for found in wanted)

@@ -68,7 +68,7 @@ class Listings:
         """All, if they fit. Else `first`, and then by turns a changed one, an owner of probes, and a near one."""
         if self.fits:
             return self._others(entry.name)
-        wanted = dict.fromkeys(stems(" ".join([entry.text, *queries])), 1.0)
+        wanted = dict.fromkeys(chain(stems(_text_of(entry)), *map(stems, queries)), 1.0)
         near = self._entries.nearest(wanted)
         changed = self.group.changed
         near_changed = chain((name for name in near if name in changed), changed)
@@ -88,7 +88,7 @@ class Listings:
         for name in self.group.names:
             old, new = self.group.member(name)
             if entry := new or old:
-                texts[name] = f"{name} {entry.text}"
+                texts[name] = _text_of(entry)
         return Nearness(texts)
 
     def stage(self, siblings: Sequence[str], old: Entry | None, new: Entry, *, as_before: bool) -> Staged:
@@ -130,7 +130,7 @@ class Listings:
         if (every := self.every_probe(entry.name)) is not None:
             return every
         old = stems(before.text) if before else frozenset()
-        wanted = {stem: 1.0 if stem in old else _NEW_WORD for stem in stems(f"{entry.name} {entry.text}")}
+        wanted = {stem: 1.0 if stem in old else _NEW_WORD for stem in stems(_text_of(entry))}
         ranked = chain(self._queries.nearest(wanted), self._positives)
         found: dict[Key, None] = {}
         for key in self._not_claimed(entry.name, ranked):
@@ -157,6 +157,10 @@ class Listings:
     @cached_property
     def _queries(self) -> Nearness[Key]:
         return Nearness({key: key.query for key in self._positives})
+
+
+def _text_of(entry: Entry) -> str:
+    return f"{entry.name} {entry.text}"
 
 
 def _by_turns(*rankings: Iterable[str]) -> Iterator[str]:

@@ -86,6 +86,11 @@ class Checked:
     # Recordings that git knows under a name that differs from the right one in letter case alone.
     miscased: Mapping[str, str] | None = None
 
+    @cached_property
+    def misplaced(self) -> list[Plan]:
+        """Of the skills whose recording still has an old name."""
+        return [outcome.plan for outcome in self.outcomes if outcome.plan.change.misplaced]
+
     @property
     def exit_code(self) -> int:
         codes = {outcome.exit_code for outcome in self.outcomes}

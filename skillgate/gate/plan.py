@@ -214,6 +214,6 @@ def _unmeasurable(plan: Plan) -> Judgement | None:
     change = plan.change
     if change.entry_changed and change.cases and not change.after.listed:
         return Judgement(Verdict.UNMEASURED, Ground.NO_DESCRIPTION)
-    if change.evals.unreadable and (change.changes_listing or plan.completes):
+    if (change.changes_listing or plan.completes) and change.evals.unreadable:
         return _UNREADABLE
     return None

@@ -164,7 +164,8 @@ class Reader:
         measured = earlier.cases.get(case.key) if earlier else None
         if not earlier or not measured:
             return None
-        is_flawless = measured.tally.good(case.should_trigger).rate == 1
+        hits, runs = measured.tally
+        is_flawless = hits == (runs if case.should_trigger else 0)
         if is_flawless or earlier.is_of(self.comparison.sides.old, self.agent):
             return measured.tally
         return None

@@ -34,6 +34,8 @@ class Standard(NamedTuple):
 
     def covering(self, key: Key, should_trigger: bool) -> Acceptance | None:
         """The first to let the case fall as far as it may."""
+        if not self.accepted:
+            return None
         covering = [given for given in self.accepted if key in given.cases]
         return min(covering, key=lambda given: given.cases[key].good(should_trigger).rate, default=None)
 

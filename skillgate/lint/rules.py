@@ -48,9 +48,14 @@ def of_skill(catalog: Catalog, folder: str, *, strict: bool = False) -> list[Fin
     skill, eval_set = catalog.skill(folder), catalog.eval_set(folder)
     return [
         *of_frontmatter(skill, strict=strict),
-        *(finding(skill.file, fault) for fault in (*_placement(catalog, skill), *_echoes(skill, eval_set))),
+        *of_place(catalog, skill),
+        *(finding(skill.file, fault) for fault in _echoes(skill, eval_set)),
         *of_eval_set(eval_set),
     ]
+
+
+def of_place(catalog: Catalog, skill: Skill) -> list[Finding]:
+    return [finding(skill.file, fault) for fault in _placement(catalog, skill)]
 
 
 def _placement(catalog: Catalog, skill: Skill) -> Iterator[Fault]:

@@ -3,13 +3,14 @@
 import os
 import subprocess
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import IO, Self
 
 from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import parent, read_disk
 from skillgate.repo.tree import Files, Tree
 
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
+_BATCH = 60
 
 
 class Repository:
@@ -17,6 +18,8 @@ class Repository:
         self.root = folder
         self._environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
         self._objects: subprocess.Popen[bytes] | None = None
+        # Those that were read ahead, until they are asked for.
+        self._blobs: dict[str, bytes] = {}
         found = self._start(
             *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"),
             *("--verify", "--quiet", "HEAD"),
@@ -127,9 +130,6 @@ class Repository:
     def is_ignored(self, path: str) -> bool:
         return self._answer("check-ignore", "--", path) is not None
 
-    def unstaged(self) -> list[str]:
-        return self._fields("ls-files", "--modified")
-
     def tree(self, commit: str | None) -> Tree:
         files: Files = {}
         for line in self._fields("ls-tree", "-r", commit) if commit else ():
@@ -181,7 +181,28 @@ class Repository:
         found = self._start("grep", "-zlF", "--no-color", "--no-recurse-submodules", *options, where, "--", pathspec)
         return {path.removeprefix(f"{where}:") for path in os.fsdecode(found.stdout).split("\0")[:-1]}
 
+    def read_ahead(self, object_ids: Iterable[str]) -> None:
+        """Ask for many blobs at once. Waiting for each in turn takes several times as long."""
+        wanted = [object_id for object_id in dict.fromkeys(object_ids) if object_id not in self._blobs]
+        questions, answers = self._pipes()
+        # Each batch fits the pipe, so git is never left waiting to write while this waits to write too.
+        for start in range(0, len(wanted), _BATCH):
+            batch = wanted[start : start + _BATCH]
+            questions.write("".join(f"{object_id}\n" for object_id in batch).encode())
+            questions.flush()
+            for object_id in batch:
+                header = answers.readline().split()
+                if len(header) == 3:
+                    self._blobs[object_id] = answers.read(int(header[2]) + 1)[:-1]
+
     def blob(self, object_id: str) -> bytes:
+        if object_id not in self._blobs:
+            self.read_ahead([object_id])
+        if object_id not in self._blobs:
+            raise SkillgateError(f"git cannot read the object {object_id}. Try: git fsck")
+        return self._blobs.pop(object_id)
+
+    def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
         if not self._objects:
             self._objects = subprocess.Popen(
                 ["git", "cat-file", "--batch"],
@@ -191,12 +212,7 @@ class Repository:
                 stdout=subprocess.PIPE,
             )
         assert self._objects.stdin and self._objects.stdout
-        self._objects.stdin.write(object_id.encode() + b"\n")
-        self._objects.stdin.flush()
-        header = self._objects.stdout.readline().split()
-        if len(header) != 3:
-            raise SkillgateError(f"git cannot read the object {object_id}. Try: git fsck")
-        return self._objects.stdout.read(int(header[2]) + 1)[:-1]
+        return self._objects.stdin, self._objects.stdout
 
 
 def ignored(root: str) -> set[str]:

@@ -21,6 +21,8 @@ class Objects(Protocol):
 
     def blob(self, object_id: str) -> bytes: ...
 
+    def read_ahead(self, object_ids: Iterable[str]) -> None: ...
+
     def grep(self, where: str, options: Iterable[str], pathspec: str) -> set[str]: ...
 
 
@@ -34,6 +36,16 @@ class Tree(Snapshot):
 
     def differences(self, other: "Tree") -> set[str]:
         return {path for path, _ in self._files.items() ^ other._files.items()}
+
+    def has_same_file(self, path: str, other: "Tree", other_path: str) -> bool:
+        """By git's ids alone, so it is false for a file that git has not seen, and for a link."""
+        file = self._files.get(path, "")
+        return file.startswith("100") and bool(file[7:]) and file == other._files.get(other_path)
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """These files will be read. Those that are missing are passed over."""
+        files = (self._files.get(path, "") for path in paths)
+        self._repository.read_ahead(file[7:] for file in files if file.startswith("100") and file[7:])
 
     def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> set[str]:
         """The files with any or every word. Git searches a thousand files faster than they can be read."""

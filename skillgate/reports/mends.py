@@ -1,16 +1,16 @@
 """What the user can do next about one skill, with the command that does it."""
 
+import posixpath
 import shlex
 from collections.abc import Iterator
 
 from skillgate.changes.cases import labels
 from skillgate.changes.snapshots import NOTHING
-from skillgate.gate.outcome import Judged, Outcome
+from skillgate.gate.outcome import Checked, Judged, Outcome
 from skillgate.gate.plan import MATCHER, Plan
 from skillgate.gate.request import Request
 from skillgate.judge.result import Key, Verdict
 from skillgate.recordings.paths import path_of
-from skillgate.repo.snapshot import Folder
 from skillgate.reports.plain import argument
 from skillgate.reports.reasons import reason
 from skillgate.reports.result import Note
@@ -19,9 +19,12 @@ from skillgate.skills.names import RECORDINGS
 _ACCEPT = '--accept "REASON"'
 
 
+def _flags(request: Request) -> list[str]:
+    return [f"--{name} {shlex.quote(request.flags[name])}" for name in ("runner", "model") if request.flags.get(name)]
+
+
 def _record(plan: Plan, request: Request, *options: str) -> str:
-    flags = [f"--{name} {shlex.quote(request.flags[name])}" for name in ("runner", "model") if request.flags.get(name)]
-    return " ".join(["skillgate record", argument(plan.change.after.path), *flags, *options])
+    return " ".join(["skillgate record", argument(plan.change.after.path), *_flags(request), *options])
 
 
 def _record_change(plan: Plan, request: Request, *options: str) -> str:
@@ -60,8 +63,8 @@ def _of_other_base(outcome: Outcome, found: Judged, name: str, accept: Note) -> 
     yield Note(f"{text} {accept.text}", accept.command) if judgement.is_acceptable else Note(text)
 
 
-def of_verdict(outcome: Outcome, request: Request) -> Iterator[Note]:
-    plan, overall = outcome.plan, outcome.overall
+def of_verdict(outcome: Outcome, checked: Checked) -> Iterator[Note]:
+    plan, overall, request = outcome.plan, outcome.overall, checked.request
     if overall.is_acceptable:
         what = "wording" if overall is outcome.by_model else "fields"
         command = _record_change(plan, request, _ACCEPT)
@@ -72,26 +75,29 @@ def of_verdict(outcome: Outcome, request: Request) -> Iterator[Note]:
         command = _record(plan, request, "--fresh")
         yield Note("Reword it for today's agent, or take today's figures as they are:", command)
     elif overall.verdict is Verdict.UNMEASURED and overall.obstacle:
-        if request.staged and _has_unstaged_recording(plan):
+        if request.staged and path_of(plan.change.folder) in checked.changes.unstaged:
             yield Note("The work tree holds a recording that is not staged:", f"git add :/{RECORDINGS}")
         yield Note("Measure it where an agent answers, and commit the recording:", _record_change(plan, request))
     elif not request.save and not plan.is_invalid and plan.runner != MATCHER:
-        yield from _for_replay(outcome, request)
+        yield from _for_replay(outcome, checked)
 
 
-def _has_unstaged_recording(plan: Plan) -> bool:
-    candidate, path = plan.change.catalog.snapshot, path_of(plan.change.folder)
-    return Folder(candidate.root).read(path) not in (None, candidate.read(path))
+def of_misplaced(checked: Checked) -> Iterator[Note]:
+    """A moved folder gets one note, not one for each of its skills."""
+    if len(checked.misplaced) > 1 and not checked.request.save:
+        folder = posixpath.commonpath([plan.change.folder for plan in checked.misplaced]) or "."
+        command = " ".join(["skillgate record", argument(folder), *_flags(checked.request)])
+        yield Note(f"{len(checked.misplaced)} recordings still have their skill's old name. Move them:", command)
 
 
-def _for_replay(outcome: Outcome, request: Request) -> Iterator[Note]:
-    plan, change = outcome.plan, outcome.plan.change
+def _for_replay(outcome: Outcome, checked: Checked) -> Iterator[Note]:
+    plan, change, request = outcome.plan, outcome.plan.change, checked.request
     if outcome.live_runs:
         is_replayable = all(task.replay for task in plan.tasks)
         if change.cases and request.reuses and not is_replayable:
             command = _record_change(plan, request)
             yield Note("CI cannot replay this until it is recorded, which reuses these runs:", command)
-    elif change.misplaced:
+    elif change.misplaced and len(checked.misplaced) == 1:
         yield Note("Its recording still has the old name. Move it:", _record_change(plan, request))
     elif (plan.is_held or change.cases_changed) and (current := plan.history().current(change.after.listed)):
         lacking = [query for query in labels(change.evals.cases) if Key(query) not in current.cases]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from skillgate.gate.outcome import Checked
 from skillgate.judge.result import Verdict
+from skillgate.reports import mends
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
@@ -17,6 +18,7 @@ def notes(checked: Checked) -> Iterator[Note]:
             yield Note(f"{folder or 'The skill at the root'} was removed.")
     yield from _without_evals(checked)
     yield from _outdated(checked)
+    yield from mends.of_misplaced(checked)
     yield from _unstaged(checked)
     yield from _written(checked)
 
@@ -48,9 +50,8 @@ def _unstaged(checked: Checked) -> Iterator[Note]:
     held = [outcome.plan.change.after.file for outcome in checked.outcomes if outcome.plan.is_held]
     if not request.staged or request.base or not held:
         return
-    unstaged = set(checked.changes.snapshots.repository.unstaged())
     for file in held:
-        if file in unstaged:
+        if file in checked.changes.unstaged:
             text = f"{file} has edits that are not staged, and those were not checked. For them:"
             yield Note(text, "skillgate check")
 

@@ -31,6 +31,8 @@ def remarks(outcome: Outcome, changes: Changes, request: Request, coverage_drop:
 
 def _of_cases(outcome: Outcome, changes: Changes) -> Iterator[Note]:
     change = outcome.plan.change
+    if not change.cases_changed:
+        return
     lost = {case.query for case in outcome.overall.cases if case.status in (Status.LOST, Status.MISSED)}
     for item in change.cases:
         query = item.case.query

@@ -46,7 +46,7 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
         notes=[
             *remarks(outcome, checked.changes, request, drop),
             *mends.of_other_bases(outcome, request),
-            *mends.of_verdict(outcome, request),
+            *mends.of_verdict(outcome, checked),
         ],
         coverage_drop=drop,
     )

@@ -18,6 +18,8 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:[+#]+(?!{_LETTER}))?"
+# The same for ASCII text, and several times as quick.
+_ASCII_WORD = r"[a-z0-9]+(?:[+#]+(?![a-z0-9]))?"
 _GAP = r"[\s_\u2010-\u2015-]+"
 
 
@@ -26,18 +28,24 @@ def _fold(text: str) -> str:
 
 
 def _tokens(text: str) -> list[str]:
+    if text.isascii():
+        return re.findall(_ASCII_WORD, text.lower())
     return re.findall(_WORD, _fold(text))
 
 
+def _is_telling(token: str) -> bool:
+    return len(token) >= 3 and token not in STOP_WORDS
+
+
 def words(text: str) -> list[str]:
-    return [word for word in _tokens(text) if len(word) >= 3 and word not in STOP_WORDS]
+    return [word for word in _tokens(text) if _is_telling(word)]
 
 
 @cache
 def _stemmer() -> Callable[[str], str]:
-    import snowballstemmer
+    from Stemmer import Stemmer
 
-    stem_word: Callable[[str], str] = snowballstemmer.stemmer("english").stemWord
+    stem_word: Callable[[str], str] = Stemmer("english").stemWord
     return stem_word
 
 
@@ -53,8 +61,15 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=50_000)
 def stems(text: str) -> frozenset[str]:
     """What a text is about: the stems of its words, and pairs of characters in unspaced scripts."""
-    pairs = () if text.isascii() else re.findall(f"(?=([{_UNSPACED}]{{2}}))", text)
-    return frozenset({*map(stem, words(text)), *pairs})
+    found = frozenset(filter(None, map(_telling_stem, _tokens(text))))
+    if text.isascii():
+        return found
+    return found.union(re.findall(f"(?=([{_UNSPACED}]{{2}}))", text))
+
+
+@lru_cache(maxsize=100_000)
+def _telling_stem(token: str) -> str:
+    return stem(token) if _is_telling(token) else ""
 
 
 def can_match(keyword: str) -> bool:
