@@ -125,7 +125,10 @@ def one_skill(path: str) -> tuple[Catalog, str]:
     beside = Folder(project.root).children(parent(folder)) if folder else {}
     folders = [folder, *(join(parent(folder), name) for name in beside)]
     files = [join(found, FILE_NAME) for found in dict.fromkeys(folders)]
-    catalog = Project(project.root, [file for file in files if os.path.isfile(f"{project.root}/{file}")]).catalog()
+    # Naming the skill lifts its own exclusion, and not that of its siblings.
+    named = Project(project.root, files[:1]).catalog()
+    present = [file for file in files if os.path.isfile(f"{project.root}/{file}")]
+    catalog = Catalog(named.snapshot, named.settings, within=present)
     if folder not in catalog.files:
         raise SkillgateError(f"no {FILE_NAME} in {path}")
     return catalog, folder

@@ -52,7 +52,7 @@ def _judge(judging: Judging, changes: Changes, request: Request) -> list[Outcome
 def _checked(
     outcomes: Sequence[Outcome], judging: Judging, changes: Changes, request: Request, harness: Harness
 ) -> Checked:
-    found = [item for outcome in outcomes for item in judging.findings(outcome.plan.change.folder)]
+    found = [item for outcome in outcomes for item in judging.findings(outcome.plan.selected)]
     found += lint.select(_of_repository(outcomes, changes, request), changes.settings)
     found += _of_settings(changes, request)
     return Checked(

@@ -1,13 +1,13 @@
 """Which input keeps a skill's recordings from answering."""
 
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent
 from skillgate.gate.plan import MATCHER, Plan
-from skillgate.judge.result import Key
-from skillgate.judge.task import Measurement, Purpose, Task
-from skillgate.measure.digests import entry_digest
+from skillgate.judge.task import Comparison, Measurement, Purpose, Task
+from skillgate.recordings.history import History
 from skillgate.skills.skill import Entry
 
 
@@ -52,19 +52,27 @@ def gap(plan: Plan, task: Task) -> Gap:
 
 
 def _of_this_entry(plan: Plan, task: Task, current: Measurement) -> Gap:
-    history = plan.history()
-    wanted = [case.query for case in task.comparison.cases if not case.is_probe] if task.comparison else []
-    compared = [found for found in history.own.comparisons if found.before == entry_digest(task.before)]
-    held = {*current.cases, *(key for found in compared for key in found.runs)}
-    if lacking := tuple(query for query in wanted if Key(query) not in held):
+    history, wanted = plan.history(), task.comparison
+    assert wanted
+    compared = [found for found in history.own.comparisons if found.before == wanted.before]
+    if lacking := _lacking(wanted, current, compared):
         return Gap(Lack.QUERY, lacking)
-    if task.purpose is Purpose.SURVEY:
+    if task.purpose is Purpose.SURVEY or any(found.sides == wanted.sides for found in compared):
         return Gap(Lack.RUNS)
     if compared or (plan.change.has_entered and task.purpose is Purpose.NEW):
-        is_same = any(task.comparison and found.sides == task.comparison.sides for found in compared)
-        return Gap(Lack.RUNS if is_same else Lack.SIBLINGS)
-    before = next((survey for survey in history.surveys if survey.entry == task.before), None)
-    after = next((survey for survey in history.surveys if survey.entry == current.entry), None)
-    if before and after and not before.shares_context(after):
-        return Gap(Lack.CONTEXT, agents=(before.agent, after.agent))
-    return Gap(Lack.BEST if task.purpose is Purpose.BEST else Lack.BASELINE)
+        return Gap(Lack.SIBLINGS)
+    if task.purpose is Purpose.BEST:
+        return Gap(Lack.BEST)
+    return _of_surveys(history, task.before, current.entry) or Gap(Lack.BASELINE)
+
+
+def _lacking(wanted: Comparison, current: Measurement, compared: Sequence[Comparison]) -> tuple[str, ...]:
+    held = {*current.cases, *(key for found in compared for key in found.runs)}
+    return tuple(case.query for case in wanted.cases if not case.is_probe and case.key not in held)
+
+
+def _of_surveys(history: History, old: Entry | None, new: Entry | None) -> Gap | None:
+    surveys = {survey.entry: survey for survey in reversed(history.surveys)}
+    if old in surveys and new in surveys and not surveys[old].shares_context(surveys[new]):
+        return Gap(Lack.CONTEXT, agents=(surveys[old].agent, surveys[new].agent))
+    return None

@@ -7,7 +7,7 @@ from skillgate.gate.staging import Staging
 from skillgate.gate.surveys import SurveyReplay
 from skillgate.gate.tasks import Tasks
 from skillgate.judge import survey
-from skillgate.judge.result import Key, candidate_figures
+from skillgate.judge.result import CaseResult, Key, candidate_figures
 from skillgate.judge.task import Comparison, Measurement, Purpose, Reading, Task
 from skillgate.measure.digests import entry_digest
 from skillgate.recordings.history import digests_of
@@ -57,7 +57,7 @@ class Held:
         reading = self._replay.read(task, comparison)
         if not reading:
             return task
-        is_outdated = comparison.sides.new != self._tasks.listings.digest_today(self._entry, comparison.sides.siblings)
+        is_outdated = self._staging.is_outdated(comparison.sides.new, comparison.sides.siblings)
         # The rivals of that day answer to their own recordings.
         return replace(task, replay=reading._replace(charges={}, is_outdated=is_outdated))
 
@@ -85,20 +85,15 @@ class Held:
 
     def _cleared(self, current: Measurement) -> list[Task]:
         """The recorded cases, with the baseline's figures where the comparisons that cleared them still apply."""
-        if not current.listing and (surveyed := self._of_format_1(None)):
+        if current.is_of_format_1 and (surveyed := self._of_format_1(None)):
             return surveyed
-        own = {key: current.result(key) for key in current.cases if not key.owner}
-        tasks = []
-        for comparison in self._replay.comparisons:
-            applies = comparison.decided and current.is_of(comparison.sides.new, comparison.agent)
-            task = self._judged_again(comparison) if applies else None
-            if task and task.replay:
-                compared = {case.key: case for case in task.replay.cases if case.owner or case.key in own}
-                cases = own | compared if comparison.purpose.has_probes else compared
-                tasks.append(replace(task, replay=task.replay._replace(cases=tuple(cases.values()))))
+        decided = [comparison for comparison in self._replay.comparisons if comparison.decided]
+        tasks = [self._judged_again(found) for found in decided if current.is_of(found.sides.new, found.agent)]
+        tasks = [_on_the_cases_of(current, task, task.replay) for task in tasks if task.replay]
         if tasks and tasks[0].purpose.has_probes:
             return tasks
-        reading = Reading(tuple(own.values()), agent=current.agent, is_outdated=self._replay.is_outdated(current))
+        is_outdated = self._staging.is_outdated(current.listing, current.siblings)
+        reading = Reading(tuple(_own_results(current).values()), agent=current.agent, is_outdated=is_outdated)
         return [replace(self._bare(Purpose.SURVEY), replay=reading)]
 
     def _is_under_min_recall(self, task: Task) -> bool:
@@ -120,7 +115,7 @@ class Held:
         cases = self._tasks.present_cases()
         if not cases:
             return []
-        siblings = known.siblings if known and known.listing else None
+        siblings = known.siblings if known and not known.is_of_format_1 else None
         task = self._staging.measurable(self._bare(purpose), cases, with_probes=self._with_probes, siblings=siblings)
         assert task.comparison
         if known and purpose is Purpose.SURVEY:
@@ -133,3 +128,16 @@ class Held:
         if recorded and recorded.entry == self._entry:
             return self._survey(recorded, Purpose.DRIFT)
         return self._survey()
+
+
+def _own_results(current: Measurement) -> dict[Key, CaseResult]:
+    return {key: current.result(key) for key in current.cases if not key.owner}
+
+
+def _on_the_cases_of(current: Measurement, task: Task, reading: Reading) -> Task:
+    """A case that went since is left out. One that came has no baseline, and counts towards recall alone."""
+    own = _own_results(current)
+    cases = {case.key: case for case in reading.cases if case.owner or case.key in own}
+    if task.purpose.has_probes:
+        cases = own | cases
+    return replace(task, replay=reading._replace(cases=tuple(cases.values())))

@@ -60,7 +60,7 @@ def _state(current: Measurement, skill: Skill, present: dict[str, bool], pinned_
     if current.entry != skill.entry or not current.agent.suits(pinned_model):
         return State.STALE
     # Format 1 has no such state, and shows a zero by its recall alone.
-    if current.is_zero and current.listing:
+    if current.is_zero and not current.is_of_format_1:
         return State.ZERO
     if any(Key(query) not in current.cases for query in present):
         return State.INCOMPLETE

@@ -12,6 +12,7 @@ from skillgate.gate.request import Mode, Request
 from skillgate.gate.selection import Selected, select
 from skillgate.judge.rule import judge
 from skillgate.judge.task import Task
+from skillgate.judge.verdict import Judgement
 from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.evidence import Evidence
@@ -27,7 +28,7 @@ class Judging:
         self._changes = changes
         self._request = request
         self._harness = harness
-        self._findings: dict[str, list[Finding]] = {}
+        self._findings: dict[tuple[str, str], list[Finding]] = {}
 
     @cached_property
     def _bases(self) -> dict[str, Changes]:
@@ -41,27 +42,26 @@ class Judging:
                 bases[name] = Changes(snapshots.against(commit), self._changes.after)
         return bases
 
-    def findings(self, folder: str) -> list[Finding]:
-        if folder not in self._findings:
-            found = findings.of_change(self._changes.of(folder), self._changes)
-            self._findings[folder] = lint.select(found, self._changes.settings)
-        return self._findings[folder]
+    def findings(self, item: Selected) -> list[Finding]:
+        key = item.base, item.folder
+        if key not in self._findings:
+            changes = self._bases[item.base]
+            self._findings[key] = lint.select(findings.of_change(changes.of(item.folder), changes), changes.settings)
+        return self._findings[key]
+
+    def _is_invalid(self, item: Selected) -> bool:
+        return any(found.severity == ERROR for found in self.findings(item))
 
     def outcomes(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> list[Outcome]:
         """`recordings` stand in for the candidate's, by folder."""
-        invalid = {item.folder for item in selection if any(f.severity == ERROR for f in self.findings(item.folder))}
+        invalid = {item.folder for item in filter(self._is_invalid, selection)}
         plans: dict[str, list[Plan]] = {item.folder: [] for item in selection}
         for base, changes in self._bases.items():
             for found in plan(changes, selection, self._request, base=base, invalid=invalid, recordings=recordings):
                 plans[found.change.folder].append(found)
         tasks = [task for each in plans.values() for found in each for task in found.every_task]
         judgements = judge(tasks, self._collect(tasks))
-        outcomes = []
-        for item in selection:
-            [deciding] = [found for found in plans[item.folder] if found.base == item.base]
-            others = [found for found in plans[item.folder] if found is not deciding]
-            outcomes.append(Outcome(deciding, others, judgements))
-        return outcomes
+        return [_outcome(plans[item.folder], item, judgements) for item in selection]
 
     def _collect(self, tasks: Sequence[Task]) -> Evidence:
         if self._request.mode is Mode.REPLAY or not any(task.comparison for task in tasks):
@@ -102,3 +102,8 @@ class Judging:
                     folders.update(group.folders[name] for name in judgement.reading.charges)
         folders.difference_update(outcome.plan.change.folder for outcome in outcomes)
         return [Selected(folder, is_drawn_in=True) for folder in sorted(folders)]
+
+
+def _outcome(plans: Sequence[Plan], item: Selected, judgements: Mapping[Task, Judgement]) -> Outcome:
+    [deciding] = [found for found in plans if found.base == item.base]
+    return Outcome(deciding, [found for found in plans if found is not deciding], judgements)

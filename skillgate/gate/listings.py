@@ -108,17 +108,9 @@ class Listings:
         )
         return Staged(sides, old_listing, new_listing)
 
-    def digest_today(self, entry: Entry, recorded: Sequence[str]) -> str:
-        """Of the listing that stands for a recorded one."""
-        entries = (self.group.member(name).new for name in self.as_recorded(entry.name, recorded))
-        return listing_digest([entry, *filter(None, entries)])
-
-    def is_probe_of(self, name: str, key: Key) -> bool:
-        """A query that the skill has as a positive case too may go to either."""
-        group = self.group
-        if key.owner == name or key.owner not in group or not group.member(key.owner).new:
-            return False
-        return key.query in group.positives(key.owner) and not group.claims(name, key.query)
+    def entries_today(self, name: str, recorded: Sequence[str]) -> list[Entry]:
+        entries = (self.group.member(other).new for other in self.as_recorded(name, recorded))
+        return sorted(filter(None, entries))
 
     def every_probe(self, name: str) -> list[Key] | None:
         """None if there are more than the `probes` setting allows."""

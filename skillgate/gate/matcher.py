@@ -19,8 +19,8 @@ def judge(change: Change, group: Group, standard: Standard, *, alone: bool) -> J
     if not cases:
         return NO_EVALS
     positives = [case for case in cases if case.should_trigger and case.is_own]
-    was_zero = bool(positives) and not any(case.baseline and case.baseline.hits for case in positives)
-    is_zero = bool(positives) and not any(case.candidate and case.candidate.hits for case in positives)
+    was_zero = _is_zero([case.baseline for case in positives])
+    is_zero = _is_zero([case.candidate for case in positives])
     if not alone and is_zero and (was_zero or change.after.triggers.empty):
         # Giving up trigger fields altogether has to remain possible, by accepting it.
         return verdict.by_losses(tallies.exactly(cases, standard), standard)
@@ -28,6 +28,10 @@ def judge(change: Change, group: Group, standard: Standard, *, alone: bool) -> J
         cases = [case if case.owner else case._replace(baseline=None) for case in cases]
     marked = tallies.exactly(cases, standard)
     return verdict.decide(marked, standard, baseline_is_zero=was_zero and change.before is not None)
+
+
+def _is_zero(positives: Sequence[Tally | None]) -> bool:
+    return bool(positives) and not any(tally and tally.hits for tally in positives)
 
 
 def _cases(change: Change, group: Group) -> list[CaseResult]:

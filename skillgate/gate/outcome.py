@@ -1,7 +1,7 @@
 """What a check found, as data. `reports/` words it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from skillgate.errors import FAILED, PASSED, UNMEASURED
 from skillgate.gate.plan import MATCHER, Plan
 from skillgate.gate.request import Request
 from skillgate.judge.result import Verdict
-from skillgate.judge.task import Task
+from skillgate.judge.task import Reading, Task
 from skillgate.judge.verdict import Ground, Judgement
 from skillgate.lint.findings import ERROR, Finding
 
@@ -20,6 +20,13 @@ FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.D
 class Judged(NamedTuple):
     task: Task
     judgement: Judgement
+
+    @property
+    def new_reading(self) -> Reading | None:
+        """None if the recording answered as it stands."""
+        wanted, reading = self.task.comparison, self.judgement.reading
+        is_new = wanted and reading and reading.comparison and reading.comparison.sides is wanted.sides
+        return reading if is_new else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +45,21 @@ class Outcome:
 
     def worst(self, tasks: Sequence[Task]) -> Judged | None:
         return max(self.judged(tasks), key=lambda found: found.judgement.verdict.weight, default=None)
+
+    @property
+    def tasks_of_every_base(self) -> list[Task]:
+        return [*self.plan.every_task, *(task for other in self.others for task in other.tasks)]
+
+    @property
+    def first(self) -> Judged | None:
+        return next(iter(self.judged(self.plan.tasks[:1])), None)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether runs, live or recorded, answered every one of its tasks."""
+        if not self.first or not self.first.judgement.reading:
+            return False
+        return all(found.judgement.verdict is not Verdict.UNMEASURED for found in self.judged(self.plan.tasks))
 
     @cached_property
     def deciding(self) -> Judged | None:
@@ -84,7 +106,7 @@ class Checked:
     # The recordings that were written or removed.
     written: Sequence[str] = ()
     # Recordings that git knows under a name that differs from the right one in letter case alone.
-    miscased: Mapping[str, str] | None = None
+    miscased: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def misplaced(self) -> list[Plan]:

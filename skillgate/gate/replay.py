@@ -1,4 +1,4 @@
-"""What a skill's recordings can answer with no agent."""
+"""Replaying a skill's recorded comparisons."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,8 @@ from dataclasses import replace
 from skillgate.gate.staging import Cases, Staging
 from skillgate.judge import tallies
 from skillgate.judge.reading import read
-from skillgate.judge.result import CaseResult, Edit, Key, Status
-from skillgate.judge.task import Case, Comparison, Measurement, Purpose, Reading, Task
+from skillgate.judge.result import CaseResult, Status
+from skillgate.judge.task import Case, Comparison, Purpose, Reading, Task
 from skillgate.measure.digests import entry_digest
 from skillgate.measure.evidence import Evidence
 from skillgate.recordings.history import History
@@ -84,60 +84,24 @@ class Replay:
 
     def read(self, task: Task, comparison: Comparison) -> Reading | None:
         """None if it lacks runs. A query is no longer stolen once it is no longer the sibling's."""
-        charges = tuple(charge for charge in comparison.charges if self._is_probe(charge.key))
-        comparison = replace(comparison, charges=charges)
-        reading = read(task, comparison, Evidence())
-        thefts = [case.key for case in reading.cases if case.owner and case.status is Status.LOST]
-        void = {key for key in thefts if not self._is_probe(key)}
-        if not void:
-            return None if reading.wanted else reading
-        # The rule stopped at that theft, so the other cases have no more runs than screening gave them.
-        rest = [case for case in reading.cases if case.key not in void]
-        is_surveyed = task.purpose is Purpose.NEW or reading.baseline_is_zero
-        if is_surveyed or any(case.status is Status.LOST for case in rest):
-            return reading._replace(cases=tuple(rest))
-        unmarked = [case._replace(status=Status.NONE) for case in rest]
-        cleared = tallies.cleared(unmarked, task.standard, misses_excuse=True)
-        return None if cleared is None else reading._replace(cases=cleared)
-
-    def _is_probe(self, key: Key) -> bool:
-        return self._listings.is_probe_of(self._entry.name, key)
-
-    def is_outdated(self, measurement: Measurement) -> bool:
-        """Format 1 does not say."""
-        if not measurement.listing:
-            return False
-        return measurement.listing != self._listings.digest_today(self._entry, measurement.siblings)
-
-    def of_tallies(self, task: Task, cases: Cases) -> Reading | None:
-        """For a range that nobody recorded: each end's own measurement. They can clear a change, but not refuse it."""
-        current = self._current
-        if not current or not current.listing or self._history.own.cleared:
+        charges = tuple(charge for charge in comparison.charges if self._staging.is_probe(charge.key))
+        reading = read(task, replace(comparison, charges=charges), Evidence())
+        if reading.wanted:
             return None
-        before = self._history.measurement(task.before) if task.before else None
-        if (task.before and not before) or not all(Key(query) in current.cases for query in cases):
-            return None
-        was_zero = bool(before and before.is_zero)
-        baseline = None if was_zero else before
-        own = [self._case(Key(q), item.case.should_trigger, baseline, item.edit) for q, item in cases.items()]
-        probes = [self._case(key, True, baseline) for key in current.cases if key.owner and task.purpose.has_probes]
-        probes = [probe for probe in probes if not probe.stolen or self._is_probe(probe.key)]
-        compared = [*own, *probes] if baseline else probes
-        marked = tallies.cleared(compared, task.standard, misses_excuse=self._misses_excuse(task, baseline))
-        if marked is None:
-            return None
-        found = marked if baseline else (*own, *marked)
-        return Reading(found, baseline_is_zero=was_zero, agent=current.agent, is_outdated=self.is_outdated(current))
+        rest = tuple(case for case in reading.cases if not self._is_void(case))
+        if len(rest) == len(reading.cases):
+            return reading
+        return _without_a_theft(reading._replace(cases=rest), task)
 
-    def _misses_excuse(self, task: Task, before: Measurement | None) -> bool:
-        if not before or not self._current:
-            return False
-        siblings = self._listings.as_recorded(self._entry.name, before.siblings)
-        return before.is_of(self._staging.stage(task, siblings).sides.old, self._current.agent)
+    def _is_void(self, case: CaseResult) -> bool:
+        return bool(case.owner) and case.status is Status.LOST and not self._staging.is_probe(case.key)
 
-    def _case(self, key: Key, label: bool, before: Measurement | None, edit: Edit = Edit.NONE) -> CaseResult:
-        assert self._current
-        result = self._current.result(key)._replace(should_trigger=label, edit=edit)
-        if before and key in before.cases:
-            return result._replace(baseline=before.cases[key].tally)
-        return result
+
+def _without_a_theft(reading: Reading, task: Task) -> Reading | None:
+    """The rule stopped at that theft, so an edit's other cases have no more runs than screening gave them."""
+    is_surveyed = task.purpose is Purpose.NEW or reading.baseline_is_zero
+    if is_surveyed or any(case.status is Status.LOST for case in reading.cases):
+        return reading
+    unmarked = [case._replace(status=Status.NONE) for case in reading.cases]
+    cleared = tallies.cleared(unmarked, task.standard, misses_excuse=True)
+    return None if cleared is None else reading._replace(cases=cleared)

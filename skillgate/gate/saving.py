@@ -81,12 +81,18 @@ def write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> Wr
         if plan.is_invalid:
             continue
         recording = recording_of(outcome, keeps_runs=request.reuses, may_drop_acceptances=request.is_of_work_tree)
-        is_new = recording != (plan.change.recording if outcome.was_accepted else plan.recording)
-        is_asked_for = bool(request.save_to and outcome.deciding and outcome.deciding.judgement.reading)
-        if recording and (is_new or is_asked_for or plan.change.misplaced):
+        if recording and _is_due(recording, outcome, request):
             writer.write(plan.change, recording)
     if request.complete and request.all:
         # A renamed skill with a lint error has not had its recording moved yet.
         claimed = {path for outcome in outcomes for path in outcome.plan.change.recording_paths}
         writer.remove_orphans(changes.locations[changes.after], claimed)
     return writer
+
+
+def _is_due(recording: Recording, outcome: Outcome, request: Request) -> bool:
+    """A file is left as it is, in its own format, unless there is something new to write."""
+    plan = outcome.plan
+    if plan.change.misplaced or (request.save_to and outcome.is_measured):
+        return True
+    return recording != (plan.change.recording if outcome.was_accepted else plan.recording)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from skillgate.changes.cases import MergedCase
 from skillgate.gate.listings import Listings, Staged
 from skillgate.judge.result import Key
-from skillgate.judge.task import Case, Comparison, Purpose, Task
-from skillgate.measure.digests import entry_digest
+from skillgate.judge.task import Case, Comparison, Task
+from skillgate.measure.digests import entry_digest, listing_digest
 from skillgate.skills.skill import Entry
 
 # By query.
@@ -48,8 +48,19 @@ class Staging:
         return replace(task, comparison=comparison, listings=listings, watched=self._watched(task, cases, askers))
 
     def probes(self, before: Entry | None, also: Iterable[Key] = ()) -> list[Key]:
-        kept = [key for key in also if self.listings.is_probe_of(self.entry.name, key)]
+        kept = [key for key in also if self.is_probe(key)]
         return list(dict.fromkeys([*kept, *self.listings.probes(self.entry, before)]))
+
+    def is_probe(self, key: Key) -> bool:
+        """Whether the query is still the sibling's. One that the skill has as a positive too may go to either."""
+        group, name = self._group, self.entry.name
+        if key.owner == name or key.owner not in group or not group.member(key.owner).new:
+            return False
+        return key.query in group.positives(key.owner) and not group.claims(name, key.query)
+
+    def is_outdated(self, listing: str, siblings: Sequence[str]) -> bool:
+        """Whether other skills have changed since this listing was recorded."""
+        return listing != listing_digest([self.entry, *self.listings.entries_today(self.entry.name, siblings)])
 
     def siblings(self, cases: Cases, probes: Sequence[Key], recorded: Sequence[str] | None) -> tuple[str, ...]:
         name = self.entry.name
@@ -64,7 +75,7 @@ class Staging:
         return self.listings.stage(siblings, self._old_entry(task), self.entry, as_before=self.as_before)
 
     def _old_entry(self, task: Task) -> Entry | None:
-        if task.purpose in (Purpose.SURVEY, Purpose.DRIFT):
+        if not task.purpose.has_two_sides:
             return self.entry
         old = task.before
         if old and not self.as_before and old.name != self.entry.name and old.name in self._group.folders:

@@ -14,7 +14,7 @@ from skillgate.skills.skill import Entry
 class SurveyReplay:
     def __init__(self, history: History, staging: Staging) -> None:
         self._history = history
-        self._listings = staging.listings
+        self._staging = staging
         self._entry = staging.entry
 
     def of_change(self, task: Task, cases: Cases) -> Reading | None:
@@ -50,18 +50,14 @@ class SurveyReplay:
     def find(self, before: Entry | None, labels: Labels) -> Found | None:
         stored = self._history.own.surveys
         zeros = stored.zeros if stored else ()
-        return surveys.find(self._history.surveys, zeros, (before, self._entry), labels, self._is_probe)
-
-    def _is_probe(self, key: Key) -> bool:
-        return self._listings.is_probe_of(self._entry.name, key)
+        return surveys.find(self._history.surveys, zeros, (before, self._entry), labels, self._staging.is_probe)
 
     def _is_outdated(self, survey: Survey) -> bool:
         """Format 1 has the new siblings on both sides, so it cannot judge a change to two skills."""
-        group = self._listings.group
-        if group.changed.keys() - {self._entry.name}:
+        listings, name = self._staging.listings, self._entry.name
+        if listings.group.changed.keys() - {name}:
             return True
-        entries = (group.member(name).new for name in self._listings.as_recorded(self._entry.name, survey.siblings))
-        return digest(sorted(filter(None, entries))) != survey.siblings_digest
+        return digest(listings.entries_today(name, survey.siblings)) != survey.siblings_digest
 
 
 def _labels(cases: Cases) -> Labels:

@@ -7,6 +7,7 @@ from skillgate.changes.cases import MergedCase, for_a_model, merge
 from skillgate.changes.change import Change
 from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
+from skillgate.gate import unpaired
 from skillgate.gate.listings import Listings
 from skillgate.gate.replay import Replay
 from skillgate.gate.staging import Cases, Staging
@@ -62,11 +63,7 @@ class Tasks:
             return []
         if first.standard.is_accepted or self._is_answered_by_format_1(first):
             return []
-        good = best.good_cases(mark)
-        cases = {}
-        for query, item in self.present_cases().items():
-            if Key(query) in good and good[Key(query)].should_trigger == item.case.should_trigger:
-                cases[query] = item
+        cases = self._done_well_by(mark)
         task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
         if task.comparison and (ceded := self._ceded(task.comparison.sides.siblings)):
             cases = {query: item for query, item in cases.items() if query not in ceded}
@@ -74,6 +71,12 @@ class Tasks:
         if not cases:
             return []
         return [replace(task, earlier=mark if self.reuses and self.history.suits(mark) else None)]
+
+    def _done_well_by(self, mark: Measurement) -> Cases:
+        good = {(key.query, measured.should_trigger) for key, measured in best.good_cases(mark).items()}
+        return {
+            query: item for query, item in self.present_cases().items() if (query, item.case.should_trigger) in good
+        }
 
     def _ceded(self, siblings: Sequence[str]) -> set[str]:
         """Queries that a sibling was allowed to take. The best entry may resist that better, and is no standard."""
@@ -88,7 +91,7 @@ class Tasks:
     def _is_answered_by_format_1(self, task: Task) -> bool:
         """It knows no best entry, and a branch that it recorded must still replay."""
         current = self.history.current(self.entry)
-        return bool(task.replay and (not current or not current.listing))
+        return bool(task.replay and (not current or current.is_of_format_1))
 
     def present_cases(self) -> Cases:
         return for_a_model(map(MergedCase, self.change.evals.cases))
@@ -119,7 +122,7 @@ class Tasks:
         recorded = replay.of_pairs(task, cases) or self._of_format_1(task, cases, staging)
         if recorded and not recorded.is_outdated:
             return replace(task, replay=recorded)
-        task = replace(task, replay=recorded or self._of_tallies(task, cases, replay))
+        task = replace(task, replay=recorded or self._of_tallies(task, cases, staging))
         task = replace(task, earlier=self.history.measurement(before) if before else None)
         return self._continuing(task, cases, staging, replay)
 
@@ -128,8 +131,8 @@ class Tasks:
             return None
         return self._unless_elsewhere(SurveyReplay(self.history, staging).of_change(task, cases), task)
 
-    def _of_tallies(self, task: Task, cases: Cases, replay: Replay) -> Reading | None:
-        return self._unless_elsewhere(replay.of_tallies(task, cases), task)
+    def _of_tallies(self, task: Task, cases: Cases, staging: Staging) -> Reading | None:
+        return self._unless_elsewhere(unpaired.cleared(task, cases, self.history, staging), task)
 
     def _unless_elsewhere(self, reading: Reading | None, task: Task) -> Reading | None:
         """What a skill did in its old group says nothing of what it takes in the new one."""

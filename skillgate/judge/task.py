@@ -31,6 +31,10 @@ class Purpose(StrEnum):
         return self in (Purpose.EDIT, Purpose.NEW)
 
     @property
+    def has_two_sides(self) -> bool:
+        return self not in (Purpose.SURVEY, Purpose.DRIFT)
+
+    @property
     def rank(self) -> int:
         return list(Purpose).index(self)
 
@@ -111,6 +115,10 @@ class Measurement(NamedTuple):
     @property
     def own(self) -> dict[str, Measured]:
         return {key.query: measured for key, measured in self.cases.items() if not key.owner}
+
+    @property
+    def is_of_format_1(self) -> bool:
+        return not self.listing
 
     def without_probes(self) -> "Measurement":
         return self._replace(cases={key: measured for key, measured in self.cases.items() if not key.owner})

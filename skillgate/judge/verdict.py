@@ -92,12 +92,16 @@ def by_losses(cases: Sequence[CaseResult], standard: Standard) -> Judgement:
     waivers = [given for given in standard.accepted if given.under_min_recall and is_low]
     if judgement.has_loss or (is_low and not waivers):
         return replace(judgement, verdict=Verdict.REGRESSION)
+    if used := _used(cases, standard, waivers[-1:]):
+        return replace(judgement, verdict=Verdict.ACCEPTED, accepted=used)
+    return judgement
+
+
+def _used(cases: Sequence[CaseResult], standard: Standard, waivers: list[Acceptance]) -> tuple[Acceptance, ...]:
+    """The acceptances that let these cases through, oldest first."""
     accepted = [case for case in cases if case.status is Status.ACCEPTED]
-    used = [standard.covering(case.key, case.should_trigger) for case in accepted] + waivers[-1:]
+    used = [standard.covering(case.key, case.should_trigger) for case in accepted] + waivers
     if not any(used) and (accepted or standard.is_accepted):
         # It was given for many small falls, or against the best entry, and none of them shows here.
-        used = [standard.accepted[-1]]
-    if not any(used):
-        return judgement
-    in_order = tuple(given for given in standard.accepted if given in used)
-    return replace(judgement, verdict=Verdict.ACCEPTED, accepted=in_order)
+        return standard.accepted[-1:]
+    return tuple(given for given in standard.accepted if given in used)

@@ -19,7 +19,7 @@ def read_track(data: Any) -> Track:
     surveys = read_surveys(data)
     track = track._replace(current=surveys.current.measurement(), surveys=surveys)
     if surveys.baseline and _is_refused(surveys.current, surveys.baseline, accepted):
-        return track._replace(cleared=surveys.baseline.measurement())
+        return track._replace(cleared=surveys.baseline.measurement().without_probes())
     return track
 
 

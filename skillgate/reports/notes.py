@@ -58,7 +58,7 @@ def _unstaged(checked: Checked) -> Iterator[Note]:
 
 def _written(checked: Checked) -> Iterator[Note]:
     request, written = checked.request, checked.written
-    for old, new in (checked.miscased or {}).items():
+    for old, new in checked.miscased.items():
         command = f"git mv -f {argument(old)} {argument(new)}"
         yield Note("Git knows a recording by its old spelling. From the repository's root:", command)
     if not written:

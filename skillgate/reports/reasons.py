@@ -75,7 +75,7 @@ def _cause_of_drift(judgement: Judgement, task: Task) -> str:
     if change := agent_change(recorded.agent, reading.agent):
         return f"the agent changed, not the description ({change})"
     sides = task.comparison.sides
-    is_same_listing = recorded.listing == sides.new if recorded.listing else recorded.siblings == sides.siblings
+    is_same_listing = recorded.siblings == sides.siblings if recorded.is_of_format_1 else recorded.listing == sides.new
     if not is_same_listing:
         return "its siblings changed, not its description"
     return "the same model now answers otherwise"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repo import GOOD, HARMLESS
+from tests.repo import FILL, GOOD, HARMLESS, SIGN
 
 
 def keywords(repo, *words, folder="skills/pdf"):
@@ -70,3 +70,18 @@ def test_pushing_a_sibling_past_the_limit(keyed):
     done = keywords(keyed, "forms", "lease", "zip").check()
     assert done.verdict == (1, "regression")
     assert "from zip" in done.skill["reason"]
+
+
+def test_a_keyword_that_moves_along_with_its_case_is_handed_over(keyed):
+    keyed.configure('runner = "triggers"').commit()
+    keywords(keyed, "forms").cases({FILL: True})
+    keyed.skill("Sign things.", "skills/sign", {SIGN: True}, "triggers: [lease]\n")
+    done = keyed.check()
+    assert (done.code, done.verdicts) == (0, {"skills/pdf": "pass", "skills/sign": "pass"})
+
+
+def test_a_skill_that_moves_in_may_not_push_a_sibling_past_the_limit(keyed):
+    keyed.configure('runner = "triggers"\nlimit = 1')
+    keyed.skill("Other.", "drafts/a", {"zip it up": True}, "triggers: [zip, lease]\n").commit()
+    keyed.git("mv", "drafts/a", "skills/a")
+    assert keyed.check().verdict == (1, "regression")

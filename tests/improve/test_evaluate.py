@@ -61,3 +61,26 @@ def test_the_matcher_as_runner(folder):
 def test_a_bad_eval_set_costs_no_run(folder, api, cases):
     done = evaluate(folder.write("pdf/evals/triggers.json", cases))
     assert (done.code, "triggers.json" in done.err, api.requests) == (2, True, [])
+
+
+@pytest.mark.parametrize("command", ["eval", "tune"])
+def test_it_has_the_listing_that_a_check_has(quick, api, command):
+    quick.describe("A sample.", "skills/templates")
+    quick.describe("Kept elsewhere.", "vendor/testdata/linked")
+    quick.link("skills/linked", "../vendor/testdata/linked")
+    quick.commit()
+
+    def listings():
+        return {frozenset(request.listing) for request in api.requests if not request.is_control}
+
+    quick.run(command, "--skill-path", "skills/pdf")
+    assert listings() == {frozenset(["pdf", "linked"])}
+
+    quick.describe(DAMAGED).check()
+    assert listings() == {frozenset(["pdf", "linked"])}
+
+
+def test_an_excluded_sibling_stays_out_without_a_repository_too(folder, api):
+    folder.describe("A sample.", "templates")
+    evaluate(folder, *API)
+    assert api.requests[1].listing.keys() == {"pdf"}

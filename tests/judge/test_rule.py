@@ -11,7 +11,7 @@ from skillgate.judge.task import Purpose
 from skillgate.measure.evidence import Evidence
 from tests.benchmarks import noise
 
-TRIALS = 300
+TRIALS = 600
 
 
 def title(row):
@@ -20,7 +20,8 @@ def title(row):
 
 @pytest.mark.parametrize("row", noise.ROWS, ids=title)
 def test_each_row_meets_its_target(row):
-    trials = TRIALS // 3 if row.population is noise.large else TRIALS
+    # The rows of many flaky cases are slow, and far from their target.
+    trials = TRIALS // 3 if row.most_refused == 0.01 else TRIALS
     assert row.is_met_by(noise.Recorded.HERE, *noise.simulate(row, noise.Recorded.HERE, trials))
 
 

@@ -4,7 +4,7 @@ from tests import topics
 from tests.walk.walk import Walk
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [2, 3])
 def test_a_random_walk_agrees_with_the_oracle(repo, api, seed):
     api.model = topics.model()
     seen = Walk(repo.connect(api), seed).go(steps=20)

@@ -248,7 +248,7 @@ class Walk:
                 return False
         repo.commit()
         files = [len(list(repo.path.glob(f"*/*/{name}"))) for name in ("SKILL.md", "evals/triggers.json")]
-        return files[0] == files[1] == len(self.read())
+        return files[0] == files[1] == len(self.read()) and repo.lint().code == 0
 
     def is_plain(self, before, after):
         """Where one skill went and another came, the gate may rightly see a rename that the oracle does not."""

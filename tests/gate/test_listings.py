@@ -1,0 +1,175 @@
+"""Bulk edits, probes, and calls that cover only a part of a change."""
+
+import itertools
+import re
+
+import pytest
+
+from tests import topics
+from tests.topics import add, cases, description, query
+
+PADDING = ["padding"] * 40
+
+
+@pytest.fixture
+def group(repo, api):
+    api.model = topics.model()
+    repo.connect(api)
+    return repo.configure('runner = "anthropic"\nmodel = "scripted"\nmax-runs = 2000')
+
+
+@pytest.fixture
+def office(group):
+    add(group, "skills/pdf", "forms", "signing", negatives=["bread"])
+    add(group, "skills/docx", "letters")
+    return group.commit()
+
+
+def runs(api):
+    return [request for request in api.requests if not request.is_control and not request.turn]
+
+
+def write_many(repo, count, *words):
+    for number in range(count):
+        own = [f"a{number}", f"b{number}"]
+        repo.skill(description(*own, *words), f"skills/s{number}", cases(*own, negatives=[f"no{number}"]))
+
+
+@pytest.mark.parametrize("padding", [[], PADDING], ids=["in-one-listing", "over-the-budget"])
+def test_a_bulk_edit_costs_no_more_than_each_skills_own_cases(group, api, padding):
+    write_many(group, 1, *padding)
+    group.commit()
+    write_many(group, 1, *padding, "reworded")
+    group.check()
+    alone = len(runs(api))
+
+    write_many(group, 50, *padding)
+    group.commit()
+    write_many(group, 50, *padding, "again")
+    api.requests.clear()
+    done = group.check()
+    assert (done.code, list(done.verdicts.values())) == (0, ["pass"] * 50)
+    assert len(runs(api)) <= 50 * alone
+
+
+def test_a_theft_inside_a_bulk_edit_of_a_large_group(group):
+    write_many(group, 50, *PADDING)
+    group.commit()
+    write_many(group, 50, *PADDING, "again")
+    group.describe(description("a7", "b7", "a31", "a31", *PADDING), "skills/s7")
+
+    live = group.record()
+    assert [path for path, verdict in live.verdicts.items() if verdict != "pass"] == ["skills/s7"]
+    assert group.offline.check().verdicts == live.verdicts
+    assert group.offline.check("skills/s7").verdict == (1, "regression")
+    assert group.commit().offline.check("--all").verdicts == live.verdicts
+
+    assert group.record("skills/s7", "--base", "HEAD~1", "--accept", "ours now").code == 0
+    assert group.commit().offline.check("--base", "HEAD~2").verdicts == live.verdicts | {"skills/s7": "accepted"}
+
+
+def test_a_taker_outside_the_path_is_drawn_in(office):
+    office.describe(description("letters", "signing", "signing"), "skills/docx")
+    office.describe(description("forms", "signing", "offline"))
+    done = office.check("skills/pdf")
+    assert (done.code, done.verdicts) == (1, {"skills/pdf": "pass", "skills/docx": "regression"})
+    assert [case["status"] for case in done.json["skills"][0]["cases"]] == [None, "taken", None]
+
+
+def test_a_loss_is_the_owners_once_the_rival_takes_its_edit_back(office):
+    office.describe(description("letters", "signing"), "skills/docx")
+    office.describe(description("forms"))
+    assert office.record().verdicts == {"skills/docx": "regression", "skills/pdf": "pass"}
+
+    office.git("checkout", "skills/docx")
+    assert office.offline.check("skills/pdf").verdict == (3, "unmeasured")
+    assert office.check("skills/pdf").verdict == (1, "regression")
+
+
+def test_an_untaken_probe_costs_one_run(office, api):
+    office.describe(description("letters", "offline"), "skills/docx")
+    office.check()
+    asked = [request.query for request in runs(api)]
+    assert (asked.count(query("forms")), asked.count(query("signing"))) == (1, 1)
+
+
+def test_the_probes_setting_keeps_the_nearest_and_lowering_it_is_pointed_out(office):
+    office.configure("probes = 1")
+    office.describe(description("letters", "signing", "signing"), "skills/docx")
+    done = office.check()
+    assert done.verdict == (1, "regression")
+    assert [probe["query"] for probe in done.skill["probes"]] == [query("signing")]
+    assert ("settings-loosened", "warning") in done.rules
+
+
+def test_a_replay_says_when_other_skills_have_changed_and_an_agent_measures_again(office):
+    office.describe(description("forms", "signing", "offline"))
+    office.record()
+    assert "Other skills" not in office.offline.check().out
+
+    add(office, "skills/xlsx", "tables")
+    office.git("add", "skills/xlsx")
+    office.git("commit", "-m", "another skill")
+    replayed = office.offline.check()
+    assert (replayed.verdict, replayed.skill["source"]) == ((0, "pass"), "replay")
+    assert "Other skills have changed since skills/pdf was recorded" in replayed.out
+    assert office.check().skill["source"] == "live"
+
+
+def test_a_siblings_new_case_is_tried_before_a_recording_is_trusted(office):
+    office.describe(description("letters", "notes"), "skills/docx")
+    office.git("commit", "-am", "notes")
+    office.describe(description("forms", "signing", "notes", "notes"))
+    assert office.record().verdict == (0, "pass")
+
+    office.cases(cases("letters", "notes"), "skills/docx")
+    assert office.check("skills/pdf").verdict == (1, "regression")
+
+
+def test_a_query_that_a_sibling_was_allowed_to_take_is_not_held_against_its_owner(office):
+    office.describe(description("forms", "signing", "signing", "signing"))
+    office.commit().recorded()
+    office.describe(description("forms", "signing"))
+    assert office.record().verdict == (0, "pass")
+    office.commit()
+    office.describe(description("letters", "signing", "signing"), "skills/docx")
+    assert office.record("--accept", "signing is ours").verdict == (0, "accepted")
+    office.commit()
+
+    office.describe(description("forms", "signing", "offline"))
+    assert office.record().verdict == (0, "pass")
+    assert office.offline.check().verdict == (0, "pass")
+
+
+def test_a_moved_folder_is_no_change_and_gets_one_note(office):
+    office.recorded()
+    office.git("mv", "skills", "library")
+    done = office.offline.check()
+    assert (done.code, set(done.verdicts.values())) == (0, {"unchanged"})
+
+    [note] = done.json["notes"]
+    assert office.offline.run(*note["command"].split()[1:]).code == 0
+    assert sorted(file.name for file in (office.path / ".skillgate").iterdir()) == [
+        "library+docx.json",
+        "library+pdf.json",
+    ]
+
+
+def test_cases_that_were_still_open_at_a_refusal_are_shown(group, api):
+    own = [f"pdf{number}" for number in range(4)]
+    add(group, "skills/pdf", *own)
+    group.commit().recorded()
+    flips = itertools.chain([0, 0], itertools.cycle([0, 1, 1]))
+
+    def chance(request):
+        is_weakened = request.query == query("pdf1") and "pdf0" not in request.listing["pdf"]
+        return next(flips) if is_weakened else 1
+
+    api.model = topics.noisy(chance, seed=1)
+    group.describe(description(*own[1:]))
+
+    done = group.run("check", "--workers", "1")
+    assert done.code == 1
+    statuses = {asked: status for status, asked in re.findall(r'^  ([a-z ]+?) +\d.*"(.*)"', done.out, re.MULTILINE)}
+    assert statuses[query("pdf0")] == "lost"
+    assert statuses[query("pdf1")] == "also missed"
