@@ -1,7 +1,7 @@
 """Lint with a baseline: which errors are new, and the rules that compare two snapshots."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
@@ -12,7 +12,7 @@ from skillgate.repo.snapshot import basename, parent
 from skillgate.repo.tree import Tree
 from skillgate.settings import Settings
 from skillgate.skills.faults import Fault
-from skillgate.skills.groups import group_of
+from skillgate.skills.groups import groups
 from skillgate.skills.skill import FILE_NAME, Skill
 
 _LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
@@ -59,27 +59,38 @@ def _left_behind(change: Change, after: Catalog) -> Iterator[Finding]:
             yield finding(path, Fault("evals-left-behind", message))
 
 
-def of_siblings(changed: list[Skill], changes: Changes) -> Iterator[Finding]:
-    """Only what this change brings about. A large catalog is searched, not parsed."""
-    after = changes.after
-    descriptions = {skill.folder: skill.entry.description for skill in changed if skill.folder and skill.entry}
-    holders = _may_hold(list(descriptions.values()), changes.snapshots.candidate)
-    for group in set(map(group_of, descriptions)):
-        own = [folder for folder in descriptions if group_of(folder) == group]
-        folders = after.groups[group]
+class OfSiblings:
+    """Only what this change brings about. A large catalog is searched, not parsed, while the gate does its work."""
+
+    def __init__(self, changed: Iterable[Skill], changes: Changes) -> None:
+        self._changes = changes
+        self._descriptions = rules.listed_descriptions(skill for skill in changed if skill.folder)
+        self._search = _may_hold(list(self._descriptions.values()), changes.snapshots.candidate)
+
+    def findings(self) -> Iterator[Finding]:
+        holders = self._search() if self._search else None
+        for group, own in groups(self._descriptions).items():
+            yield from self._long_listing(group, own)
+            yield from self._twins(group, own, holders)
+
+    def _long_listing(self, group: str, own: list[str]) -> Iterator[Finding]:
+        changes, after = self._changes, self._changes.after
         old_skills = map(changes.old_skill, changes.before.groups.get(group, ()))
-        if rules.outgrows_listing(map(after.skill, folders)) and not rules.outgrows_listing(old_skills):
+        if rules.outgrows_listing(map(after.skill, after.groups[group])) and not rules.outgrows_listing(old_skills):
             yield rules.long_listing(after.skill(own[0]))
-        others = (
-            after.skill(f) for f in folders if f not in descriptions and (holders is None or after.files[f] in holders)
-        )
-        listed = rules.listed_descriptions(others)
+
+    def _twins(self, group: str, own: list[str], holders: set[str] | None) -> Iterator[Finding]:
+        after, descriptions = self._changes.after, self._descriptions
+        others = [folder for folder in after.groups[group] if folder not in descriptions]
+        if holders is not None:
+            others = [folder for folder in others if after.files[folder] in holders]
+        listed = rules.listed_descriptions(map(after.skill, others))
         # The changed skills come last, so that the finding falls on them.
         found = rules.of_twins(after, listed | {folder: descriptions[folder] for folder in own})
-        yield from (item for item in found if parent(item.path) in descriptions)
+        return (item for item in found if parent(item.path) in descriptions)
 
 
-def _may_hold(texts: list[str], tree: Tree) -> set[str] | None:
+def _may_hold(texts: list[str], tree: Tree) -> Callable[[], set[str]] | None:
     """The skill files with the longest words of one of the texts, which look the same under any quoting."""
     if not 0 < len(texts) < 100:
         return None

@@ -91,7 +91,14 @@ class Judging:
                     found[each.change.folder] = each.selected
         return [found[folder] for folder in sorted(found)]
 
-    def takers_outside(self, outcomes: Sequence[Outcome]) -> list[Selected]:
+    def with_takers(self, selection: Sequence[Selected]) -> list[Outcome]:
+        outcomes = self.outcomes(selection, {})
+        while takers := self._takers_outside(outcomes):
+            selection = [*selection, *takers]
+            outcomes = self.outcomes(selection, {})
+        return outcomes
+
+    def _takers_outside(self, outcomes: Sequence[Outcome]) -> list[Selected]:
         """Changed skills that took a query, and that a path or a shard left out of the call."""
         folders: set[str] = set()
         for outcome in outcomes:

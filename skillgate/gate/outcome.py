@@ -96,7 +96,7 @@ class Outcome:
         return PASSED
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Checked:
     request: Request
     changes: Changes

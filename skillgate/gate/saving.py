@@ -16,13 +16,19 @@ from skillgate.recordings.track import Recording
 from skillgate.repo.snapshot import Folder
 
 
-def refuse_unreadable(selection: Sequence[Selected], changes: Changes) -> None:
-    """A recording that cannot be read stops the call before a run is spent or another is written."""
+def judge_and_save(
+    selection: Sequence[Selected], judging: Judging, changes: Changes, request: Request
+) -> tuple[list[Outcome], Writer]:
     for item in selection:
+        # One that cannot be read stops the call before a run is spent or another is written.
         changes.of(item.folder).read_recording()
+    if request.complete and not (request.paths or request.base or request.accept):
+        selection = judging.with_earlier_commits(selection)
+    outcomes = _accept(judging.with_takers(selection), judging, changes, request)
+    return outcomes, _write(_from_the_disk(outcomes, judging, changes, request), changes, request)
 
 
-def accept(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
+def _accept(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
     """Judged again, with their losses accepted. The rule stops at the first proved loss, so that may take turns."""
     if not request.accept:
         return outcomes
@@ -58,7 +64,7 @@ def _corrected(outcomes: Sequence[Outcome], reason: str) -> dict[str, Recording]
     return recordings if len(recordings) == 1 else {}
 
 
-def from_the_disk(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
+def _from_the_disk(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
     """The files that are about to be replaced may hold more than the index or the commit that was checked."""
     if request.is_of_work_tree or request.save_to:
         return outcomes
@@ -74,7 +80,7 @@ def from_the_disk(outcomes: list[Outcome], judging: Judging, changes: Changes, r
     return judging.outcomes([outcome.plan.selected for outcome in outcomes], recordings)
 
 
-def write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> Writer:
+def _write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> Writer:
     writer = Writer(request.save_to or changes.snapshots.repository.root)
     for outcome in outcomes:
         plan = outcome.plan

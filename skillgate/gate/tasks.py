@@ -23,7 +23,7 @@ from skillgate.recordings.track import Track
 from skillgate.skills.skill import Entry
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Tasks:
     change: Change
     entry: Entry

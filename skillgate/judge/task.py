@@ -76,7 +76,7 @@ class Sides(NamedTuple):
     rivals: Mapping[str, str] = {}
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(frozen=True, kw_only=True)
 class Comparison:
     """A task's cases and listings, with the runs that are recorded for them."""
 
@@ -155,7 +155,7 @@ class Reading(NamedTuple):
     is_outdated: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, slots=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Task:
     """One skill to judge, in one group."""
 

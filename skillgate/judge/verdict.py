@@ -30,7 +30,7 @@ class Ground(Enum):
     NOTHING_CHANGED = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
     ground: Ground

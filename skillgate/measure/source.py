@@ -16,7 +16,7 @@ from skillgate.measure.obstacle import Blocked, Obstacle, Stop
 # One before the first run, and one after the last miss.
 _CONTROLS = 2
 # With this many misses and no hit after them, a control shows whether it is worth going on.
-_MOST_UNCONFIRMED = 50
+_MOST_UNCONFIRMED = 16
 _MODELS = "models"
 
 
@@ -107,11 +107,12 @@ class Source:
 
     def _afford(self, slots: Sequence[Slot]) -> None:
         """Say what the call will cost at the least, and refuse at once if that is too much."""
-        least = self.harness.spent + sum(len(slot.listings) for slot in slots) + _CONTROLS
+        runs = self.harness.spent + sum(len(slot.listings) for slot in slots)
         limit = self.harness.settings.max_runs
-        if least > limit:
-            raise Blocked(Obstacle(Stop.TOO_MANY_RUNS, needed=least, limit=limit))
-        self.harness.progress.announce(least, limit)
+        if runs + _CONTROLS > limit:
+            raise Blocked(Obstacle(Stop.TOO_MANY_RUNS, needed=runs + _CONTROLS, limit=limit))
+        # The second control needs its room, but a late hit can make it needless.
+        self.harness.progress.announce(runs + 1, limit)
         self.cache.drop_old()
 
     def _open(self, ledger: Ledger) -> None:

@@ -2,8 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
-from typing import IO, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import IO, Any, Self
 
 from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import parent, read_disk
@@ -17,6 +17,7 @@ class Repository:
     def __init__(self, folder: str = ".") -> None:
         self.root = folder
         self._environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
+        self._running: list[subprocess.Popen[bytes]] = []
         self._objects: subprocess.Popen[bytes] | None = None
         # Those that were read ahead, until they are asked for.
         self._blobs: dict[str, bytes] = {}
@@ -46,10 +47,11 @@ class Repository:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self._objects:
-            self._objects.kill()
-            self._objects.communicate()
-            self._objects = None
+        for process in self._running:
+            if process.returncode is None:
+                process.kill()
+                process.communicate()
+        self._running, self._objects = [], None
 
     def _start(self, *args: str, extra: Mapping[str, str] = {}) -> subprocess.CompletedProcess[bytes]:
         try:
@@ -177,9 +179,20 @@ class Repository:
         lines = (line.partition("\t") for line in self._fields("ls-files", "--stage"))
         return {path: details[:-2] for details, _, path in lines}
 
-    def grep(self, where: str, options: Iterable[str], pathspec: str) -> set[str]:
-        found = self._start("grep", "-zlF", "--no-color", "--no-recurse-submodules", *options, where, "--", pathspec)
-        return {path.removeprefix(f"{where}:") for path in os.fsdecode(found.stdout).split("\0")[:-1]}
+    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str]]:
+        """Git searches in the background. The function that is returned waits for the files that it found."""
+        search = self._open("grep", "-zlF", "--no-color", "--no-recurse-submodules", *options, where, "--", pathspec)
+
+        def found() -> set[str]:
+            paths = os.fsdecode(search.communicate()[0]).split("\0")[:-1]
+            return {path.removeprefix(f"{where}:") for path in paths}
+
+        return found
+
+    def _open(self, *args: str) -> subprocess.Popen[bytes]:
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        self._running.append(subprocess.Popen(["git", *args], cwd=self.root, env=self._environment, **pipes))
+        return self._running[-1]
 
     def read_ahead(self, object_ids: Iterable[str]) -> None:
         """Ask for many blobs at once. Waiting for each in turn takes several times as long."""
@@ -204,13 +217,7 @@ class Repository:
 
     def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
         if not self._objects:
-            self._objects = subprocess.Popen(
-                ["git", "cat-file", "--batch"],
-                cwd=self.root,
-                env=self._environment,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-            )
+            self._objects = self._open("cat-file", "--batch")
         assert self._objects.stdin and self._objects.stdout
         return self._objects.stdin, self._objects.stdout
 

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
@@ -23,7 +23,7 @@ class Objects(Protocol):
 
     def read_ahead(self, object_ids: Iterable[str]) -> None: ...
 
-    def grep(self, where: str, options: Iterable[str], pathspec: str) -> set[str]: ...
+    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str]]: ...
 
 
 class Tree(Snapshot):
@@ -47,10 +47,10 @@ class Tree(Snapshot):
         files = (self._files.get(path, "") for path in paths)
         self._repository.read_ahead(file[7:] for file in files if file.startswith("100") and file[7:])
 
-    def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> set[str]:
-        """The files with any or every word. Git searches a thousand files faster than they can be read."""
+    def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> Callable[[], set[str]]:
+        """Starts a search for the files with any or every word. Git does that faster than they can be read."""
         options = [part for word in words for part in ("-e", os.fsdecode(word.encode()))] + ["--all-match"] * every
-        return self._repository.grep(self._name, options, pathspec) if self._name else set()
+        return self._repository.grep(self._name, options, pathspec) if self._name else set
 
     @cached_property
     def links(self) -> list[str]:

@@ -29,7 +29,7 @@ def test_an_agent_without_tools_is_found_out_long_before_max_runs(quick, api):
     done = quick.describe(HARMLESS).check()
     assert done.verdict == (3, "unmeasured")
     assert "harness" in done.skill["reason"]
-    assert done.runs < 70
+    assert done.runs < 50
 
 
 def test_a_run_that_another_model_answered_is_never_scored(quick, api):
