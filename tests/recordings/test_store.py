@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillgate.errors import SkillgateError
 from skillgate.judge.result import Key
 from skillgate.recordings import store
 from skillgate.recordings.paths import path_of
@@ -24,6 +25,18 @@ def test_the_frozen_sample_of_format_1_opens_whole():
     assert track.surveys.current.tally(Key(SIGN), True) == (0, 9)
     assert track.accepted[0].reason == recording["triggers"].accepted[0].reason == "signing moved to its own skill"
     assert track.surveys.zeros
+
+
+def test_the_frozen_sample_of_format_2_opens_whole():
+    sample = (ROOT / "fixtures/format-2/recording.json").read_bytes()
+    assert hashlib.sha256(sample).hexdigest()[:16] == "c944cbd5c9d11843"
+    recording = store.parse("sample", sample)
+    track = recording["anthropic"]
+    assert len({track.current.entry, track.cleared.entry, track.best.entry}) == 3
+    assert [comparison.purpose for comparison in track.comparisons] == ["edit", "best", "edit"]
+    assert track.comparisons[0].charges[0].owner == "docx"
+    assert track.accepted[0].reason == "signing moved to its own skill"
+    assert json.loads(store.dump("skills/pdf", recording)) == json.loads(sample)
 
 
 def test_format_2_keeps_all_that_format_1_held():
@@ -66,6 +79,12 @@ def test_a_bad_recording_is_named_and_nothing_changes(quick, old, new, words):
         assert words in done.err
     assert quick.describe(HARMLESS).files() == before
     assert quick.describe(GOOD).commit().write(RECORDING, good).check().code == 0
+
+
+@pytest.mark.parametrize(("old", "new"), [('"hits": 3', '"hits": 2'), ('"context"', '"other"')])
+def test_a_bad_recording_of_format_1_is_named(old, new):
+    with pytest.raises(SkillgateError, match="sample is corrupt"):
+        store.parse("sample", SAMPLE.replace(old.encode(), new.encode()))
 
 
 @given(st.lists(st.text("a+%_./2Brot", max_size=6), min_size=2, max_size=6, unique=True))
