@@ -35,7 +35,8 @@ class Pairing:
         self._skill = reader.task.name
         self._rivals = reader.comparison.sides.rivals
         standard = reader.task.standard
-        self._in_play = [sheet for sheet in sheets if not standard.covering(sheet.case.key, sheet.case.should_trigger)]
+        self._accepted = [sheet for sheet in sheets if standard.covering(sheet.case.key, sheet.case.should_trigger)]
+        self._in_play = [sheet for sheet in sheets if sheet not in self._accepted]
         self._is_refused = False
 
     def screen(self) -> None:
@@ -59,6 +60,10 @@ class Pairing:
         for sheet in self._in_play:
             if not sheet.status and self._is_open(sheet):
                 sheet.status, sheet.blamed = Status.MISSED, self._answerable(sheet)
+        # An acceptance spares a case its pairs, but must not turn a rival's theft into the owner's zero.
+        for sheet in self._accepted:
+            if not sheet.case.is_probe and self._is_open(sheet) and self._answerable(sheet) != self._skill:
+                sheet.status = Status.TAKEN
 
     def _answerable(self, sheet: Sheet) -> str:
         """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""

@@ -198,7 +198,8 @@ def _any_lost(sheets: Sequence[Sheet]) -> bool:
 
 
 def _still_counts(sheet: Sheet, skill: str) -> bool:
-    return _result(sheet, skill, Standard()).is_own and sheet.blamed in ("", skill)
+    result = _result(sheet, skill, Standard())
+    return result.is_own and result.status is not Status.TAKEN
 
 
 def _result(sheet: Sheet, skill: str, standard: Standard) -> CaseResult:

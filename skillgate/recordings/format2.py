@@ -74,10 +74,13 @@ def _write_measurement(measurement: Measurement) -> Data:
 def _read_comparison(data: Any, name: str) -> Comparison:
     if data["rule"] != RULE:
         raise ValueError(f"there is no sampling rule {str(data['rule'])[:30]!r}")
+    purpose = Purpose(data["purpose"])
+    if not purpose.has_two_sides:
+        raise ValueError(f"a {purpose} is no comparison")
     listed = typed(data["cases"], list)
     cases = tuple(_read_case(case, name) for case in listed)
     return Comparison(
-        purpose=Purpose(data["purpose"]),
+        purpose=purpose,
         before=text(data["before"]),
         decided=typed(data.get("decided", False), bool),
         sides=_read_sides(data["listings"]),

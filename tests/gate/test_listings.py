@@ -141,6 +141,21 @@ def test_a_query_that_a_sibling_was_allowed_to_take_is_not_held_against_its_owne
     assert office.offline.check().verdict == (0, "pass")
 
 
+def test_accepting_a_loss_against_the_best_entry_leaves_a_rivals_theft_with_the_rival(group):
+    group.skill(description("signing", "signing", "signing"), cases=cases("signing"))
+    add(group, "skills/docx", "letters")
+    group.commit().recorded()
+    group.describe(description("signing"))
+    group.commit().recorded()
+
+    group.describe(description("signing", "offline"))
+    group.describe(description("letters", "signing", "signing"), "skills/docx")
+    assert set(group.record().verdicts.values()) == {"regression"}
+    accepted = {"skills/docx": "accepted", "skills/pdf": "accepted"}
+    assert group.record("--accept", "signing is ours").verdicts == accepted
+    assert group.offline.check().verdicts == accepted
+
+
 def test_a_moved_folder_is_no_change_and_gets_one_note(office):
     office.recorded()
     office.git("mv", "skills", "library")

@@ -87,6 +87,13 @@ def test_a_bad_recording_of_format_1_is_named(old, new):
         store.parse("sample", SAMPLE.replace(old.encode(), new.encode()))
 
 
+@pytest.mark.parametrize("purpose", ["survey", "drift", "other"])
+def test_a_comparison_with_an_impossible_purpose_is_named(purpose):
+    sample = (ROOT / "fixtures/format-2/recording.json").read_text()
+    with pytest.raises(SkillgateError, match="sample is corrupt"):
+        store.parse("sample", sample.replace('"purpose": "edit"', f'"purpose": "{purpose}"').encode())
+
+
 @given(st.lists(st.text("a+%_./2Brot", max_size=6), min_size=2, max_size=6, unique=True))
 def test_no_two_skills_share_a_recording(folders):
     paths = {path_of(folder) for folder in folders}

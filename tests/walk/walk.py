@@ -25,6 +25,7 @@ from tests.walk.oracle import Oracle, Skill
 GROUPS = ("skills", "tools")
 SETTINGS = 'runner = "anthropic"\nmodel = "scripted"\nprobes = 100\nmax-runs = 5000'
 MOST_SKILLS = 7
+PASSING = {"pass", "accepted", "unchanged"}
 
 
 class Walk:
@@ -160,17 +161,27 @@ class Walk:
         oracle = Oracle(before, after)
         live = self.judged(self.repo.check("--mode", "live"), oracle)
         self.assert_right(live, oracle)
-        assert self.judged(self.repo.record(), oracle) == live
+        recorded = self.repo.record()
+        assert self.judged(recorded, oracle) == live
+        if set(self.over_the_branch(recorded).values()) - PASSING:
+            self.seen["refused over the branch"] += 1
+            self.reset("HEAD")
+            return
         assert self.judged(self.repo.offline.check(), oracle) == live
         self.seen.update(live.values())
         self.settle(oracle, live)
 
+    def over_the_branch(self, done):
+        """`record` also judges skills that changed earlier on the branch. The oracle knows only this step."""
+        skills = [skill for skill in done.json["skills"] if "did not cover the commits" in str(skill["notes"])]
+        return {skill["path"]: skill["verdict"] for skill in skills}
+
     def judged(self, done, oracle):
         """The verdicts of the changed skills. No other skill may fail."""
         folders = {oracle.after[number].folder for number in oracle.changed}
-        others = {verdict for folder, verdict in done.verdicts.items() if folder not in folders}
-        assert others <= {"pass", "accepted", "unchanged"}, done.out
-        assert done.code == (0 if set(done.verdicts.values()) <= {"pass", "accepted", "unchanged"} else 1), done.out
+        others = done.verdicts.keys() - folders - self.over_the_branch(done).keys()
+        assert {done.verdicts[folder] for folder in others} <= PASSING, done.out
+        assert done.code == (0 if set(done.verdicts.values()) <= PASSING else 1), done.out
         return {folder: done.verdicts[folder] for folder in folders}
 
     def assert_right(self, verdicts, oracle, accepted=()):
