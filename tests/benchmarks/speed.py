@@ -92,7 +92,7 @@ def bulk(root, scratch, environment):
         skill.description += " Also for the rest."
         skill.write(root)
     sandbox.git(root, environment, "add", ".")
-    alone("`check --staged`, 1,000 siblings reworded, up to the first run", process(STAGED, root, environment, (3,)))
+    alone("`check --staged`, 1,000 siblings reworded, no agent", process(STAGED, root, environment, (3,)))
     sandbox.git(root, environment, "reset", "--hard")
     moved = generated.repository(scratch / "moved", 3000, environment)
     sandbox.git(moved, environment, "mv", "skills", "library")
