@@ -17,10 +17,14 @@ from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.evidence import Evidence
 from skillgate.measure.harness import Harness
+from skillgate.measure.obstacle import Obstacle, Stop
 from skillgate.recordings.track import Recording
 
 if TYPE_CHECKING:
     from skillgate.measure.source import Source
+
+# Without a stop, an outdated replay would count as still being measured, and the tasks after it would be left out.
+_NO_RUNS = Evidence(stop=Obstacle(Stop.REPLAY))
 
 
 class Judging:
@@ -65,7 +69,7 @@ class Judging:
 
     def _collect(self, tasks: Sequence[Task]) -> Evidence:
         if self._request.mode is Mode.REPLAY or not any(task.comparison for task in tasks):
-            return Evidence()
+            return _NO_RUNS
         from skillgate.gate.collect import collect
 
         return collect(tasks, self._source)

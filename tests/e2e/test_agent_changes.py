@@ -86,6 +86,13 @@ def test_small_losses_are_stopped_against_the_best_entry(ten, api):
     assert "best" in done.skill["reason"]
     assert ten.offline.check().verdict == (1, "regression")
 
+    ten.describe(description("tables"), "skills/xlsx").git("add", "skills/xlsx")
+    ten.git("commit", "-m", "another skill")
+    assert ten.offline.check().verdict == (1, "regression")
+    assert ten.check("--mode", "replay").verdict == (1, "regression")
+    ten.git("rm", "-r", "skills/xlsx")
+    ten.git("commit", "-m", "without it")
+
     assert ten.record("--accept", "shorter on purpose").verdict == (0, "accepted")
     ten.commit()
     ten.describe(description(*TEN, *["vague"] * edits, "offline"))
