@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
-from skillgate.errors import Unmeasured
+from skillgate.errors import SkillgateError, Unmeasured
 
 
 class Reach(Enum):
@@ -86,6 +86,11 @@ class NoAnswer(Unmeasured):
     def __init__(self, failure: Failure) -> None:
         super().__init__(failure.explanation)
         self.failure = failure
+
+
+class NoModel(SkillgateError):
+    def __init__(self, runner: str) -> None:
+        super().__init__(f"the {runner} runner needs a model. Set model, or pass --model.")
 
 
 def failure(cause: Cause, evidence: str = "") -> Failure:

@@ -7,9 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from skillgate.agents.causes import Cause, Failure, NoAnswer, cause_of, failure
+from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, cause_of, failure
 from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, Usage, has_chosen_all, total
-from skillgate.errors import SkillgateError
 from skillgate.settings import Settings
 from skillgate.skills.skill import ENTRY_CAP
 
@@ -56,7 +55,7 @@ class Conversation(ABC):
 
     def __init__(self, settings: Settings) -> None:
         if not settings.model:
-            raise SkillgateError(f"the {settings.runner} runner needs a model. Set model, or pass --model.")
+            raise NoModel(settings.runner)
         self.model = settings.model
         self.timeout = settings.timeout
         self.client = self.connect()

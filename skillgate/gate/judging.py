@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from skillgate.agents.causes import NoModel
 from skillgate.changes import findings
 from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Outcome
@@ -72,7 +73,13 @@ class Judging:
             return _NO_RUNS
         from skillgate.gate.collect import collect
 
-        return collect(tasks, self._source)
+        try:
+            return collect(tasks, self._source)
+        except NoModel:
+            # Measuring an outdated replay again is optional, so only an unrecorded task needs the setting.
+            if any(task.comparison and not task.replay for task in judge(tasks, _NO_RUNS)):
+                raise
+            return _NO_RUNS
 
     @cached_property
     def _source(self) -> "Source":

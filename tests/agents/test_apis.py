@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
-from tests.repo import FILL, GOOD, HARMLESS
+from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, RECORDING
 
 
 @pytest.fixture(params=["anthropic", "openai"])
@@ -80,6 +80,22 @@ def test_a_model_must_be_set(new, runner):
     done = new.write("skillgate.toml", f'runner = "{runner}"').check()
     assert done.code == 2
     assert "--model" in done.err
+
+
+def test_a_replay_needs_no_model_after_other_skills_have_changed(repo, api, runner):
+    repo.connect(api).write("skillgate.toml", f'runner = "{runner}"').skill().commit()
+    assert repo.describe(HARMLESS).record("--model", "scripted").code == 0
+    repo.describe("Draw charts.", "skills/charts").git("add", "skills/charts")
+    repo.git("commit", "-m", "another skill")
+    recorded = repo.read(RECORDING)
+
+    done = repo.offline.check()
+    assert done.code == 0, done.err
+    assert (done.skill["verdict"], done.skill["source"]) == ("pass", "replay")
+    assert repo.offline.record().code == 0
+    assert repo.read(RECORDING) == recorded
+    assert repo.offline.check("--mode", "live").code == 2
+    assert repo.describe(DAMAGED).offline.check().code == 2
 
 
 def test_a_missing_extra_names_the_install_line(new, runner, monkeypatch):
