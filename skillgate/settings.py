@@ -9,6 +9,9 @@ from skillgate.repo.snapshot import Snapshot
 
 FILES = ("skillgate.toml", "pyproject.toml")
 RUNNERS = ("claude", "anthropic", "openai", "triggers")
+AGENTS = ("claude", "codex", "gemini", "copilot", "opencode")
+# The agent that each runner stands for.
+_AGENT_OF = {"claude": "claude", "anthropic": "claude"}
 # The limit for commands that the user starts in order to spend runs.
 SPENDING_LIMIT = 2000
 
@@ -24,6 +27,8 @@ class Settings(NamedTuple):
     require_evals: bool = False
     on_unmeasured: str = "fail"
     evals: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    agents: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ("**/fixtures/**", "**/templates/**", "**/testdata/**")
     ignore: tuple[str, ...] = ()
     file_weight: float = 10
@@ -31,6 +36,13 @@ class Settings(NamedTuple):
     min_score: float = 0
     limit: int = 5
     source: str = FILES[0]
+
+    @property
+    def named_agents(self) -> tuple[str, ...]:
+        """Those that the skills must load in."""
+        if self.agents is not None:
+            return self.agents
+        return (_AGENT_OF[self.runner],) if self.runner in _AGENT_OF else ()
 
     def with_flags(self, **flags: Any) -> "Settings":
         given = {name: value for name, value in flags.items() if value is not None}
@@ -60,6 +72,10 @@ def _places(value: Any) -> bool:
     return _texts(value) and not any(re.search(r"^[/\\~]|^\w:|(^|[/\\])\.\.([/\\]|$)", item) for item in value)
 
 
+def _agents(value: Any) -> bool:
+    return _texts(value) and all(item in AGENTS for item in value)
+
+
 def _model(value: Any) -> bool:
     # It reaches a command line, which on Windows may pass through a shell.
     return isinstance(value, str) and bool(re.fullmatch(r"[\w/][\w.:/@+\[\]-]*", value))
@@ -76,6 +92,8 @@ KEYS: dict[str, _Rule] = {
     "require-evals": (lambda value: isinstance(value, bool), "true or false"),
     "on-unmeasured": _one_of("fail", "warn"),
     "evals": (_places, "a list of paths inside the repository"),
+    "groups": (_places, "a list of globs inside the repository"),
+    "agents": (_agents, "a list of any of " + ", ".join(f'"{agent}"' for agent in AGENTS)),
     "exclude": (_texts, "a list of globs"),
     "ignore": (_texts, "a list of lint rules"),
     "file-weight": _number(0),

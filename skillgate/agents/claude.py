@@ -11,7 +11,7 @@ from pathlib import Path
 from skillgate.agents import isolation
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
 from skillgate.agents.process import Flood, Process
-from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run, callable_names
 from skillgate.agents.stream import Reader, event_of
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -43,7 +43,7 @@ class Claude:
         self._settings = settings
         self._user = isolation.user_settings()
         self._scratch: Path | None = None
-        self._stages: dict[Entries, tuple[Path, Path]] = {}
+        self._stages: dict[Entries, isolation.Stage] = {}
         self._agents: dict[Entries, Agent] = {}
         self._confirmed: set[Entries] = set()
         self._processes: set[Process] = set()
@@ -53,7 +53,7 @@ class Claude:
 
     def identify(self, listing: Entries) -> Agent:
         # A skill of that name would take the command's place. It is left to each run's own list of skills.
-        if (others := tuple(entry for entry in listing if "context" not in (entry.name, entry.alias))) != listing:
+        if (others := tuple(entry for entry in listing if "context" not in (entry.own_name, entry.alias))) != listing:
             return self.identify(others)
         if listing not in self._agents:
             # `/context` shows what the model would be sent, without calling it.
@@ -71,9 +71,7 @@ class Claude:
         return self._agents[listing]
 
     def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
-        names = {entry.alias: entry.name for entry in listing if entry.alias}
-        names |= {entry.name: entry.name for entry in listing}
-        reader = Reader(watched, names, listed=listing in self._confirmed, patience=self._patience)
+        reader = Reader(watched, callable_names(listing), listed=listing in self._confirmed, patience=self._patience)
         ended = self._ask(listing, _as_text(query), reader)
         if isinstance(ended, Failure):
             return ended
@@ -122,11 +120,13 @@ class Claude:
             if listing not in self._stages:
                 home = Path(tempfile.mkdtemp(dir=self._scratch))
                 self._stages[listing] = isolation.stage(home, listing, self._user)
-            folder, settings_file = self._stages[listing]
-            command = [self._program, *FLAGS, "--tools", tools, "--settings", str(settings_file)]
+            stage = self._stages[listing]
+            command = [self._program, *FLAGS, "--tools", tools, "--settings", str(stage.settings)]
+            for plugin in stage.plugins:
+                command += ["--plugin-dir", str(plugin)]
             command += ["--model", self._settings.model] if self._settings.model else []
             environment = isolation.environment(self._user, self._scratch)
-            process = Process(command, folder=str(folder), environment=environment, text=text)
+            process = Process(command, folder=str(stage.project), environment=environment, text=text)
             self._processes.add(process)
         return process, environment
 
@@ -153,12 +153,14 @@ def _as_text(query: str) -> str:
 
 
 def _unlisted(entry: Entry, reader: Reader) -> Failure | None:
-    shown = [skill for skill in reader.skills or () if skill.get("name") in (entry.name, entry.alias)]
+    name, spellings = entry.listed_name, (entry.listed_name, entry._replace(mounted_as=entry.declared_name).listed_name)
+    shown = [skill for skill in reader.skills or () if skill.get("name") in spellings]
     if not shown:
-        return failure(Cause.SKILL_NOT_VISIBLE, entry.name)
-    if all(skill.get("source") != "projectSettings" for skill in shown):
-        return failure(Cause.NAME_COLLISION, f"{entry.name}, from {shown[0].get('source')}")
+        return failure(Cause.SKILL_NOT_VISIBLE, name)
+    source = "plugin" if entry.plugin else "projectSettings"
+    if all(skill.get("source") != source for skill in shown):
+        return failure(Cause.NAME_COLLISION, f"{name}, from {shown[0].get('source')}")
     tokens = max(count if isinstance(count := skill.get("tokens"), int) else 0 for skill in shown)
-    if len(entry.text) >= _SHORTEST_VISIBLE and tokens <= len(entry.name) / 3 + 1:
-        return failure(Cause.SKILL_NOT_VISIBLE, f"{entry.name} is listed without its description")
+    if len(entry.text) >= _SHORTEST_VISIBLE and tokens <= len(name) / 3 + 1:
+        return failure(Cause.SKILL_NOT_VISIBLE, f"{name} is listed without its description")
     return None

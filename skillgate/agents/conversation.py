@@ -8,7 +8,17 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, cause_of, failure
-from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, Usage, has_chosen_all, total
+from skillgate.agents.run import (
+    MOST_TURNS,
+    STUB_BODY,
+    Agent,
+    Entries,
+    Run,
+    Usage,
+    callable_names,
+    has_chosen_all,
+    total,
+)
 from skillgate.settings import Settings
 from skillgate.skills.skill import ENTRY_CAP
 
@@ -93,8 +103,9 @@ class Conversation(ABC):
         return Agent(self.model, _REQUEST_VERSION)
 
     def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
-        system = _INSTRUCTIONS + "\n".join(f"- {entry.name}: {entry.text[:ENTRY_CAP]}" for entry in listing)
-        listed = {entry.name for entry in listing}
+        system = _INSTRUCTIONS + "\n".join(f"- {entry.listed_name}: {entry.text[:ENTRY_CAP]}" for entry in listing)
+        # No alias is shown here, so none can be meant.
+        listed = callable_names(tuple(entry._replace(alias="") for entry in listing))
         messages: list[Any] = [{"role": "user", "content": query}]
         deadline = time.monotonic() + self.timeout
         chosen: list[str] = []
@@ -110,8 +121,8 @@ class Conversation(ABC):
                 if call.tool == TOOL_NAME and not isinstance(name, str):
                     return failure(Cause.MALFORMED)
                 name = str(name).strip().removeprefix("/") if call.tool == TOOL_NAME else ""
-                if name in listed and name not in chosen:
-                    chosen.append(name)
+                if name in listed and listed[name] not in chosen:
+                    chosen.append(listed[name])
                 if has_chosen_all(watched, chosen):
                     return Run(tuple(chosen), total(usages), reply.model)
                 answers.append((call, STUB_BODY if name in listed else "There is no such tool or skill."))

@@ -3,12 +3,13 @@
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.run import STUB_BODY, Entries
 from skillgate.skills.frontmatter import quote
-from skillgate.skills.skill import FILE_NAME, is_folder_name
+from skillgate.skills.names import PLUGIN_MANIFEST
+from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
 
 # `--setting-sources project` drops these from the user's settings, and the login with them.
 _CARRIED_OVER = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "model")
@@ -47,20 +48,24 @@ def environment(user: dict[str, Any], scratch: Path) -> dict[str, str]:
     return kept | _FORCED | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
 
 
-def stage(folder: Path, listing: Entries, user: dict[str, Any]) -> tuple[Path, Path]:
-    """Write the stubs. Returns the folder to run in, and the settings file, which lies outside it."""
+class Stage(NamedTuple):
+    # The folder to run in. The rest lies outside it.
+    project: Path
+    settings: Path
+    plugins: list[Path]
+
+
+def stage(folder: Path, listing: Entries, user: dict[str, Any]) -> Stage:
     project = folder / "project"
     # An empty .git stops the search for skills in the folders above.
     (project / ".git").mkdir(parents=True)
+    names = sorted({entry.plugin for entry in listing if entry.plugin})
+    plugins = {name: folder / f"plugin-{number}" for number, name in enumerate(names)}
+    for name, root in plugins.items():
+        (root / PLUGIN_MANIFEST).parent.mkdir(parents=True)
+        (root / PLUGIN_MANIFEST).write_text(json.dumps({"name": name}), encoding="utf-8")
     for entry in listing:
-        if not is_folder_name(entry.name):
-            raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.name!r} cannot be the name of a skill's folder"))
-        fields = {"name": entry.alias or entry.name, "description": entry.description}
-        fields |= {"when_to_use": entry.when_to_use} if entry.when_to_use else {}
-        head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())
-        home = project / ".claude" / "skills" / entry.name
-        home.mkdir(parents=True)
-        (home / FILE_NAME).write_bytes(f"---\n{head}---\n{STUB_BODY}\n".encode(errors="replace"))
+        _write_stub(entry, plugins.get(entry.plugin, project / ".claude") / "skills")
     settings: dict[str, Any] = {
         # One value of the wrong type would silently void them all.
         **{key: user[key] for key in _CARRIED_OVER if isinstance(user.get(key), str)},
@@ -69,12 +74,23 @@ def stage(folder: Path, listing: Entries, user: dict[str, Any]) -> tuple[Path, P
         "disableBundledSkills": True,
         "permissions": {"blockReadsOutsideWorkingDirectories": True},
     }
-    if all(entry.name != "plugin-authoring" for entry in listing):
+    if all(entry.listed_name != "plugin-authoring" for entry in listing):
         settings["skillOverrides"] = {"plugin-authoring": "off"}
     file = folder / "settings.json"
     file.touch(mode=0o600)
     file.write_text(json.dumps(settings), encoding="utf-8")
-    return project, file
+    return Stage(project, file, list(plugins.values()))
+
+
+def _write_stub(entry: Entry, skills: Path) -> None:
+    if not is_folder_name(entry.own_name):
+        raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a skill's folder"))
+    fields = {"name": entry.declared_name, "description": entry.description}
+    fields |= {"when_to_use": entry.when_to_use} if entry.when_to_use else {}
+    head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())
+    home = skills / entry.own_name
+    home.mkdir(parents=True)
+    (home / FILE_NAME).write_bytes(f"---\n{head}---\n{STUB_BODY}\n".encode(errors="replace"))
 
 
 def forget_session(pid: int) -> None:

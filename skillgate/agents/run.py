@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
 from skillgate.agents.causes import Failure
+from skillgate.skills.plugins import command_name
 from skillgate.skills.skill import Entry
 
 MOST_TURNS = 8
@@ -76,3 +77,14 @@ class Runner(Protocol):
 
 def has_chosen_all(watched: Collection[str], chosen: Collection[str]) -> bool:
     return bool(watched) and all(name in chosen for name in watched)
+
+
+def callable_names(listing: Entries) -> dict[str, str]:
+    """Each name that a call may use, with the skill that it means. The listed names win over the others."""
+    names = {entry.alias: entry.name for entry in listing if entry.alias}
+    names |= {entry.own_name: entry.name for entry in reversed(listing)}
+    for entry in listing:
+        if entry.plugin:
+            spellings = filter(None, (entry.alias, command_name(entry.own_name)))
+            names |= {f"{entry.plugin}:{spelling}": entry.name for spelling in spellings}
+    return names | {entry.listed_name: entry.name for entry in listing}

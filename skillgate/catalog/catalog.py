@@ -1,82 +1,27 @@
 """The skills of one snapshot. Paths are found at once; a file is read only when it is asked for."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 
 from skillgate.evals.evalsets import EvalSet, Finder
-from skillgate.repo.snapshot import Snapshot, basename, join, parent
+from skillgate.repo.snapshot import Snapshot, basename, parent
 from skillgate.settings import Settings
 from skillgate.skills import skill as skills
-from skillgate.skills.globs import glob
-from skillgate.skills.groups import group_of, groups
-from skillgate.skills.names import is_skill_file
-from skillgate.skills.skill import FILE_NAME, Skill
+from skillgate.skills.discovery import Discovery
+from skillgate.skills.groups import Groups
+from skillgate.skills.skill import Skill
 
 
 class Catalog:
     def __init__(self, snapshot: Snapshot, settings: Settings, *, within: Iterable[str] = ("",)) -> None:
         self.snapshot = snapshot
         self.settings = settings
+        self.found = Discovery(snapshot, settings.exclude, within)
         # Each skill's file, by its folder.
-        self.files: dict[str, str] = {}
-        self.excluded: list[str] = []
-        # Links to skills, with the folder of the skill that each stands for.
-        self.aliases: dict[str, str] = {}
-        self.dead_links: list[str] = []
-        # Markdown files that lie directly in Claude Code's skills folder.
-        self.loose: list[str] = []
-        self._exclude = [glob(text) for text in settings.exclude]
-        self._suspect = re.compile("|".join(re.escape(pattern.literal) for pattern in self._exclude))
+        self.files = self.found.files
         self._skills: dict[str, Skill] = {}
         self._eval_sets: dict[str, EvalSet] = {}
         self.finder = Finder(snapshot, settings.evals, self.is_skill_name)
-        self._discover(within)
-
-    def _discover(self, within: Iterable[str]) -> None:
-        links = []
-        for scope in within:
-            kind = self.snapshot.kind(scope)
-            for path, found in self.snapshot.walk(scope) if kind == "folder" else [(scope, kind)]:
-                if found == "link":
-                    links.append(path)
-                elif path[-3:] not in (".md", ".MD", ".Md"):
-                    continue
-                elif is_skill_file(path):
-                    self._add(path)
-                elif parent("/" + path).endswith("/.claude/skills"):
-                    self.loose += [] if self._is_excluded(path) else [path]
-        targets = {file: folder for folder, file in self.files.items()}
-        for link in sorted(links):
-            if not self._is_excluded(link):
-                self._follow(link, targets)
-        self.files = dict(sorted(self.files.items()))
-
-    def _is_excluded(self, path: str) -> bool:
-        return any(pattern.matches(path) for pattern in self._exclude)
-
-    def _add(self, file: str) -> None:
-        folder = parent(file)
-        if self._suspect.search(file.lower()) and (self._is_excluded(file) or (folder and self._is_excluded(folder))):
-            self.excluded.append(file)
-        elif folder not in self.files or basename(file) == FILE_NAME:
-            self.files[folder] = file
-
-    def _follow(self, link: str, targets: dict[str, str]) -> None:
-        real = self.snapshot.resolve(link)
-        if real is None:
-            self.dead_links.append(link)
-            return
-        file = link if is_skill_file(link) else join(link, FILE_NAME)
-        target = self.snapshot.resolve(file)
-        if target is None or self.snapshot.kind(target) != "file":
-            return
-        if target in targets:
-            self.aliases[link] = targets[target]
-        else:
-            # What it leads to is no skill where it lies, so the skill is here.
-            targets[target] = parent(file)
-            self._add(file)
 
     def is_skill_name(self, name: str) -> bool:
         return name in self._names
@@ -91,17 +36,22 @@ class Catalog:
         return {basename(folder) for folder in folders}
 
     @cached_property
-    def groups(self) -> dict[str, list[str]]:
-        """Skills' folders by their group."""
-        return groups(self.files)
+    def groups(self) -> Groups:
+        return Groups(self.found, self.settings.groups, lambda: self._load("").name)
 
-    def siblings(self, folder: str) -> list[str]:
-        return [other for other in self.groups[group_of(folder)] if other != folder]
+    def siblings(self, folder: str, group: str) -> list[Skill]:
+        return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
+
+    def _load(self, folder: str) -> Skill:
+        file = self.files[folder]
+        return skills.load(file, self.snapshot.read(file) or b"", root=self.snapshot.root)
 
     def skill(self, folder: str) -> Skill:
         if folder not in self._skills:
-            file = self.files[folder]
-            self._skills[folder] = skills.load(file, self.snapshot.read(file) or b"", root=self.snapshot.root)
+            skill = self._load(folder)
+            if self.settings.groups and folder in self.groups.qualified:
+                skill = skill.named(self.groups.qualified[folder])
+            self._skills[folder] = skill
         return self._skills[folder]
 
     def skills(self) -> list[Skill]:
@@ -126,8 +76,8 @@ class Catalog:
         while True:
             if path in self.files:
                 return path
-            if path in self.aliases:
-                return self.aliases[path]
+            if path in self.found.aliases:
+                return self.found.aliases[path]
             if not path:
                 return None
             path = parent(path)

@@ -1,10 +1,12 @@
 """One skill, before and after."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.cases import MergedCase, merge
+from skillgate.changes.loading import Loss
 from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import EvalSet
 from skillgate.recordings import store
@@ -23,8 +25,9 @@ class Change:
     before: Skill | None
     # Whether git knows them to be the same on both sides. Then they are read once, or not at all.
     has_same_eval_files: bool
-    # Whether it comes from another group.
-    has_entered: bool = False
+    # The groups that it has come into from elsewhere, and the places in which it no longer loads.
+    entered: Collection[str] = ()
+    losses: Sequence[Loss] = ()
     # Where the candidate's recording may lie, its rightful place first; and where the baseline's does.
     recording_paths: tuple[str, ...]
     old_recording_path: str
@@ -60,7 +63,22 @@ class Change:
 
     @property
     def changes_listing(self) -> bool:
-        return self.entry_changed or (self.has_entered and self.after.listed is not None)
+        return self.entry_changed or (bool(self.entered) and self.after.listed is not None)
+
+    def changes_listing_of(self, group: str) -> bool:
+        return self.entry_changed or (group in self.entered and self.after.listed is not None)
+
+    @property
+    def groups(self) -> Sequence[str]:
+        return self.catalog.groups.distinct(self.folder)
+
+    @cached_property
+    def hiding_losses(self) -> Sequence[Loss]:
+        """Those that are regressions. They hide nothing from a skill with no positive case, or one hidden already."""
+        losses = [loss for loss in self.losses if loss.hides]
+        if losses and self.old_entry and any(item.case.should_trigger for item in self.cases):
+            return losses
+        return ()
 
     @property
     def old_triggers(self) -> Triggers:

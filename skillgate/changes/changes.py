@@ -1,6 +1,5 @@
 """What differs between two snapshots, in skills and groups."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, partial
 
@@ -8,6 +7,7 @@ from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
 from skillgate.changes.group import Group
+from skillgate.changes.loading import Loading, Loss
 from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots
@@ -17,7 +17,7 @@ from skillgate.recordings.paths import path_of
 from skillgate.repo.snapshot import basename
 from skillgate.settings import Settings
 from skillgate.skills import names
-from skillgate.skills.groups import group_of
+from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry, Skill
 
 _MANY = 50
@@ -38,7 +38,11 @@ class Changes:
         self.renames = renames(self.before, self.after)
         self._changes: dict[str, Change] = {}
         self._groups: dict[str, Group] = {}
-        self._old_groups: dict[str, str | None] = {}
+        self._has_same_layout = self.before.files == self.after.files and not snapshots.may_regroup
+        if self._has_same_layout:
+            self.before.groups = self.after.groups
+        self.loading = Loading(self.before, self.after, self.renames)
+        self._loadings = [self.loading, *(Loading(parent, self.after, {}) for parent in self.parents)]
 
     def _old_settings(self) -> Settings:
         try:
@@ -52,8 +56,33 @@ class Changes:
         return file in changed or folder in changed or self.before.files.get(folder) != file
 
     def is_touched(self, folder: str) -> bool:
-        """Whether its SKILL.md or its eval set differs."""
-        return self.is_edited(folder) or (self._evals_may_differ and self._evals_differ(folder))
+        """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
+        if self.is_edited(folder) or self._entered(folder) or self._losses(folder):
+            return True
+        return self._evals_may_differ and self._evals_differ(folder)
+
+    def _entered(self, folder: str) -> set[str]:
+        """In a merge, what either parent has brought about is no change."""
+        if self._has_same_layout or not self.loading.knows(folder):
+            return set()
+        return set.intersection(*(side.entered(folder) for side in self._loadings if side.knows(folder)))
+
+    def _losses(self, folder: str) -> list[Loss]:
+        with_policies = self._policies_may_differ
+        if (self._has_same_layout and not with_policies) or not self.loading.knows(folder):
+            return []
+        losses = list(self.loading.losses(folder, with_policies=with_policies))
+        for side in self._loadings[1:]:
+            if losses and side.knows(folder):
+                places = {loss.where for loss in side.losses(folder, with_policies=with_policies)}
+                losses = [loss for loss in losses if loss.where in places]
+        return losses
+
+    @cached_property
+    def _policies_may_differ(self) -> bool:
+        """A project's settings name skills, so a new name may fall under them."""
+        is_remounted = not self._has_same_layout and bool(self.after.groups.mounts)
+        return is_remounted or any(map(names.is_policy, self.snapshots.changed))
 
     @cached_property
     def _evals_may_differ(self) -> bool:
@@ -88,7 +117,8 @@ class Changes:
     @cached_property
     def unstaged(self) -> set[str]:
         """The paths in which the work tree differs from the candidate."""
-        return self.snapshots.repository.work_tree().differences(self.snapshots.candidate)
+        on_disk = self.snapshots._replace(candidate=self.snapshots.repository.work_tree()).with_submodules()
+        return on_disk.candidate.differences(self.snapshots.candidate)
 
     @property
     def removed(self) -> list[str]:
@@ -123,14 +153,18 @@ class Changes:
         before = self._before(origin, old_folder, after)
         old_recording = self.locations[origin].path(old_folder)
         paths = self._recording_paths(folder, old_folder, old_recording)
-        is_moved = origin is self.before and old_folder != folder
+        entered, losses = self._entered(folder), self._losses(folder)
+        if any(loss.hides for loss in losses):
+            # It has not joined the skills that it now lies beside, as nothing loads it there.
+            entered -= self.after.groups.guessed
         return Change(
             catalog=self.after,
             after=after,
             origin=origin,
             before=before,
             has_same_eval_files=self._has_same_eval_files(origin, before, after),
-            has_entered=is_moved and group_of(old_folder) != self._old_group(group_of(folder)),
+            entered=entered,
+            losses=losses,
             recording_paths=paths,
             old_recording_path=old_recording,
             has_same_recording=self._has_same_recording(origin, old_recording, paths),
@@ -194,28 +228,23 @@ class Changes:
             paths.append(old_recording)
         return tuple(dict.fromkeys(paths))
 
-    def _old_group(self, path: str) -> str | None:
-        """A group that is new under its name continues the one that most of its skills come from."""
-        if path in self.before.groups:
-            return path
-        if path not in self._old_groups:
-            moved = [self.renames[folder] for folder in self.after.groups[path] if folder in self.renames]
-            sources = Counter(map(group_of, moved))
-            self._old_groups[path] = max(sorted(sources), key=sources.__getitem__, default=None)
-        return self._old_groups[path]
-
-    def group(self, folder: str) -> Group:
-        """The group of the skill in this folder."""
-        path = group_of(folder)
+    def group(self, path: str) -> Group:
         if path not in self._groups:
-            touched = {member: self.of(member) for member in self.after.groups[path] if self.is_touched(member)}
+            folders = self.after.groups.members[path].values()
+            touched = {member: self.of(member) for member in folders if self.is_touched(member)}
             self._groups[path] = Group(path, self.after, touched, self._departed(path))
         return self._groups[path]
 
-    def _departed(self, path: str) -> list[Entry]:
-        """The old listing's entries whose skill was deleted, or moved away. A merge's other parent may have done so."""
-        stayed = {self.renames.get(folder, folder) for folder in self.after.groups[path]}
-        old_members = self.before.groups.get(self._old_group(path) or "", ())
-        gone = [folder for folder in old_members if folder not in stayed]
+    def groups_of(self, folder: str) -> list[Group]:
+        return [self.group(path) for path in self.after.groups.distinct(folder)]
+
+    def _departed(self, path: str) -> list[tuple[Entry, Mount | None]]:
+        """The old listing's entries whose skill was deleted, or left. A merge's other parent may have done so."""
+        old_path, old_groups = self.loading.old_group(path), self.before.groups
+        if self._has_same_layout or old_path is None:
+            return []
+        stayed = {self.renames.get(folder, folder) for folder in self.after.groups.members[path].values()}
+        gone = [folder for folder in old_groups.members[old_path].values() if folder not in stayed]
         gone = [folder for folder in gone if all(folder in parent.files for parent in self.parents)]
-        return [entry for folder in gone if (entry := self.before.skill(folder).listed)]
+        entries = {folder: self.before.skill(folder).listed for folder in gone}
+        return [(entry, old_groups.mount(folder, old_path)) for folder, entry in entries.items() if entry]

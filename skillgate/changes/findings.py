@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
+from skillgate.changes.losses import describe
 from skillgate.lint import rules
 from skillgate.lint.findings import ERROR, WARNING, Finding, finding
 from skillgate.repo.snapshot import basename, parent
 from skillgate.repo.tree import Tree
 from skillgate.settings import Settings
 from skillgate.skills.faults import Fault
-from skillgate.skills.groups import groups
 from skillgate.skills.skill import FILE_NAME, Skill
 
 _LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
@@ -22,6 +22,8 @@ _LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "exclude": lambda old, new: set(new.exclude) - set(old.exclude),
     "ignore": lambda old, new: set(new.ignore) - set(old.ignore),
     "evals": lambda old, new: set(old.evals) - set(new.evals),
+    "groups": lambda old, new: set(old.groups) - set(new.groups),
+    "agents": lambda old, new: new.agents != old.agents and set(old.named_agents) - set(new.named_agents),
     "probes": lambda old, new: new.probes < old.probes,
     "runner": lambda old, new: new.runner != old.runner,
     "model": lambda old, new: old.model and new.model != old.model,
@@ -33,6 +35,22 @@ def _inherited(found: Finding) -> Finding:
 
 
 def of_change(change: Change, changes: Changes) -> list[Finding]:
+    found = _of_files(change, changes)
+    if change.hiding_losses:
+        # Its verdict says the same, and can be accepted.
+        found = [item._replace(severity=WARNING) if item.rule == "skill-misplaced" else item for item in found]
+    return [*found, *_of_losses(change)]
+
+
+def _of_losses(change: Change) -> Iterator[Finding]:
+    snapshot = change.catalog.snapshot
+    for loss in change.losses:
+        if loss not in change.hiding_losses:
+            path = loss.path if snapshot.kind(loss.path) == "file" else change.after.file
+            yield finding(path, Fault("skill-unloaded", f"{describe(loss, change.after.name)}.", subject=loss.where))
+
+
+def _of_files(change: Change, changes: Changes) -> list[Finding]:
     if change.is_only_moved and not rules.of_place(changes.after, change.after):
         return []
     found = rules.of_skill(changes.after, change.after.folder)
@@ -69,19 +87,24 @@ class OfSiblings:
 
     def findings(self) -> Iterator[Finding]:
         holders = self._search() if self._search else None
-        for group, own in groups(self._descriptions).items():
+        by_group: dict[str, list[str]] = {}
+        for folder in self._descriptions:
+            for group in self._changes.after.groups.distinct(folder):
+                by_group.setdefault(group, []).append(folder)
+        for group, own in by_group.items():
             yield from self._long_listing(group, own)
             yield from self._twins(group, own, holders)
 
     def _long_listing(self, group: str, own: list[str]) -> Iterator[Finding]:
         changes, after = self._changes, self._changes.after
-        old_skills = map(changes.old_skill, changes.before.groups.get(group, ()))
-        if rules.outgrows_listing(map(after.skill, after.groups[group])) and not rules.outgrows_listing(old_skills):
-            yield rules.long_listing(after.skill(own[0]))
+        skills = map(after.skill, after.groups.members[group].values())
+        old_skills = map(changes.old_skill, changes.before.groups.members.get(group, {}).values())
+        if rules.outgrows_listing(skills) and not rules.outgrows_listing(old_skills):
+            yield rules.long_listing(after.skill(own[0]), group)
 
     def _twins(self, group: str, own: list[str], holders: set[str] | None) -> Iterator[Finding]:
         after, descriptions = self._changes.after, self._descriptions
-        others = [folder for folder in after.groups[group] if folder not in descriptions]
+        others = [folder for folder in after.groups.members[group].values() if folder not in descriptions]
         if holders is not None:
             others = [folder for folder in others if after.files[folder] in holders]
         listed = rules.listed_descriptions(map(after.skill, others))
@@ -100,15 +123,15 @@ def _may_hold(texts: list[str], tree: Tree) -> Callable[[], set[str]] | None:
 
 
 def of_strays(changes: Changes, *, everything: bool) -> Iterator[Finding]:
-    once_skills = [*changes.before.aliases, *changes.before.files]
+    once_skills = [*changes.before.found.aliases, *changes.before.files]
     found = list(rules.of_strays(changes.after, once_skills=once_skills))
     catalogs = [changes.before, *changes.parents] if found else []
-    old = {item.path for catalog in catalogs for item in rules.of_strays(catalog)}
+    old = {(item.path, item.subject) for catalog in catalogs for item in rules.of_strays(catalog)}
     for item in found:
-        if item.path not in old:
+        if (item.path, item.subject) not in old:
             yield item
         elif everything or item.path in changes.snapshots.changed:
-            yield _inherited(item)
+            yield _inherited(item) if item.severity == ERROR else item
 
 
 def of_settings(changes: Changes, new: Settings) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
 from skillgate.evals.cases import Case
-from skillgate.repo.snapshot import basename
+from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
 
 
@@ -22,14 +22,19 @@ class Group:
     """Its members go by their new name; one that left, by its old one."""
 
     def __init__(
-        self, path: str, catalog: Catalog, changes: Mapping[str, Change] = {}, departed: Iterable[Entry] = ()
+        self,
+        path: str,
+        catalog: Catalog,
+        changes: Mapping[str, Change] = {},
+        departed: Iterable[tuple[Entry, Mount | None]] = (),
     ) -> None:
-        """`changes` holds, by folder, the skills whose files the change touches."""
+        """`changes` holds, by folder, the skills that the change touches."""
         self.path = path
         self._catalog = catalog
         self._changes = changes
-        self.folders = {basename(folder) or catalog.skill(folder).name: folder for folder in catalog.groups[path]}
-        self._members = {entry.name: Member(entry, None) for entry in departed if entry.name not in self.folders}
+        self.folders = catalog.groups.members[path]
+        self._departed = {entry.name: (entry, mount) for entry, mount in departed if entry.name not in self.folders}
+        self._members = {name: Member(entry, None) for name, (entry, _) in self._departed.items()}
         self.names = sorted([*self.folders, *self._members])
         # By query: the members that have it as a case, of those that were read for that.
         self._askers: dict[str, list[str]] = {}
@@ -46,13 +51,26 @@ class Group:
             if not change:
                 self._members[name] = Member(new, new)
             else:
-                self._members[name] = Member(None if change.has_entered else change.old_entry, new)
+                self._members[name] = Member(None if self.path in change.entered else change.old_entry, new)
         return self._members[name]
+
+    @cached_property
+    def has_mounts(self) -> bool:
+        mounts = self._catalog.groups.mounts
+        return bool(mounts) and any(folder in mounts for folder in self.folders.values())
+
+    def as_listed(self, name: str, entry: Entry) -> Entry:
+        """Any entry of this member, old or new, under the name that the agent shows."""
+        if name in self._departed:
+            mount = self._departed[name][1]
+        else:
+            mount = self._catalog.groups.mount(self.folders[name], self.path)
+        return mount.listed(entry) if mount and self.has_mounts else entry
 
     @cached_property
     def changed(self) -> dict[str, Entry]:
         """The entries that the change brings into the listing."""
-        listed = (change.after.listed for change in self._changes.values() if change.changes_listing)
+        listed = (change.after.listed for change in self._changes.values() if change.changes_listing_of(self.path))
         return {entry.name: entry for entry in listed if entry}
 
     def cases(self, name: str) -> tuple[Case, ...]:

@@ -8,6 +8,7 @@ from skillgate.errors import SkillgateError
 from skillgate.recordings import store
 from skillgate.recordings.paths import name_in, path_of
 from skillgate.recordings.track import Recording
+from skillgate.repo import submodules
 from skillgate.repo.snapshot import parent
 from skillgate.skills.names import RECORDINGS
 
@@ -25,11 +26,16 @@ class Locations:
 
     @cached_property
     def unclaimed(self) -> set[str]:
-        """Files under no skill's name. An excluded skill keeps its own."""
+        """Files under no skill's name. An excluded skill keeps its own, as does one in a missing submodule."""
         catalog = self._catalog
-        folders = [*catalog.files, *map(parent, catalog.excluded)]
+        folders = [*catalog.files, *map(parent, catalog.found.excluded)]
         present = {f"{RECORDINGS}/{name}" for name in catalog.snapshot.children(RECORDINGS) if name.endswith(".json")}
-        return present - set(map(path_of, folders))
+        unclaimed = present - set(map(path_of, folders))
+        for submodule in submodules.declared(catalog.snapshot) if unclaimed else ():
+            if not catalog.snapshot.children(submodule):
+                own, below = path_of(submodule), path_of(f"{submodule}/").removesuffix(".json")
+                unclaimed = {path for path in unclaimed if path != own and not path.startswith(below)}
+        return unclaimed
 
     @cached_property
     def left_behind(self) -> dict[str, str]:

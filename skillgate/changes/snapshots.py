@@ -1,6 +1,6 @@
 """The two snapshots of a check. Every commit pays for this module, so it parses no skill."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skillgate import settings as settings_file
@@ -25,22 +25,46 @@ class Snapshots(NamedTuple):
     settings: Settings
     # Every path that differs, also as seen through links.
     changed: set[str]
+    # Submodules whose commits are not at hand: those that changed, and the others.
+    uncompared: Sequence[str] = ()
+    missing: Sequence[str] = ()
+
+    def with_submodules(self) -> "Snapshots":
+        """It costs git calls, so it waits until a change is known to concern skills."""
+        if not any(tree.submodules for tree in (self.candidate, self.baseline, *self.merging)):
+            return self
+        from skillgate.repo.submodules import opened
+
+        found = opened(self.repository, self.candidate, [self.baseline, *self.merging])
+        baseline, *merging = found.others
+        trees = self._replace(baseline=baseline, candidate=found.candidate, merging=merging)
+        changed = _differences(baseline, found.candidate)
+        return trees._replace(changed=changed, uncompared=found.uncompared, missing=found.missing)
 
     def against(self, commit: str) -> "Snapshots":
         """The same candidate, as a check of a range from that commit would see it."""
         baseline = self.repository.tree(commit)
         changed = _differences(baseline, self.candidate)
-        return self._replace(baseline=baseline, base=commit, merging=[], changed=changed)
+        return self._replace(baseline=baseline, base=commit, merging=[], changed=changed).with_submodules()
 
     def concerns_skills(self) -> bool:
-        return bool(self.changed & {*self.baseline.links, *self.candidate.links}) or any(
+        return self.may_regroup or any(
             names.is_skill_file(path)
+            or names.is_policy(path)
+            or self.candidate.is_submodule(path)
+            or self.baseline.is_submodule(path)
             or self.may_be_evals(path)
             or path in settings_file.FILES
             or path.startswith(f"{names.RECORDINGS}/")
             or ".claude/skills/" in path
             for path in self.changed
         )
+
+    @property
+    def may_regroup(self) -> bool:
+        """Whether a link or a manifest differs."""
+        has_changed_link = not self.changed.isdisjoint([*self.baseline.links, *self.candidate.links])
+        return has_changed_link or any(map(names.is_manifest, self.changed))
 
     def may_be_evals(self, path: str) -> bool:
         is_candidate = names.is_data(path) if self.settings.evals else names.hints_at_evals(path)

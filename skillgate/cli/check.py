@@ -32,7 +32,7 @@ def gate(request: Request) -> Result:
         from skillgate.reports.wording import result
 
         with Display() as progress:
-            return result(check(snapshots, request, progress))
+            return result(check(snapshots.with_submodules(), request, progress))
 
 
 @click.command("check")

@@ -19,7 +19,11 @@ def command(*, form: str) -> None:
             say(f"skillgate: {item.problem}")
     if form == "json":
         skills = [item._asdict() for item in items]
-        show(json_report.dump({"version": json_report.VERSION, "skills": skills, "excluded": len(catalog.excluded)}))
+        show(
+            json_report.dump(
+                {"version": json_report.VERSION, "skills": skills, "excluded": len(catalog.found.excluded)}
+            )
+        )
         return
     rows = [
         [
@@ -33,4 +37,4 @@ def command(*, form: str) -> None:
     ]
     if rows:
         show(plain.table([["skill", "positives", "negatives", "recall", "recording", "eval set"], *rows]))
-    show(f"{plain.count(len(items), 'skill')}, {len(catalog.excluded)} excluded\n")
+    show(f"{plain.count(len(items), 'skill')}, {len(catalog.found.excluded)} excluded\n")

@@ -44,6 +44,9 @@ def _parts(outcome: Outcome, blank: Acceptance) -> Iterator[tuple[str, Judgement
         sides = blank._replace(candidate=digest(change.after.triggers), against=(digest(change.old_triggers),))
         yield MATCHER, plan.matched, sides
     blank = blank._replace(candidate=entry_digest(change.after.entry))
+    if plan.unloaded:
+        places = tuple(sorted({loss.where for loss in change.hiding_losses}))
+        yield plan.runner, plan.unloaded, blank._replace(against=(entry_digest(change.old_entry),), unloaded=places)
     if plan.hidden:
         yield plan.runner, plan.hidden, blank._replace(against=(entry_digest(plan.hidden_entry),))
     for task, judgement in outcome.judged(plan.tasks):
@@ -51,6 +54,8 @@ def _parts(outcome: Outcome, blank: Acceptance) -> Iterator[tuple[str, Judgement
 
 
 def _covering(judgement: Judgement, blank: Acceptance) -> Acceptance:
+    if blank.unloaded:
+        return blank
     fallen = [case for case in judgement.cases if case.status in _FALLEN]
     return blank._replace(
         cases={case.key: case.candidate for case in fallen if case.candidate},
@@ -68,6 +73,7 @@ def _added(accepted: Sequence[Acceptance], new: Acceptance) -> tuple[Acceptance,
         against=tuple(sorted({*last.against, *new.against})),
         cases={**last.cases, **new.cases},
         hidden=tuple(sorted({*last.hidden, *new.hidden})),
+        unloaded=tuple(sorted({*last.unloaded, *new.unloaded})),
         under_min_recall=last.under_min_recall or new.under_min_recall,
     )
     return (*accepted[:-1], joined)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from skillgate.changes.change import Change
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import CaseResult
 from skillgate.judge.standard import Acceptance
 from skillgate.measure.digests import entry_digest
+from skillgate.settings import AGENTS
+from skillgate.skills.policies import Policies
 
 # An accepted loss counts as repaired where its good runs would come by luck less often than this.
 _LUCK = 0.01
@@ -34,13 +37,23 @@ def without_repairs(accepted: Sequence[Acceptance], outcome: Outcome) -> tuple[A
     for given in accepted:
         if not skill.disabled and not skill.paths:
             given = given._replace(hidden=())
+        if given.unloaded:
+            given = given._replace(unloaded=_still_unloaded(given, outcome.plan.change))
         if _has_recovered(outcome):
             given = given._replace(under_min_recall=False)
         if given.candidate != entry_digest(skill.entry):
             given = _without_repaired_cases(given, _newly_measured(outcome))
-        if given.cases or given.hidden or given.under_min_recall:
+        if given.cases or given.hidden or given.unloaded or given.under_min_recall:
             kept.append(given)
     return tuple(kept)
+
+
+def _still_unloaded(given: Acceptance, change: Change) -> tuple[str, ...]:
+    catalog = change.catalog
+    mounts = catalog.groups.mounts.get(change.folder, [])
+    loaded = {mount.group for mount in mounts if mount.is_read_by_all}
+    loaded |= set(AGENTS) - {ban.agent for ban in Policies(catalog.snapshot).bans(change.folder, mounts)}
+    return tuple(place for place in given.unloaded if place not in loaded)
 
 
 def _newly_measured(outcome: Outcome) -> Sequence[CaseResult]:

@@ -57,7 +57,7 @@ def _of_strays(changes: Changes, request: Request) -> Iterable[Finding]:
 
 def _of_settings(changes: Changes, request: Request) -> list[Finding]:
     snapshots = changes.snapshots
-    had_skills = bool(changes.before.files or changes.before.excluded)
+    had_skills = bool(changes.before.files or changes.before.found.excluded)
     if not request.leads or not had_skills or snapshots.changed.isdisjoint(settings_file.FILES):
         return []
     # The old settings say what is ignored, or a change could hide this very finding.

@@ -59,7 +59,7 @@ def _of_this_entry(plan: Plan, task: Task, current: Measurement) -> Gap:
         return Gap(Lack.QUERY, lacking)
     if task.purpose is Purpose.SURVEY or any(found.sides == wanted.sides for found in compared):
         return Gap(Lack.RUNS)
-    if compared or (plan.change.has_entered and task.purpose is Purpose.NEW):
+    if compared or (task.group in plan.change.entered and task.purpose is Purpose.NEW):
         return Gap(Lack.SIBLINGS)
     if task.purpose is Purpose.BEST:
         return Gap(Lack.BEST)

@@ -1,5 +1,6 @@
 """The tasks for a skill whose entry did not change, and that is held to its recording."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from skillgate.gate.replay import Replay
@@ -13,7 +14,22 @@ from skillgate.measure.digests import entry_digest
 from skillgate.recordings.history import digests_of
 
 
+def of_held(makers: Sequence[Tasks], *, completes: bool, is_live: bool, with_probes: bool) -> list[Task]:
+    """`makers` has one for each of the skill's groups."""
+    helds = [Held(maker, completes=completes, is_live=is_live, with_probes=with_probes) for maker in makers]
+    debt = makers[0].history.debt(makers[0].entry)
+    if not debt:
+        recorded_in = (held for held in helds if len(helds) > 1 and held.was_measured_here())
+        return next(recorded_in, helds[0]).tasks()
+    if not debt.entry:
+        # It was refused as a newcomer, and so only in the groups that it entered.
+        helds = [held for held in helds if held.was_decided_here()] or helds
+    return [task for held in helds for task in held.owing(debt)]
+
+
 class Held:
+    """In one group."""
+
     def __init__(self, tasks: Tasks, *, completes: bool, is_live: bool, with_probes: bool) -> None:
         """`completes` is whether the recording is to be brought up to date."""
         self._tasks = tasks
@@ -26,9 +42,19 @@ class Held:
         self._replay = Replay(tasks.history, self._staging)
         self._current = tasks.history.current(tasks.entry)
 
+    def was_measured_here(self) -> bool:
+        current = self._current
+        return bool(current and not self._staging.is_outdated(current.listing, current.siblings))
+
+    def was_decided_here(self) -> bool:
+        return any(found.decided and self._is_of_this_group(found) for found in self._replay.comparisons)
+
+    def _is_of_this_group(self, comparison: Comparison) -> bool:
+        """One from a group that the skill is no longer in counts for its first."""
+        tasks, recorded = self._tasks, comparison.sides.group
+        return recorded == tasks.group or (tasks.is_first and recorded not in tasks.change.groups)
+
     def tasks(self) -> list[Task]:
-        if debt := self._history.debt(self._entry):
-            return self._owing(debt)
         if self._is_live:
             return self._survey_again()
         if self._current and self._tasks.reuses:
@@ -37,7 +63,7 @@ class Held:
             return self._survey()
         return []
 
-    def _owing(self, debt: Measurement) -> list[Task]:
+    def owing(self, debt: Measurement) -> list[Task]:
         """Only `record` measures a refusal again. A check replays it."""
         if not self._current or self._completes or self._is_live:
             return self._tasks.of_debt(debt)
@@ -45,9 +71,10 @@ class Held:
 
     def _refusal(self, debt: Measurement) -> list[Task]:
         owed = entry_digest(debt.entry)
-        comparisons = [found for found in self._replay.comparisons if found.decided]
-        if all(found.before != owed for found in comparisons):
-            comparisons = [found for found in self._replay.comparisons if found.before == owed][:1]
+        own = list(filter(self._is_of_this_group, self._replay.comparisons))
+        comparisons = [found for found in own if found.decided]
+        if not any(found.decided and found.before == owed for found in self._replay.comparisons):
+            comparisons = [found for found in own if found.before == owed][:1]
         tasks = [self._judged_again(comparison) for comparison in comparisons]
         return tasks if all(task.replay for task in tasks) else []
 

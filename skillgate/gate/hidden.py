@@ -46,5 +46,17 @@ def judge(change: Change, old_paths: tuple[str, ...], accepted: Sequence[Accepta
     return Judgement(Verdict.ACCEPTED, ground, cases, accepted=used)
 
 
+def judge_losses(change: Change, accepted: Sequence[Acceptance]) -> Judgement:
+    """For a skill that a plugin or an agent no longer loads. An acceptance covers the places that it names."""
+    covering = {place: given for given in accepted for place in given.unloaded}
+    positives = [item for item in change.cases if item.case.should_trigger]
+    cases = [CaseResult(case.query, True, None, None, edit=edit, status=Status.LOST) for case, edit in positives]
+    if any(loss.where not in covering for loss in change.hiding_losses):
+        return Judgement(Verdict.REGRESSION, Ground.UNLOADED, cases)
+    used = tuple(covering[loss.where] for loss in change.hiding_losses)
+    cases = [case._replace(status=Status.ACCEPTED, accepted=used[-1].reason) for case in cases]
+    return Judgement(Verdict.ACCEPTED, Ground.UNLOADED, cases, accepted=used)
+
+
 def _reaches(paths: tuple[str, ...], case: Case) -> bool:
     return not paths or any(any_matches(paths, normal_path(file)) for file in case.files)

@@ -114,9 +114,9 @@ class Judging:
         folders: set[str] = set()
         for outcome in outcomes:
             plan = outcome.plan
-            for _, judgement in outcome.judged(plan.tasks[:1]):
-                if judgement.reading and judgement.reading.charges and not plan.base:
-                    group = self._changes.group(plan.change.folder)
+            for task, judgement in outcome.judged(plan.tasks):
+                if judgement.reading and judgement.reading.charges and not plan.base and not task.follows:
+                    group = self._changes.group(task.group)
                     folders.update(group.folders[name] for name in judgement.reading.charges)
         folders.difference_update(outcome.plan.change.folder for outcome in outcomes)
         return [Selected(folder, is_drawn_in=True) for folder in sorted(folders)]

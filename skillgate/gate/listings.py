@@ -1,6 +1,6 @@
 """Which siblings are listed with a skill, and which of their queries are tried on it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Listings:
 
     def _size(self, name: str) -> int:
         if name not in self._sizes:
-            lines = [len(entry.line) + 1 for entry in self.group.member(name) if entry]
+            lines = [len(self.group.as_listed(name, entry).line) + 1 for entry in self.group.member(name) if entry]
             self._sizes[name] = max(lines, default=0)
         return self._sizes[name]
 
@@ -91,14 +91,16 @@ class Listings:
                 texts[name] = _text_of(entry)
         return Nearness(texts)
 
-    def stage(self, siblings: Sequence[str], old: Entry | None, new: Entry, *, as_before: bool) -> Staged:
+    def stage(
+        self, siblings: Sequence[str], old: Entry | None, new: Entry, *, as_before: bool, is_bare: bool = False
+    ) -> Staged:
         """`as_before` gives the old side the baseline's siblings. Otherwise only the skill itself differs."""
-        members = [self.group.member(name) for name in siblings]
-        today = [member.new for member in members if member.new]
-        then = [member.old for member in members if member.old] if as_before else today
+        members = {name: self.group.member(name) for name in siblings}
+        today = {name: member.new for name, member in members.items()}
+        then = {name: member.old for name, member in members.items()} if as_before else today
         rivals = [name for name in siblings if name in self.group.changed] if as_before else []
-        old_listing = tuple(sorted([*then, old] if old else then))
-        new_listing = tuple(sorted([*today, new]))
+        old_listing = self.listing({**then, new.name: old}, is_bare=is_bare)
+        new_listing = self.listing({**today, new.name: new}, is_bare=is_bare)
         sides = Sides(
             self.group.path,
             tuple(siblings),
@@ -107,6 +109,12 @@ class Listings:
             rivals={name: entry_digest(self.group.changed[name]) for name in rivals},
         )
         return Staged(sides, old_listing, new_listing)
+
+    def listing(self, entries: Mapping[str, Entry | None], *, is_bare: bool) -> Entries:
+        """`is_bare` leaves out what a plugin or a link makes of their names, as older recordings did."""
+        if is_bare or not self.group.has_mounts:
+            return tuple(sorted(filter(None, entries.values())))
+        return tuple(sorted(self.group.as_listed(name, entry) for name, entry in entries.items() if entry))
 
     def entries_today(self, name: str, recorded: Sequence[str]) -> list[Entry]:
         entries = (self.group.member(other).new for other in self.as_recorded(name, recorded))

@@ -36,11 +36,10 @@ def _is_zero(positives: Sequence[Tally | None]) -> bool:
 
 def _cases(change: Change, group: Group) -> list[CaseResult]:
     catalog = change.catalog
-    others = [catalog.skill(folder) for folder in catalog.siblings(change.folder)]
-    others = [skill for skill in others if not skill.triggers.empty]
+    others = [skill for skill in catalog.siblings(change.folder, group.path) if not skill.triggers.empty]
     ranking = Ranking(others, catalog.settings)
     found = [_own_case(item, change, group, ranking) for item in change.cases]
-    can_crowd_out = len(others) >= ranking.limit and (change.triggers_changed or change.has_entered)
+    can_crowd_out = len(others) >= ranking.limit and (change.triggers_changed or group.path in change.entered)
     if can_crowd_out:
         found += _crowded_out(change, group, others, ranking)
     return found
@@ -62,7 +61,7 @@ def _own_case(item: MergedCase, change: Change, group: Group, ranking: Ranking) 
 def _crowded_out(change: Change, group: Group, others: Sequence[Skill], ranking: Ranking) -> Iterator[CaseResult]:
     """A sibling loses a case only where this skill pushes it past the limit."""
     after = change.after
-    before = None if change.has_entered else change.before
+    before = None if group.path in change.entered else change.before
     for other in others:
         for case in group.cases_old_and_new(other.name):
             if not case.should_trigger or not ranking.own(after, case) or group.claims(after.name, case.query):

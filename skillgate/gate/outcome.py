@@ -71,16 +71,19 @@ class Outcome:
 
     @property
     def live_runs(self) -> int:
-        """The most that one of its comparisons read. They share the new side's."""
-        readings = (judgement.reading for _, judgement in self.judged(self.plan.tasks))
-        return max((reading.live_runs for reading in readings if reading), default=0)
+        """In each group, the most that one of its comparisons read. They share the new side's."""
+        by_group: dict[str, int] = {}
+        for task, judgement in self.judged(self.plan.tasks):
+            if judgement.reading:
+                by_group[task.group] = max(by_group.get(task.group, 0), judgement.reading.live_runs)
+        return sum(by_group.values())
 
     @cached_property
     def overall(self) -> Judgement:
         plan = self.plan
         if plan.is_invalid:
             return Judgement(Verdict.INVALID, Ground.LINT_ERROR)
-        if parts := [part for part in (plan.hidden, self.by_model, plan.matched) if part]:
+        if parts := [part for part in (plan.unloaded, plan.hidden, self.by_model, plan.matched) if part]:
             return max(parts, key=lambda part: part.verdict.weight)
         if plan.change.after.disabled and plan.runner != MATCHER:
             return Judgement(Verdict.UNCHANGED, Ground.NOT_INVOCABLE)

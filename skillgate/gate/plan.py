@@ -1,12 +1,12 @@
 """Changes and flags in, frozen tasks out. Nothing here starts an agent or writes a file."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.gate import hidden
-from skillgate.gate.held import Held
+from skillgate.gate.held import of_held
 from skillgate.gate.listings import Listings
 from skillgate.gate.request import Mode, Request
 from skillgate.gate.selection import Selected
@@ -18,7 +18,6 @@ from skillgate.judge.verdict import NO_EVALS, Ground, Judgement
 from skillgate.measure.digests import digest
 from skillgate.recordings.history import History, digests_of
 from skillgate.recordings.track import Recording, Track
-from skillgate.skills.groups import group_of
 from skillgate.skills.skill import Entry
 
 MATCHER = "triggers"
@@ -48,11 +47,12 @@ class Plan:
     # The parts that need no run. `settled` is the model's, where that has no task.
     hidden: Judgement | None = None
     hidden_entry: Entry | None = None
+    unloaded: Judgement | None = None
     matched: Judgement | None = None
     settled: Judgement | None = None
     tasks: tuple[Task, ...] = ()
-    # It decides no verdict, but the recording must not launder what went around the hook.
-    owed: Task | None = None
+    # They decide no verdict, but the recording must not launder what went around the hook.
+    owed: tuple[Task, ...] = ()
 
     @property
     def runner(self) -> str:
@@ -70,7 +70,7 @@ class Plan:
 
     @property
     def every_task(self) -> tuple[Task, ...]:
-        return (*self.tasks, self.owed) if self.owed else self.tasks
+        return self.tasks + self.owed
 
 
 _NO_TRACK = Track()
@@ -109,7 +109,7 @@ def _completes(change: Change, item: Selected, request: Request) -> bool:
     if not request.complete or change.changes_listing:
         return False
     paths_changed = bool(change.before and change.before.paths != change.after.paths)
-    if request.accept and change.before and (change.triggers_changed or paths_changed):
+    if request.accept and change.before and (change.triggers_changed or paths_changed or change.hiding_losses):
         # Those losses are accepted with no agent.
         return False
     return item.is_named or item.is_held or change.needs_recording
@@ -128,7 +128,9 @@ class _Planner:
             plan.change.read_recording()
         if plan.base == plan.selected.base:
             plan = replace(plan, matched=self._matched(plan))
-        if plan.runner == MATCHER:
+        if plan.change.hiding_losses:
+            plan = _with_unloaded(plan)
+        if plan.runner == MATCHER or (plan.unloaded and plan.unloaded.verdict is Verdict.REGRESSION):
             return plan
         plan = _with_hidden(plan)
         if plan.change.after.disabled or (plan.hidden and plan.hidden.verdict is Verdict.REGRESSION):
@@ -139,7 +141,7 @@ class _Planner:
 
     def _matched(self, plan: Plan) -> Judgement | None:
         change, alone = plan.change, plan.runner == MATCHER
-        is_entering = change.has_entered and not change.after.triggers.empty
+        is_entering = bool(change.entered) and not change.after.triggers.empty
         is_asked_for = alone and (not change.before or (plan.selected.is_held and self._request.mode is Mode.LIVE))
         if not (change.triggers_changed or is_entering or is_asked_for):
             return NO_EVALS if alone and plan.selected.is_held and not change.cases else None
@@ -149,7 +151,9 @@ class _Planner:
 
         accepted = plan.history(MATCHER).in_force([digest(change.old_triggers)], is_held=False)
         standard = Standard(self._changes.settings.min_recall if alone else 0.0, accepted)
-        return matcher.judge(change, self._changes.group(change.folder), standard, alone=alone)
+        groups = self._changes.groups_of(change.folder)
+        judgements = [matcher.judge(change, group, standard, alone=alone) for group in groups]
+        return max(judgements, key=lambda judgement: judgement.verdict.weight)
 
     def _with_tasks(self, plan: Plan) -> Plan:
         change, entry = plan.change, plan.change.after.listed
@@ -164,37 +168,49 @@ class _Planner:
         return replace(plan, settled=NO_EVALS) if entry or plan.is_held else plan
 
     def _tasks(self, plan: Plan, entry: Entry) -> list[Task]:
-        maker, request = self._maker(plan, entry, plan.base), self._request
+        change, request = plan.change, self._request
         if not plan.is_held:
-            return maker.of_change()
-        if plan.base != plan.selected.base and not maker.history.committed_debt(entry):
+            makers = self._makers(plan, entry, plan.base, filter(change.changes_listing_of, change.groups))
+            return [task for maker in makers for task in maker.of_change()]
+        if plan.base != plan.selected.base and not plan.history().committed_debt(entry):
             return []
-        is_live = request.mode is Mode.LIVE
-        return Held(maker, completes=plan.completes, is_live=is_live, with_probes=request.save).tasks()
+        makers = self._makers(plan, entry, plan.base, change.groups)
+        return of_held(makers, completes=plan.completes, is_live=request.mode is Mode.LIVE, with_probes=request.save)
 
-    def _owed(self, plan: Plan, entry: Entry) -> Task | None:
+    def _owed(self, plan: Plan, entry: Entry) -> tuple[Task, ...]:
         change = plan.change
         if not self._request.save or plan.is_held or plan.base != plan.selected.base or not change.before:
-            return None
+            return ()
         debt = plan.history().committed_debt(change.old_entry)
         if not debt or debt.entry == entry:
-            return None
-        return self._maker(plan, entry, EARLIER_RECORDING).against(debt)
+            return ()
+        return tuple(maker.against(debt) for maker in self._makers(plan, entry, EARLIER_RECORDING, change.groups))
 
-    def _maker(self, plan: Plan, entry: Entry, base: str) -> Tasks:
-        listings = self._listings_of(plan.change.folder)
-        reuses = self._request.reuses
-        return Tasks(
-            change=plan.change, entry=entry, history=plan.history(), listings=listings, base=base, reuses=reuses
-        )
+    def _makers(self, plan: Plan, entry: Entry, base: str, groups: Iterable[str]) -> list[Tasks]:
+        return [
+            Tasks(
+                change=plan.change,
+                entry=entry,
+                history=plan.history(),
+                listings=self._listings_of(group),
+                base=base,
+                reuses=self._request.reuses,
+                is_first=not index,
+            )
+            for index, group in enumerate(groups)
+        ]
 
-    def _listings_of(self, folder: str) -> Listings:
-        path = group_of(folder)
+    def _listings_of(self, path: str) -> Listings:
         if path not in self._listings:
-            group = self._changes.group(folder)
+            group = self._changes.group(path)
             judged = {name for name in group.changed if group.folders[name] in self._folders}
             self._listings[path] = Listings(group, most_probes=self._changes.settings.probes, judged=judged)
         return self._listings[path]
+
+
+def _with_unloaded(plan: Plan) -> Plan:
+    accepted = plan.history().in_force(digests_of(plan.change.old_entry), is_held=False)
+    return replace(plan, unloaded=hidden.judge_losses(plan.change, accepted))
 
 
 def _with_hidden(plan: Plan) -> Plan:

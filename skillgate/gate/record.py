@@ -68,7 +68,13 @@ def _comparisons(old: Sequence[Comparison], outcome: Outcome) -> tuple[Compariso
     """The new ones, and those old ones that none of them supersedes."""
     new = _new_comparisons(outcome)
     replayed = _replayed(outcome)
-    kept = [found for comparison in old if (found := _kept(comparison, new, is_replayed=comparison.sides in replayed))]
+    groups = outcome.plan.change.groups
+    kept = []
+    for comparison in old:
+        group = comparison.sides.group
+        rivals = [found for found in new if found.sides.group == group or group not in groups]
+        if found := _kept(comparison, rivals, is_replayed=comparison.sides in replayed):
+            kept.append(found)
     return tuple(sorted([*new, *kept], key=lambda comparison: (not comparison.decided, comparison.purpose.rank)))
 
 

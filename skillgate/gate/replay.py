@@ -30,9 +30,10 @@ class Replay:
         return [found for found in self._history.own.comparisons if found.agent and found.agent.suits(pinned)]
 
     def matching(self, task: Task) -> list[Comparison]:
-        """Those of the task's two entries."""
+        """Those of the task's two entries. One from another group serves only while its own has none."""
         wanted = task.purpose, entry_digest(task.before)
-        return [found for found in self.comparisons if (found.purpose, found.before) == wanted]
+        matching = [found for found in self.comparisons if (found.purpose, found.before) == wanted]
+        return [found for found in matching if found.sides.group == task.group] or matching
 
     def of_pairs(self, task: Task, cases: Cases) -> Reading | None:
         """The task's own comparison, if it is recorded. One among today's siblings is preferred."""
@@ -47,9 +48,8 @@ class Replay:
         reading = self.read(task, replace(recorded, cases=(*own, *probes)))
         if not reading or not self._are_as_recorded(list(reading.charges), recorded):
             return None
-        today = self._staging.stage(task, self._siblings_today(task, recorded, cases)).sides
-        is_same = (today.old, today.new) == (recorded.sides.old, recorded.sides.new)
-        if not is_same and today.group != recorded.sides.group:
+        is_same = self._staging.has_sides(task, self._siblings_today(task, recorded, cases), recorded.sides)
+        if not is_same and task.purpose is Purpose.NEW and task.group != recorded.sides.group:
             return None
         return reading._replace(is_outdated=not is_same or self._lacks_probes(task, probes))
 

@@ -41,8 +41,8 @@ def _witnesses(changes: Changes, selected: list[Selected]) -> list[Selected]:
     """A theft that is to be accepted may show only in the comparison of the changed sibling that suffers it."""
     folders: set[str] = set()
     for item in selected:
-        if changes.of(item.folder).changes_listing:
-            group = changes.group(item.folder)
+        change = changes.of(item.folder)
+        for group in map(changes.group, filter(change.changes_listing_of, change.groups)):
             folders.update(group.folders[name] for name in group.changed if group.positives(name))
     folders.difference_update(item.folder for item in selected)
     return [Selected(folder, is_drawn_in=True) for folder in sorted(folders)]
@@ -81,10 +81,10 @@ def _skills_of(path: str, changes: Changes) -> list[str] | None:
         return [path]
     if after.snapshot.kind(path) == "folder":
         below = [folder for folder in after.files if under(folder, path)]
-        below += [folder for link, folder in after.aliases.items() if under(link, path)]
+        below += [folder for link, folder in after.found.aliases.items() if under(link, path)]
         if below:
             return below
-    if any(under(file, path) for file in after.excluded):
+    if any(under(file, path) for file in after.found.excluded):
         return []
     owner = after.owner(path)
     if owner is not None and after.snapshot.resolve(path):

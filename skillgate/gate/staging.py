@@ -6,7 +6,7 @@ from dataclasses import replace
 from skillgate.changes.cases import MergedCase
 from skillgate.gate.listings import Listings, Staged
 from skillgate.judge.result import Key
-from skillgate.judge.task import Case, Comparison, Task
+from skillgate.judge.task import Case, Comparison, Sides, Task
 from skillgate.measure.digests import entry_digest, listing_digest
 from skillgate.skills.skill import Entry
 
@@ -60,7 +60,18 @@ class Staging:
 
     def is_outdated(self, listing: str, siblings: Sequence[str]) -> bool:
         """Whether other skills have changed since this listing was recorded."""
-        return listing != listing_digest([self.entry, *self.listings.entries_today(self.entry.name, siblings)])
+        today = [self.entry, *self.listings.entries_today(self.entry.name, siblings)]
+        if listing == listing_digest(today):
+            return False
+        return listing != listing_digest(self.listings.listing({entry.name: entry for entry in today}, is_bare=False))
+
+    def has_sides(self, task: Task, siblings: Sequence[str], recorded: Sides) -> bool:
+        """Whether those listings are today's, under the names that the agent shows or under bare ones."""
+        for is_bare in (False, True) if self._group.has_mounts else (True,):
+            sides = self.stage(task, siblings, is_bare=is_bare).sides
+            if (sides.old, sides.new) == (recorded.old, recorded.new):
+                return True
+        return False
 
     def siblings(self, cases: Cases, probes: Sequence[Key], recorded: Sequence[str] | None) -> tuple[str, ...]:
         name = self.entry.name
@@ -71,8 +82,9 @@ class Staging:
         owners = list(dict.fromkeys(key.owner for key in probes))
         return self.listings.siblings(self.entry, cases, first=heirs, owners=owners)
 
-    def stage(self, task: Task, siblings: Sequence[str]) -> Staged:
-        return self.listings.stage(siblings, self._old_entry(task), self.entry, as_before=self.as_before)
+    def stage(self, task: Task, siblings: Sequence[str], *, is_bare: bool = False) -> Staged:
+        old = self._old_entry(task)
+        return self.listings.stage(siblings, old, self.entry, as_before=self.as_before, is_bare=is_bare)
 
     def _old_entry(self, task: Task) -> Entry | None:
         if not task.purpose.has_two_sides:

@@ -38,8 +38,7 @@ def _earlier_best(mark: Measurement | None, current: Measurement, outcome: Outco
 def _still_owed(outcome: Outcome) -> Measurement | None:
     """The entry that this one has not been cleared against, if there is one."""
     plan, history = outcome.plan, outcome.plan.history()
-    if plan.owed:
-        judgement = outcome.judgements[plan.owed]
+    for _, judgement in outcome.judged(plan.owed):
         if judgement.has_loss or judgement.verdict is Verdict.UNMEASURED:
             return history.committed_debt(plan.change.old_entry)
     judged = outcome.judged(plan.tasks)

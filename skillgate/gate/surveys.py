@@ -4,7 +4,7 @@ from skillgate.gate.staging import Cases, Staging
 from skillgate.judge import verdict
 from skillgate.judge.result import Key
 from skillgate.judge.task import Measurement, Reading, Task
-from skillgate.measure.digests import digest
+from skillgate.measure.digests import digest, format1_fields
 from skillgate.recordings import surveys
 from skillgate.recordings.history import History
 from skillgate.recordings.surveys import Found, Labels, Survey
@@ -57,7 +57,8 @@ class SurveyReplay:
         listings, name = self._staging.listings, self._entry.name
         if listings.group.changed.keys() - {name}:
             return True
-        return digest(listings.entries_today(name, survey.siblings)) != survey.siblings_digest
+        siblings = listings.entries_today(name, survey.siblings)
+        return digest(list(map(format1_fields, siblings))) != survey.siblings_digest
 
 
 def _labels(cases: Cases) -> Labels:

@@ -32,15 +32,25 @@ class Tasks:
     base: str
     # Whether recorded runs may be used at all.
     reuses: bool
+    # A skill in several groups is held to its best entry in the first of them.
+    is_first: bool = True
+
+    @property
+    def group(self) -> str:
+        return self.listings.group.path
+
+    @property
+    def _has_entered(self) -> bool:
+        return self.group in self.change.entered
 
     def of_change(self) -> list[Task]:
         """The first decides, and the others are measured only if it passes."""
         change = self.change
         cases = for_a_model(change.cases)
-        before = None if change.has_entered else change.old_entry
+        before = None if self._has_entered else change.old_entry
         first = self._compare(Purpose.EDIT if before else Purpose.NEW, before, cases, is_held=False)
         tasks = [first]
-        if change.has_entered and change.old_entry and change.entry_changed and cases:
+        if self._has_entered and change.old_entry and change.entry_changed and cases:
             tasks.append(self._compare(Purpose.MOVED, change.old_entry, cases, is_held=False, follows=first))
         return tasks + self._against_the_best(tasks, is_held=False)
 
@@ -58,7 +68,7 @@ class Tasks:
 
     def _against_the_best(self, tasks: Sequence[Task], *, is_held: bool) -> list[Task]:
         first = tasks[0]
-        mark = self.history.mark(is_held=is_held)
+        mark = self.history.mark(is_held=is_held) if self.is_first else None
         if not mark or not mark.entry or mark.entry in (self.entry, *(task.before for task in tasks)):
             return []
         if first.standard.is_accepted or self._is_answered_by_format_1(first):
@@ -105,9 +115,8 @@ class Tasks:
             accepted=accepted,
             is_accepted=any(given.cases or given.under_min_recall for given in for_this_entry),
         )
-        group = self.listings.group.path
         return Task(
-            name=self.entry.name, group=group, purpose=purpose, base=self.base, before=before, standard=standard
+            name=self.entry.name, group=self.group, purpose=purpose, base=self.base, before=before, standard=standard
         )
 
     def _compare(
@@ -136,7 +145,7 @@ class Tasks:
 
     def _unless_elsewhere(self, reading: Reading | None, task: Task) -> Reading | None:
         """What a skill did in its old group says nothing of what it takes in the new one."""
-        is_entry = self.change.has_entered and task.purpose is Purpose.NEW
+        is_entry = self._has_entered and task.purpose is Purpose.NEW
         return None if is_entry and reading and reading.is_outdated else reading
 
     def _continuing(self, task: Task, cases: Cases, staging: Staging, replay: Replay) -> Task:

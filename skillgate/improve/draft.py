@@ -14,7 +14,6 @@ from skillgate.measure.harness import Harness
 from skillgate.repo import files
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import join
-from skillgate.skills.groups import group_of
 from skillgate.skills.skill import Entry
 
 _WANTED, _FEWEST, _MOST = 10, 4, 15
@@ -85,7 +84,7 @@ def draft(catalog: Catalog, folder: str, head: Catalog, harness: Harness) -> lis
 def _prompt(catalog: Catalog, folder: str, entry: Entry) -> str:
     text = (catalog.snapshot.read(catalog.files[folder]) or b"").decode("utf-8-sig", errors="replace")
     body = text[len(catalog.skill(folder).block.text) :].lstrip("-").strip()[:_BODY_CHARACTERS]
-    group = Group(group_of(folder), catalog)
+    group = Group(catalog.groups.of(folder)[0], catalog)
     others = (group.member(name).new for name in Listings(group, most_probes=0).siblings(entry, ()))
     siblings = "\n".join(other.line for other in others if other) or "(none)"
     return _PROMPT.format(entry=entry.line, body=body, siblings=siblings, wanted=_WANTED)

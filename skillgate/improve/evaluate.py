@@ -25,7 +25,6 @@ from skillgate.measure.obstacle import Obstacle
 from skillgate.measure.source import Source
 from skillgate.repo.snapshot import read_disk
 from skillgate.reports.obstacles import of_obstacle
-from skillgate.skills.groups import group_of
 from skillgate.skills.skill import Entry, Skill
 from skillgate.triggers.ranking import Ranking
 
@@ -46,7 +45,7 @@ class Subject:
 
     @cached_property
     def listings(self) -> Listings:
-        group = Group(group_of(self.skill.folder), self.catalog)
+        group = Group(self.catalog.groups.of(self.skill.folder)[0], self.catalog)
         return Listings(group, most_probes=self.catalog.settings.probes)
 
     @cached_property
@@ -130,7 +129,7 @@ def measure(
 
 def _match(subject: Subject, threshold: float) -> list[Row]:
     catalog, skill = subject.catalog, subject.skill
-    ranking = Ranking(map(catalog.skill, catalog.siblings(skill.folder)), catalog.settings)
+    ranking = Ranking(catalog.siblings(skill.folder, subject.listings.group.path), catalog.settings)
     rows = []
     for case in subject.cases:
         is_hit = skill.name in ranking.chosen(skill, case)

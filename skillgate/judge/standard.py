@@ -18,6 +18,8 @@ class Acceptance(NamedTuple):
     # Positive queries that the skill is now hidden from.
     hidden: tuple[str, ...] = ()
     under_min_recall: bool = False
+    # The plugins, folders and agents that no longer load the skill.
+    unloaded: tuple[str, ...] = ()
 
     @property
     def identity(self) -> tuple[str, str]:

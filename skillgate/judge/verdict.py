@@ -20,6 +20,7 @@ class Ground(Enum):
     FELL_TO_ZERO = auto()
     DISABLED = auto()
     OUT_OF_PATHS = auto()
+    UNLOADED = auto()
     OBSTACLE = auto()
     NO_CASES = auto()
     UNREADABLE_CASES = auto()

@@ -31,18 +31,19 @@ def duplicate_keys(skill: Skill) -> Iterator[Fault]:
 def name(skill: Skill) -> Iterator[Fault]:
     block = skill.block
     node = block.fields.get("name") or block.fields.get("skill_name")
+    folder = skill.names[0]
     if node is None or node.type == "null" or (node.kind == "scalar" and not node.text.strip()):
-        yield block.fault("name-missing", f"there is no name. Add: name: {skill.name}", node)
+        yield block.fault("name-missing", f"there is no name. Add: name: {folder}", node)
         return
     written = unicodedata.normalize("NFKC", node.text)
-    is_folder = written == unicodedata.normalize("NFKC", skill.name)
+    is_folder = written == unicodedata.normalize("NFKC", folder)
     if not _is_name(written):
-        mend = f"Write: name: {skill.name}" if _is_name(skill.name) else "Rename it, and its folder."
+        mend = f"Write: name: {folder}" if _is_name(folder) else "Rename it, and its folder."
         what = quoted(node.text) if node.kind == "scalar" else type_name(node)
         message = f"the name is {what}, not 1 to {MOST_NAME} lower-case letters, digits and single hyphens."
         yield block.fault("name-invalid", f"{message} {mend}", node)
     elif skill.folder and not is_folder:
-        message = f"the name is {quoted(written)}, but the folder is {quoted(skill.name)}. Make them the same."
+        message = f"the name is {quoted(written)}, but the folder is {quoted(folder)}. Make them the same."
         yield block.fault("name-mismatch", message, node)
 
 

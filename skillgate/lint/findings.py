@@ -44,6 +44,8 @@ RULES: dict[str, tuple[str, str]] = {
     "listing-too-long": (WARNING, "Siblings together outgrow the listing's 8,000 characters"),
     "description-shared": (WARNING, "Two siblings have the same description"),
     "linked-file": (WARNING, "`SKILL.md` is itself a link, which Codex skips"),
+    "manifest-invalid": (WARNING, "Claude Code refuses a plugin's manifest, or a path in it"),
+    "group-empty": (WARNING, "A glob in `groups` matches no skill"),
     "trigger-repeated": (WARNING, "A glob or keyword is repeated"),
     "trigger-keyword-unmatchable": (WARNING, "A keyword that is a stop word or only punctuation"),
     "trigger-glob-everything": (WARNING, "A glob that matches every file"),
@@ -52,6 +54,7 @@ RULES: dict[str, tuple[str, str]] = {
     "evals-one-sided": (WARNING, "An eval set has no positive or no negative"),
     "evals-are-results": (WARNING, "A file named as a trigger set holds results"),
     "evals-left-behind": (WARNING, "In `check`: a rename left the eval set behind"),
+    "skill-unloaded": (WARNING, "In `check`: a plugin or an agent no longer loads a skill, and that is no regression"),
     "settings-loosened": (WARNING, "In `check`: the change makes the gate easier to pass"),
 }
 

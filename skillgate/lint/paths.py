@@ -47,7 +47,7 @@ def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> L
                 _require_skill(project, catalog, scope, found)
         findings += [item._replace(path=project.shown(item.path)) for item in select(found, catalog.settings)]
         skills += len(catalog.files)
-        excluded += len(catalog.excluded)
+        excluded += len(catalog.found.excluded)
     return Linted(findings, skills, excluded, fixed)
 
 
@@ -64,9 +64,9 @@ def _of_skills(catalog: Catalog, strict: bool, folders: Sequence[str]) -> tuple[
 def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[Finding]) -> None:
     if scope in catalog.files or catalog.files.get(parent(scope)) == scope:
         return
-    places = (*catalog.files.values(), *catalog.aliases, *(item.path for item in found))
+    places = (*catalog.files.values(), *catalog.found.aliases, *(item.path for item in found))
     if not any(under(path, scope) for path in places):
-        left_out = sum(under(parent(path), scope) for path in catalog.excluded)
+        left_out = sum(under(parent(path), scope) for path in catalog.found.excluded)
         why = f" ({left_out} left out by the exclude setting)" if left_out else ""
         raise SkillgateError(f"no SKILL.md in {project.shown(scope)}{why}")
 

@@ -9,7 +9,6 @@ from skillgate.lint.findings import Finding, finding
 from skillgate.repo.snapshot import basename
 from skillgate.skills import frontmatter
 from skillgate.skills.faults import Fault, quoted
-from skillgate.skills.groups import group_of
 from skillgate.skills.names import is_skill_file
 from skillgate.skills.skill import FILE_NAME, LISTING_BUDGET, Skill
 
@@ -93,10 +92,10 @@ def of_eval_set(eval_set: EvalSet) -> list[Finding]:
 
 
 def of_twins(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
-    """Of siblings with one description, each but the first. `descriptions` is by folder."""
-    first: dict[tuple[str, str], str] = {}
+    """Of siblings with one description, each but the first. `descriptions` holds one group's, by folder."""
+    first: dict[str, str] = {}
     for folder, description in descriptions.items():
-        other = first.setdefault((group_of(folder), description), folder)
+        other = first.setdefault(description, folder)
         if other != folder:
             skill, name = catalog.skill(folder), basename(other)
             message = f"{name} has the same description, so agents cannot tell them apart. Say how they differ."
@@ -113,9 +112,9 @@ def outgrows_listing(skills: Iterable[Skill]) -> Skill | None:
     return None
 
 
-def long_listing(skill: Skill) -> Finding:
+def long_listing(skill: Skill, group: str) -> Finding:
     message = (
-        f"the skills in {group_of(skill.folder)} need over {LISTING_BUDGET:,} characters of listing. On a "
+        f"the skills in {group} need over {LISTING_BUDGET:,} characters of listing. On a "
         "200k-context model, some lose their descriptions if all are installed. Shorten them, or split the set."
     )
     return finding(skill.file, Fault("listing-too-long", message, *skill.position()))
@@ -126,21 +125,29 @@ def listed_descriptions(skills: Iterable[Skill]) -> dict[str, str]:
 
 
 def of_siblings(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
-    yield from of_twins(catalog, descriptions)
-    for folders in catalog.groups.values():
-        if last := outgrows_listing(map(catalog.skill, folders)):
-            yield long_listing(last)
+    for group, members in catalog.groups.members.items():
+        folders = members.values()
+        if group not in catalog.groups.mirrors:
+            yield from of_twins(catalog, {folder: descriptions[folder] for folder in folders if folder in descriptions})
+            if last := outgrows_listing(map(catalog.skill, folders)):
+                yield long_listing(last, group)
 
 
 def of_strays(catalog: Catalog, *, once_skills: Iterable[str] = ()) -> Iterator[Finding]:
-    """Links and files that were meant as skills and are none. `once_skills` are links known to have been."""
+    """Links, files, manifests and globs that lead to no skill. `once_skills` are links known to have done so."""
     known = set(once_skills)
-    for link in catalog.dead_links:
+    for link in catalog.found.dead_links:
         if is_skill_file(link) or "skills" in link.split("/")[-2:] or link in known:
             target = quoted(catalog.snapshot.link_text(link), 200)
             message = f"this link leads to {target}, which is not in the repository. Mend or remove it."
             yield finding(link, Fault("broken-link", message))
-    for path in catalog.loose:
+    for path in catalog.found.loose:
         if frontmatter.parse(catalog.snapshot.read(path) or b"").string("description"):
             message = f"Claude Code does not list a loose file. Move it to {path.removesuffix('.md')}/{FILE_NAME}."
             yield finding(path, Fault("skill-misplaced", message))
+    for path, fault in catalog.found.plugins.faults:
+        yield finding(path, fault)
+    if catalog.settings.groups and catalog.found.is_whole:
+        for pattern in catalog.groups.unmatched_patterns:
+            message = f"the glob {quoted(pattern)} in groups matches no skill's folder. Mend or remove it."
+            yield finding(catalog.settings.source, Fault("group-empty", message, subject=pattern))

@@ -23,5 +23,10 @@ def entry_digest(entry: Entry | None) -> str:
     return named_digest(entry._asdict() if entry else {})
 
 
+def format1_fields(entry: Entry | None) -> tuple[str, ...] | None:
+    """What format 1 took an entry's digest of."""
+    return entry and (entry.name, entry.description, entry.when_to_use, entry.alias)
+
+
 def listing_digest(entries: Iterable[Entry]) -> str:
     return named_digest({"entries": sorted(map(entry_digest, entries))})

@@ -82,6 +82,7 @@ def read_acceptance(data: Any) -> Acceptance:
         cases={read_key(case): read_tally(case) for case in typed(data.get("cases", []), list)},
         hidden=texts(data.get("hidden", [])),
         under_min_recall=typed(data.get("under_min_recall", False), bool),
+        unloaded=texts(data.get("unloaded", [])),
     )
 
 
@@ -92,5 +93,5 @@ def write_acceptance(given: Acceptance) -> Data:
         "commit": given.commit,
         **present(candidate=given.candidate),
         "against": given.against,
-        **present(cases=cases, hidden=given.hidden, under_min_recall=given.under_min_recall),
+        **present(cases=cases, hidden=given.hidden, unloaded=given.unloaded, under_min_recall=given.under_min_recall),
     }

@@ -4,7 +4,7 @@ from typing import Any
 
 from skillgate.judge import verdict
 from skillgate.judge.standard import Acceptance, Standard
-from skillgate.measure.digests import digest
+from skillgate.measure.digests import digest, format1_fields
 from skillgate.recordings import fields
 from skillgate.recordings.fields import Data, each, optional, present, text, texts, typed
 from skillgate.recordings.surveys import Found, Survey, Surveys, Zero, suspects
@@ -25,7 +25,8 @@ def read_track(data: Any) -> Track:
 
 def _is_refused(current: Survey, baseline: Survey, accepted: tuple[Acceptance, ...]) -> bool:
     """Format 1 does not say which entry was last cleared, so its two surveys are compared again."""
-    standard = Standard(accepted=tuple(given for given in accepted if digest(baseline.entry) in given.against))
+    name = digest(format1_fields(baseline.entry))
+    standard = Standard(accepted=tuple(given for given in accepted if name in given.against))
     found = Found(current, baseline, suspects(current, lambda probe: True))
     return verdict.decide(found.reading(current.own, standard).cases, standard).has_loss
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from skillgate.judge.standard import Acceptance
 from skillgate.judge.task import Measurement
-from skillgate.measure.digests import digest, entry_digest
+from skillgate.measure.digests import digest, entry_digest, format1_fields
 from skillgate.recordings.surveys import Survey
 from skillgate.recordings.track import Track
 from skillgate.skills.skill import Entry
@@ -13,7 +13,7 @@ from skillgate.skills.skill import Entry
 
 def digests_of(entry: Entry | None) -> tuple[str, str]:
     """An entry's name in format 2, and in format 1."""
-    return entry_digest(entry), digest(entry)
+    return entry_digest(entry), digest(format1_fields(entry))
 
 
 class History(NamedTuple):
@@ -81,7 +81,7 @@ class History(NamedTuple):
             if self._covers(given, against, is_held=is_held):
                 found.append(given)
             elif given.under_min_recall:
-                found.append(given._replace(cases={}, hidden=(), against=()))
+                found.append(given._replace(cases={}, hidden=(), unloaded=(), against=()))
         return tuple(found)
 
     def _covers(self, given: Acceptance, against: Collection[str], *, is_held: bool) -> bool:
@@ -95,7 +95,7 @@ class History(NamedTuple):
         """The best entry. It is the baseline's, so that a change cannot lower it, except by an acceptance."""
         if is_held:
             return self.own.mark or self.committed.mark
-        if any(not self.is_spent(given) and not given.hidden for given in self.own.accepted):
+        if any(not self.is_spent(given) and not (given.hidden or given.unloaded) for given in self.own.accepted):
             return self.own.mark
         return self.committed.mark
 

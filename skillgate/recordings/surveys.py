@@ -10,7 +10,7 @@ from skillgate.judge.result import CaseResult, Key, Tally, is_zero
 from skillgate.judge.standard import Standard
 from skillgate.judge.survey import adaptive
 from skillgate.judge.task import Measured, Measurement, Reading
-from skillgate.measure.digests import digest
+from skillgate.measure.digests import digest, format1_fields
 from skillgate.skills.skill import Entry
 
 Labels = Mapping[Key, bool]
@@ -176,4 +176,4 @@ def _was_zero(entry: Entry | None, labels: Labels, zeros: Iterable[Zero]) -> boo
     positives = {key.query for key, label in labels.items() if label}
     if not entry or not positives:
         return False
-    return any(zero.entry == digest(entry) and positives <= set(zero.positives) for zero in zeros)
+    return any(zero.entry == digest(format1_fields(entry)) and positives <= set(zero.positives) for zero in zeros)

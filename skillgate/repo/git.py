@@ -11,6 +11,7 @@ from skillgate.repo.tree import Files, Tree
 
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
 _BATCH = 60
+_ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 
 
 class Repository:
@@ -133,12 +134,25 @@ class Repository:
         return self._answer("check-ignore", "--", path) is not None
 
     def tree(self, commit: str | None) -> Tree:
-        files: Files = {}
-        for line in self._fields("ls-tree", "-r", commit) if commit else ():
-            details, _, path = line.partition("\t")
-            mode, _, object_id = details.split()
-            files[path] = f"{mode} {object_id}"
-        return Tree(self, files, commit)
+        return Tree(self, _listed(self._fields("ls-tree", "-r", commit) if commit else ()), commit)
+
+    def submodule_files(self, path: str, commit: str) -> Files | None:
+        """None if the commit is not at hand. Otherwise its blobs can be read from now on."""
+        for git_dir in (os.path.join(self.root, path, ".git"), os.path.join(self.common_dir, "modules", path)):
+            objects = self._answer("--git-dir", git_dir, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+            listing = objects and self._answer("--git-dir", git_dir, "ls-tree", "-rz", "--full-tree", commit)
+            if objects and listing is not None:
+                self._borrow(objects)
+                return _listed(listing.split("\0")[:-1])
+        return None
+
+    def _borrow(self, objects: str) -> None:
+        quoted = '"' + objects.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        known = self._environment.get(_ALTERNATES, "")
+        if quoted not in known:
+            self._environment[_ALTERNATES] = f"{quoted}{os.pathsep}{known}"
+            # The running reader does not know of it.
+            self._objects = None
 
     def head_and_index(self) -> tuple[Tree, Tree]:
         """HEAD is derived from the index and its difference, which is far quicker than listing it."""
@@ -166,13 +180,15 @@ class Repository:
         files = self._index()
         for path in self._fields("ls-files", "--modified", "--others", "--exclude-standard"):
             place, folder = os.path.join(self.root, path), os.path.join(self.root, parent(path))
-            files.pop(path, None)
+            was = files.pop(path, "")
             if os.path.realpath(folder) != os.path.normpath(folder):
                 continue
             if os.path.islink(place):
                 files[path] = "120000"
             elif os.path.isfile(place):
                 files[path] = "100644"
+            elif was.startswith("160") and (head := self._answer("--git-dir", f"{place}/.git", "rev-parse", "HEAD")):
+                files[path] = f"160000 {head}"
         return Tree(self, files, "--untracked")
 
     def _index(self) -> Files:
@@ -220,6 +236,15 @@ class Repository:
             self._objects = self._open("cat-file", "--batch")
         assert self._objects.stdin and self._objects.stdout
         return self._objects.stdin, self._objects.stdout
+
+
+def _listed(lines: Iterable[str]) -> Files:
+    files: Files = {}
+    for line in lines:
+        details, _, path = line.partition("\t")
+        mode, _, object_id = details.split()
+        files[path] = f"{mode} {object_id}"
+    return files
 
 
 def ignored(root: str) -> set[str]:

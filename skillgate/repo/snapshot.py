@@ -11,7 +11,7 @@ from skillgate.errors import SkillgateError
 Kind = Literal["file", "link", "folder", "submodule"]
 
 _MOST_LINKS = 16
-_NEVER_ENTERED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+NEVER_ENTERED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
 
 
 def join(folder: str, name: str) -> str:
@@ -108,6 +108,8 @@ class Folder(Snapshot):
         self.root = root
         # What `walk` passes over.
         self.skip: Collection[str] = ()
+        # If it is a repository: its submodules. Git sees nothing of any other repository inside it.
+        self.submodules: Collection[str] | None = None
         self._listings: dict[str, dict[str, Kind]] = {}
 
     def kind(self, path: str) -> Kind | None:
@@ -123,13 +125,21 @@ class Folder(Snapshot):
         waiting = [folder]
         while waiting:
             prefix = join(waiting[-1], "")
-            for name, kind in self._children(waiting.pop()).items():
-                if name in _NEVER_ENTERED or (path := prefix + name) in self.skip:
+            children = self._children(waiting.pop())
+            if ".git" in children and self._is_foreign(prefix[:-1]):
+                continue
+            for name, kind in children.items():
+                if name in NEVER_ENTERED or (path := prefix + name) in self.skip:
                     continue
                 if kind == "folder":
                     waiting.append(path)
                 else:
                     yield path, kind
+
+    def _is_foreign(self, folder: str) -> bool:
+        if not folder or self.submodules is None:
+            return False
+        return not any(under(folder, submodule) for submodule in self.submodules)
 
     def _children(self, folder: str) -> Mapping[str, Kind]:
         if folder not in self._listings:

@@ -56,6 +56,19 @@ class Tree(Snapshot):
     def links(self) -> list[str]:
         return [path for path, file in self._files.items() if file[:3] == "120"]
 
+    def is_submodule(self, path: str) -> bool:
+        return self._files.get(path, "").startswith("160")
+
+    @cached_property
+    def submodules(self) -> dict[str, str]:
+        """Their commits, by path. One that was opened is a folder like any other."""
+        return {path: file[7:] for path, file in self._files.items() if file[:3] == "160"}
+
+    def with_submodule(self, path: str, files: Files) -> "Tree":
+        inner = {f"{path}/{name}": file for name, file in files.items()}
+        outer = {name: file for name, file in self._files.items() if name != path}
+        return Tree(self._repository, outer | inner, self._name)
+
     @cached_property
     def _paths(self) -> list[str]:
         return sorted(self._files)

@@ -29,7 +29,7 @@ def _record(plan: Plan, request: Request, *options: str) -> str:
 
 def _record_change(plan: Plan, request: Request, *options: str) -> str:
     """It names its base, so that it means the same once the change is committed."""
-    if not plan.commit or (plan.is_held and not plan.change.triggers_changed and not plan.base):
+    if not plan.commit or (plan.is_held and not (plan.change.triggers_changed or plan.unloaded or plan.base)):
         return _record(plan, request, *options)
     commit = NOTHING if plan.commit == NOTHING else plan.commit[:12]
     return _record(plan, request, f"--base {commit}", *options)
@@ -38,7 +38,7 @@ def _record_change(plan: Plan, request: Request, *options: str) -> str:
 def of_other_bases(outcome: Outcome, request: Request) -> Iterator[Note]:
     """What a later check of another range will say, where that is worse than today's verdict."""
     plan = outcome.plan
-    for found in outcome.judged([plan.owed] if plan.owed else []):
+    for found in outcome.judged(plan.owed):
         accept = Note("If it is meant, accept it once this is committed:", _record(plan, request, _ACCEPT))
         yield from _of_other_base(outcome, found, found.task.base, accept)
     for other in outcome.others:
@@ -65,7 +65,9 @@ def _of_other_base(outcome: Outcome, found: Judged, name: str, accept: Note) -> 
 
 def of_verdict(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     plan, overall, request = outcome.plan, outcome.overall, checked.request
-    if overall.is_acceptable:
+    if overall is plan.unloaded and overall.is_acceptable:
+        yield Note("Have it load again. If the change is meant:", _record_change(plan, request, _ACCEPT))
+    elif overall.is_acceptable:
         what = "wording" if overall is outcome.by_model else "fields"
         command = _record_change(plan, request, _ACCEPT)
         yield Note(f"Mend the {what} for these queries. If the change is meant:", command)

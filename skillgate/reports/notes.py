@@ -3,24 +3,52 @@
 import os
 from collections.abc import Iterator
 
+from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Checked
 from skillgate.judge.result import Verdict
+from skillgate.repo.snapshot import join
 from skillgate.reports import mends
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
 from skillgate.skills.names import RECORDINGS
+from skillgate.skills.skill import FILE_NAME
 
 
 def notes(checked: Checked) -> Iterator[Note]:
     if checked.request.leads:
-        for folder in checked.changes.removed:
-            yield Note(f"{folder or 'The skill at the root'} was removed.")
+        yield from _of_layout(checked.changes)
+        yield from _of_submodules(checked)
     yield from _without_evals(checked)
     yield from _outdated(checked)
     yield from mends.of_misplaced(checked)
     yield from _unstaged(checked)
     yield from _written(checked)
+
+
+def _of_layout(changes: Changes) -> Iterator[Note]:
+    for folder in changes.removed:
+        yield Note(f"{folder or 'The skill at the root'} was removed.")
+    for prefix in changes.loading.new_prefixes():
+        text = f"Claude Code now lists skills as {prefix}:NAME. The new prefix alone was not measured. To do that:"
+        yield Note(text, "skillgate check --all --mode live")
+
+
+def _of_submodules(checked: Checked) -> Iterator[Note]:
+    snapshots, found = checked.changes.snapshots, checked.changes.after.found
+    for path in [*snapshots.uncompared, *(snapshots.missing if checked.request.all else ())]:
+        if not found.is_excluded(join(path, FILE_NAME)):
+            what = "its commit is not" if path in snapshots.missing else "its old and new commits are not both"
+            text = f"Warning: the submodule {path} was not checked, as {what} here. Fetch it with its history:"
+            yield Note(text, _fetch(path, snapshots.repository.root))
+
+
+def _fetch(submodule: str, root: str) -> str:
+    place = os.path.relpath(os.path.join(root, submodule))
+    if not os.path.exists(os.path.join(place, ".git")):
+        return f"git submodule update --init --no-recommend-shallow {argument(place)}"
+    # This depth is git's own word for all of it, and unlike --unshallow it suits a whole clone too.
+    return f"git -C {argument(place)} fetch --depth=2147483647"
 
 
 def _without_evals(checked: Checked) -> Iterator[Note]:

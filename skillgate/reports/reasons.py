@@ -1,5 +1,7 @@
 """The line that says why a judgement has its verdict."""
 
+from skillgate.changes.change import Change
+from skillgate.changes.losses import describe
 from skillgate.judge.result import Status, Verdict
 from skillgate.judge.task import Purpose, Task
 from skillgate.judge.verdict import Ground, Judgement
@@ -34,6 +36,15 @@ def reason(judgement: Judgement, task: Task | None = None) -> str:
         found = f"{hiding_field(judgement)} now hides the skill from {count(len(judgement.cases), 'positive case')}"
     else:
         found = _figures(judgement, task)
+    return _with_acceptances(found, judgement)
+
+
+def of_losses(judgement: Judgement, change: Change) -> str:
+    causes = "; ".join(describe(loss, change.after.name) for loss in change.hiding_losses)
+    return _with_acceptances(f"{causes}, which hides it from {count(len(judgement.cases), 'positive case')}", judgement)
+
+
+def _with_acceptances(found: str, judgement: Judgement) -> str:
     if judgement.verdict is not Verdict.ACCEPTED:
         return found
     return f"{found}: {'; '.join(dict.fromkeys(given.reason for given in judgement.accepted))}"

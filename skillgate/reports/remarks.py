@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.plan import MATCHER
 from skillgate.gate.request import Request
 from skillgate.judge.result import CaseResult, Edit, Status, Verdict
 from skillgate.judge.task import Measurement, Purpose
+from skillgate.repo.snapshot import join, under
 from skillgate.reports.obstacles import agent_change
 from skillgate.reports.result import Note
 from skillgate.skills.faults import quoted
@@ -18,6 +20,7 @@ _NOTABLE_DROP = 0.2
 
 def remarks(outcome: Outcome, changes: Changes, request: Request, coverage_drop: float | None) -> Iterator[Note]:
     yield from _of_cases(outcome, changes)
+    yield from _of_plugin(outcome.plan.change)
     if coverage_drop is not None:
         hint = "Look at what was cut." if coverage_drop > _NOTABLE_DROP else "That proves nothing."
         movement = f"fell by {coverage_drop:.0%}" if coverage_drop >= 0.005 else "did not fall"
@@ -36,11 +39,22 @@ def _of_cases(outcome: Outcome, changes: Changes) -> Iterator[Note]:
     lost = {case.query for case in outcome.overall.cases if case.status in (Status.LOST, Status.MISSED)}
     for item in change.cases:
         query = item.case.query
-        heirs = changes.group(change.folder).claimants(query) if item.is_given_up and query not in lost else []
+        groups = changes.groups_of(change.folder) if item.is_given_up and query not in lost else []
+        heirs = dict.fromkeys(heir for group in groups for heir in group.claimants(query))
         if heirs:
             yield Note(f"This change hands the case {quoted(query)} over to {', '.join(heirs)}.")
         elif item.edit in (Edit.REMOVED, Edit.RELABELLED):
             yield Note(f"This change {item.edit} the case {quoted(query)}.")
+
+
+def _of_plugin(change: Change) -> Iterator[Note]:
+    """For a new skill that its author may have forgotten to list."""
+    if change.before or change.folder in change.catalog.groups.mounts:
+        return
+    for plugin in change.catalog.found.plugins.found:
+        if under(change.folder, join(plugin.root, "skills")):
+            yield Note(f"No plugin loads this skill. To have it loaded, add its folder to skills in {plugin.manifest}.")
+            return
 
 
 def _of_agent(outcome: Outcome) -> Iterator[Note]:

@@ -1,18 +1,18 @@
 """From what a check found to a result in words."""
 
 from skillgate.gate.gaps import gap
-from skillgate.gate.outcome import Checked, Outcome
+from skillgate.gate.outcome import FAILING, Checked, Outcome
 from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Ground, Judgement
 from skillgate.reports import mends
 from skillgate.reports.notes import notes
 from skillgate.reports.obstacles import of_gap
-from skillgate.reports.reasons import hiding_field, reason
+from skillgate.reports.reasons import hiding_field, of_losses, reason
 from skillgate.reports.remarks import remarks
 from skillgate.reports.result import Part, Result, SkillResult
 
-_TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "metadata")
+_TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "routing", "metadata")
 
 
 def result(checked: Checked) -> Result:
@@ -41,7 +41,7 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
         model=_model(outcome),
         runs=outcome.live_runs,
         wording=_wording(outcome),
-        measured=triggers if plan.runner == MATCHER else _measured(outcome, checked),
+        measured=triggers if plan.runner == MATCHER and not plan.unloaded else _measured(outcome, checked),
         triggers=triggers if triggers and triggers.cases else None,
         notes=[
             *remarks(outcome, checked.changes, request, drop),
@@ -54,7 +54,7 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
 
 def _measured(outcome: Outcome, checked: Checked) -> Part | None:
     by_model = outcome.by_model
-    judgement = by_model if by_model and by_model.cases else outcome.plan.hidden
+    judgement = by_model if by_model and by_model.cases else outcome.plan.hidden or outcome.plan.unloaded
     return _part(judgement, outcome, checked) if judgement else None
 
 
@@ -67,9 +67,13 @@ def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
     plan, deciding = outcome.plan, outcome.deciding
     if judgement.ground is Ground.UNREADABLE_CASES:
         return f"{plan.change.evals.unreadable[0]} cannot be read, so the eval set is not known"
+    if judgement.ground is Ground.UNLOADED:
+        return of_losses(judgement, plan.change)
     if not deciding or judgement is not deciding.judgement:
         return reason(judgement)
     words = reason(judgement, deciding.task)
+    if len(plan.change.groups) > 1 and judgement.verdict in FAILING:
+        return f"in {deciding.task.group}, {words}"
     if judgement.ground is not Ground.OBSTACLE or not checked.request.reuses:
         return words
     return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, checked.changes.settings)}; {words}"

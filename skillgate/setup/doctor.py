@@ -76,7 +76,9 @@ def _hook(repository: Repository, catalog: Catalog) -> Check:
 def _skills(catalog: Catalog) -> Check:
     bare = len(catalog.without_evals())
     if not catalog.files:
-        return Check("skills", f"none found, {len(catalog.excluded)} excluded", "Add a SKILL.md, or look at exclude.")
+        return Check(
+            "skills", f"none found, {len(catalog.found.excluded)} excluded", "Add a SKILL.md, or look at exclude."
+        )
     return Check(
         "skills",
         f"{len(catalog.files)} found, {bare} without an eval set",

@@ -7,9 +7,37 @@ from skillgate.repo.snapshot import basename
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 RECORDINGS = ".skillgate"
 
+PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
+MARKETPLACE = ".claude-plugin/marketplace.json"
+CODEX_POLICY = "agents/openai.yaml"
+CLAUDE_SETTINGS = ".claude/settings.json"
+GEMINI_SETTINGS = ".gemini/settings.json"
+OPENCODE_SETTINGS = "opencode.json"
+CASE_FILES = ("prompt.md", "case.yaml")
+
 
 def is_skill_file(path: str) -> bool:
     return path[-9:].lower() in ("/skill.md", "skill.md")
+
+
+def _is_one_of(path: str, *names: str) -> bool:
+    return f"/{path}".endswith(tuple(f"/{name}" for name in names))
+
+
+def is_manifest(path: str) -> bool:
+    return _is_one_of(path, PLUGIN_MANIFEST, MARKETPLACE)
+
+
+def is_policy(path: str) -> bool:
+    return _is_one_of(path, CODEX_POLICY, CLAUDE_SETTINGS, GEMINI_SETTINGS, OPENCODE_SETTINGS)
+
+
+def is_promptfoo_config(path: str) -> bool:
+    return "promptfoo" in basename(path) and path.endswith((".yaml", ".yml", ".json"))
+
+
+def starts_suite(path: str) -> bool:
+    return basename(path) in CASE_FILES or is_promptfoo_config(path)
 
 
 def is_data(path: str) -> bool:

@@ -24,6 +24,22 @@ class Entry(NamedTuple):
     when_to_use: str = ""
     # The frontmatter's name where it differs from the folder's. Agents show both.
     alias: str = ""
+    # Only in a listing: the plugin that loads it, and the name that it is loaded by, if that is another.
+    plugin: str = ""
+    mounted_as: str = ""
+
+    @property
+    def own_name(self) -> str:
+        return self.mounted_as or self.name
+
+    @property
+    def declared_name(self) -> str:
+        """The one in its frontmatter."""
+        return self.alias or self.name.removeprefix(f"{self.plugin}:")
+
+    @property
+    def listed_name(self) -> str:
+        return f"{self.plugin}:{self.own_name}" if self.plugin else self.own_name
 
     @property
     def text(self) -> str:
@@ -31,7 +47,7 @@ class Entry(NamedTuple):
 
     @property
     def line(self) -> str:
-        return f"- {self.name}: {self.text}"
+        return f"- {self.listed_name}: {self.text}"
 
 
 class Skill(NamedTuple):
@@ -55,7 +71,11 @@ class Skill(NamedTuple):
 
     @property
     def names(self) -> tuple[str, ...]:
-        return (self.name, self.entry.alias) if self.entry and self.entry.alias else (self.name,)
+        name = basename(self.folder) or self.name
+        return (name, self.entry.alias) if self.entry and self.entry.alias else (name,)
+
+    def named(self, name: str) -> "Skill":
+        return self._replace(name=name, entry=self.entry and self.entry._replace(name=name))
 
     @property
     def listed(self) -> Entry | None:

@@ -39,10 +39,11 @@ def read(block: Frontmatter) -> Triggers:
 def items(block: Frontmatter) -> Iterator[Item]:
     yield from _items("trigger_files", block.fields.get("trigger_files"), is_glob=True)
     yield from _items("trigger_keywords", block.fields.get("trigger_keywords"), is_glob=False)
-    metadata = block.fields.get("metadata")
+    metadata, routing = block.fields.get("metadata"), block.fields.get("routing")
     places = {
         "triggers": block.fields.get("triggers"),
         "metadata.triggers": metadata and metadata.get("triggers"),
+        "routing.triggers": routing and routing.get("triggers"),
     }
     for field, node in places.items():
         if node and node.kind == "map":

@@ -143,9 +143,10 @@ def test_a_skill_that_the_agent_does_not_list_is_noticed_before_any_run(runner, 
     stage = isolation.stage
 
     def stage_under_a_policy(*args):
-        folder, file = stage(*args)
+        staged = stage(*args)
+        file = staged.settings
         Path(file).write_text(json.dumps({**json.loads(file.read_text()), "skillOverrides": {"pdf": setting}}))
-        return folder, file
+        return staged
 
     monkeypatch.setattr(isolation, "stage", stage_under_a_policy)
     with pytest.raises(Unmeasured, match=f"skill_not_visible.*{words}"):

@@ -109,7 +109,7 @@ def live(scratch, environment):
         check = process(("skillgate", "check", "--mode", "live", "--workers", str(WORKERS)), root, environment)
         check()
         queries = [request.query for request in api.requests if not request.turn]
-        stage, settings = isolation.stage(scratch / "stage", (Entry(skill.name, skill.description),), {})
+        stage, settings, _ = isolation.stage(scratch / "stage", (Entry(skill.name, skill.description),), {})
         command = (sandbox.pinned_claude(), *claude.FLAGS, "--tools", claude.TOOLS, "--settings", settings)
 
         def bare():
