@@ -5,7 +5,7 @@
   language: python
   files: (?i)(^|/)skill\.md$
   stages: [pre-commit, pre-push, manual]
-  # Deletions, links and eval sets arrive with no file name.
+  # Deletions, links, manifests, policy files and eval sets arrive with no file name.
   always_run: true
   require_serial: true
   # Warnings and notices of a pass show only with this.
@@ -17,7 +17,15 @@
   description: Validate Agent Skill frontmatter, trigger fields and eval sets.
   entry: skillgate lint
   language: python
-  files: (?i)(^|/)skill\.md$|(^|/)(evals/([^/]+/)?[^/]*|[^/]*(trigger[_-]?(eval|case|test|set|quer)|eval[_-]?quer)[^/]*)\.(json|jsonl|ya?ml|csv|tsv)$
+  files: |
+    (?ix)(^|/)(
+      skill\.md
+      | (evals/([^/]+/)?[^/]* | [^/]*(trigger[_-]?(eval|case|test|set|quer)|eval[_-]?quer)[^/]*)
+        \.(json|jsonl|ya?ml|toml|csv|tsv|txt)
+      | evals/.+/(prompt\.md|case\.yaml|graders/[^/]+\.md)
+      | promptfooconfig[^/]*\.(json|ya?ml)
+      | \.claude-plugin/(plugin|marketplace)\.json
+    )$
   stages: [pre-commit, manual]
   require_serial: true
   verbose: true

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from skillgate.evals.evalsets import EvalSet, Finder
+from skillgate.evals.callees import Callees
+from skillgate.evals.evalsets import EvalSet
+from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, basename, parent
 from skillgate.settings import Settings
 from skillgate.skills import skill as skills
@@ -21,7 +23,7 @@ class Catalog:
         self.files = self.found.files
         self._skills: dict[str, Skill] = {}
         self._eval_sets: dict[str, EvalSet] = {}
-        self.finder = Finder(snapshot, settings.evals, self.is_skill_name)
+        self.finder = Finder(self.found, settings.evals, self.is_skill_name, Callees(self.found, lambda: self.groups))
 
     def is_skill_name(self, name: str) -> bool:
         return name in self._names
@@ -33,7 +35,7 @@ class Catalog:
         for group in {parent(folder) for folder in self.files if folder}:
             children = self.snapshot.children(group) if basename(group) == "skills" else ()
             folders.update(children)
-        return {basename(folder) for folder in folders}
+        return {basename(folder) or self._load("").name for folder in folders}
 
     @cached_property
     def groups(self) -> Groups:

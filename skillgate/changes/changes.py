@@ -12,7 +12,8 @@ from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots
 from skillgate.errors import SkillgateError
-from skillgate.evals.evalsets import Place
+from skillgate.evals.finder import Place
+from skillgate.evals.suites import files_for
 from skillgate.recordings.paths import path_of
 from skillgate.repo.snapshot import basename
 from skillgate.settings import Settings
@@ -41,6 +42,8 @@ class Changes:
         self._has_same_layout = self.before.files == self.after.files and not snapshots.may_regroup
         if self._has_same_layout:
             self.before.groups = self.after.groups
+            if not self._evals_may_differ:
+                self.before.finder.suites = self.after.finder.suites
         self.loading = Loading(self.before, self.after, self.renames)
         self._loadings = [self.loading, *(Loading(parent, self.after, {}) for parent in self.parents)]
 
@@ -88,13 +91,21 @@ class Changes:
     def _evals_may_differ(self) -> bool:
         if self.old_settings.evals != self.settings.evals:
             return True
-        return any(self.snapshots.may_be_evals(path) or basename(path) == "evals" for path in self.snapshots.changed)
+        changed = [path for path in self.snapshots.changed if not names.is_skill_file(path)]
+        return any(self.snapshots.may_be_evals(path) or basename(path) == "evals" for path in changed)
+
+    def _has_same_suite_cases(self, origin: Catalog, old_folder: str, folder: str) -> bool:
+        old, new = origin.finder.suites, self.after.finder.suites
+        if old is new or not (old.all or new.all):
+            return True
+        return files_for(old_folder, old.about(old_folder)) == files_for(folder, new.about(folder))
 
     def _evals_differ(self, folder: str) -> bool:
         # Only a skill at the root has to be read for its name, until one of its files turns out changed.
         skill_names = [basename(folder)] if folder else self.after.skill(folder).names
         old, new = (catalog.finder.places(folder, skill_names) for catalog in (self.before, self.after))
-        if old == new and not any(place.path in self.snapshots.changed for place in new):
+        has_same_files = old == new and not any(place.path in self.snapshots.changed for place in new)
+        if has_same_files and self._has_same_suite_cases(self.before, folder, folder):
             return False
         return self.before.eval_set(folder) != self.after.eval_set(folder)
 
@@ -138,7 +149,8 @@ class Changes:
         files = [self.after.files[folder] for folder in folders]
         # Of a skill that only moved, nothing else is read.
         in_place = [folder for folder in folders if folder and folder not in self.renames]
-        evals = [path for folder in in_place for path, _ in candidate.walk(folder) if names.hints_at_evals(path)]
+        paths = (path for folder in in_place for path, _ in candidate.walk(folder))
+        evals = [path for path in paths if names.is_data(path) and names.hints_at_evals(path)]
         candidate.read_ahead([*files, *evals, *map(path_of, in_place)])
         self.snapshots.baseline.read_ahead(file for file in files if file in self.snapshots.changed)
 
@@ -204,13 +216,17 @@ class Changes:
             return False
         if origin is self.after:
             return True
+        if not self._has_same_suite_cases(origin, before.folder, after.folder):
+            return False
         old = origin.finder.places(before.folder, before.names)
         new = self.after.finder.places(after.folder, after.names)
         return len(old) == len(new) and all(map(partial(self._is_same_set, origin), old, new))
 
     def _is_same_set(self, origin: Catalog, old: Place, new: Place) -> bool:
         is_read_alike = old.reach == new.reach == "own" and basename(old.path) == basename(new.path)
-        return is_read_alike and self._is_same_file(origin, old.path, new.path)
+        if not is_read_alike or not self._is_same_file(origin, old.path, new.path):
+            return False
+        return not (self._evals_may_differ and self.after.finder.refers_to_others(new.path))
 
     def _has_same_recording(self, origin: Catalog, old: str, paths: Sequence[str]) -> bool:
         if origin is self.after:

@@ -134,6 +134,16 @@ def of_strays(changes: Changes, *, everything: bool) -> Iterator[Finding]:
             yield _inherited(item) if item.severity == ERROR else item
 
 
+def of_named_files(changes: Changes) -> Iterator[Finding]:
+    """A file may have been unreadable all along. The error is new once a change names it in `evals`."""
+    after = changes.after
+    added = [pattern for pattern in changes.settings.evals if pattern not in changes.old_settings.evals]
+    for folder in after.files if added else ():
+        name, evals = after.skill(folder).names[0], after.eval_set(folder)
+        named = {place.path for pattern in added for place in after.finder.of_pattern(pattern, folder, name)}
+        yield from (finding(path, fault) for path, fault in evals.faults if path in named and path in evals.unreadable)
+
+
 def of_settings(changes: Changes, new: Settings) -> Iterator[Finding]:
     old = changes.old_settings
     text = (changes.snapshots.candidate.read(new.source) or b"").decode(errors="replace")

@@ -67,8 +67,17 @@ class Snapshots(NamedTuple):
         return has_changed_link or any(map(names.is_manifest, self.changed))
 
     def may_be_evals(self, path: str) -> bool:
-        is_candidate = names.is_data(path) if self.settings.evals else names.hints_at_evals(path)
-        return is_candidate and not path.startswith(f"{names.RECORDINGS}/")
+        if path.startswith(f"{names.RECORDINGS}/"):
+            return False
+        if names.is_of_a_case_folder(path) or names.is_promptfoo_config(path):
+            return True
+        if names.may_hold_cases(path) and (self.settings.evals or names.hints_at_evals(path)):
+            return True
+        suffix = path.rpartition(".")[2]
+        if any(pattern.endswith(f".{suffix}") for pattern in self.settings.evals):
+            return True
+        # A promptfoo configuration can name tests and prompts anywhere.
+        return (names.may_hold_cases(path) or suffix in ("md", "j2")) and self.candidate.has_path_with("promptfoo")
 
 
 def take(

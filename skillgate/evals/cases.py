@@ -1,7 +1,7 @@
 """Cases, and a file of them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from skillgate.skills.faults import Fault, position
@@ -34,6 +34,16 @@ class EvalFile:
     # The skill named at the top of the file.
     skill: str | None = None
     unreadable: bool = False
+    # How many of its prompts have no label, and for each of a suite's tests that gives no case, why.
+    unlabelled: int = 0
+    skipped: list[str] = field(default_factory=list)
+    # Why it was taken for something else than an eval set.
+    doubt: str = ""
+    # Then it is read as a suite.
+    is_promptfoo: bool = False
+
+    def without_rows(self) -> "EvalFile":
+        return replace(self, rows=[], skipped=list(self.skipped))
 
     def fault(self, rule: str, message: str, near: str = "", *, last: bool = False) -> Fault:
         """A fault at the place where the text `near` stands."""
@@ -43,3 +53,8 @@ class EvalFile:
 
     def refuse(self, fault: Fault) -> None:
         self.rows, self.faults, self.unreadable = [], [fault], True
+
+
+def is_text(query: str) -> bool:
+    """JSON can spell half of a surrogate pair, which no API accepts."""
+    return query.isascii() or not any("\ud800" <= character <= "\udfff" for character in query)

@@ -1,26 +1,16 @@
-"""Where a skill's eval files lie, and which of their cases are its own."""
+"""Which of a file's cases are one skill's, and how its files add up to its eval set."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from skillgate.evals import shapes
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
-from skillgate.repo.snapshot import Snapshot, join
-from skillgate.skills import names
 from skillgate.skills.faults import Fault, quoted
-from skillgate.skills.globs import glob
-from skillgate.skills.skill import Skill
 
 
-class Place(NamedTuple):
+class PassedOver(NamedTuple):
     path: str
-    # Whether it must be an eval set, by its name or because the settings spell it out.
-    required: bool
-    # "own": it lies with the skill. "given": the settings give it to every skill. "shared": it is only
-    # for the skills that it names.
-    reach: str = "own"
+    reason: str
 
 
 class EvalSet(NamedTuple):
@@ -29,6 +19,8 @@ class EvalSet(NamedTuple):
     faults: tuple[tuple[str, Fault], ...] = ()
     # Files whose cases are unknown. While there is one, the set cannot be measured.
     unreadable: tuple[str, ...] = ()
+    # Files with prompts that are no cases.
+    passed_over: tuple[PassedOver, ...] = ()
 
     @property
     def positives(self) -> int:
@@ -39,116 +31,54 @@ class EvalSet(NamedTuple):
         return len(self.cases) - self.positives
 
 
-class Finder:
-    def __init__(self, snapshot: Snapshot, patterns: Iterable[str], is_skill_name: Callable[[str], bool]) -> None:
-        self._snapshot = snapshot
-        self._patterns = [pattern.replace("\\", "/") for pattern in patterns]
-        self._is_skill_name = is_skill_name
-        self._shared_files: dict[str, EvalFile] = {}
-
-    def places(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
-        own = [path for path in self._data(folder) if names.hints_at_evals(path[len(folder) :])]
-        own += self._data(join(folder, "evals"))
-        found: list[Place] = []
-        for name in skill_names:
-            own += self._top_evals.get(name, [])
-            for pattern in self._patterns:
-                reach = "own" if "{name}" in pattern or "{dir}" in pattern else "given"
-                parts = [part for part in pattern.split("/") if part not in ("", ".")]
-                spelt_out = bool(parts) and names.is_data(parts[-1]) and "*" not in parts[-1]
-                paths = self._expand("", parts, {"{name}": name, "{dir}": folder})
-                found += [Place(path, spelt_out or names.is_trigger_set(path), reach) for path in paths]
-        found += [Place(path, names.is_trigger_set(path)) for path in own]
-        found += [Place(path, names.is_trigger_set(path), "shared") for path in self._top_evals.get("", [])]
-        first: dict[str, Place] = {}
-        for place in found:
-            first.setdefault(place.path, place)
-        return sorted(first.values())
-
-    def eval_set(self, skill: Skill) -> EvalSet:
-        parts = []
-        for place in self.places(skill.folder, skill.names):
-            file = self._shared_files.get(place.path) or self.read(place.path, required=place.required)
-            if place.reach != "own":
-                self._shared_files[place.path] = file
-            own = cases_for(file, skill.names, place.reach, self._is_skill_name)
-            if own or file.faults or (place.required and place.reach == "own"):
-                parts.append((file, own))
-        return combine(parts)
-
-    def read(self, path: str, *, required: bool) -> EvalFile:
-        content = self._snapshot.read(path, shapes.MOST_BYTES + 1)
-        if content is not None:
-            return shapes.read(path, content, required=required)
-        file = EvalFile(path)
-        if required:
-            file.refuse(Fault("broken-link", "this link leads nowhere, or out of the repository. Mend it."))
-        return file
-
-    @cached_property
-    def _top_evals(self) -> dict[str, list[str]]:
-        """The repository's `evals/`, by the skill that a folder or file is named after. "" is for all."""
-        by_name: dict[str, list[str]] = {}
-        for name in self._snapshot.children("evals"):
-            path = f"evals/{name}"
-            if not names.is_data(name):
-                by_name.setdefault(name, []).extend(self._data(path))
-            elif self._is_skill_name(stem := name.partition(".")[0]):
-                by_name.setdefault(stem, []).append(path)
-            elif names.hints_at_evals(name):
-                by_name.setdefault("", []).append(path)
-        return by_name
-
-    def _data(self, folder: str) -> list[str]:
-        children = self._snapshot.children(folder).items()
-        return [join(folder, name) for name, kind in children if kind != "folder" and names.is_data(name)]
-
-    def _expand(self, folder: str, parts: list[str], values: dict[str, str]) -> Iterator[str]:
-        if not parts:
-            real = self._snapshot.resolve(folder)
-            if real is not None:
-                yield from self._data(folder) if self._snapshot.kind(real) == "folder" else [folder]
-            return
-        part, *rest = parts
-        if part == "**":
-            yield from self._expand(folder, rest, values)
-            for name, kind in self._snapshot.children(folder).items():
-                if kind == "folder" and name != ".git":
-                    yield from self._expand(join(folder, name), parts, values)
-            return
-        is_glob = re.search(r"[*?\[]|\{[^}]*,", part)
-        for mark, value in values.items():
-            part = part.replace(mark, re.sub(r"([*?\[\]{}])", r"\\\1", value) if is_glob else value)
-        for name in filter(glob(part).matches, self._snapshot.children(folder)) if is_glob else [part]:
-            if rest or not is_glob or names.is_data(name):
-                yield from self._expand(join(folder, name) if name else folder, rest, values)
-
-
 def cases_for(
-    file: EvalFile, skill_names: tuple[str, ...], reach: str, is_skill_name: Callable[[str], bool]
+    file: EvalFile,
+    skill_names: tuple[str, ...],
+    reach: str,
+    is_skill_name: Callable[[str], bool],
+    prefixes: Collection[str] = (),
 ) -> list[Case]:
+    """`prefixes` are those of the skill's plugins. Without any, `anything:name` means the skill."""
     if reach == "own" and not any(row.skill for row in file.rows):
         return [row.case for row in file.rows]
-    keys = {row.skill[1:] for row in file.rows if row.skill and row.skill.startswith(UNKNOWN_KEY)}
-    keyed_by_skill = any(key in skill_names or is_skill_name(key) for key in keys)
+
+    def bare(name: str) -> str:
+        prefix, _, rest = name.rpartition(":")
+        return rest if not prefixes or prefix in prefixes else name
+
+    keys = {bare(row.skill[1:]) for row in file.rows if row.skill and row.skill.startswith(UNKNOWN_KEY)}
+    keyed_by_skill = any(key in skill_names or is_skill_name(key.rpartition(":")[2]) for key in keys)
 
     def owner(row: Row) -> str | None:
         if row.skill and row.skill.startswith(UNKNOWN_KEY):
-            return row.skill[1:] if keyed_by_skill else None
-        return row.skill or (None if reach == "own" else file.skill)
+            return bare(row.skill[1:]) if keyed_by_skill else None
+        name = row.skill or (None if reach == "own" else file.skill)
+        return name and bare(name)
 
     owners = [(row, owner(row)) for row in file.rows]
     takes_part = reach != "shared" or any(name in skill_names for _, name in owners)
+    named = {row.case for row, name in owners if name in skill_names}
     own = [
         row.case
         for row, name in owners
-        if name in skill_names or (name is None and reach != "shared") or (name == EVERY_SKILL and takes_part)
+        if name in skill_names
+        or (name is None and reach != "shared")
+        or (name == EVERY_SKILL and takes_part and row.case not in named)
     ]
     if reach == "own":
         known = {case.query for case in own}
         elsewhere = [row.case for row, name in owners if row.routed and row.case.query not in known]
         own += dict.fromkeys(case._replace(should_trigger=False) for case in elsewhere)
     return own
+
+
+def reasons(file: EvalFile) -> Iterator[str]:
+    """Why some of its prompts are no cases."""
+    if file.unlabelled:
+        prompts = "1 prompt has" if file.unlabelled == 1 else f"{file.unlabelled} prompts have"
+        yield f"{prompts} no label that says whether the skill should trigger"
+    for reason, count in Counter(file.skipped).items():
+        yield reason if count == 1 else f"in {count} tests, {reason}"
 
 
 def combine(parts: list[tuple[EvalFile, list[Case]]]) -> EvalSet:

@@ -1,63 +1,51 @@
 """The shapes in which people write cases down."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from skillgate.evals import documents
-from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
+from skillgate.evals import documents, items, keys
+from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, is_text
+from skillgate.evals.documents import MOST_BYTES, normal_key
+from skillgate.evals.items import Item
+from skillgate.evals.keys import KEYS
 from skillgate.repo.snapshot import basename
 from skillgate.skills import names, nodes
-from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position, quoted
-from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS
+from skillgate.skills.faults import Fault, Unreadable, quoted
 
-MOST_BYTES = 5 * 1024 * 1024
 MOST_CASES = 2000
-
-# Keys are compared without letter case, spaces, `_` and `-`. In a case, the earlier spelling wins.
-SPELLINGS = {
-    "query": "query prompt q user_prompt user_query input question utterance request text",
-    "label": "should_trigger should_fire should_activate expected_trigger triggers_skill trigger",
-    "loose label": "expect expected label",
-    "files": "files file",
-    "skill": "skill skill_name",
-    "expected skill": "expected_skill expected_skills",
-    "unexpected skill": "expected_not_skills not_skills",
-    "outcome": "trigger_rate pass passed triggered did_trigger actual actual_skill actual_trigger",
-    "expected output": "assertions expected_output expectations",
-    "positives": "should_trigger should_trigger_prompts should_trigger_queries positive positives",
-    "negatives": "should_not_trigger should_not_trigger_prompts should_not_trigger_queries shouldnt_trigger "
-    "negative negatives near_neighbor near_miss near_misses",
-    "wrapper": "queries eval_queries cases test_cases tests evals eval_set trigger_evals trigger_tests triggers "
-    "triggering prompts items data skills",
-}
-_KEYS = {role: [documents.normal_key(key) for key in keys.split()] for role, keys in SPELLINGS.items()}
-_LABELS = {
-    **dict.fromkeys((*TRUE_WORDS, "y", "t", "trigger", "shouldtrigger", "positive"), True),
-    **dict.fromkeys((*FALSE_WORDS, "n", "f", "notrigger", "nottrigger", "shouldnottrigger", "negative"), False),
-}
+_PLAIN_LISTS = {*KEYS["positives"], *KEYS["negatives"]}
 
 
-def read(path: str, content: bytes, *, required: bool) -> EvalFile:
-    """The cases in a file. One that is not `required` to be an eval set may turn out to hold none."""
+def read(
+    path: str,
+    content: bytes,
+    *,
+    required: bool,
+    is_skill_name: Callable[[str], bool] = lambda name: False,
+    label: bool | None = None,
+) -> EvalFile:
+    """The cases in a file. One that is not `required` to be an eval set may turn out to hold none.
+
+    With a `label`, it is a text file with a query a line.
+    """
     file = EvalFile(path)
     try:
-        if len(content) > MOST_BYTES:
-            raise nodes.TooComplex("it is over 5 MiB")
-        file.text = content.decode("utf-8-sig")
-        if not file.text.strip():
-            raise Unreadable("it is empty")
-        _Reader(file).read(documents.parse(path, file.text, _KEYS["query"]), required=required)
-    except UnicodeDecodeError as error:
-        file.refuse(not_utf8(error))
-    except nodes.TooComplex as error:
-        file.refuse(Fault("evals-too-large", f"{error}. Make it smaller.", *position(file.text, error.offset)))
-    except Unreadable as error:
-        message = f"{error}.{likely_cause(file.text, error.offset)}"
-        file.refuse(Fault("evals-unreadable", message, *position(file.text, error.offset)))
+        file.text = documents.decode(content)
+        data = documents.parse(path, file.text, KEYS["query"]) if label is None else _as_list(file.text, label)
+        _Reader(file, is_skill_name).read(data, required=required and label is None)
+    except (UnicodeDecodeError, Unreadable) as error:
+        file.refuse(documents.fault_of(error, file.text))
     if file.unreadable and not required and not _meant_as_cases(path, content):
-        return EvalFile(path)
+        return EvalFile(path, doubt=file.faults[0].message)
     return file
+
+
+def _as_list(text: str, label: bool) -> dict[str, list[str]]:
+    lines = map(str.strip, re.split(r"[\r\n]", text))
+    # "#12 fails" is a query.
+    queries = [line for line in lines if line and not re.match(r"#(?!\d)", line)]
+    return {"positives" if label else "negatives": queries}
 
 
 def _meant_as_cases(path: str, content: bytes) -> bool:
@@ -65,48 +53,17 @@ def _meant_as_cases(path: str, content: bytes) -> bool:
         return False
     squeezed = content[:MOST_BYTES].lower().translate(None, b"\0 _-")
     is_evals = basename(path).lower().startswith("evals.")
-    return is_evals or b"shouldtrigger" in squeezed or b"expectedskill" in squeezed
-
-
-@lru_cache(maxsize=1024)
-def _layout(keys: tuple[str, ...]) -> dict[str, str]:
-    """The key that plays each role. Most items of a file have the same keys, so this is worked out once."""
-    written = {documents.normal_key(key): key for key in keys}
-    if len(written) < len(keys):
-        raise Unreadable(f"two keys differ only in spelling, among: {', '.join(keys)}")
-    found = {role: [written[key] for key in spellings if key in written] for role, spellings in _KEYS.items()}
-    return {role: present[0] for role, present in found.items() if present}
-
-
-def _roles(item: Any) -> dict[str, Any]:
-    """An item's values by role. Anything but a map is a bare query."""
-    if not isinstance(item, dict):
-        return {"query": item}
-    return {role: item[key] for role, key in _layout(tuple(item)).items()}
-
-
-def _label(value: Any) -> bool | None:
-    return value if isinstance(value, bool) else _LABELS.get(documents.normal_key(str(value)))
-
-
-def _listed(value: Any) -> list[str]:
-    values = value if isinstance(value, list) else str(value or "").replace(";", ",").split(",")
-    return [text for item in values if isinstance(item, str) and (text := item.strip())]
-
-
-def _is_labelled(item: dict[str, Any]) -> bool:
-    if "label" in item:
-        return "query" in item or not isinstance(item["label"], list)
-    return "query" in item and ("expected skill" in item or _label(item.get("loose label")) is not None)
+    return is_evals or any(word in squeezed for word in (b"shouldtrigger", b"expectedskill", b"skillused"))
 
 
 def _plain_rows(data: list[Any]) -> list[Row] | None:
     """The usual set, a list of one-line queries with true or false, read without a look at each item's keys."""
     shapes = {tuple(item) if type(item) is dict else () for item in data}
-    if any(_layout(keys).keys() - {"positives"} != {"query", "label"} for keys in shapes):
+    roles = [keys.layout(shape).roles for shape in shapes]
+    if any(found.keys() - {"positives"} != {"query", "label"} for found in roles):
         return None
-    spellings = {(_layout(keys)["query"], _layout(keys)["label"]) for keys in shapes}
-    if len(spellings) != 1:
+    spellings = {(found["query"], found["label"]) for found in roles}
+    if len(spellings) != 1 or any(len(keys.layout(shape).skill_lists) > 1 for shape in shapes):
         return None
     [(query_key, label_key)] = spellings
     rows = [
@@ -118,102 +75,152 @@ def _plain_rows(data: list[Any]) -> list[Row] | None:
     return rows if len(rows) == len(data) else None
 
 
+def _labels_of_lists(data: dict[str, Any], *, is_item: bool) -> dict[str, bool]:
+    """The keys that give their list's items a label. A nameless item's `should_use` may well be a list of tools."""
+    lists = {key: value for key, value in data.items() if isinstance(value, list)}
+    plain = {key: normal_key(key) in KEYS["positives"] for key in lists if normal_key(key) in _PLAIN_LISTS}
+    meanings = {key: meaning for key in lists.keys() - plain.keys() if (meaning := keys.list_meaning(key))}
+    meanings = {key: meaning for key, meaning in meanings.items() if _may_label(lists[key], meaning, is_item=is_item)}
+    has_negatives = not all([*plain.values(), *(meaning.should_trigger for meaning in meanings.values())])
+    return plain | {key: found.should_trigger for key, found in meanings.items() if has_negatives or not found.is_bare}
+
+
+def _may_label(values: list[Any], meaning: keys.Meaning, *, is_item: bool) -> bool:
+    found = list(map(items.item, values))
+    if not all(map(items.has_query, found)) or any(map(items.is_labelled, found)):
+        return False
+    # `negative_cases` with expected outputs are tests of what a skill does when things go wrong.
+    return meaning.is_certain or not (is_item or any("expected output" in item for item in found))
+
+
 class _Reader:
-    def __init__(self, file: EvalFile) -> None:
+    def __init__(self, file: EvalFile, is_skill_name: Callable[[str], bool]) -> None:
         self.file = file
+        self.is_skill_name = is_skill_name
         self.results = False
         self.count = 0
 
     def read(self, data: Any, *, required: bool) -> None:
-        if isinstance(skill := _roles(data).get("skill"), str):
+        if isinstance(skill := items.item(data).get("skill"), str):
             self.file.skill = skill
-        self._container(data, None, depth=0)
+        self._container(data, None, depth=0, holds_queries=True)
         if self.results:
-            self.file.rows, self.file.faults = [], []
+            self.file.rows, self.file.faults, self.file.unlabelled = [], [], 0
+            self.file.doubt = "its items hold outcomes, so it is taken for results. Remove those keys if it is not."
             if required:
-                message = "its items hold outcomes, so it is taken for results. Remove those keys if it is not."
-                self.file.faults.append(Fault("evals-are-results", message))
+                self.file.faults.append(Fault("evals-are-results", self.file.doubt))
         elif self.count > MOST_CASES:
             raise nodes.TooComplex(f"it has {self.count:,} cases, and the most is {MOST_CASES:,}")
-        elif required and not self.count and data != []:
-            raise Unreadable('it holds no labelled case. Write each as {"query": "...", "should_trigger": true}')
+        elif not self.count and data not in ([], {"positives": []}, {"negatives": []}):
+            problem = 'it holds no labelled case. Write each as {"query": "...", "should_trigger": true}'
+            if required:
+                raise Unreadable(problem)
+            self.file.doubt = problem
 
-    def _container(self, data: Any, skill: str | None, *, depth: int) -> None:
+    def _container(
+        self, data: Any, skill: str | None, *, depth: int, holds_queries: bool = False, is_item: bool = False
+    ) -> None:
+        """`holds_queries` is whether bare texts in it would be prompts."""
         if depth > 4:
             return
         if isinstance(data, list):
-            self._list(data, skill, depth)
+            self._list(data, skill, depth, holds_queries=holds_queries)
         elif isinstance(data, dict):
-            for key, value in data.items():
-                role = documents.normal_key(key)
-                if role in _KEYS["positives"] + _KEYS["negatives"] and isinstance(value, list):
-                    for item in value:
-                        self._case(_roles(item), skill, role in _KEYS["positives"])
-                elif role == "skills" and isinstance(value, dict):
-                    for name, cases in value.items():
-                        self._container(cases, name, depth=depth + 1)
-                elif role in _KEYS["wrapper"]:
-                    self._container(value, skill, depth=depth + 1)
-                elif isinstance(value, list | dict):
-                    self._container(value, skill or UNKNOWN_KEY + key, depth=depth + 1)
+            self._map(data, skill, depth, is_item=is_item)
 
-    def _list(self, data: list[Any], skill: str | None, depth: int) -> None:
+    def _map(self, data: dict[str, Any], skill: str | None, depth: int, *, is_item: bool) -> None:
+        labels = _labels_of_lists(data, is_item=is_item)
+        rows = self.count
+        for key, value in data.items():
+            role = normal_key(key)
+            if key in labels:
+                for original in value:
+                    self._case(items.item(original), skill, labels[key])
+            elif role == "skills" and isinstance(value, dict):
+                for name, cases in value.items():
+                    self._container(cases, name, depth=depth + 1, holds_queries=True)
+            elif role in KEYS["wrapper"]:
+                self._container(value, skill, depth=depth + 1, holds_queries=role != "skills")
+            elif isinstance(value, list | dict):
+                holds_queries = bool(keys.list_meaning(key)) or self.is_skill_name(key)
+                self._container(value, skill or UNKNOWN_KEY + key, depth=depth + 1, holds_queries=holds_queries)
+        if self.count == rows and any(normal_key(key) in KEYS["query"] for key in data):
+            self._lone_case(data, skill)
+
+    def _lone_case(self, data: dict[str, Any], skill: str | None) -> None:
+        """A file, or a key, for each case."""
+        item = items.item(data, items.skill_columns([data], self.is_skill_name))
+        if not items.has_query(item):
+            return
+        if keys.label(item.get("label")) is not None or ("label" not in item and "expected skill" in item):
+            self._case(item, skill, None)
+        else:
+            self.file.unlabelled += 1
+
+    def _list(self, data: list[Any], skill: str | None, depth: int, *, holds_queries: bool) -> None:
         if skill is None and (rows := _plain_rows(data)):
             self.file.rows += rows
             self.count += len(rows)
             return
-        items = list(map(_roles, data))
-        if any(map(_is_labelled, items)):
-            for item in items:
+        columns = items.skill_columns(data, self.is_skill_name)
+        found = [items.item(original, columns) for original in data]
+        if any(map(items.is_labelled, found)):
+            for item in found:
                 # In skill-creator's mixed files, an item with assertions and no label is an output eval.
-                if "expected output" not in item or _is_labelled(item):
+                if "expected output" not in item or items.is_labelled(item):
                     self._case(item, skill, None)
+                else:
+                    self.file.unlabelled += 1
             return
-        for original, item in zip(data, items, strict=True):
+        for original, item in zip(data, found, strict=True):
             if "query" not in item:
                 name = item.get("skill") or original.get("name")
-                self._container(original, name if isinstance(name, str) else skill, depth=depth + 1)
+                owner = name if isinstance(name, str) else skill
+                self._container(original, owner, depth=depth + 1, is_item=not isinstance(name, str))
+            elif items.has_query(item) and (holds_queries or isinstance(original, dict)):
+                self.file.unlabelled += 1
 
-    def _case(self, item: dict[str, Any], skill: str | None, listed_as: bool | None) -> None:
+    def _case(self, item: Item, skill: str | None, listed_as: bool | None) -> None:
         self.count += 1
         if self.count > MOST_CASES:
             return
         self.results |= "outcome" in item
         query = item.get("query")
-        if not isinstance(query, str) or not query.strip() or not _is_text(query):
+        if not isinstance(query, str) or not query.strip() or not is_text(query):
             message = f"case {self.count} has no query, or one that is not text. Write one, or remove the case."
             self.file.faults.append(self.file.fault("query-empty", message, '""' if query == "" else ""))
             return
         query = query.replace("\r\n", "\n").strip()
-        files = tuple(_listed(item.get("files")))
+        files = tuple(items.listed(item.get("files")))
         for label, owner, routed in self._labels(item, query, skill, listed_as):
             self.file.rows.append(Row(Case(query, label, files), owner, routed))
 
     def _labels(
-        self, item: dict[str, Any], query: str, skill: str | None, listed_as: bool | None
+        self, item: Item, query: str, skill: str | None, listed_as: bool | None
     ) -> Iterator[tuple[bool, str | None, bool]]:
         named = item.get("skill")
         skill = named if isinstance(named, str) and named else skill
         written = item.get("label", item.get("loose label"))
-        label = _label(written)
-        expected = [name for name in _listed(item.get("expected skill")) if name.lower() != "none"]
+        label = keys.label(written)
+        expected = items.skill_names(item.get("expected skill"))
         if listed_as is not None:
             yield listed_as, skill, False
             if label is not None and label != listed_as:
                 yield label, skill, False
-        elif "expected skill" in item and "label" not in item:
-            yield from ((True, name, True) for name in expected)
-            yield from ((False, name, False) for name in _listed(item.get("unexpected skill")))
-            if not expected:
-                yield False, EVERY_SKILL, False
+        elif "label" not in item and ("expected skill" in item or (label is None and "unexpected skill" in item)):
+            yield from _by_skill(item, expected)
         elif label is not None:
             yield label, skill or (expected[0] if label and expected else None), False
         else:
+            self.file.unlabelled += 1
             found = "no label" if written in (None, "") else f"the label {quoted(str(written), 30)}"
             message = f"{quoted(query)} has {found}. Set should_trigger to true or false."
             self.file.faults.append(self.file.fault("label-invalid", message, query))
 
 
-def _is_text(query: str) -> bool:
-    """JSON can spell half of a surrogate pair, which no API accepts."""
-    return query.isascii() or not any("\ud800" <= character <= "\udfff" for character in query)
+def _by_skill(item: Item, expected: list[str]) -> Iterator[tuple[bool, str | None, bool]]:
+    unexpected = items.skill_names(item.get("unexpected skill"))
+    yield from ((True, name, True) for name in expected)
+    yield from ((False, name, False) for name in unexpected)
+    if "expected skill" in item and not expected:
+        yield False, EVERY_SKILL, False

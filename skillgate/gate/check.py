@@ -32,6 +32,9 @@ def check(snapshots: Snapshots, request: Request, progress: Progress) -> Checked
     found = [item for outcome in outcomes for item in judging.findings(outcome.plan.selected)]
     found += lint.select([*of_siblings(), *_of_strays(changes, request)], changes.settings)
     found += _of_settings(changes, request)
+    if request.leads and (refused := lint.select(findings.of_named_files(changes), changes.settings)):
+        places = {(item.path, item.rule) for item in refused}
+        found = [*refused, *(item for item in found if (item.path, item.rule) not in places)]
     return Checked(
         request=request,
         changes=changes,

@@ -1,5 +1,6 @@
 """Each skill with its eval set and the state of its recording, for `list` and `doctor`."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ class Item(NamedTuple):
     model: str | None = None
     # Eval files that cannot be read, or why the recording cannot.
     problem: str | None = None
+    groups: Sequence[str] = ()
 
 
 def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
@@ -43,8 +45,11 @@ def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
 
 def _item(catalog: Catalog, folder: str, recording: str) -> Item:
     skill, evals, settings = catalog.skill(folder), catalog.eval_set(folder), catalog.settings
-    problem = f"{evals.unreadable[0]} cannot be read. See why: skillgate lint" if evals.unreadable else None
-    item = Item(skill.name, skill.path, evals.files, evals.positives, evals.negatives, State.NONE, problem=problem)
+    problem = next(
+        (f"{path} cannot be read: {f.message}" for path, f in evals.faults if path in evals.unreadable), None
+    )
+    item = Item(skill.name, skill.path, evals.files, evals.positives, evals.negatives, State.NONE)
+    item = item._replace(problem=problem, groups=catalog.groups.of(folder))
     try:
         track = store.read(catalog.snapshot, recording).get(settings.runner)
     except SkillgateError as error:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from skillgate.catalog.passed_over import Overlooked
 from skillgate.changes.changes import Changes
 from skillgate.errors import FAILED, PASSED, UNMEASURED
+from skillgate.evals.evalsets import PassedOver
 from skillgate.gate.plan import MATCHER, Plan
 from skillgate.gate.request import Request
 from skillgate.judge.result import Verdict
@@ -110,6 +112,13 @@ class Checked:
     written: Sequence[str] = ()
     # Recordings that git knows under a name that differs from the right one in letter case alone.
     miscased: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def passed_over(self) -> dict[str, list[PassedOver]]:
+        """By folder. A skill that only moved has had none of its files read."""
+        changes = (outcome.plan.change for outcome in self.outcomes)
+        overlooked = Overlooked(self.changes.after)
+        return {change.folder: overlooked.of(change.folder) for change in changes if not change.is_only_moved}
 
     @cached_property
     def misplaced(self) -> list[Plan]:

@@ -1,5 +1,6 @@
 """Measuring one description, with the inputs and the output of skill-creator's run_eval.py."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from skillgate.catalog.project import one_skill
 from skillgate.changes.cases import MergedCase, for_a_model
 from skillgate.changes.group import Group
 from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
-from skillgate.evals import evalsets, shapes
+from skillgate.evals import documents, evalsets, keys, shapes
 from skillgate.evals.cases import Case
 from skillgate.gate.collect import collect
 from skillgate.gate.listings import Listings
@@ -65,7 +66,10 @@ def load(skill_path: str, eval_set: str | None, description: str | None) -> Subj
     catalog, folder = one_skill(skill_path)
     skill = catalog.skill(folder)
     if eval_set:
-        file = shapes.read(eval_set, read_disk(eval_set, shapes.MOST_BYTES + 1), required=True)
+        content = read_disk(eval_set, documents.MOST_BYTES + 1)
+        meaning = keys.name_meaning(os.path.basename(eval_set))
+        label = meaning.should_trigger if meaning and not meaning.is_bare else None
+        file = shapes.read(eval_set, content, required=True, is_skill_name=catalog.is_skill_name, label=label)
         # The user says whose set it is, whatever name stands at its top.
         file.skill = None
         own_cases = evalsets.cases_for(file, skill.names, "given", catalog.is_skill_name)

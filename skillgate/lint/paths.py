@@ -9,13 +9,13 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import Project, projects
 from skillgate.errors import SkillgateError
 from skillgate.evals import evalsets
+from skillgate.evals.suites import Suite
 from skillgate.lint import rules
-from skillgate.lint.findings import Finding, select
+from skillgate.lint.findings import Finding, finding, select
 from skillgate.lint.shares import in_shares
 from skillgate.repo import files
 from skillgate.repo.snapshot import parent, under
 from skillgate.skills import names
-from skillgate.skills.globs import any_matches
 
 
 class Linted(NamedTuple):
@@ -40,8 +40,8 @@ def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> L
         found = [item for items, _ in shares for item in items]
         found += [*rules.of_siblings(catalog, descriptions), *rules.of_strays(catalog)]
         for scope in project.scopes:
-            if names.is_data(scope) and catalog.snapshot.kind(scope) != "folder":
-                if not (from_hook and any_matches(catalog.settings.exclude, scope)):
+            if _is_eval_file(catalog, scope):
+                if not (from_hook and catalog.found.is_excluded(scope)):
                     found += _of_eval_file(catalog, scope, required=not from_hook or names.is_trigger_set(scope))
             elif not from_hook:
                 _require_skill(project, catalog, scope, found)
@@ -49,6 +49,12 @@ def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> L
         skills += len(catalog.files)
         excluded += len(catalog.found.excluded)
     return Linted(findings, skills, excluded, fixed)
+
+
+def _is_eval_file(catalog: Catalog, path: str) -> bool:
+    if catalog.snapshot.kind(path) == "folder" or names.is_manifest(path) or names.is_policy(path):
+        return False
+    return catalog.finder.can_read(path) or names.is_of_a_case_folder(path)
 
 
 def _of_skills(catalog: Catalog, strict: bool, folders: Sequence[str]) -> tuple[list[Finding], dict[str, str]]:
@@ -64,6 +70,8 @@ def _of_skills(catalog: Catalog, strict: bool, folders: Sequence[str]) -> tuple[
 def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[Finding]) -> None:
     if scope in catalog.files or catalog.files.get(parent(scope)) == scope:
         return
+    if scope in catalog.found.pages or names.is_manifest(scope) or names.is_policy(scope):
+        return
     places = (*catalog.files.values(), *catalog.found.aliases, *(item.path for item in found))
     if not any(under(path, scope) for path in places):
         left_out = sum(under(parent(path), scope) for path in catalog.found.excluded)
@@ -73,11 +81,20 @@ def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[F
 
 def _of_eval_file(catalog: Catalog, path: str, *, required: bool) -> list[Finding]:
     """One file of a set may well be one-sided, so that rule is left to its skill."""
+    if names.is_of_a_case_folder(path):
+        case = parent(path).removesuffix("/graders")
+        return _of_suite(catalog.finder.suites.of_cases([case], case))
     file = catalog.finder.read(path, required=required)
+    if file.is_promptfoo or names.is_promptfoo_config(path):
+        return _of_suite(catalog.finder.suites.promptfoo(path))
     owners = dict.fromkeys(row.skill for row in file.rows) or [None]
     parts = ([(file, [row.case for row in file.rows if row.skill == owner])] for owner in owners)
     found = [item for part in parts for item in rules.of_eval_set(evalsets.combine(part))]
     return [item for item in found if item.rule != "evals-one-sided"]
+
+
+def _of_suite(suite: Suite) -> list[Finding]:
+    return [finding(skipped.path, skipped.fault) for skipped in suite.skipped if skipped.fault]
 
 
 def _fix(catalog: Catalog) -> list[str]:

@@ -56,6 +56,13 @@ class Tree(Snapshot):
     def links(self) -> list[str]:
         return [path for path, file in self._files.items() if file[:3] == "120"]
 
+    def has_path_with(self, word: str) -> bool:
+        return word in self._every_path
+
+    @cached_property
+    def _every_path(self) -> str:
+        return "\0".join(self._files)
+
     def is_submodule(self, path: str) -> bool:
         return self._files.get(path, "").startswith("160")
 

@@ -9,6 +9,7 @@ from skillgate.judge.result import Verdict
 from skillgate.repo.snapshot import join
 from skillgate.reports import mends
 from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
 from skillgate.skills.names import RECORDINGS
@@ -19,6 +20,7 @@ def notes(checked: Checked) -> Iterator[Note]:
     if checked.request.leads:
         yield from _of_layout(checked.changes)
         yield from _of_submodules(checked)
+    yield from map(Note, passed_over(item for found in checked.passed_over.values() for item in found))
     yield from _without_evals(checked)
     yield from _outdated(checked)
     yield from mends.of_misplaced(checked)
@@ -57,7 +59,11 @@ def _without_evals(checked: Checked) -> Iterator[Note]:
         return
     path = bare[0].plan.change.after.path
     which, target = (f"{path} has", argument(path)) if len(bare) == 1 else (f"{len(bare)} skills have", "--all")
-    yield Note(f"Warning: {which} no eval set, so no edit there is gated. Draft one:", f"skillgate draft {target}")
+    if any(checked.passed_over.get(outcome.plan.change.folder) for outcome in bare):
+        text = f"Warning: {which} no case that was read, so no edit there is gated. Mend that, or draft a set:"
+    else:
+        text = f"Warning: {which} no eval set, so no edit there is gated. Draft one:"
+    yield Note(text, f"skillgate draft {target}")
     if obstacle := next(filter(None, (outcome.overall.obstacle for outcome in bare)), None):
         yield Note(f"Siblings' queries were not tried on it: {of_obstacle(obstacle)}.")
 

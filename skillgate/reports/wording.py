@@ -67,6 +67,8 @@ def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
     plan, deciding = outcome.plan, outcome.deciding
     if judgement.ground is Ground.UNREADABLE_CASES:
         return f"{plan.change.evals.unreadable[0]} cannot be read, so the eval set is not known"
+    if judgement.ground is Ground.NO_CASES and (found := checked.passed_over.get(plan.change.folder)):
+        return f"no case was read from {found[0].path}, so it is not gated"
     if judgement.ground is Ground.UNLOADED:
         return of_losses(judgement, plan.change)
     if not deciding or judgement is not deciding.judgement:

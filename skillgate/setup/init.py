@@ -6,13 +6,16 @@ import os
 from collections.abc import Iterator
 
 from skillgate.catalog.catalog import Catalog
+from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
+from skillgate.catalog.strays import Strays
 from skillgate.errors import SkillgateError
 from skillgate.repo import files
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import join
+from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
-from skillgate.setup import configs, strays
+from skillgate.setup import configs
 from skillgate.setup.source import Source
 
 _MOST_NAMED = 10
@@ -55,13 +58,16 @@ def _workflow(catalog: Catalog, source: Source, repository: Repository) -> str:
 
 
 def _eval_sets(catalog: Catalog) -> Iterator[str]:
-    proposed = strays.proposals(catalog)
+    strays = Strays(catalog).every()
+    proposed = sorted({stray.pattern for stray in strays} - set(catalog.settings.evals))
     wider = catalog.settings._replace(evals=(*catalog.settings.evals, *proposed))
     if proposed:
         table = " under [tool.skillgate]" if wider.source == "pyproject.toml" else ""
         yield f"Some eval sets lie where skillgate does not look. To use them, put this in {wider.source}{table}:"
         yield f"  evals = {json.dumps(wider.evals, ensure_ascii=False)}"
+        yield from (f"{stray.path} holds negatives for every skill." for stray in strays if stray.is_shared_negatives)
         catalog = Catalog(catalog.snapshot, wider)
+    yield from passed_over(file for files in map(Overlooked(catalog).of, catalog.files) for file in files)
     bare = [skill.path for skill in catalog.without_evals()]
     if not catalog.files:
         yield "No SKILL.md was found yet."

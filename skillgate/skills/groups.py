@@ -37,14 +37,14 @@ class Groups:
         in_plugins = {folder for folder, places in self.mounts.items() if places[0].plugin}
         self._add_guessed(configured | in_plugins)
 
-    def _name(self, folder: str) -> str:
+    def name(self, folder: str) -> str:
         return basename(folder) or self._root_name()
 
     def _add(self, path: str, folders: Iterable[str]) -> None:
         """No agent lists two skills under one name, so the later one is left out."""
         members: dict[str, str] = {}
         for folder in folders:
-            if members.setdefault(self.qualified.get(folder) or self._name(folder), folder) == folder:
+            if members.setdefault(self.qualified.get(folder) or self.name(folder), folder) == folder:
                 self._paths.setdefault(folder, []).append(path)
         self.members[path] = members
 
@@ -67,11 +67,11 @@ class Groups:
         return sorted(set(held))
 
     def _qualify(self, folders: Sequence[str]) -> None:
-        namesakes = Counter(map(self._name, folders))
+        namesakes = Counter(map(self.name, folders))
         for folder in folders:
             mount = next(iter(self.mounts.get(folder, ())), None)
-            if mount and mount.plugin and namesakes[self._name(folder)] > 1:
-                self.qualified[folder] = f"{mount.plugin.prefix}:{self._name(folder)}"
+            if mount and mount.plugin and namesakes[self.name(folder)] > 1:
+                self.qualified[folder] = f"{mount.plugin.prefix}:{self.name(folder)}"
 
     def _add_mounted(self, configured: set[str]) -> None:
         by_group: dict[str, list[Mount]] = {}

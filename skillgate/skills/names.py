@@ -2,9 +2,9 @@
 
 import re
 
-from skillgate.repo.snapshot import basename
+from skillgate.repo.snapshot import basename, parent
 
-DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
+DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".csv", ".tsv")
 RECORDINGS = ".skillgate"
 
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
@@ -44,8 +44,19 @@ def is_data(path: str) -> bool:
     return path.lower().endswith(DATA_SUFFIXES)
 
 
+def may_hold_cases(path: str) -> bool:
+    return is_data(path) or path.lower().endswith(".txt")
+
+
 def hints_at_evals(path: str) -> bool:
-    return is_data(path) and any(word in path.lower() for word in ("eval", "trigger", "queries"))
+    lower = path.lower()
+    if lower.endswith(".txt") and any(word in lower for word in ("should", "positive", "negative")):
+        return True
+    return any(word in lower for word in ("eval", "trigger", "queries"))
+
+
+def is_of_a_case_folder(path: str) -> bool:
+    return basename(path) in CASE_FILES or (path.endswith(".md") and basename(parent(path)) == "graders")
 
 
 def is_results(path: str) -> bool:
@@ -56,4 +67,4 @@ def is_trigger_set(path: str) -> bool:
     """Named so that it can be nothing else. Such a file is read or refused, never skipped."""
     kinds = "eval|case|test|set|quer|fixture|dataset|prompt"
     named = rf"^(triggers|triggering)\.|trigger(s|ing)?[_.-]?({kinds})|(eval|train|validation|test)[_-]?queries"
-    return bool(re.search(named, basename(path).lower())) and not is_results(path)
+    return bool(re.search(named, basename(path).lower())) and not is_results(path) and is_data(path)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillgate.catalog.project import whole_project
-from skillgate.evals import shapes
+from skillgate.evals import keys, shapes
 
 YES, NO = "填写, this; form", "bake bread"
 LIST = [{"query": YES, "should_trigger": True}, {"query": NO, "should_trigger": False}]
@@ -187,7 +187,7 @@ def test_list_shows_what_was_found(bare):
     assert bare.run("list").out.endswith("2 skills, 1 excluded\n")
 
 
-KEYS = st.sampled_from(" ".join(shapes.SPELLINGS.values()).split())
+KEYS = st.sampled_from(" ".join(keys.SPELLINGS.values()).split())
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),

@@ -1,0 +1,86 @@
+"""The names by which a suite can mean each skill."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from skillgate.evals.scenarios import Expectation
+from skillgate.repo.snapshot import basename, parent, under
+from skillgate.skills.discovery import Discovery
+from skillgate.skills.groups import Groups
+
+
+class Callees:
+    def __init__(self, found: Discovery, groups: Callable[[], Groups]) -> None:
+        self._found = found
+        self._groups = groups
+        self._spellings: dict[str, list[str]] = {}
+
+    def name(self, folder: str) -> str:
+        return self._groups().name(folder)
+
+    def prefixes(self, folder: str) -> set[str]:
+        """Of the plugins that load it, or that it lies in."""
+        if not self._found.plugins.found:
+            return set()
+        loading = {mount.plugin.prefix for mount in self._groups().mounts.get(folder, ()) if mount.plugin}
+        return loading or {plugin.prefix for plugin in self._found.plugins.found if under(folder, plugin.root)}
+
+    def near(self, top: str) -> list[str]:
+        """The skills of the nearest folder, from `top` upwards, that holds or loads any."""
+        while True:
+            if top and top in self._found.files:
+                return [top]
+            mounts = (mount for found in self._groups().mounts.values() for mount in found)
+            folders = {folder for folder in self._found.files if under(folder, top)}
+            folders.update(mount.folder for mount in mounts if under(mount.place, top))
+            if folders or not top:
+                return sorted(folders)
+            top = parent(top)
+
+    def meeting(self, expectation: Expectation, near: Sequence[str]) -> list[str]:
+        """A pattern that is a skill's whole name means that skill, though it would match longer names too."""
+        if named := self._called(expectation.written):
+            return [folder for folder in named if folder in near] or named
+        if not (matches := expectation.matches):
+            return []
+        for folders in (near, self._found.files):
+            if found := [folder for folder in folders if any(map(matches, self._calls(folder)))]:
+                return found
+        return []
+
+    def _called(self, written: str) -> list[str]:
+        """Another plugin's skill of the same name is not this one."""
+        prefix, _, name = written.removeprefix("/").rpartition(":")
+        if not re.fullmatch(r"[\w.-]*", prefix):
+            return []
+        folders = self._by_name.get(name, [])
+        return [folder for folder in folders if not prefix or prefix in (self.prefixes(folder) or {prefix})]
+
+    def _calls(self, folder: str) -> list[str]:
+        if folder not in self._spellings:
+            name = self.name(folder)
+            # `claude plugin eval` takes a folder with no manifest for a plugin of that folder's name.
+            prefixes = self.prefixes(folder) or {name, basename(parent(parent(folder))) or "plugin"}
+            self._spellings[folder] = [name, *(f"{prefix}:{name}" for prefix in sorted(prefixes))]
+        return self._spellings[folder]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for folder in self._found.files:
+            places = [basename(mount.place) for mount in self._groups().mounts.get(folder, ())]
+            for name in {self.name(folder), *filter(None, places)}:
+                by_name.setdefault(name, []).append(folder)
+        return by_name
+
+    def in_path(self, path: str, near: Sequence[str]) -> list[str]:
+        """The skill that the innermost of its folders is named after."""
+        for step in reversed(path.split("/")[:-1]):
+            if found := [folder for folder in self._by_name.get(step, ()) if folder in near]:
+                return found
+        return []
+
+    def in_text(self, text: str, near: Sequence[str]) -> list[str]:
+        words = set(re.findall(r"[\w-]+", text))
+        return [folder for folder in near if self.name(folder) in words]

@@ -1,0 +1,145 @@
+"""What a key means. Keys are compared without letter case, spaces, `_` and `-`."""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from skillgate.evals.documents import normal_key
+from skillgate.skills.faults import Unreadable
+from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS
+
+# In a case, the earlier spelling wins.
+SPELLINGS = {
+    "query": "query prompt q user_prompt user_query input question utterance request text phrase user_message",
+    "label": "should_trigger should_fire should_activate expected_trigger triggers_skill trigger",
+    "loose label": "expect expected label",
+    "files": "files file",
+    "skill": "skill skill_name",
+    "expected skill": "expected_skill expected_skills",
+    "unexpected skill": "expected_not_skills not_skills",
+    "outcome": "trigger_rate pass passed triggered did_trigger actual actual_skill actual_trigger",
+    "positives": "should_trigger should_trigger_prompts should_trigger_queries positive positives",
+    "negatives": "should_not_trigger should_not_trigger_prompts should_not_trigger_queries shouldnt_trigger "
+    "negative negatives near_neighbor near_miss near_misses",
+    "wrapper": "queries eval_queries cases test_cases tests evals eval_set trigger_evals trigger_tests triggers "
+    "triggering prompts items data skills",
+}
+KEYS = {role: [normal_key(key) for key in keys.split()] for role, keys in SPELLINGS.items()}
+_VALUES = {
+    **dict.fromkeys((*TRUE_WORDS, "y", "t", "trigger", "fire", "activate", "invoke", "positive"), True),
+    **dict.fromkeys((*FALSE_WORDS, "n", "f", "negative"), False),
+}
+
+# Any other key is read by its parts: skill_should_not_be_invoked, expect_activation, must_fire_queries.
+_SKILL = r"(?:the|this)?skills?"
+_ITEMS = r"(?:prompts?|quer(?:y|ies)|cases|examples|phrases|inputs|tests|requests|utterances|evals|samples)"
+_WISH = r"should|must|shall|expect(?:s|ed)?|want(?:s|ed)?"
+_NOT = r"(?:do|does)?n[o'’]?t|never|non?|anti"
+_CHOOSING = r"(?:trigger|fir|activat|invok|dispatch|engag)(?:e|es|s|ed|ing)?|activations?|invocations?"
+# These are said of tools and outputs too.
+_DOING = r"(?:load|us|select|match|rout|call|pick|choos|launch)(?:e|es|s|ed)?|appl(?:y|ies|ied)|chosen|run"
+_SENTENCE = (
+    rf"(?P<subject>{_SKILL})?{_ITEMS}?(?:that)?(?P<early_not>{_NOT})?(?P<wish>{_WISH})?(?P<late_not>{_NOT})?"
+    rf"(?P<inner>{_SKILL})?(?:to)?(?:be|get)?(?:auto)?(?:(?P<choosing>{_CHOOSING})|{_DOING})(?:to)?"
+    rf"(?P<object>{_SKILL})?(?P<late_wish>expected)?(?:{_ITEMS}|on|for|when)?"
+)
+_SIDE = (
+    rf"(?:{_CHOOSING})?{_ITEMS}?(?:(?P<positive>(?:true)?positives?)|(?:hard|true|shared)?negatives?"
+    rf"|near(?:miss(?:es)?|neighbou?rs?))(?:{_CHOOSING})?{_ITEMS}?"
+)
+_WANTED_SKILLS = r"(?:expect(?:s|ed)?|target|want(?:ed)?|correct)(?:skills?|skillnames?)"
+_BANNED = r"forbid(?:s|den)?|reject(?:s|ed)?|unexpected|(?:not|never)expect(?:ed)?|expect(?:ed)?not|(?:must|should)not"
+_OUTPUT_CHECK = r"expect.+|assert.*|graders?|rubrics?|checks|criteria"
+
+
+class Meaning(NamedTuple):
+    should_trigger: bool
+    # False where the words might be about something else than choosing a skill.
+    is_certain: bool = True
+    # `triggers` alone names the positives only beside a list of negatives.
+    is_bare: bool = False
+
+
+@lru_cache(maxsize=4096)
+def _sentence(key: str) -> Meaning | None:
+    found = re.fullmatch(_SENTENCE, normal_key(key))
+    if not found or (found["early_not"] and found["late_not"]):
+        return None
+    is_negated = bool(found["early_not"] or found["late_not"])
+    is_certain = any(found[part] for part in ("choosing", "subject", "inner", "object"))
+    if found["wish"] or found["late_wish"]:
+        return Meaning(not is_negated, is_certain)
+    # With no wish in it, a past tense tells what happened.
+    if not found["choosing"] or found["choosing"].endswith("ed"):
+        return None
+    return Meaning(not is_negated, is_bare=not is_negated)
+
+
+def list_meaning(key: str) -> Meaning | None:
+    """Of a key that holds a list of queries."""
+    if side := re.fullmatch(_SIDE, normal_key(key)):
+        return Meaning(bool(side["positive"]), is_certain=False)
+    return _sentence(key)
+
+
+def name_meaning(name: str) -> Meaning | None:
+    """Of a text file's name, which may start or end with a skill's: `pdf.should-not-trigger.txt`."""
+    if not name.lower().endswith(".txt"):
+        return None
+    words = re.findall(r"[^\W_]+", name.rpartition(".")[0].lower())
+    for size in range(len(words), 0, -1):
+        for part, rest in ((words[-size:], words[:-size]), (words[:size], words[size:])):
+            if found := list_meaning("".join(part)):
+                is_in_doubt = any(re.fullmatch(rf"false|{_NOT}", word) for word in rest)
+                return None if is_in_doubt else found
+    return None
+
+
+def label(value: Any) -> bool | None:
+    if isinstance(value, bool):
+        return value
+    if not isinstance(value, str | int):
+        return None
+    text = normal_key(str(value))
+    if text in _VALUES:
+        return _VALUES[text]
+    found = _sentence(text) if len(text) < 40 else None
+    return found.should_trigger if found and not found.is_bare else None
+
+
+class Layout(NamedTuple):
+    # The key that plays each role.
+    roles: dict[str, str]
+    # Keys that are a label by their parts.
+    labels: dict[str, Meaning]
+    # Keys that may list the skills which should, or should not, be chosen.
+    skill_lists: dict[str, bool]
+
+
+@lru_cache(maxsize=1024)
+def layout(keys: tuple[str, ...]) -> Layout:
+    """Most items of a file have the same keys, so this is worked out once."""
+    written = {normal_key(key): key for key in keys}
+    if len(written) < len(keys):
+        raise Unreadable(f"two keys differ only in spelling, among: {', '.join(keys)}")
+    found = {role: [written[key] for key in spellings if key in written] for role, spellings in KEYS.items()}
+    result = Layout({role: present[0] for role, present in found.items() if present}, {}, {})
+    for normal, key in written.items():
+        if normal in ("expect", "expected") or normal in KEYS["label"]:
+            result.skill_lists[key] = True
+        elif key not in result.roles.values() or normal in KEYS["negatives"]:
+            _by_parts(normal, key, result)
+    return result
+
+
+def _by_parts(normal: str, key: str, result: Layout) -> None:
+    meaning = _sentence(normal)
+    if meaning and not meaning.is_bare:
+        result.labels[key] = meaning
+        result.skill_lists[key] = meaning.should_trigger
+    elif re.fullmatch(_WANTED_SKILLS, normal):
+        result.skill_lists[key] = True
+    elif re.fullmatch(rf"(?:{_BANNED})(?:skills?)?", normal):
+        result.skill_lists[key] = False
+    elif re.fullmatch(_OUTPUT_CHECK, normal):
+        result.roles.setdefault("expected output", key)
