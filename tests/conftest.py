@@ -6,7 +6,10 @@ from hypothesis import HealthCheck, settings
 
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
-from tests import tools  # noqa: F401  It looks its programs up before PATH is replaced.
+from tests import (
+    tools,  # noqa: F401  It looks its programs up before PATH is replaced.
+    topics,
+)
 from tests.repo import Repo
 
 settings.register_profile(
@@ -47,3 +50,17 @@ def quick(repo, api):
     repo.write("skillgate.toml", 'runner = "anthropic"\nmodel = "scripted"\n')
     repo.connect(api).skill().commit()
     return repo
+
+
+@pytest.fixture
+def group(repo, api):
+    """No skill yet, and through the SDK the scripted model that goes by topics."""
+    api.model = topics.model()
+    repo.connect(api)
+    return repo.configure('runner = "anthropic"\nmodel = "scripted"\nmax-runs = 2000')
+
+
+@pytest.fixture
+def bare(repo):
+    """Two skills with no eval set."""
+    return repo.describe("Forms.").describe("Documents.", "skills/docx")

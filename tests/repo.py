@@ -12,6 +12,7 @@ from unittest import mock
 from click.testing import CliRunner
 
 from fixtures import sandbox
+from skillgate.catalog.project import whole_project
 from skillgate.cli.main import cli
 
 # Under the scripted model, a query goes to the description that shares two words with it.
@@ -54,6 +55,11 @@ class Done:
     @property
     def rules(self):
         return [(found["rule"], found["severity"]) for found in self.json["findings"]]
+
+    @property
+    def notes(self):
+        """Those that belong to no one skill."""
+        return "\n".join(note["text"] for note in self.json["notes"])
 
     @property
     def command(self):
@@ -158,6 +164,20 @@ class Repo:
 
     def lint(self, *args, **options):
         return self.run("lint", "--format", "json", *args, **options)
+
+    def listed(self):
+        """What `list` says of each skill, by its path."""
+        return {skill["path"]: skill for skill in self.run("list", "--format", "json").json["skills"]}
+
+    def eval_set(self, folder="skills/pdf"):
+        """Its cases as `cases` takes them."""
+        return {case.query: case.should_trigger for case in whole_project(str(self.path)).eval_set(folder).cases}
+
+    def passed_over(self, folder="skills/pdf"):
+        return {item["path"]: item["reason"] for item in self.listed()[folder]["passed_over"]}
+
+    def groups(self):
+        return {path: skill["groups"] for path, skill in self.listed().items()}
 
     def recorded(self):
         assert self.record("--all").code == 0

@@ -42,7 +42,7 @@ class Changes:
         self._has_same_layout = self.before.files == self.after.files and not snapshots.may_regroup
         if self._has_same_layout:
             self.before.groups = self.after.groups
-            if not self._evals_may_differ:
+            if not self._other_changed_files:
                 self.before.finder.suites = self.after.finder.suites
         self.loading = Loading(self.before, self.after, self.renames)
         self._loadings = [self.loading, *(Loading(parent, self.after, {}) for parent in self.parents)]
@@ -91,8 +91,18 @@ class Changes:
     def _evals_may_differ(self) -> bool:
         if self.old_settings.evals != self.settings.evals:
             return True
-        changed = [path for path in self.snapshots.changed if not names.is_skill_file(path)]
+        changed = self._other_changed_files
+        # A suite can refer to a file of any name.
+        if changed and self.after.found.suite_files:
+            return True
         return any(self.snapshots.may_be_evals(path) or basename(path) == "evals" for path in changed)
+
+    @cached_property
+    def _other_changed_files(self) -> list[str]:
+        recordings = f"{names.RECORDINGS}/"
+        return [
+            path for path in self.snapshots.changed if not (names.is_skill_file(path) or path.startswith(recordings))
+        ]
 
     def _has_same_suite_cases(self, origin: Catalog, old_folder: str, folder: str) -> bool:
         old, new = origin.finder.suites, self.after.finder.suites
@@ -226,7 +236,7 @@ class Changes:
         is_read_alike = old.reach == new.reach == "own" and basename(old.path) == basename(new.path)
         if not is_read_alike or not self._is_same_file(origin, old.path, new.path):
             return False
-        return not (self._evals_may_differ and self.after.finder.refers_to_others(new.path))
+        return not self.after.finder.refers_to_others(new.path)
 
     def _has_same_recording(self, origin: Catalog, old: str, paths: Sequence[str]) -> bool:
         if origin is self.after:

@@ -40,6 +40,15 @@ class Loss(NamedTuple):
     hides: bool
     key: str = ""
 
+    @property
+    def place(self) -> str:
+        """What an acceptance names."""
+        return offer_of(self.where, self.path) if self.cause is Cause.NOT_OFFERED else self.where
+
+
+def offer_of(group: str, marketplace: str) -> str:
+    return f"{group} in {marketplace}"
+
 
 class Loading:
     def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str]) -> None:

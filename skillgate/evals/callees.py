@@ -61,7 +61,7 @@ class Callees:
         if folder not in self._spellings:
             name = self.name(folder)
             # `claude plugin eval` takes a folder with no manifest for a plugin of that folder's name.
-            prefixes = self.prefixes(folder) or {name, basename(parent(parent(folder))) or "plugin"}
+            prefixes = self.prefixes(folder) or {name, basename(parent(parent(folder))) or name}
             self._spellings[folder] = [name, *(f"{prefix}:{name}" for prefix in sorted(prefixes))]
         return self._spellings[folder]
 

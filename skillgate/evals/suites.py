@@ -32,7 +32,8 @@ class Suite:
             try:
                 self._add(scenario)
             except Unusable as reason:
-                self.skipped.append(Skipped(scenario.path, str(reason), " ".join(item.written for item in scenario[2])))
+                written = " ".join(item.written for item in scenario.expectations)
+                self.skipped.append(Skipped(scenario.path, str(reason), written))
         self.has_cases = bool(self.files or self.for_any)
         for skipped in self.skipped:
             self._note(skipped)

@@ -45,7 +45,7 @@ def _parts(outcome: Outcome, blank: Acceptance) -> Iterator[tuple[str, Judgement
         yield MATCHER, plan.matched, sides
     blank = blank._replace(candidate=entry_digest(change.after.entry))
     if plan.unloaded:
-        places = tuple(sorted({loss.where for loss in change.hiding_losses}))
+        places = tuple(sorted({loss.place for loss in change.hiding_losses}))
         yield plan.runner, plan.unloaded, blank._replace(against=(entry_digest(change.old_entry),), unloaded=places)
     if plan.hidden:
         yield plan.runner, plan.hidden, blank._replace(against=(entry_digest(plan.hidden_entry),))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from skillgate.changes.change import Change
+from skillgate.changes.loading import offer_of
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import CaseResult
@@ -52,6 +53,7 @@ def _still_unloaded(given: Acceptance, change: Change) -> tuple[str, ...]:
     catalog = change.catalog
     mounts = catalog.groups.mounts.get(change.folder, [])
     loaded = {mount.group for mount in mounts if mount.is_read_by_all}
+    loaded |= {offer_of(mount.group, mount.plugin.marketplace) for mount in mounts if mount.plugin}
     loaded |= set(AGENTS) - {ban.agent for ban in Policies(catalog.snapshot).bans(change.folder, mounts)}
     return tuple(place for place in given.unloaded if place not in loaded)
 

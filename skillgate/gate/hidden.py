@@ -51,9 +51,9 @@ def judge_losses(change: Change, accepted: Sequence[Acceptance]) -> Judgement:
     covering = {place: given for given in accepted for place in given.unloaded}
     positives = [item for item in change.cases if item.case.should_trigger]
     cases = [CaseResult(case.query, True, None, None, edit=edit, status=Status.LOST) for case, edit in positives]
-    if any(loss.where not in covering for loss in change.hiding_losses):
+    if any(loss.place not in covering for loss in change.hiding_losses):
         return Judgement(Verdict.REGRESSION, Ground.UNLOADED, cases)
-    used = tuple(covering[loss.where] for loss in change.hiding_losses)
+    used = tuple(covering[loss.place] for loss in change.hiding_losses)
     cases = [case._replace(status=Status.ACCEPTED, accepted=used[-1].reason) for case in cases]
     return Judgement(Verdict.ACCEPTED, Ground.UNLOADED, cases, accepted=used)
 

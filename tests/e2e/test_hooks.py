@@ -9,6 +9,7 @@ import pytest
 
 from fixtures import sandbox
 from tests import tools
+from tests.manifests import MARKETPLACE, entry, marketplace
 from tests.repo import DAMAGED, GOOD, HARMLESS, Repo
 
 # The tests share one installation of the hook.
@@ -40,6 +41,24 @@ def said(done):
 
 def commit(repo, *args):
     return repo.shell("git", "commit", "-m", "edit", *args)
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "words"),
+    [
+        (lambda repo: repo.write(MARKETPLACE, marketplace(entry(skills=["./other"]))), 1, "leaves it out"),
+        (lambda repo: repo.git("rm", ".agents/skills/pdf"), 0, "no longer leads to it"),
+        (lambda repo: repo.write("skills/pdf/agents/openai.yaml", "policy: {products: [chatgpt]}"), 0, "turns it off"),
+    ],
+    ids=["manifest", "link", "policy"],
+)
+def test_the_hook_wakes_when_no_skill_file_changes(framework, change, code, words):
+    framework.write(MARKETPLACE, marketplace(entry())).describe("Other.", "other")
+    framework.link(".agents/skills/pdf", "../../skills/pdf").commit()
+    framework.shell("pre-commit", "install")
+    change(framework)
+    done = commit(framework.stage())
+    assert (done.code, words in said(done)) == (code, True)
 
 
 def test_git_commit_refuses_damage_and_a_clone_agrees(framework):

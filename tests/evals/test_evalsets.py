@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.catalog.project import whole_project
 from skillgate.evals import keys, shapes
 
 YES, NO = "填写, this; form", "bake bread"
@@ -14,17 +13,9 @@ FORMATS = {
     "json": json.dumps(LIST, indent=2, ensure_ascii=False),
     "jsonl": "\n\n".join(map(json.dumps, LIST)),
     "yaml": f"- query: {YES}\n  should_trigger: yes\n\n- query: {NO}\n  should_trigger: No\n",
+    "toml": f'[[case]]\nquery = "{YES}"\nshould_trigger = true\n\n[[case]]\nquery = "{NO}"\nshould_trigger = false\n',
     "csv": f'query,should_trigger\n"{YES}",TRUE\n\n,\n{NO},0\n',
 }
-
-
-def found(repo, folder="skills/pdf"):
-    return {case.query: case.should_trigger for case in whole_project(str(repo.path)).eval_set(folder).cases}
-
-
-@pytest.fixture
-def bare(repo):
-    return repo.describe("Forms.").describe("Documents.", "skills/docx")
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -34,12 +25,12 @@ def bare(repo):
         str,
         lambda text: "\ufeff" + text,
         lambda text: text.replace("\n", "\r\n"),
-        lambda text: text.replace("query", "Query").replace("should_trigger", "Should Trigger"),
+        lambda text: text.replace("query", "Query").replace("should_trigger", "Should-Trigger"),
         lambda text: text.replace("should_trigger", "shouldTrigger"),
     ],
 )
 def test_each_format_as_people_save_it(bare, suffix, saved):
-    assert found(bare.write(f"skills/pdf/evals/triggers.{suffix}", saved(FORMATS[suffix]))) == CLEAN
+    assert bare.write(f"skills/pdf/evals/triggers.{suffix}", saved(FORMATS[suffix])).eval_set() == CLEAN
     assert bare.lint().rules == []
 
 
@@ -57,11 +48,12 @@ def test_another_encoding_is_named(bare, suffix, encoding):
     [
         f'query;should_trigger\n"{YES}";true\n{NO};false\n',
         f"sep=\t\nquery\tshould_trigger\n{YES}\ttrue\n{NO}\tfalse\n",
+        f'Query;Should Trigger\n"{YES}";true\n{NO};false\n',
         f'Our cases,,\n\nid, prompt, should_trigger,\n1, "{YES}", yes,\n2, {NO}, no,\n',
     ],
 )
 def test_spreadsheets(bare, text):
-    assert found(bare.write("skills/pdf/evals/triggers.csv", text)) == CLEAN
+    assert bare.write("skills/pdf/evals/triggers.csv", text).eval_set() == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -79,7 +71,7 @@ def test_spreadsheets(bare, text):
     ],
 )
 def test_shapes(bare, data):
-    assert found(bare.write("skills/pdf/evals/evals.json", json.dumps(data))) == CLEAN
+    assert bare.write("skills/pdf/evals/evals.json", json.dumps(data)).eval_set() == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -98,7 +90,7 @@ def test_shapes(bare, data):
 )
 def test_one_file_for_many_skills(bare, data):
     bare.write("evals/triggers.json", json.dumps(data)).describe("Other.", "skills/third")
-    assert (found(bare), found(bare, "skills/docx"), found(bare, "skills/third")) == (CLEAN, {"d": True}, {})
+    assert (bare.eval_set(), bare.eval_set("skills/docx"), bare.eval_set("skills/third")) == (CLEAN, {"d": True}, {})
 
 
 @pytest.mark.parametrize(
@@ -115,12 +107,12 @@ def test_one_file_for_many_skills(bare, data):
 )
 def test_places(bare, path, setting):
     bare.write(path, FORMATS["json"]).configure(f'evals = ["{setting}"]' if setting else "")
-    assert (found(bare), found(bare, "skills/docx")) == (CLEAN, {})
+    assert (bare.eval_set(), bare.eval_set("skills/docx")) == (CLEAN, {})
 
 
 def test_files_add_up_and_a_repeat_counts_once(bare):
     bare.write("skills/pdf/evals/train_queries.json", json.dumps(LIST)).cases({NO: False, "third": True})
-    assert found(bare) == {**CLEAN, "third": True}
+    assert bare.eval_set() == {**CLEAN, "third": True}
     assert bare.lint().rules == [("query-repeated", "warning")]
 
 
@@ -129,7 +121,7 @@ def test_other_files_are_no_eval_sets(bare):
     bare.write("skills/pdf/evals/run.json", json.dumps([{**LIST[0], "pass": True}]))
     bare.write("skills/pdf/evals/evals.json", json.dumps({"evals": [{"prompt": "x", "expected_output": "y"}]}))
     bare.write("skills/pdf/evals/input.json", "{broken on purpose").write("skills/pdf/build-trigger.yaml", "on: push")
-    assert (found(bare), bare.lint().rules) == ({}, [])
+    assert (bare.eval_set(), bare.lint().rules) == ({}, [])
 
 
 BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
@@ -150,6 +142,8 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         ("triggers.yaml", "positive:\n- fix issue #12\n", "evals-unreadable", 2),
         ("triggers.yaml", "positive: [a]\npositive: [b]\n", "evals-unreadable", 2),
         ("triggers.csv", "query,should_trigger\nyes, no,true\n", "evals-unreadable", 2),
+        ("triggers.toml", 'positive = ["a"]\nnegative = [b]\n', "evals-unreadable", 2),
+        ("should-trigger.txt", "a".encode("utf-16"), "not-utf8", 1),
         ("triggers.csv", "a,true\nb,false\n", "evals-unreadable", 1),
         ("triggers.csv", "query,should_trigger\none,true\ntwo,maybe\n", "label-invalid", 3),
         ("triggers.csv", "query,should_trigger\none,true\ntwo\n", "label-invalid", 3),

@@ -12,13 +12,6 @@ PADDING = ["padding"] * 40
 
 
 @pytest.fixture
-def group(repo, api):
-    api.model = topics.model()
-    repo.connect(api)
-    return repo.configure('runner = "anthropic"\nmodel = "scripted"\nmax-runs = 2000')
-
-
-@pytest.fixture
 def office(group):
     add(group, "skills/pdf", "forms", "signing", negatives=["bread"])
     add(group, "skills/docx", "letters")

@@ -85,3 +85,13 @@ def test_a_skill_that_moves_in_may_not_push_a_sibling_past_the_limit(keyed):
     keyed.skill("Other.", "drafts/a", {"zip it up": True}, "triggers: [zip, lease]\n").commit()
     keyed.git("mv", "drafts/a", "skills/a")
     assert keyed.check().verdict == (1, "regression")
+
+
+@pytest.mark.parametrize("form", ["[{}]", "{{keywords: [{}]}}", "{}"])
+def test_routing_triggers_are_trigger_fields(repo, form):
+    def routed(keywords):
+        return repo.describe("Forms.", extra=f"routing:\n  triggers: {form.format(keywords)}\n")
+
+    routed("forms, lease").cases({"fill these forms": True, "sign this lease": True}).commit()
+    done = routed("forms").check()
+    assert (done.verdict, done.skill["reason"]) == ((1, "regression"), "trigger fields: recall 100% -> 50%")

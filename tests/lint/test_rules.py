@@ -170,7 +170,9 @@ def test_the_hooks_match_the_files_that_they_should():
     gate, lint = (re.compile(hook["files"]) for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text()))
     skills = ["SKILL.md", "a/b/SKILL.md", ".claude/skills/x/skill.md"]
     sets = ["a/evals/triggers.json", "evals/a/cases.yaml", "a/eval_queries.json", "a/trigger-eval.json"]
-    everything = [*skills, *sets, "MYSKILL.md", "README.md", "package.json"]
+    sets += ["a/evals/cases.toml", "a/evals/should-trigger.txt", "evals/a/b/prompt.md", "evals/a/graders/fired.md"]
+    sets += ["qa/promptfooconfig.yaml", ".claude-plugin/plugin.json", "a/.claude-plugin/marketplace.json"]
+    everything = [*skills, *sets, "MYSKILL.md", "README.md", "package.json", "docs/prompt.md", "requirements.txt"]
     assert list(filter(gate.search, everything)) == skills
     assert list(filter(lint.search, everything)) == skills + sets
 

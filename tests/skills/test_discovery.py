@@ -1,0 +1,71 @@
+"""What counts as a skill, to every command alike."""
+
+import pytest
+
+from skillgate.mcp.library import Library
+from tests.manifests import PLUGIN, plugin
+from tests.repo import Repo
+
+TEMPLATE = "---\nname: {{name}}\ndescription: [TODO\n---\n"
+KEYWORD = "triggers: [everything]\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("references/skill.md", "# How to write one\n"),
+        ("references/patterns/SKILL.md", "# A page\n"),
+        ("assets/starter/SKILL.md", TEMPLATE),
+        ("assets/starter/skills/first/SKILL.md", TEMPLATE),
+        ("examples/good/SKILL.md", "---\nname: another\ndescription: A sample.\n---\n"),
+        ("evals/files/SKILL.md", TEMPLATE),
+        ("guide/Skill.md", "# A page in a folder of any name\n"),
+    ],
+)
+def test_a_skills_own_material_is_no_skill(repo, path, text):
+    repo.skill().commit().write(f"skills/pdf/{path}", text).write(f"skills/pdf/assets/starter/{PLUGIN}", plugin())
+    assert (repo.check().code, repo.check().verdicts) == (0, {})
+    assert (repo.lint().rules, list(repo.listed())) == ([], ["skills/pdf"])
+    named = repo.lint(f"skills/pdf/{path}")
+    assert (named.code, named.rules) == (0, [])
+    assert repo.stage().check("--staged", f"skills/pdf/{path}").code == 0
+
+
+def test_what_only_looks_like_material_is_a_skill(repo):
+    repo.describe("Root.", ".").describe("Inner.", "skills/pdf/forms").describe("Outer.")
+    repo.describe("A sample that stands alone.", "examples/sample").describe("Of no skill.", "tools/assets/icons")
+    assert set(repo.listed()) == {".", "skills/pdf", "skills/pdf/forms", "examples/sample", "tools/assets/icons"}
+
+
+def test_material_that_a_manifest_or_a_link_loads_is_a_skill(repo):
+    repo.describe("Outer.").describe("Named.", "skills/pdf/assets/a").describe("Linked.", "skills/pdf/references/b")
+    repo.write(PLUGIN, plugin(skills="./skills/pdf/assets/a")).link("skills/b", "pdf/references/b")
+    assert repo.groups() == {path: ["plugin:office"] for path in ("skills/b", "skills/pdf", "skills/pdf/assets/a")}
+
+
+def test_a_template_is_linted_when_its_folder_is_named(repo):
+    repo.skill().write("skills/pdf/assets/starter/SKILL.md", TEMPLATE)
+    assert repo.lint("skills/pdf/assets/starter").code == 1
+
+
+def test_a_misspelt_inner_skill_is_still_an_error(repo):
+    repo.skill().write("skills/pdf/forms/skill.md", "---\nname: forms\ndescription: Forms.\n---\n")
+    assert repo.lint().rules == [("file-name-case", "error")]
+
+
+def test_every_command_finds_the_same_skills(repo, tmp_path):
+    upstream = Repo.create(tmp_path / "upstream").describe("Vendored.", "theirs", KEYWORD).commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", upstream.path.as_uri(), "vendor")
+    for folder in ("skills/own", "skills/own/assets/page", "node_modules/x/tracked", "tests/fixtures/sample"):
+        repo.describe(f"In {folder}.", folder, KEYWORD)
+    repo.write(".gitignore", "build/\n").link(".claude/skills/own", "../../skills/own").commit()
+    repo.describe("Ignored.", "build/copy", KEYWORD).describe("Untracked.", "skills/new", KEYWORD)
+    Repo.create(repo.path / "scratch/clone").describe("Another repository's.", "foreign", KEYWORD).commit()
+
+    expected = {"skills/own", "skills/new", "vendor/theirs"}
+    detected = repo.run("detect", "--text", "everything", "--format", "json").json["matches"]
+    assert set(repo.listed()) == expected
+    assert set(repo.check("--all").verdicts) == expected
+    assert {match["path"] for match in detected} == expected
+    assert {skill.path for skill in Library([str(repo.path)]).discover()} == expected
+    assert repo.run("lint").out.endswith("3 skills, 0 errors, 0 warnings\n")
