@@ -159,6 +159,6 @@ def other_format(path: str) -> str:
 def is_promptfoo(path: str, content: bytes) -> bool:
     """Whatever its name, by an assertion that only promptfoo has, or by a configuration's list of test files."""
     if b"skill-used" in content:
-        has_labels = re.search(rb"(?i)should.?trigger", content)
+        has_labels = re.search(rb"""(?i)should[_-]?trigger["']?:""", content)
         return not has_labels and bool(re.search(rb"""type["']?:\s*["']?(not-)?skill-used|__expected""", content))
     return path.endswith((".yaml", ".yml")) and bool(re.search(rb"(?m)^tests:[\s\[\"'-]*file://", content))

@@ -78,6 +78,7 @@ def reasons(file: EvalFile) -> Iterator[str]:
         prompts = "1 prompt has" if file.unlabelled == 1 else f"{file.unlabelled} prompts have"
         yield f"{prompts} no label that says whether the skill should trigger"
     for reason, count in Counter(file.skipped).items():
+        reason = reason.removesuffix(".")
         yield reason if count == 1 else f"in {count} tests, {reason}"
 
 

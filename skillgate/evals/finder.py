@@ -102,7 +102,7 @@ class Finder:
             own = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill, file))
             if own or file.faults or (_is_required(place) and place.reach == "own"):
                 parts.append((file, own))
-            if file.unlabelled and (own or place.reach != "shared" or file.skill in skill.names):
+            if (file.unlabelled or file.skipped) and (own or place.reach != "shared" or file.skill in skill.names):
                 passed_over += [PassedOver(place.path, reason) for reason in reasons(file)]
         if suites:
             known = {case for _, own in parts for case in own}

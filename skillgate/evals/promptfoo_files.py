@@ -1,16 +1,19 @@
 """The files that a promptfoo configuration refers to."""
 
+import csv
+import io
 import posixpath
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from skillgate.evals import documents, places
-from skillgate.evals.scenarios import Reading, Skipped, Unusable
+from skillgate.evals.scenarios import EMPTY, Reading, Skipped, Unusable
 from skillgate.repo.snapshot import join, under
 from skillgate.skills.faults import Unreadable, quoted
 
 SCHEME = "file://"
+_EXPECTED = r"__expected\d*"
 _CODE = r".*\.(?:[cm]?[jt]s|py|rb|go|sh)(?::[\w.]+)?|(?:exec|python|golang):.*"
 
 
@@ -38,20 +41,42 @@ def text(reading: Reading, path: str) -> str:
 def data(reading: Reading, path: str) -> Any:
     """None, and a note in the reading, if it cannot be parsed."""
     try:
-        content = documents.decode(reading.content(path) or b"")
-        if path.lower().endswith((".yaml", ".yml")):
-            return documents.other_yaml(content)
-        parsed = documents.parse(path, content, ("expected", "expected1"))
+        parsed = _parse(path, documents.decode(reading.content(path) or b""))
     except (UnicodeDecodeError, Unreadable) as error:
         fault, rough = reading.fault(path, error), reading.rough_text(path)
         reading.skipped.append(Skipped(path, fault.message, rough, fault if "skill-used" in rough else None))
         return None
-    return list(map(_test_of_row, parsed)) if path.lower().endswith(".csv") else parsed
+    if not parsed:
+        reading.skipped.append(Skipped(path, EMPTY))
+    return parsed
+
+
+def _parse(path: str, content: str) -> Any:
+    if not content.strip():
+        return None
+    if path.lower().endswith((".yaml", ".yml")):
+        return documents.other_yaml(content)
+    if path.lower().endswith(".csv"):
+        return _table(content)
+    return documents.parse(path, content, ())
+
+
+def _table(content: str) -> list[dict[str, Any]]:
+    try:
+        rows = list(csv.DictReader(io.StringIO(content, newline=""), restval="", strict=True))
+    except csv.Error as error:
+        raise Unreadable(f"it is not valid CSV: {error}") from error
+    if "skill-used" in content and not (rows and any(re.fullmatch(_EXPECTED, (key or "").strip()) for key in rows[0])):
+        raise Unreadable("promptfoo finds no __expected column. Put the header in the first line, with commas")
+    if any(None in row for row in rows):
+        raise Unreadable("a row has more cells than the header. Quote text that holds a comma")
+    cells = ({key.strip(): value for key, value in row.items()} for row in rows if any(row.values()))
+    return list(map(_test_of_row, cells))
 
 
 def _test_of_row(row: dict[str, str]) -> dict[str, Any]:
     """Columns are variables, but for `__expected`, `__expected1` and so on, which hold `type: value`."""
-    cells = (value.partition(":") for key, value in row.items() if re.fullmatch(r"__expected\d*", key))
+    cells = (value.partition(":") for key, value in row.items() if re.fullmatch(_EXPECTED, key))
     return {
         "vars": {key: value for key, value in row.items() if not key.startswith("__")},
         "assert": [{"type": kind.strip(), "value": value.strip()} for kind, _, value in cells],

@@ -8,6 +8,8 @@ from skillgate.evals import documents
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.faults import Fault, Unreadable
 
+EMPTY = "it holds no test"
+
 
 class Expectation(NamedTuple):
     should_trigger: bool

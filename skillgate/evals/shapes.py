@@ -37,7 +37,11 @@ def read(
     except (UnicodeDecodeError, Unreadable) as error:
         file.refuse(documents.fault_of(error, file.text))
     if file.unreadable and not required and not _meant_as_cases(path, content):
-        return EvalFile(path, doubt=file.faults[0].message)
+        problem = file.faults[0].message
+        has_prompts = not names.is_results(path) and re.search(rb"(?i)prompt|query", content.replace(b"\0", b""))
+        return EvalFile(path, skipped=[problem]) if has_prompts else EvalFile(path, doubt=problem)
+    if label is not None and not file.rows and not file.faults:
+        file.skipped.append("it holds no query")
     return file
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from skillgate.evals import places
 from skillgate.evals.callees import Callees
 from skillgate.evals.cases import Case, EvalFile, Row, is_text
-from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
+from skillgate.evals.scenarios import EMPTY, Expectation, Reading, Scenario, Skipped, Unusable
 from skillgate.repo.snapshot import basename, join, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
@@ -125,7 +125,7 @@ class Suites:
             promptfoo.read(reading, path)
             is_about_skills = any("skill" in reading.rough_text(read).lower() for read in reading.inputs)
             if not is_about_skills:
-                reading.skipped.clear()
+                reading.skipped = [skipped for skipped in reading.skipped if skipped.reason is EMPTY]
             self._by_config[path] = Suite(reading, self._callees.near(parent(path)), self._callees)
         return self._by_config[path]
 

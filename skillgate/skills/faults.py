@@ -33,7 +33,9 @@ def likely_cause(text: str, offset: int) -> str:
         " Remove the ``` lines around it.": text.lstrip().startswith("```"),
         " Remove the comma after the last item.": re.search(r",\s*$", before[-200:]) and after[:1] in ("]", "}"),
         " Remove the comment.": after.startswith(("//", "/*")),
-        " There is a no-break space here; type a plain one.": ":\xa0" in nearby or "\n\xa0" in nearby,
+        " There is a no-break space here; type a plain one.": re.search("[:=\n]\xa0", nearby),
+        " Save it with LF or CRLF line endings.": "\r" in text and "\n" not in text,
+        " Indent with spaces, not tabs.": after.startswith("\t"),
     }
     return next((cause for cause, seen in signs.items() if seen), "")
 

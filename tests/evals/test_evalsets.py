@@ -202,6 +202,8 @@ def test_any_file_is_read_or_refused(text, suffix):
         ("triggers.json", '[{"query": "a", "should_trigger": true},\n]', "comma"),
         ("triggers.json", "// ours\n[]", "Remove the comment"),
         ("triggers.json", "```json\n[]\n```", "``` lines"),
+        ("triggers.toml", 'positive = ["a"]\rnegative = ["b"]\r', "line endings"),
+        ("triggers.yaml", "positive:\n\t- a\n", "not tabs"),
         ("triggers.jsonl", "\n", "it is empty"),
         ("triggers.yaml", "- query:\xa0a\n  should_trigger: true\n", "no-break space"),
     ],

@@ -51,6 +51,8 @@ def test_a_named_file_of_any_suffix_may_hold_json(repo):
         ("skills/pdf/tests/routing.json", LABELLED, '"{dir}/tests/routing.json"'),
         ("tests/activation/pdf.json", LABELLED, '"tests/activation/{name}.json"'),
         ("evals/pdf-should-trigger.txt", "a\n", '"evals/{name}-should-trigger.txt"'),
+        ("skills/pdf/evals/should-trigger.txt", "# None yet\n", "no query"),
+        ("qa/promptfooconfig.yaml", "", "no test"),
         ("evals/triggers.json", LABELLED, "name no skill"),
         ("evals/triggers.json", '[{"query": "a", "expected_skill": "pfd"}]', "name no skill"),
     ],
@@ -60,7 +62,12 @@ def test_check_and_list_name_a_likely_file(bare, path, text, words):
     assert done.verdict == (0, "no-evals")
     for said in (done.notes, bare.run("check").out, bare.run("list").out):
         assert (path in said, words in said, "no eval set" in said) == (True, True, False)
-    assert bare.lint().rules == []
+    assert bare.lint().code == 0
+
+
+def test_a_broken_file_of_prompts_is_named_beside_a_whole_set(repo):
+    repo.skill().write("skills/pdf/evals/routes.toml", 'prompt =\xa0"a"')
+    assert "no-break space" in repo.passed_over()["skills/pdf/evals/routes.toml"]
 
 
 def test_prompts_with_no_label_are_named_beside_a_set_that_has_only_negatives(quick):

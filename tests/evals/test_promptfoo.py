@@ -95,6 +95,11 @@ SUITES = {
         "a|b",
     ),
     "a table": ({"tests": "file://t.csv"}, {"t.csv": 'request,__expected\n"a, b",skill-used: pdf\n'}, "a, b"),
+    "a table of variables": (
+        {"tests": "file://t.csv", "defaultTest": {"assert": [used()]}},
+        {"t.csv": "request\na"},
+        "a",
+    ),
     "JSON Lines": ({"tests": "file://t.jsonl"}, {"t.jsonl": json.dumps(case("a", used()))}, "a"),
 }
 
@@ -129,7 +134,8 @@ def test_a_configuration_of_another_name_takes_its_tests_in(quick):
 
 
 def test_tests_among_a_skills_evals_are_read_once(bare):
-    bare.write("skills/pdf/evals/triggers.yaml", yaml.safe_dump([case("a", used()), case("b", unused())]))
+    tests = [case("a", used(), description="should trigger"), case("b", unused())]
+    bare.write("skills/pdf/evals/triggers.yaml", yaml.safe_dump(tests))
     assert bare.eval_set() == {"a": True, "b": False}
     saved(bare, prompts=["Now {{request}}"], tests="file://../skills/pdf/evals/triggers.yaml")
     assert (bare.eval_set(), bare.lint().rules) == ({"Now a": True, "Now b": False}, [])
@@ -172,6 +178,11 @@ def test_a_broken_file_of_tests_is_an_error(bare):
     saved(bare, tests="file://t.yaml").write("qa/t.yaml", "- assert: [{type: skill-used, value: pdf}\n")
     assert bare.lint().rules == bare.lint(CONFIG).rules == [("evals-unreadable", "error")]
     assert (bare.listed()["skills/pdf"]["evals"], bare.listed()["skills/docx"]["evals"]) == (["qa/t.yaml"], [])
+
+
+def test_a_table_that_promptfoo_would_not_read(bare):
+    saved(bare, tests="file://t.csv").write("qa/t.csv", "request;__expected\na;skill-used: pdf\n")
+    assert "with commas" in bare.lint().json["findings"][0]["message"]
 
 
 def test_a_suite_that_is_not_about_skills_is_left_alone(bare):
