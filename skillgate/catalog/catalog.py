@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from skillgate.evals.callees import Callees
 from skillgate.evals.evalsets import EvalSet
 from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, basename, parent
@@ -15,15 +14,22 @@ from skillgate.skills.skill import Skill
 
 
 class Catalog:
-    def __init__(self, snapshot: Snapshot, settings: Settings, *, within: Iterable[str] = ("",)) -> None:
+    def __init__(
+        self, snapshot: Snapshot, settings: Settings, *, within: Iterable[str] = ("",), like: "Catalog | None" = None
+    ) -> None:
+        """`like` differs from it in nothing but the text of skills' files, so its search and its suites serve."""
         self.snapshot = snapshot
         self.settings = settings
-        self.found = Discovery(snapshot, settings.exclude, within)
+        self.found: Discovery = (
+            like.found.for_snapshot(snapshot) if like else Discovery(snapshot, settings.exclude, within)
+        )
         # Each skill's file, by its folder.
         self.files = self.found.files
         self._skills: dict[str, Skill] = {}
         self._eval_sets: dict[str, EvalSet] = {}
-        self.finder = Finder(self.found, settings.evals, self.is_skill_name, Callees(self.found, lambda: self.groups))
+        self.finder: Finder = Finder(self.found, settings.evals, self.is_skill_name, lambda: self.groups)
+        if like and self.found.suite_files:
+            self.finder.suites = like.finder.suites
 
     def is_skill_name(self, name: str) -> bool:
         return name in self._names

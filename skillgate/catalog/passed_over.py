@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.catalog.strays import Strays
 from skillgate.evals import documents
 from skillgate.evals.cases import UNKNOWN_KEY, EvalFile
 from skillgate.evals.evalsets import PassedOver, reasons
 from skillgate.evals.finder import Place
 from skillgate.repo.snapshot import basename
 from skillgate.skills import names
+
+if TYPE_CHECKING:
+    from skillgate.catalog.strays import Strays
 
 # Of a file in another format.
 _LIKELY = r"(?!readme).*(trigger|quer|case|prompt|eval|test|phrase|activat|routing|positive|negative|should)"
@@ -24,7 +27,12 @@ class Overlooked:
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._strays = Strays(catalog)
+
+    @cached_property
+    def _strays(self) -> "Strays":
+        from skillgate.catalog.strays import Strays
+
+        return Strays(self._catalog)
 
     def of(self, folder: str) -> list[PassedOver]:
         evals = self._catalog.eval_set(folder)
@@ -50,7 +58,7 @@ class Overlooked:
 
     def _why(self, place: Place) -> str | None:
         finder = self._catalog.finder
-        if finder.suites.holding(place.path):
+        if finder.suite_with(place.path):
             return None
         if place.is_named or finder.can_read(place.path):
             file = finder.read_place(place)
@@ -69,7 +77,7 @@ class Overlooked:
         catalog = self._catalog
         name = catalog.skill(folder).names[0]
         for pattern in catalog.settings.evals:
-            if pattern not in self._matched and not catalog.finder.suites.all:
+            if pattern not in self._matched and not catalog.found.suite_files:
                 path = pattern.replace("{name}", name).replace("{dir}", folder or ".")
                 yield PassedOver(path, "the evals setting looks there, and finds no file for any skill")
 

@@ -13,13 +13,12 @@ from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots
 from skillgate.errors import SkillgateError
 from skillgate.evals.finder import Place
-from skillgate.evals.suites import files_for
 from skillgate.recordings.paths import path_of
 from skillgate.repo.snapshot import basename
 from skillgate.settings import Settings
 from skillgate.skills import names
 from skillgate.skills.mounts import Mount
-from skillgate.skills.skill import Entry, Skill
+from skillgate.skills.skill import FILE_NAME, Entry, Skill
 
 _MANY = 50
 
@@ -33,7 +32,8 @@ class Changes:
         self.after = after or Catalog(snapshots.candidate, settings)
         # Dropping an `evals` line must not drop the baseline's cases.
         with_old_evals = settings._replace(evals=tuple(dict.fromkeys(settings.evals + self.old_settings.evals)))
-        self.before = Catalog(snapshots.baseline, with_old_evals)
+        like = self.after if self._are_only_texts_changed() else None
+        self.before = Catalog(snapshots.baseline, with_old_evals, like=like)
         self.parents = [Catalog(tree, with_old_evals) for tree in snapshots.merging]
         self.locations = {catalog: Locations(catalog) for catalog in (self.after, self.before, *self.parents)}
         self.renames = renames(self.before, self.after)
@@ -42,8 +42,6 @@ class Changes:
         self._has_same_layout = self.before.files == self.after.files and not snapshots.may_regroup
         if self._has_same_layout:
             self.before.groups = self.after.groups
-            if not self._other_changed_files:
-                self.before.finder.suites = self.after.finder.suites
         self.loading = Loading(self.before, self.after, self.renames)
         self._loadings = [self.loading, *(Loading(parent, self.after, {}) for parent in self.parents)]
 
@@ -54,13 +52,23 @@ class Changes:
             # This may be the change that mends them.
             return self.settings
 
+    def _are_only_texts_changed(self) -> bool:
+        """Those of skills that were there before, and of recordings. Most changes are like that."""
+        trees = self.snapshots.baseline, self.snapshots.candidate
+        return not self._other_changed_files and all(
+            basename(path) == FILE_NAME and all(tree.kind(path) == "file" for tree in trees)
+            for path in filter(names.is_skill_file, self.snapshots.changed)
+        )
+
     def is_edited(self, folder: str) -> bool:
         file, changed = self.after.files[folder], self.snapshots.changed
         return file in changed or folder in changed or self.before.files.get(folder) != file
 
     def is_touched(self, folder: str) -> bool:
         """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
-        if self.is_edited(folder) or self._entered(folder) or self._losses(folder):
+        if self.is_edited(folder):
+            return True
+        if self._may_load_otherwise and (self._entered(folder) or self._losses(folder)):
             return True
         return self._evals_may_differ and self._evals_differ(folder)
 
@@ -72,7 +80,7 @@ class Changes:
 
     def _losses(self, folder: str) -> list[Loss]:
         with_policies = self._policies_may_differ
-        if (self._has_same_layout and not with_policies) or not self.loading.knows(folder):
+        if not self._may_load_otherwise or not self.loading.knows(folder):
             return []
         losses = list(self.loading.losses(folder, with_policies=with_policies))
         for side in self._loadings[1:]:
@@ -80,6 +88,10 @@ class Changes:
                 places = {loss.where for loss in side.losses(folder, with_policies=with_policies)}
                 losses = [loss for loss in losses if loss.where in places]
         return losses
+
+    @cached_property
+    def _may_load_otherwise(self) -> bool:
+        return not self._has_same_layout or self._policies_may_differ
 
     @cached_property
     def _policies_may_differ(self) -> bool:
@@ -105,10 +117,9 @@ class Changes:
         ]
 
     def _has_same_suite_cases(self, origin: Catalog, old_folder: str, folder: str) -> bool:
-        old, new = origin.finder.suites, self.after.finder.suites
-        if old is new or not (old.all or new.all):
+        if not origin.found.suite_files and not self.after.found.suite_files:
             return True
-        return files_for(old_folder, old.about(old_folder)) == files_for(folder, new.about(folder))
+        return origin.finder.suites.files_for(old_folder) == self.after.finder.suites.files_for(folder)
 
     def _evals_differ(self, folder: str) -> bool:
         # Only a skill at the root has to be read for its name, until one of its files turns out changed.

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.repo.snapshot import under
 from skillgate.skills import loaders
 from skillgate.skills.mounts import Mount
-from skillgate.skills.policies import Policies
+
+if TYPE_CHECKING:
+    from skillgate.skills.policies import Policies
 
 
 class Cause(Enum):
@@ -56,7 +59,12 @@ class Loading:
         self._after = after
         self._renames = renames
         self._old_groups: dict[str, str | None] = {}
-        self._old_policies, self._policies = Policies(before.snapshot), Policies(after.snapshot)
+
+    @cached_property
+    def _policies(self) -> tuple["Policies", "Policies"]:
+        from skillgate.skills.policies import Policies
+
+        return Policies(self._before.snapshot), Policies(self._after.snapshot)
 
     def _old_folder(self, folder: str) -> str:
         return self._renames.get(folder, folder)
@@ -148,10 +156,11 @@ class Loading:
                 yield Loss(mount.group, agents, *_why_not_in_folder(folder, mount, new), hides=hides)
 
     def _of_policies(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
-        bans = {ban.agent: ban for ban in self._policies.bans(folder, new)}
+        old_policies, policies = self._policies
+        bans = {ban.agent: ban for ban in policies.bans(folder, new)}
         if not bans:
             return
-        were_off = {ban.agent for ban in self._old_policies.bans(self._old_folder(folder), old)}
+        were_off = {ban.agent for ban in old_policies.bans(self._old_folder(folder), old)}
         for agent, ban in bans.items():
             if agent not in were_off:
                 hides = agent in self._after.settings.named_agents

@@ -19,13 +19,6 @@ class Callees:
     def name(self, folder: str) -> str:
         return self._groups().name(folder)
 
-    def prefixes(self, folder: str) -> set[str]:
-        """Of the plugins that load it, or that it lies in."""
-        if not self._found.plugins.found:
-            return set()
-        loading = {mount.plugin.prefix for mount in self._groups().mounts.get(folder, ()) if mount.plugin}
-        return loading or {plugin.prefix for plugin in self._found.plugins.found if under(folder, plugin.root)}
-
     def near(self, top: str) -> list[str]:
         """The skills of the nearest folder, from `top` upwards, that holds or loads any."""
         while True:
@@ -55,13 +48,13 @@ class Callees:
         if not re.fullmatch(r"[\w.-]*", prefix):
             return []
         folders = self._by_name.get(name, [])
-        return [folder for folder in folders if not prefix or prefix in (self.prefixes(folder) or {prefix})]
+        return [folder for folder in folders if not prefix or prefix in (self._groups().prefixes(folder) or {prefix})]
 
     def _calls(self, folder: str) -> list[str]:
         if folder not in self._spellings:
             name = self.name(folder)
             # `claude plugin eval` takes a folder with no manifest for a plugin of that folder's name.
-            prefixes = self.prefixes(folder) or {name, basename(parent(parent(folder))) or name}
+            prefixes = self._groups().prefixes(folder) or {name, basename(parent(parent(folder))) or name}
             self._spellings[folder] = [name, *(f"{prefix}:{name}" for prefix in sorted(prefixes))]
         return self._spellings[folder]
 

@@ -1,7 +1,9 @@
 """Cases, and a file of them."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import NamedTuple
 
 from skillgate.skills.faults import Fault, position
@@ -23,6 +25,12 @@ class Row(NamedTuple):
     skill: str | None = None
     # Set where the case names the skill that should win: to any other skill's own set it is a negative.
     routed: bool = False
+
+
+def plain_rows(queries: Iterable[str], labels: Iterable[bool]) -> list[Row]:
+    """Made without the classes' own constructors, which are slow enough to show in the time of `lint`."""
+    cases = map(tuple.__new__, repeat(Case), zip(queries, labels, repeat(())))
+    return list(map(tuple.__new__, repeat(Row), zip(cases, repeat(None), repeat(False))))
 
 
 @dataclass(slots=True)

@@ -1,7 +1,7 @@
 """Which of a file's cases are one skill's, and how its files add up to its eval set."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
@@ -82,7 +82,7 @@ def reasons(file: EvalFile) -> Iterator[str]:
         yield reason if count == 1 else f"in {count} tests, {reason}"
 
 
-def combine(parts: list[tuple[EvalFile, list[Case]]]) -> EvalSet:
+def combine(parts: list[tuple[EvalFile, list[Case]]], passed_over: Iterable[PassedOver] = ()) -> EvalSet:
     """Several files add up. A repeat counts once, and a query with both labels not at all."""
     faults = [(file.path, fault) for file, _ in parts for fault in file.faults]
     kept: dict[tuple[str, tuple[str, ...]], Case] = {}
@@ -106,4 +106,5 @@ def combine(parts: list[tuple[EvalFile, list[Case]]]) -> EvalSet:
         tuple(file.path for file, own in parts if own or file.unreadable or not file.faults),
         tuple(faults),
         tuple(file.path for file, _ in parts if file.unreadable),
+        tuple(passed_over),
     )

@@ -1,19 +1,23 @@
 """Where a skill's eval files lie, and reading them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.evals import documents, keys, places, shapes
-from skillgate.evals.callees import Callees
 from skillgate.evals.cases import Case, EvalFile
 from skillgate.evals.evalsets import EvalSet, PassedOver, cases_for, combine, reasons
-from skillgate.evals.suites import Suite, Suites, files_for
 from skillgate.repo.snapshot import basename, join, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.faults import Fault
+from skillgate.skills.groups import Groups
 from skillgate.skills.skill import Skill
+
+if TYPE_CHECKING:
+    from skillgate.evals.suites import Suite, Suites
 
 
 class Place(NamedTuple):
@@ -28,21 +32,43 @@ class Place(NamedTuple):
 
 class Finder:
     def __init__(
-        self, found: Discovery, patterns: Sequence[str], is_skill_name: Callable[[str], bool], callees: Callees
+        self,
+        found: Discovery,
+        patterns: Sequence[str],
+        is_skill_name: Callable[[str], bool],
+        groups: Callable[[], Groups],
     ) -> None:
         self._snapshot = found.snapshot
         self._patterns = patterns
         self._is_skill_name = is_skill_name
-        self._callees = callees
+        self._found = found
+        self._groups = groups
         self._shared_files: dict[str, EvalFile] = {}
         self._given: dict[str, list[Place]] = {}
-        self.suites = Suites(found, patterns, callees)
+        self._candidates: dict[tuple[str, ...], list[Place]] = {}
+
+    @cached_property
+    def suites(self) -> Suites:
+        """Most repositories have none, and never pay for this import."""
+        from skillgate.evals.suites import Suites
+
+        return Suites(self._found, self._patterns, self._groups)
+
+    def suite_with(self, path: str, others: Sequence[Suite] = ()) -> Suite | None:
+        found = self.suites.holding(path) if self._found.suite_files else None
+        return found or next((suite for suite in others if path in suite.inputs), None)
 
     def places(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
         return [place for place in self.candidates(folder, skill_names) if place.is_named or self.can_read(place.path)]
 
     def candidates(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
         """With the files in those places that are in no format of eval sets."""
+        key = (folder, *skill_names)
+        if key not in self._candidates:
+            self._candidates[key] = self._search(folder, key[1:])
+        return self._candidates[key]
+
+    def _search(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
         own = [path for path in places.files_in(self._snapshot, folder) if names.hints_at_evals(path[len(folder) :])]
         own += places.files_in(self._snapshot, join(folder, "evals"))
         found: list[Place] = []
@@ -91,32 +117,30 @@ class Finder:
 
     def eval_set(self, skill: Skill) -> EvalSet:
         read = [(place, self.read_place(place)) for place in self.places(skill.folder, skill.names)]
-        configs = {place.path: self.suites.promptfoo(place.path) for place, file in read if file.is_promptfoo}
-        suites = [*self.suites.about(skill.folder), *_outermost(configs)]
+        configs = _outermost(
+            {place.path: self.suites.promptfoo(place.path) for place, file in read if file.is_promptfoo}
+        )
         parts: list[tuple[EvalFile, list[Case]]] = []
         passed_over: list[PassedOver] = []
         for place, file in read:
-            if suite := self._suite_with(place.path, suites):
+            if suite := self.suite_with(place.path, configs):
                 parts += _refusal(place, suite)
                 continue
-            own = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill, file))
-            if own or file.faults or (_is_required(place) and place.reach == "own"):
+            own = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill))
+            if own or file.faults or (place.reach == "own" and _is_required(place)):
                 parts.append((file, own))
             if (file.unlabelled or file.skipped) and (own or place.reach != "shared" or file.skill in skill.names):
                 passed_over += [PassedOver(place.path, reason) for reason in reasons(file)]
-        if suites:
+        if configs or self._found.suite_files:
             known = {case for _, own in parts for case in own}
-            for file in files_for(skill.folder, suites, has_other_cases=bool(known)):
+            for file in self.suites.files_for(skill.folder, configs, has_other_cases=bool(known)):
                 passed_over += [PassedOver(file.path, reason) for reason in reasons(file)]
                 if file.rows or file.faults:
                     parts.append((file, [row.case for row in file.rows if row.case not in known]))
-        return combine(parts)._replace(passed_over=tuple(passed_over)) if passed_over else combine(parts)
+        return combine(parts, passed_over)
 
-    def _suite_with(self, path: str, others: Sequence[Suite]) -> Suite | None:
-        return self.suites.holding(path) or next((suite for suite in others if path in suite.inputs), None)
-
-    def _prefixes(self, skill: Skill, file: EvalFile) -> set[str]:
-        return self._callees.prefixes(skill.folder) if file.skill or any(row.skill for row in file.rows) else set()
+    def _prefixes(self, skill: Skill) -> set[str]:
+        return self._groups().prefixes(skill.folder) if self._found.plugins.found else set()
 
     def read_place(self, place: Place) -> EvalFile:
         if place.reach == "own":
@@ -126,7 +150,7 @@ class Finder:
         return self._shared_files[place.path]
 
     def _read_place(self, place: Place) -> EvalFile:
-        if self.suites.holding(place.path):
+        if self.suite_with(place.path):
             return EvalFile(place.path)
         file = self.read(place.path, required=_is_required(place))
         if place.is_named and not file.rows and file.faults and file.faults[0].rule == "evals-are-results":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from skillgate.evals import documents, items, keys
-from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, is_text
+from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, is_text, plain_rows
 from skillgate.evals.documents import MOST_BYTES, normal_key
 from skillgate.evals.items import Item
 from skillgate.evals.keys import KEYS
@@ -62,7 +62,9 @@ def _meant_as_cases(path: str, content: bytes) -> bool:
 
 def _plain_rows(data: list[Any]) -> list[Row] | None:
     """The usual set, a list of one-line queries with true or false, read without a look at each item's keys."""
-    shapes = {tuple(item) if type(item) is dict else () for item in data}
+    if set(map(type, data)) != {dict}:
+        return None
+    shapes = set(map(tuple, data))
     roles = [keys.layout(shape).roles for shape in shapes]
     if any(found.keys() - {"positives"} != {"query", "label"} for found in roles):
         return None
@@ -70,13 +72,11 @@ def _plain_rows(data: list[Any]) -> list[Row] | None:
     if len(spellings) != 1 or any(len(keys.layout(shape).skill_lists) > 1 for shape in shapes):
         return None
     [(query_key, label_key)] = spellings
-    rows = [
-        Row(Case(query, label))
-        for item in data
-        if type(query := item[query_key]) is str and type(label := item[label_key]) is bool
-        if query and query.isprintable() and query == query.strip()
-    ]
-    return rows if len(rows) == len(data) else None
+    queries, labels = [item[query_key] for item in data], [item[label_key] for item in data]
+    if set(map(type, queries)) != {str} or set(map(type, labels)) != {bool}:
+        return None
+    is_clean = all(queries) and "".join(queries).isprintable() and queries == list(map(str.strip, queries))
+    return plain_rows(queries, labels) if is_clean else None
 
 
 def _labels_of_lists(data: dict[str, Any], *, is_item: bool) -> dict[str, bool]:

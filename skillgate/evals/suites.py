@@ -1,7 +1,7 @@
 """Other tools' suites in a snapshot, and which skill each of their cases is for."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from skillgate.evals import places
@@ -13,6 +13,7 @@ from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.faults import quoted
 from skillgate.skills.globs import glob
+from skillgate.skills.groups import Groups
 
 
 class Suite:
@@ -86,10 +87,10 @@ class Suite:
 class Suites:
     """Nothing is read until a skill's cases are asked for."""
 
-    def __init__(self, found: Discovery, patterns: Sequence[str], callees: Callees) -> None:
+    def __init__(self, found: Discovery, patterns: Sequence[str], groups: Callable[[], Groups]) -> None:
         self._found = found
         self._patterns = patterns
-        self._callees = callees
+        self._callees = Callees(found, groups)
         self._by_config: dict[str, Suite] = {}
 
     @cached_property
@@ -106,8 +107,9 @@ class Suites:
     def _by_input(self) -> dict[str, Suite]:
         return {path: suite for suite in self.all for path in suite.inputs}
 
-    def about(self, folder: str) -> list[Suite]:
-        return self._by_skill.get(folder, [])
+    def files_for(self, folder: str, others: Sequence[Suite] = (), *, has_other_cases: bool = True) -> list[EvalFile]:
+        """`others` are suites that were found by their content, among the skill's own eval files."""
+        return _files_for(folder, [*self._by_skill.get(folder, ()), *others], has_other_cases=has_other_cases)
 
     @cached_property
     def _by_skill(self) -> dict[str, list[Suite]]:
@@ -116,6 +118,13 @@ class Suites:
             for folder in {*suite.files, *suite.near}:
                 by_skill.setdefault(folder, []).append(suite)
         return by_skill
+
+    def of_file(self, path: str) -> Suite:
+        """The one configuration or case that it belongs to."""
+        if not names.is_of_a_case_folder(path):
+            return self.promptfoo(path)
+        case = parent(path).removesuffix("/graders")
+        return self.of_cases([case], case)
 
     def promptfoo(self, path: str) -> Suite:
         from skillgate.evals import promptfoo
@@ -191,7 +200,7 @@ def _ancestors(folder: str) -> Iterator[str]:
         folder = parent(folder)
 
 
-def files_for(folder: str, suites: Sequence[Suite], *, has_other_cases: bool = True) -> list[EvalFile]:
+def _files_for(folder: str, suites: Sequence[Suite], *, has_other_cases: bool) -> list[EvalFile]:
     """A prompt may serve several of a suite's tests, with other fixtures. It counts once, or not at all."""
     files = {path: file for suite in suites for path, file in suite.files.get(folder, {}).items()}
     rows = [(path, row.case) for path, file in files.items() for row in file.rows]

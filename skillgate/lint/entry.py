@@ -49,8 +49,8 @@ def name(skill: Skill) -> Iterator[Fault]:
 
 def _is_name(text: str) -> bool:
     # The spec allows letters of any script, and those may carry combining marks.
-    parts = "".join(c for c in text if c.isascii() or not unicodedata.category(c).startswith("M")).split("-")
-    return len(text) <= MOST_NAME and text == text.lower() and all(part.isalnum() for part in parts)
+    letters = text if text.isascii() else "".join(c for c in text if not unicodedata.category(c).startswith("M"))
+    return len(text) <= MOST_NAME and text == text.lower() and all(map(str.isalnum, letters.split("-")))
 
 
 def description(skill: Skill) -> Iterator[Fault]:

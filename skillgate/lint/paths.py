@@ -9,7 +9,6 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import Project, projects
 from skillgate.errors import SkillgateError
 from skillgate.evals import evalsets
-from skillgate.evals.suites import Suite
 from skillgate.lint import rules
 from skillgate.lint.findings import Finding, finding, select
 from skillgate.lint.shares import in_shares
@@ -81,20 +80,14 @@ def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[F
 
 def _of_eval_file(catalog: Catalog, path: str, *, required: bool) -> list[Finding]:
     """One file of a set may well be one-sided, so that rule is left to its skill."""
-    if names.is_of_a_case_folder(path):
-        case = parent(path).removesuffix("/graders")
-        return _of_suite(catalog.finder.suites.of_cases([case], case))
     file = catalog.finder.read(path, required=required)
-    if file.is_promptfoo or names.is_promptfoo_config(path):
-        return _of_suite(catalog.finder.suites.promptfoo(path))
+    if file.is_promptfoo or names.is_promptfoo_config(path) or names.is_of_a_case_folder(path):
+        skipped = catalog.finder.suites.of_file(path).skipped
+        return [finding(item.path, item.fault) for item in skipped if item.fault]
     owners = dict.fromkeys(row.skill for row in file.rows) or [None]
     parts = ([(file, [row.case for row in file.rows if row.skill == owner])] for owner in owners)
     found = [item for part in parts for item in rules.of_eval_set(evalsets.combine(part))]
     return [item for item in found if item.rule != "evals-one-sided"]
-
-
-def _of_suite(suite: Suite) -> list[Finding]:
-    return [finding(skipped.path, skipped.fault) for skipped in suite.skipped if skipped.fault]
 
 
 def _fix(catalog: Catalog) -> list[str]:

@@ -74,7 +74,7 @@ def _placement(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
 def _echoes(skill: Skill, eval_set: EvalSet) -> Iterator[Fault]:
     text = skill.entry.text.casefold() if skill.entry else ""
     for case in eval_set.cases:
-        if case.should_trigger and case.query.count(" ") >= 7 and case.query.casefold().rstrip(".?!") in text:
+        if case.should_trigger and case.query.casefold().rstrip(".?!") in text and case.query.count(" ") >= 7:
             message = f"it quotes the query {quoted(case.query)}, so that case proves little. Reword one of them."
             yield Fault("query-in-description", message, *skill.position(), case.query)
 

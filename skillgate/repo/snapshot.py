@@ -11,7 +11,7 @@ from skillgate.errors import SkillgateError
 Kind = Literal["file", "link", "folder", "submodule"]
 
 _MOST_LINKS = 16
-NEVER_ENTERED = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
+NEVER_ENTERED = frozenset({".git", ".skillgate", "node_modules", "site-packages", "__pycache__"})
 
 
 def join(folder: str, name: str) -> str:
@@ -161,6 +161,8 @@ class Folder(Snapshot):
 
 
 def _kind(entry: os.DirEntry[str]) -> Kind | None:
-    if entry.is_symlink():
-        return "link"
-    return "folder" if entry.is_dir() else "file" if entry.is_file() else None
+    if entry.is_file(follow_symlinks=False):
+        return "file"
+    if entry.is_dir(follow_symlinks=False):
+        return "folder"
+    return "link" if entry.is_symlink() else None

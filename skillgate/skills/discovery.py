@@ -1,5 +1,6 @@
 """Finding the skills of a snapshot, and the files that say how they load. Every command finds them here."""
 
+import copy
 import re
 from collections.abc import Iterable, Iterator
 
@@ -49,6 +50,12 @@ class Discovery:
             self._follow(link)
         self.files = dict(sorted(self.files.items()))
 
+    def for_snapshot(self, snapshot: Snapshot) -> "Discovery":
+        """For a snapshot in which a search is known to find the same."""
+        same = copy.copy(self)
+        same.snapshot = snapshot
+        return same
+
     @property
     def is_whole(self) -> bool:
         return "" in self._scopes
@@ -59,6 +66,8 @@ class Discovery:
             if found == "link":
                 self.links.append(path)
                 self._note_manifests(parent(parent(path)) if names.is_manifest(path) else parent(path))
+            elif path.endswith("/SKILL.md"):
+                self._add(path)
             elif path.endswith(_ENDINGS) or "promptfoo" in path:
                 self._sort(path)
         while scope:

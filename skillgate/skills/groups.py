@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from skillgate.repo.snapshot import basename, join, parent
+from skillgate.repo.snapshot import basename, join, parent, under
 from skillgate.skills import loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.globs import glob
@@ -114,6 +114,11 @@ class Groups:
         first: dict[frozenset[str], str] = {}
         sets = {path: frozenset(members.values()) for path, members in self.members.items()}
         return {path for path, folders in sets.items() if first.setdefault(folders, path) != path}
+
+    def prefixes(self, folder: str) -> set[str]:
+        """Of the plugins that load it, or else that it lies in."""
+        loading = {mount.plugin.prefix for mount in self.mounts.get(folder, ()) if mount.plugin}
+        return loading or {plugin.prefix for plugin in self._found.plugins.found if under(folder, plugin.root)}
 
     def mount(self, folder: str, path: str) -> Mount | None:
         """How the group's agent comes by the skill. In a glob's group, a plugin's skill keeps its prefix."""

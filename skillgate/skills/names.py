@@ -1,6 +1,7 @@
 """What a file's name says about it. This decides whether a commit is worth a closer look, so it stays light."""
 
 import re
+from functools import lru_cache
 
 from skillgate.repo.snapshot import basename, parent
 
@@ -52,7 +53,7 @@ def hints_at_evals(path: str) -> bool:
     lower = path.lower()
     if lower.endswith(".txt") and any(word in lower for word in ("should", "positive", "negative")):
         return True
-    return any(word in lower for word in ("eval", "trigger", "queries"))
+    return "eval" in lower or "trigger" in lower or "queries" in lower
 
 
 def is_of_a_case_folder(path: str) -> bool:
@@ -65,6 +66,11 @@ def is_results(path: str) -> bool:
 
 def is_trigger_set(path: str) -> bool:
     """Named so that it can be nothing else. Such a file is read or refused, never skipped."""
+    return _names_a_trigger_set(basename(path).lower())
+
+
+@lru_cache(maxsize=256)
+def _names_a_trigger_set(name: str) -> bool:
     kinds = "eval|case|test|set|quer|fixture|dataset|prompt"
     named = rf"^(triggers|triggering)\.|trigger(s|ing)?[_.-]?({kinds})|(eval|train|validation|test)[_-]?queries"
-    return bool(re.search(named, basename(path).lower())) and not is_results(path) and is_data(path)
+    return is_data(name) and bool(re.search(named, name)) and not is_results(name)
