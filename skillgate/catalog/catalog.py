@@ -29,7 +29,7 @@ class Catalog:
         self._eval_sets: dict[str, EvalSet] = {}
         self.finder: Finder = Finder(self.found, settings.evals, self.is_skill_name, lambda: self.groups)
         if like and self.found.suite_files:
-            self.finder.suites = like.finder.suites
+            self.finder.suites.readings = like.finder.suites.readings
 
     def is_skill_name(self, name: str) -> bool:
         return name in self._names

@@ -129,7 +129,8 @@ def one_skill(path: str) -> tuple[Catalog, str]:
     # Naming the skill lifts its own exclusion, and not that of its siblings.
     named = Project(project.root, files[:1]).catalog()
     present = [file for file in files if os.path.isfile(f"{project.root}/{file}")]
-    catalog = Catalog(named.snapshot, named.settings, within=present)
+    # Naming its folder makes it a skill even among another's material.
+    catalog = Catalog(named.snapshot, named.settings, within=[*present, folder] if present and folder else present)
     if folder not in catalog.files:
         raise SkillgateError(f"no {FILE_NAME} in {path}")
     return catalog, folder

@@ -80,7 +80,8 @@ class Strays:
     def _look_at(self, path: str) -> Stray | None:
         catalog, finder = self._catalog, self._catalog.finder
         is_out_of_sight = catalog.found.is_excluded(path) or not NEVER_ENTERED.isdisjoint(path.split("/"))
-        if is_out_of_sight or not finder.can_read(path) or finder.suite_with(path):
+        suite = finder.suite_with(path)
+        if is_out_of_sight or not finder.can_read(path) or (suite and suite.has_cases):
             return None
         if names.is_data(path) and not re.search(_SIGNS, (catalog.snapshot.read(path, 20_000) or b"").lower()):
             return None

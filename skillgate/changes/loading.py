@@ -10,6 +10,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.repo.snapshot import under
 from skillgate.skills import loaders
 from skillgate.skills.mounts import Mount
+from skillgate.skills.plugins import Plugin
 
 if TYPE_CHECKING:
     from skillgate.skills.policies import Policies
@@ -111,19 +112,23 @@ class Loading:
 
     def _of_plugins(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
         now = {mount.group: mount.plugin for mount in new if mount.plugin}
-        has_another = bool(now.keys() - {mount.group for mount in old})
+        old_groups = {mount.group for mount in old}
+        others = [plugin for group, plugin in now.items() if group not in old_groups]
         for mount in old:
             if not mount.plugin:
                 continue
-            if plugin := now.get(mount.group):
-                offer = mount.plugin.marketplace
-                # A marketplace that is gone altogether may live on in another repository.
-                if offer and not plugin.marketplace and self._after.snapshot.resolve(offer):
-                    yield Loss(mount.group, mount.agents, Cause.NOT_OFFERED, offer, hides=True)
-            elif not has_another:
+            heirs = [now[mount.group]] if mount.group in now else others
+            if not heirs:
                 yield Loss(mount.group, mount.agents, *self._why_not_in_plugin(folder, mount), hides=True)
-            elif mount.group in self._after.groups.members:
+            elif self._is_withdrawn(mount.plugin, heirs):
+                yield Loss(mount.group, mount.agents, Cause.NOT_OFFERED, mount.plugin.marketplace, hides=True)
+            elif mount.group not in now and mount.group in self._after.groups.members:
                 yield Loss(mount.group, mount.agents, Cause.OTHER_PLUGIN, mount.plugin.manifest, hides=False)
+
+    def _is_withdrawn(self, plugin: Plugin, heirs: Sequence[Plugin]) -> bool:
+        """A marketplace that is gone altogether may live on in another repository."""
+        is_still_there = plugin.marketplace and self._after.snapshot.resolve(plugin.marketplace)
+        return bool(is_still_there) and not any(heir.marketplace for heir in heirs)
 
     def _why_not_in_plugin(self, folder: str, mount: Mount) -> tuple[Cause, str]:
         assert mount.plugin

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from skillgate.evals.scenarios import Expectation
 from skillgate.repo.snapshot import basename, parent, under
+from skillgate.skills import skill as skills
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
 
@@ -14,10 +15,17 @@ class Callees:
     def __init__(self, found: Discovery, groups: Callable[[], Groups]) -> None:
         self._found = found
         self._groups = groups
-        self._spellings: dict[str, list[str]] = {}
+        self._declared: dict[str, str] = {}
+        self._spellings: dict[tuple[str, str], list[str]] = {}
 
     def name(self, folder: str) -> str:
-        return self._groups().name(folder)
+        return basename(folder) or self._declared_name(folder)
+
+    def _declared_name(self, folder: str) -> str:
+        if folder not in self._declared:
+            file, snapshot = self._found.files[folder], self._found.snapshot
+            self._declared[folder] = skills.load(file, snapshot.read(file) or b"", root=snapshot.root).names[-1]
+        return self._declared[folder]
 
     def near(self, top: str) -> list[str]:
         """The skills of the nearest folder, from `top` upwards, that holds or loads any."""
@@ -35,10 +43,9 @@ class Callees:
         """A pattern that is a skill's whole name means that skill, though it would match longer names too."""
         if named := self._called(expectation.written):
             return [folder for folder in named if folder in near] or named
-        if not (matches := expectation.matches):
-            return []
-        for folders in (near, self._found.files):
-            if found := [folder for folder in folders if any(map(matches, self._calls(folder)))]:
+        # The last way reads each skill's file, for a frontmatter name that is not the folder's.
+        for folders, name_of in ((near, self.name), (self._found.files, self.name), (near, self._declared_name)):
+            if found := [folder for folder in folders if any(map(expectation.is_met, self._calls(folder, name_of)))]:
                 return found
         return []
 
@@ -50,13 +57,13 @@ class Callees:
         folders = self._by_name.get(name, [])
         return [folder for folder in folders if not prefix or prefix in (self._groups().prefixes(folder) or {prefix})]
 
-    def _calls(self, folder: str) -> list[str]:
-        if folder not in self._spellings:
-            name = self.name(folder)
+    def _calls(self, folder: str, name_of: Callable[[str], str]) -> list[str]:
+        name = name_of(folder)
+        if (folder, name) not in self._spellings:
             # `claude plugin eval` takes a folder with no manifest for a plugin of that folder's name.
             prefixes = self._groups().prefixes(folder) or {name, basename(parent(parent(folder))) or name}
-            self._spellings[folder] = [name, *(f"{prefix}:{name}" for prefix in sorted(prefixes))]
-        return self._spellings[folder]
+            self._spellings[folder, name] = [name, *(f"{prefix}:{name}" for prefix in sorted(prefixes))]
+        return self._spellings[folder, name]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

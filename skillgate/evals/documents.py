@@ -158,6 +158,8 @@ def other_format(path: str) -> str:
 
 def is_promptfoo(path: str, content: bytes) -> bool:
     """Whatever its name, by an assertion that only promptfoo has, or by a configuration's list of test files."""
+    if len(content) > MOST_BYTES:
+        return False
     if b"skill-used" in content:
         has_labels = re.search(rb"""(?i)should[_-]?trigger["']?:""", content)
         return not has_labels and bool(re.search(rb"""type["']?:\s*["']?(not-)?skill-used|__expected""", content))

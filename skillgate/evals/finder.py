@@ -109,10 +109,10 @@ class Finder:
 
     def _label_of(self, path: str) -> bool | None:
         """What a text file's name says of its lines. `triggers.txt` says it only beside a file of negatives."""
-        meaning = keys.name_meaning(basename(path))
+        meaning = keys.name_meaning(basename(path), self._is_skill_name)
         if not meaning or not meaning.is_bare:
             return meaning.should_trigger if meaning else None
-        beside = map(keys.name_meaning, self._snapshot.children(parent(path)))
+        beside = (keys.name_meaning(name, self._is_skill_name) for name in self._snapshot.children(parent(path)))
         return any(other and not other.should_trigger for other in beside) or None
 
     def eval_set(self, skill: Skill) -> EvalSet:
@@ -123,7 +123,9 @@ class Finder:
         parts: list[tuple[EvalFile, list[Case]]] = []
         passed_over: list[PassedOver] = []
         for place, file in read:
-            if suite := self.suite_with(place.path, configs):
+            suite = self.suite_with(place.path, configs)
+            # A suite may take its tests from a file that has labels of its own.
+            if suite and not file.rows and (suite.has_cases or not file.faults):
                 parts += _refusal(place, suite)
                 continue
             own = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill))
@@ -134,7 +136,8 @@ class Finder:
         if configs or self._found.suite_files:
             known = {case for _, own in parts for case in own}
             for file in self.suites.files_for(skill.folder, configs, has_other_cases=bool(known)):
-                passed_over += [PassedOver(file.path, reason) for reason in reasons(file)]
+                if not any(other.path == file.path and other.rows for _, other in read):
+                    passed_over += [PassedOver(file.path, reason) for reason in reasons(file)]
                 if file.rows or file.faults:
                     parts.append((file, [row.case for row in file.rows if row.case not in known]))
         return combine(parts, passed_over)
@@ -150,9 +153,7 @@ class Finder:
         return self._shared_files[place.path]
 
     def _read_place(self, place: Place) -> EvalFile:
-        if self.suite_with(place.path):
-            return EvalFile(place.path)
-        file = self.read(place.path, required=_is_required(place))
+        file = self.read(place.path, required=_is_required(place) and not self.suite_with(place.path))
         if place.is_named and not file.rows and file.faults and file.faults[0].rule == "evals-are-results":
             file.refuse(file.faults[0]._replace(rule="evals-unreadable"))
         return file

@@ -1,6 +1,7 @@
 """What a key means. Keys are compared without letter case, spaces, `_` and `-`."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -82,16 +83,19 @@ def list_meaning(key: str) -> Meaning | None:
     return _sentence(key)
 
 
-def name_meaning(name: str) -> Meaning | None:
+def name_meaning(name: str, is_skill_name: Callable[[str], bool]) -> Meaning | None:
     """Of a text file's name, which may start or end with a skill's: `pdf.should-not-trigger.txt`."""
     if not name.lower().endswith(".txt"):
         return None
     words = re.findall(r"[^\W_]+", name.rpartition(".")[0].lower())
     for size in range(len(words), 0, -1):
         for part, rest in ((words[-size:], words[:-size]), (words[:size], words[size:])):
-            if found := list_meaning("".join(part)):
-                is_in_doubt = any(re.fullmatch(rf"false|{_NOT}", word) for word in rest)
-                return None if is_in_doubt else found
+            if not (found := list_meaning("".join(part))):
+                continue
+            if not rest or is_skill_name("-".join(rest)):
+                return found
+            # `negative-review.txt` is more likely a fixture.
+            return found if found.is_certain and not any(re.fullmatch(_NOT, word) for word in rest) else None
     return None
 
 

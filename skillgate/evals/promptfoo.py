@@ -45,6 +45,9 @@ def read(reading: Reading, path: str) -> None:
         _Config(reading, path, config).read()
     except Unusable as reason:
         reading.skipped.append(Skipped(path, str(reason)))
+    if not any("skill" in reading.rough_text(file).lower() for file in reading.inputs):
+        # It tests something else, and its tests are no skill's business.
+        reading.skipped = [skipped for skipped in reading.skipped if skipped.reason is files.EMPTY]
 
 
 class _Config:

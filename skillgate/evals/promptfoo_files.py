@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from skillgate.evals import documents, places
-from skillgate.evals.scenarios import EMPTY, Reading, Skipped, Unusable
+from skillgate.evals.scenarios import Reading, Skipped, Unusable
 from skillgate.repo.snapshot import join, under
 from skillgate.skills.faults import Unreadable, quoted
 
 SCHEME = "file://"
+EMPTY = "it holds no test"
 _EXPECTED = r"__expected\d*"
 _CODE = r".*\.(?:[cm]?[jt]s|py|rb|go|sh)(?::[\w.]+)?|(?:exec|python|golang):.*"
 

@@ -8,8 +8,6 @@ from skillgate.evals import documents
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.faults import Fault, Unreadable
 
-EMPTY = "it holds no test"
-
 
 class Expectation(NamedTuple):
     should_trigger: bool
@@ -17,6 +15,9 @@ class Expectation(NamedTuple):
     written: str = ""
     # Whether a call by that name, such as `plugin:skill`, meets it. None where `written` is the name itself.
     matches: Callable[[str], bool] | None = None
+
+    def is_met(self, call: str) -> bool:
+        return self.matches(call) if self.matches else call == self.written
 
 
 class Scenario(NamedTuple):

@@ -57,7 +57,7 @@ def _meant_as_cases(path: str, content: bytes) -> bool:
         return False
     squeezed = content[:MOST_BYTES].lower().translate(None, b"\0 _-")
     is_evals = basename(path).lower().startswith("evals.")
-    return is_evals or any(word in squeezed for word in (b"shouldtrigger", b"expectedskill", b"skillused"))
+    return is_evals or b"shouldtrigger" in squeezed or b"expectedskill" in squeezed
 
 
 def _plain_rows(data: list[Any]) -> list[Row] | None:
@@ -85,8 +85,10 @@ def _labels_of_lists(data: dict[str, Any], *, is_item: bool) -> dict[str, bool]:
     plain = {key: normal_key(key) in KEYS["positives"] for key in lists if normal_key(key) in _PLAIN_LISTS}
     meanings = {key: meaning for key in lists.keys() - plain.keys() if (meaning := keys.list_meaning(key))}
     meanings = {key: meaning for key, meaning in meanings.items() if _may_label(lists[key], meaning, is_item=is_item)}
-    has_negatives = not all([*plain.values(), *(meaning.should_trigger for meaning in meanings.values())])
-    return plain | {key: found.should_trigger for key, found in meanings.items() if has_negatives or not found.is_bare}
+    labels = plain | {key: meaning.should_trigger for key, meaning in meanings.items() if not meaning.is_bare}
+    if set(labels.values()) == {False}:
+        labels |= {key: True for key, meaning in meanings.items() if meaning.is_bare}
+    return labels
 
 
 def _may_label(values: list[Any], meaning: keys.Meaning, *, is_item: bool) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from skillgate.evals import places
 from skillgate.evals.callees import Callees
 from skillgate.evals.cases import Case, EvalFile, Row, is_text
-from skillgate.evals.scenarios import EMPTY, Expectation, Reading, Scenario, Skipped, Unusable
+from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
 from skillgate.repo.snapshot import basename, join, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
@@ -92,6 +92,8 @@ class Suites:
         self._patterns = patterns
         self._callees = Callees(found, groups)
         self._by_config: dict[str, Suite] = {}
+        # What the files say, whichever skills there are. Two snapshots with the same files can share it.
+        self.readings: dict[tuple[str, ...], Reading] = {}
 
     @cached_property
     def all(self) -> list[Suite]:
@@ -130,21 +132,21 @@ class Suites:
         from skillgate.evals import promptfoo
 
         if path not in self._by_config:
-            reading = Reading(self._found.snapshot)
-            promptfoo.read(reading, path)
-            is_about_skills = any("skill" in reading.rough_text(read).lower() for read in reading.inputs)
-            if not is_about_skills:
-                reading.skipped = [skipped for skipped in reading.skipped if skipped.reason is EMPTY]
+            reading = self._reading((path,), promptfoo.read)
             self._by_config[path] = Suite(reading, self._callees.near(parent(path)), self._callees)
         return self._by_config[path]
 
     def of_cases(self, folders: Iterable[str], top: str) -> Suite:
         from skillgate.evals import plugin_evals
 
-        reading = Reading(self._found.snapshot)
-        for folder in folders:
-            plugin_evals.read_case(reading, folder)
-        return Suite(reading, self._callees.near(top), self._callees)
+        return Suite(self._reading(tuple(folders), plugin_evals.read_case), self._callees.near(top), self._callees)
+
+    def _reading(self, paths: tuple[str, ...], read: Callable[[Reading, str], None]) -> Reading:
+        if paths not in self.readings:
+            self.readings[paths] = Reading(self._found.snapshot)
+            for path in paths:
+                read(self.readings[paths], path)
+        return self.readings[paths]
 
     @cached_property
     def _possible_cases(self) -> set[str]:

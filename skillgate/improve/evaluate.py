@@ -67,7 +67,7 @@ def load(skill_path: str, eval_set: str | None, description: str | None) -> Subj
     skill = catalog.skill(folder)
     if eval_set:
         content = read_disk(eval_set, documents.MOST_BYTES + 1)
-        meaning = keys.name_meaning(os.path.basename(eval_set))
+        meaning = keys.name_meaning(os.path.basename(eval_set), catalog.is_skill_name)
         label = meaning.should_trigger if meaning and not meaning.is_bare else None
         file = shapes.read(eval_set, content, required=True, is_skill_name=catalog.is_skill_name, label=label)
         # The user says whose set it is, whatever name stands at its top.

@@ -146,8 +146,9 @@ def of_strays(catalog: Catalog, *, once_skills: Iterable[str] = ()) -> Iterator[
             message = f"Claude Code does not list a loose file. Move it to {path.removesuffix('.md')}/{FILE_NAME}."
             yield finding(path, Fault("skill-misplaced", message))
     for path, fault in catalog.found.plugins.faults:
-        yield finding(path, fault)
-    if catalog.settings.groups and catalog.found.is_whole:
+        if catalog.found.covers(path):
+            yield finding(path, fault)
+    if catalog.settings.groups and catalog.found.covers(""):
         for pattern in catalog.groups.unmatched_patterns:
             message = f"the glob {quoted(pattern)} in groups matches no skill's folder. Mend or remove it."
             yield finding(catalog.settings.source, Fault("group-empty", message, subject=pattern))

@@ -124,6 +124,10 @@ def _shadows(catalog: Catalog) -> Iterator[Check]:
     found = False
     for skill in catalog.skills():
         installed = config_folder() / "skills" / skill.name / skills.FILE_NAME
+        mounts = catalog.groups.mounts.get(skill.folder, ())
+        if mounts and all(mount.plugin for mount in mounts):
+            # Under its plugin's prefix, it has another name.
+            continue
         if installed.is_file() and not installed.samefile(Path(catalog.snapshot.root, skill.file)):
             found = True
             same = skills.load(f"{skill.name}/{skills.FILE_NAME}", read_disk(str(installed), None)).entry == skill.entry

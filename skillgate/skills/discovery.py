@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Iterable, Iterator
 
-from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, basename, join, parent
+from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, basename, join, parent, under
 from skillgate.skills import frontmatter, names
 from skillgate.skills.globs import glob
 from skillgate.skills.plugins import Plugins
@@ -56,9 +56,8 @@ class Discovery:
         same.snapshot = snapshot
         return same
 
-    @property
-    def is_whole(self) -> bool:
-        return "" in self._scopes
+    def covers(self, path: str) -> bool:
+        return any(under(path, scope) for scope in self._scopes)
 
     def _search(self, scope: str) -> None:
         kind = self.snapshot.kind(scope)
@@ -122,12 +121,11 @@ class Discovery:
             self.files[folder] = file
 
     def _skill_around(self, file: str) -> str | None:
-        """The skill that this file is a page or a template of. A folder that the user names is a skill."""
+        """The skill that this file is a page or a template of, unless the user named a folder of its material."""
         folder = parent(file)
-        if folder in self._scopes and basename(file) == FILE_NAME:
-            return None
         if (holder := self._holder(file, _SAMPLES | _TESTS)) is not None:
-            return holder
+            named = (f"{scope}/" for scope in self._scopes if under(folder, scope))
+            return None if any(self._holder(scope, _SAMPLES | _TESTS) == holder for scope in named) else holder
         if basename(file) == FILE_NAME or frontmatter.parse(self.snapshot.read(file) or b"").root:
             return None
         while folder:

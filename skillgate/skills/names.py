@@ -34,7 +34,8 @@ def is_policy(path: str) -> bool:
 
 
 def is_promptfoo_config(path: str) -> bool:
-    return "promptfoo" in basename(path) and path.endswith((".yaml", ".yml", ".json"))
+    name = basename(path)
+    return "promptfoo" in name and name.endswith((".yaml", ".yml", ".json")) and not re.search("result|output", name)
 
 
 def starts_suite(path: str) -> bool:
@@ -51,7 +52,7 @@ def may_hold_cases(path: str) -> bool:
 
 def hints_at_evals(path: str) -> bool:
     lower = path.lower()
-    if lower.endswith(".txt") and any(word in lower for word in ("should", "positive", "negative")):
+    if lower.endswith(".txt") and "should" in lower:
         return True
     return "eval" in lower or "trigger" in lower or "queries" in lower
 

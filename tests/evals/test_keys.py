@@ -89,6 +89,10 @@ def test_lists_of_skills(bare, expect, forbid):
     assert bare.lint().rules == []
 
 
+def test_keywords_beside_two_lists_are_no_queries(bare):
+    assert saved(bare, {"triggers": ["word"], "should_fire": ["yes"], "should_not_fire": ["no"]}).eval_set() == BOTH
+
+
 def test_a_plugins_prefix_names_its_own_skills_only(bare):
     items = [{"prompt": "yes", "expected_skill": "office:pdf"}, {"prompt": "no", "expected_skill": "theirs:pdf"}]
     assert saved(bare.write(PLUGIN, plugin()), items).eval_set() == BOTH
@@ -114,7 +118,7 @@ def test_text_files(bare, positives, negatives):
     assert (bare.eval_set(), bare.eval_set("skills/docx")) == ({**BOTH, "#12 fails": True}, {})
 
 
-@pytest.mark.parametrize("name", ["queries.txt", "triggers.txt", "false-positives.txt"])
+@pytest.mark.parametrize("name", ["queries.txt", "triggers.txt", "false-positives.txt", "negative-review.txt"])
 def test_a_text_file_whose_name_gives_no_label(bare, name):
     bare.write(f"skills/pdf/evals/{name}", "a\nb\n")
     assert (bare.eval_set(), bare.lint().rules) == ({}, [])

@@ -109,6 +109,16 @@ def test_each_plugin_has_its_own_cases(repo):
     assert [repo.eval_set(f"{name}/skills/review") for name in ("billing", "tax")] == [{"billing": True}, {"tax": True}]
 
 
+@pytest.mark.parametrize("folder", ["skills/pdf", "."])
+def test_a_grader_may_use_the_frontmatters_name_and_a_new_one_hides_no_case(group, folder):
+    def named(name, words):
+        return group.write(f"{folder}/SKILL.md", f"---\nname: {name}\ndescription: {words}\n---\n")
+
+    case(named("paperwork", "Handles forms."), "evals/one", "help with topic:forms", grader(documented("paperwork")))
+    assert group.commit().listed()[folder]["positives"] == 1
+    assert named("pdf", "Handles nothing.").check().verdict == (1, "regression")
+
+
 def test_a_whole_name_does_not_mean_a_longer_one(bare):
     case(bare.describe("More.", "skills/pdf-tools"), "evals/one", "a", grader("pdf", max=0))
     assert (bare.eval_set(), bare.eval_set("skills/pdf-tools")) == ({"a": False}, {})

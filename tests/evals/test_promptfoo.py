@@ -185,6 +185,19 @@ def test_a_table_that_promptfoo_would_not_read(bare):
     assert "with commas" in bare.lint().json["findings"][0]["message"]
 
 
+@pytest.mark.parametrize("path", ["qa/promptfoo-results.json", "skills/pdf/evals/latest.json"])
+def test_its_results_are_no_suite(bare, path):
+    bare.write(path, json.dumps({"config": {"tests": ONE}, "results": " " * 6 * 2**20}))
+    assert (bare.eval_set(), bare.lint().rules) == ({}, [])
+
+
+def test_a_set_with_labels_of_its_own_stays_one_when_a_suite_takes_it_in(bare):
+    bare.write("skills/pdf/evals/triggers.csv", "request,should_trigger\na,true\nb,false\n")
+    saved(bare, tests="file://../skills/pdf/evals/triggers.csv")
+    assert (bare.eval_set(), bare.passed_over()) == ({"a": True, "b": False}, {})
+    assert bare.write("skills/pdf/evals/triggers.csv", "request,should_trigger\na,b,true\n").lint().code == 1
+
+
 def test_a_suite_that_is_not_about_skills_is_left_alone(bare):
     saved(bare, tests=[case("a", {"type": "contains", "value": "b"})]).write("x/promptfooconfig.yaml", "[broken")
     assert (bare.passed_over(), bare.lint().rules) == ({}, [])
@@ -207,6 +220,6 @@ def test_any_configuration_is_read_or_named(tmp_path):
         reading = Reading(Folder(str(tmp_path)))
         promptfoo.read(reading, "c.json")
         assert all(isinstance(scenario.query, str) for scenario in reading.scenarios)
-        assert reading.scenarios or reading.skipped or data["tests"] is not tests
+        assert reading.scenarios or reading.skipped or data["tests"] is not tests or "skill" not in str(tests)
 
     read()

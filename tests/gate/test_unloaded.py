@@ -48,6 +48,11 @@ REGRESSIONS = {
         offer,
         "no longer offers that plugin",
     ),
+    "the marketplace drops an entry of another name": (
+        lambda repo: offer(repo.write(PLUGIN, plugin("inner")), entry()),
+        offer,
+        "no longer offers that plugin",
+    ),
     "the manifest breaks": (
         lambda repo: repo.write(PLUGIN, plugin()),
         lambda repo: repo.write(PLUGIN, "{"),

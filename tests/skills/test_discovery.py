@@ -45,7 +45,13 @@ def test_material_that_a_manifest_or_a_link_loads_is_a_skill(repo):
 
 def test_a_template_is_linted_when_its_folder_is_named(repo):
     repo.skill().write("skills/pdf/assets/starter/SKILL.md", TEMPLATE)
-    assert repo.lint("skills/pdf/assets/starter").code == 1
+    codes = [repo.lint(path).code for path in ("skills/pdf/assets/starter", "skills/pdf/assets", "skills/pdf")]
+    assert codes == [1, 1, 0]
+
+
+def test_a_sample_can_be_measured_by_its_path(quick):
+    done = quick.skill(folder="skills/pdf/examples/sample").run("eval", "--skill-path", "skills/pdf/examples/sample")
+    assert (done.code, done.json["summary"]["recall"]) == (0, 1)
 
 
 def test_a_misspelt_inner_skill_is_still_an_error(repo):

@@ -141,4 +141,4 @@ def test_a_manifest_that_does_not_load_is_a_warning(repo, files, words):
     done = repo.describe("Forms.").write(path, text).lint()
     assert (done.code, done.rules) == (0, [("manifest-invalid", "warning")])
     assert words in done.json["findings"][0]["message"]
-    assert repo.lint(path).rules == done.rules
+    assert (repo.lint(path).rules, repo.lint("skills/pdf").rules) == (done.rules, [])
