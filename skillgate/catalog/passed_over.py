@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from skillgate.catalog.catalog import Catalog
 from skillgate.evals import documents
 from skillgate.evals.cases import UNKNOWN_KEY, EvalFile
-from skillgate.evals.evalsets import PassedOver, reasons
+from skillgate.evals.evalsets import PassedOver, unused
 from skillgate.evals.finder import Place
 from skillgate.repo.snapshot import basename
 from skillgate.skills import names
@@ -62,7 +62,9 @@ class Overlooked:
             return None
         if place.is_named or finder.can_read(place.path):
             file = finder.read_place(place)
-            return self._why_not_ours(file) if file.rows else next(reasons(file), file.doubt)
+            if file.rows:
+                return self._why_not_ours(file)
+            return next((item.reason for item in unused(file)), file.doubt)
         name = basename(place.path).lower()
         return documents.other_format(name) if name.endswith(_DOCUMENT) and re.match(_LIKELY, name) else None
 

@@ -1,11 +1,13 @@
 """Which of a file's cases are one skill's, and how its files add up to its eval set."""
 
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
 from skillgate.skills.faults import Fault, quoted
+
+# A file, and those of its cases that are one skill's.
+Part = tuple[EvalFile, list[Case]]
 
 
 class PassedOver(NamedTuple):
@@ -72,17 +74,19 @@ def cases_for(
     return own
 
 
-def reasons(file: EvalFile) -> Iterator[str]:
+def unused(file: EvalFile) -> list[PassedOver]:
     """Why some of its prompts are no cases."""
+    reasons = []
     if file.unlabelled:
         prompts = "1 prompt has" if file.unlabelled == 1 else f"{file.unlabelled} prompts have"
-        yield f"{prompts} no label that says whether the skill should trigger"
-    for reason, count in Counter(file.skipped).items():
-        reason = reason.removesuffix(".")
-        yield reason if count == 1 else f"in {count} tests, {reason}"
+        reasons.append(f"{prompts} no label that says whether the skill should trigger")
+    for reason in dict.fromkeys(file.skipped):
+        count = file.skipped.count(reason)
+        reasons.append(reason if count == 1 else f"in {count} tests, {reason}")
+    return [PassedOver(file.path, reason.removesuffix(".")) for reason in reasons]
 
 
-def combine(parts: list[tuple[EvalFile, list[Case]]], passed_over: Iterable[PassedOver] = ()) -> EvalSet:
+def combine(parts: list[Part], passed_over: Iterable[PassedOver] = ()) -> EvalSet:
     """Several files add up. A repeat counts once, and a query with both labels not at all."""
     faults = [(file.path, fault) for file, _ in parts for fault in file.faults]
     kept: dict[tuple[str, tuple[str, ...]], Case] = {}

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.evals import documents, keys, places, shapes
-from skillgate.evals.cases import Case, EvalFile
-from skillgate.evals.evalsets import EvalSet, PassedOver, cases_for, combine, reasons
+from skillgate.evals.cases import EvalFile
+from skillgate.evals.evalsets import EvalSet, Part, PassedOver, cases_for, combine, unused
 from skillgate.repo.snapshot import basename, join, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
@@ -116,13 +116,11 @@ class Finder:
         return any(other and not other.should_trigger for other in beside) or None
 
     def eval_set(self, skill: Skill) -> EvalSet:
-        read = [(place, self.read_place(place)) for place in self.places(skill.folder, skill.names)]
-        configs = _outermost(
-            {place.path: self.suites.promptfoo(place.path) for place, file in read if file.is_promptfoo}
-        )
-        parts: list[tuple[EvalFile, list[Case]]] = []
+        read = {place: self.read_place(place) for place in self.places(skill.folder, skill.names)}
+        configs = self._configs_among(read.values())
+        parts: list[Part] = []
         passed_over: list[PassedOver] = []
-        for place, file in read:
+        for place, file in read.items():
             suite = self.suite_with(place.path, configs)
             # A suite may take its tests from a file that has labels of its own.
             if suite and not file.rows and (suite.has_cases or not file.faults):
@@ -131,16 +129,29 @@ class Finder:
             own = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill))
             if own or file.faults or (place.reach == "own" and _is_required(place)):
                 parts.append((file, own))
-            if (file.unlabelled or file.skipped) and (own or place.reach != "shared" or file.skill in skill.names):
-                passed_over += [PassedOver(place.path, reason) for reason in reasons(file)]
+            if own or place.reach != "shared" or file.skill in skill.names:
+                passed_over += unused(file)
         if configs or self._found.suite_files:
-            known = {case for _, own in parts for case in own}
-            for file in self.suites.files_for(skill.folder, configs, has_other_cases=bool(known)):
-                if not any(other.path == file.path and other.rows for _, other in read):
-                    passed_over += [PassedOver(file.path, reason) for reason in reasons(file)]
+            labelled = {file.path for file in read.values() if file.rows}
+            for file, own in self._of_suites(skill, configs, parts):
                 if file.rows or file.faults:
-                    parts.append((file, [row.case for row in file.rows if row.case not in known]))
+                    parts.append((file, own))
+                if file.path not in labelled:
+                    passed_over += unused(file)
         return combine(parts, passed_over)
+
+    def _configs_among(self, files: Iterable[EvalFile]) -> list[Suite]:
+        """promptfoo's, under other names. A list of tests is read by itself only if no configuration takes it in."""
+        paths = [file.path for file in files if file.is_promptfoo and not self.suite_with(file.path)]
+        configs = {path: self.suites.promptfoo(path) for path in paths}
+        taken = {read for path, suite in configs.items() for read in suite.inputs - {path}}
+        return [suite for path, suite in configs.items() if path not in taken]
+
+    def _of_suites(self, skill: Skill, configs: Sequence[Suite], others: Sequence[Part]) -> list[Part]:
+        """A case that was converted from the suite is no repeat."""
+        known = {case for _, own in others for case in own}
+        files = self.suites.files_for(skill.folder, configs, has_other_cases=bool(known))
+        return [(file, [row.case for row in file.rows if row.case not in known]) for file in files]
 
     def _prefixes(self, skill: Skill) -> set[str]:
         return self._groups().prefixes(skill.folder) if self._found.plugins.found else set()
@@ -207,13 +218,7 @@ def _missing(pattern: str, resolve: Callable[[str], str | None]) -> list[Place]:
     return [Place(path, "given", is_in_settings=True, is_named=True)] if is_one_file and resolve(path) is None else []
 
 
-def _outermost(configs: dict[str, Suite]) -> list[Suite]:
-    """A list of tests is read by itself only if no configuration takes it in."""
-    taken = {read for path, suite in configs.items() for read in suite.inputs - {path}}
-    return [suite for path, suite in configs.items() if path not in taken]
-
-
-def _refusal(place: Place, suite: Suite) -> Iterator[tuple[EvalFile, list[Case]]]:
+def _refusal(place: Place, suite: Suite) -> Iterator[Part]:
     if place.is_named and not suite.has_cases and not any(skipped.fault for skipped in suite.skipped):
         reason = suite.skipped[0].reason if suite.skipped else "no test has a skill-used or not-skill-used assertion"
         file = EvalFile(place.path)

@@ -92,7 +92,10 @@ class Judging:
     def with_earlier_commits(self, selection: Sequence[Selected]) -> list[Selected]:
         """Also the skills that a check of the whole range could not replay. Each is judged against that base."""
         found = {item.folder: item for item in selection}
-        covered = {item.folder for item in selection if item.is_held or self._changes.of(item.folder).needs_recording}
+        own = {item.folder: self._changes.of(item.folder) for item in selection}
+        covered = {
+            folder for folder, change in own.items() if found[folder].is_held or change.needs_recording or change.losses
+        }
         as_ci_asks = Request(mode=Mode.REPLAY)
         for base, changes in list(self._bases.items())[1:]:
             changed = [item._replace(base=base, is_drawn_in=True) for item in select(changes, as_ci_asks)]

@@ -243,6 +243,13 @@ def test_accepting_the_loss_does_not_accept_a_damaged_description(quick):
     assert quick.describe(DAMAGED).check().verdict == (1, "regression")
 
 
+def test_an_unrecorded_commit_of_the_branch_does_not_hide_it_from_record(quick):
+    quick.describe("Documents.", "skills/docx")
+    offer(quick, entry(skills=BOTH[1:])).commit().git("checkout", "-b", "topic")
+    offer(quick.describe(f"{GOOD} More."), entry(skills=BOTH)).commit()
+    assert offer(quick, entry(skills=BOTH[1:])).record().verdict == (1, "regression")
+
+
 def test_it_can_be_accepted_together_with_disabling(pair):
     offer(pair, entry(skills=BOTH)).commit()
     offer(pair, entry(skills=BOTH[1:])).describe(GOOD, extra="disable-model-invocation: true\n")
