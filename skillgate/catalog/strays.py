@@ -6,10 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, EvalFile
+from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, EvalFile, Row
 from skillgate.evals.suites import Suite
-from skillgate.repo.snapshot import NEVER_ENTERED, parent
+from skillgate.repo.snapshot import parent
 from skillgate.skills import names
+from skillgate.skills.discovery import is_installed
 
 # A check reads only the files whose path has a skill's name or one of these words. `init` reads them all.
 _LIKELY = re.compile(r"eval|trigger|quer|activat|invoca|routing|should|positive|negative|prompt", re.IGNORECASE)
@@ -78,27 +79,32 @@ class Strays:
         return self._read[path]
 
     def _look_at(self, path: str) -> Stray | None:
-        catalog, finder = self._catalog, self._catalog.finder
-        is_out_of_sight = catalog.found.is_excluded(path) or not NEVER_ENTERED.isdisjoint(path.split("/"))
-        suite = finder.suite_with(path)
-        if is_out_of_sight or not finder.can_read(path) or (suite and suite.has_cases):
+        if not self._is_worth_reading(path):
             return None
-        if names.is_data(path) and not re.search(_SIGNS, (catalog.snapshot.read(path, 20_000) or b"").lower()):
-            return None
+        finder = self._catalog.finder
         file = finder.read(path, required=False)
         if file.is_promptfoo:
-            return _of_suite(path, path, finder.suites.promptfoo(path))
-        if not file.rows:
-            return None
+            return _of_suite(path, finder.suites.promptfoo(path))
+        return self._of_file(file) if file.rows else None
+
+    def _is_worth_reading(self, path: str) -> bool:
+        catalog = self._catalog
+        if catalog.found.is_excluded(path) or is_installed(path) or not catalog.finder.can_read(path):
+            return False
+        suite = catalog.finder.suite_with(path)
+        if suite and suite.has_cases:
+            return False
+        return not names.is_data(path) or bool(re.search(_SIGNS, (catalog.snapshot.read(path, 20_000) or b"").lower()))
+
+    def _of_file(self, file: EvalFile) -> Stray | None:
+        catalog, path = self._catalog, file.path
         name, pattern = self._by_path(path)
         if name:
             owner = catalog.owner(path)
             return Stray(path, pattern, frozenset([owner] if owner else self._folders[name]))
         if folders := frozenset(self._addressed(file)):
             return Stray(path, path, folders)
-        is_negative = not file.skill and all(
-            _is_negative_for_all(row.skill, row.case.should_trigger) for row in file.rows
-        )
+        is_negative = not file.skill and all(map(_is_negative_for_all, file.rows))
         if is_negative or len(catalog.files) == 1:
             return Stray(path, path, frozenset(catalog.files), is_negative)
         return None
@@ -114,14 +120,15 @@ class Strays:
         by_parent: dict[str, list[str]] = {}
         for folder in suites.stray_cases:
             by_parent.setdefault(parent(folder) or folder, []).append(folder)
-        found = (_of_suite(top, top, suites.of_cases(folders, top)) for top, folders in by_parent.items())
+        found = (_of_suite(top, suites.of_cases(folders, top)) for top, folders in by_parent.items())
         return list(filter(None, found))
 
 
-def _is_negative_for_all(skill: str | None, should_trigger: bool) -> bool:
-    return not should_trigger and (skill in (None, EVERY_SKILL) or str(skill).startswith(UNKNOWN_KEY))
+def _is_negative_for_all(row: Row) -> bool:
+    is_for_all = row.skill is None or row.skill.startswith((EVERY_SKILL, UNKNOWN_KEY))
+    return is_for_all and not row.case.should_trigger
 
 
-def _of_suite(path: str, pattern: str, suite: Suite) -> Stray | None:
+def _of_suite(path: str, suite: Suite) -> Stray | None:
     folders = {folder for folder, files in suite.files.items() if any(file.rows for file in files.values())}
-    return Stray(path, pattern, frozenset(folders)) if folders else None
+    return Stray(path, path, frozenset(folders)) if folders else None

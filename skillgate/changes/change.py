@@ -6,7 +6,7 @@ from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.cases import MergedCase, merge
-from skillgate.changes.loading import Loss
+from skillgate.changes.losses import Loss
 from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import EvalSet
 from skillgate.recordings import store

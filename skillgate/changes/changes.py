@@ -7,7 +7,7 @@ from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
 from skillgate.changes.group import Group
-from skillgate.changes.loading import Loading, Loss
+from skillgate.changes.loading import Loading
 from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots
@@ -17,8 +17,7 @@ from skillgate.recordings.paths import path_of
 from skillgate.repo.snapshot import basename
 from skillgate.settings import Settings
 from skillgate.skills import names
-from skillgate.skills.mounts import Mount
-from skillgate.skills.skill import FILE_NAME, Entry, Skill
+from skillgate.skills.skill import FILE_NAME, Skill
 
 _MANY = 50
 
@@ -39,11 +38,7 @@ class Changes:
         self.renames = renames(self.before, self.after)
         self._changes: dict[str, Change] = {}
         self._groups: dict[str, Group] = {}
-        self._has_same_layout = self.before.files == self.after.files and not snapshots.may_regroup
-        if self._has_same_layout:
-            self.before.groups = self.after.groups
-        self.loading = Loading(self.before, self.after, self.renames)
-        self._loadings = [self.loading, *(Loading(parent, self.after, {}) for parent in self.parents)]
+        self.loading = Loading(snapshots, self.before, self.after, self.parents, self.renames)
 
     def _old_settings(self) -> Settings:
         try:
@@ -66,38 +61,9 @@ class Changes:
 
     def is_touched(self, folder: str) -> bool:
         """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
-        if self.is_edited(folder):
-            return True
-        if self._may_load_otherwise and (self._entered(folder) or self._losses(folder)):
+        if self.is_edited(folder) or self.loading.differs(folder):
             return True
         return self._evals_may_differ and self._evals_differ(folder)
-
-    def _entered(self, folder: str) -> set[str]:
-        """In a merge, what either parent has brought about is no change."""
-        if self._has_same_layout or not self.loading.knows(folder):
-            return set()
-        return set.intersection(*(side.entered(folder) for side in self._loadings if side.knows(folder)))
-
-    def _losses(self, folder: str) -> list[Loss]:
-        with_policies = self._policies_may_differ
-        if not self._may_load_otherwise or not self.loading.knows(folder):
-            return []
-        losses = list(self.loading.losses(folder, with_policies=with_policies))
-        for side in self._loadings[1:]:
-            if losses and side.knows(folder):
-                places = {loss.where for loss in side.losses(folder, with_policies=with_policies)}
-                losses = [loss for loss in losses if loss.where in places]
-        return losses
-
-    @cached_property
-    def _may_load_otherwise(self) -> bool:
-        return not self._has_same_layout or self._policies_may_differ
-
-    @cached_property
-    def _policies_may_differ(self) -> bool:
-        """A project's settings name skills, so a new name may fall under them."""
-        is_remounted = not self._has_same_layout and bool(self.after.groups.mounts)
-        return is_remounted or any(map(names.is_policy, self.snapshots.changed))
 
     @cached_property
     def _evals_may_differ(self) -> bool:
@@ -186,17 +152,14 @@ class Changes:
         before = self._before(origin, old_folder, after)
         old_recording = self.locations[origin].path(old_folder)
         paths = self._recording_paths(folder, old_folder, old_recording)
-        entered, losses = self._entered(folder), self._losses(folder)
-        if any(loss.hides for loss in losses):
-            # It has not joined the skills that it now lies beside, as nothing loads it there.
-            entered -= self.after.groups.guessed
+        losses = self.loading.losses(folder)
         return Change(
             catalog=self.after,
             after=after,
             origin=origin,
             before=before,
             has_same_eval_files=self._has_same_eval_files(origin, before, after),
-            entered=entered,
+            entered=self.loading.entered(folder, losses),
             losses=losses,
             recording_paths=paths,
             old_recording_path=old_recording,
@@ -269,19 +232,8 @@ class Changes:
         if path not in self._groups:
             folders = self.after.groups.members[path].values()
             touched = {member: self.of(member) for member in folders if self.is_touched(member)}
-            self._groups[path] = Group(path, self.after, touched, self._departed(path))
+            self._groups[path] = Group(path, self.after, touched, self.loading.departed(path))
         return self._groups[path]
 
     def groups_of(self, folder: str) -> list[Group]:
         return [self.group(path) for path in self.after.groups.distinct(folder)]
-
-    def _departed(self, path: str) -> list[tuple[Entry, Mount | None]]:
-        """The old listing's entries whose skill was deleted, or left. A merge's other parent may have done so."""
-        old_path, old_groups = self.loading.old_group(path), self.before.groups
-        if self._has_same_layout or old_path is None:
-            return []
-        stayed = {self.renames.get(folder, folder) for folder in self.after.groups.members[path].values()}
-        gone = [folder for folder in old_groups.members[old_path].values() if folder not in stayed]
-        gone = [folder for folder in gone if all(folder in parent.files for parent in self.parents)]
-        entries = {folder: self.before.skill(folder).listed for folder in gone}
-        return [(entry, old_groups.mount(folder, old_path)) for folder, entry in entries.items() if entry]

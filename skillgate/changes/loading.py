@@ -1,179 +1,128 @@
-"""Where each skill loads after a change, against where it did in one earlier snapshot."""
+"""The groups that a change brings skills into, and the places that it takes them out of."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum, auto
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.repo.snapshot import under
-from skillgate.skills import loaders
+from skillgate.changes.losses import Loss
+from skillgate.changes.snapshots import Snapshots
+from skillgate.skills import names
 from skillgate.skills.mounts import Mount
-from skillgate.skills.plugins import Plugin
+from skillgate.skills.skill import Entry
 
 if TYPE_CHECKING:
-    from skillgate.skills.policies import Policies
+    from skillgate.changes.unloading import Unloading
 
 
-class Cause(Enum):
-    # Of a plugin.
-    LEFT_OUT = auto()
-    BROKEN_MANIFEST = auto()
-    NO_PLUGIN = auto()
-    NOT_OFFERED = auto()
-    OTHER_PLUGIN = auto()
-    # Of an agent's folder.
-    TOO_DEEP = auto()
-    NOT_READ = auto()
-    UNLINKED = auto()
-    MOVED_OUT = auto()
-    POLICY = auto()
+class _Side:
+    """One earlier snapshot, against the candidate."""
 
-
-class Loss(NamedTuple):
-    """A plugin or an agent no longer loads a skill."""
-
-    # The group that it was loaded in; for a policy, the agent.
-    where: str
-    agents: tuple[str, ...]
-    cause: Cause
-    # The file, link or folder that the cause lies in, and for a policy its key.
-    path: str
-    # Whether that is a regression, given positive cases. Otherwise it is a warning.
-    hides: bool
-    key: str = ""
-
-    @property
-    def place(self) -> str:
-        """What an acceptance names."""
-        return offer_of(self.where, self.path) if self.cause is Cause.NOT_OFFERED else self.where
-
-
-def offer_of(group: str, marketplace: str) -> str:
-    return f"{group} in {marketplace}"
-
-
-class Loading:
     def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str]) -> None:
-        self._before = before
+        self.before = before
         self._after = after
         self._renames = renames
         self._old_groups: dict[str, str | None] = {}
 
-    @cached_property
-    def _policies(self) -> tuple["Policies", "Policies"]:
-        from skillgate.skills.policies import Policies
-
-        return Policies(self._before.snapshot), Policies(self._after.snapshot)
-
-    def _old_folder(self, folder: str) -> str:
+    def old_folder(self, folder: str) -> str:
         return self._renames.get(folder, folder)
 
     def knows(self, folder: str) -> bool:
-        return self._old_folder(folder) in self._before.files
+        return self.old_folder(folder) in self.before.files
 
     def old_group(self, path: str) -> str | None:
         """A group that is new under its path continues the one that most of its skills come from."""
-        old = self._before.groups
+        old = self.before.groups
         if path in old.members:
             return path
         if path not in self._old_groups:
             known = filter(self.knows, self._after.groups.members[path].values())
-            sources = Counter(source for folder in known for source in old.of(self._old_folder(folder)))
+            sources = Counter(source for folder in known for source in old.of(self.old_folder(folder)))
             ranked = sorted(sources, key=lambda source: (-sources[source], source in old.guessed, source))
             self._old_groups[path] = next(iter(ranked), None)
         return self._old_groups[path]
 
-    def new_prefixes(self) -> list[str]:
-        """Of plugins that are new or renamed, and have skills that were there before."""
-        old = {plugin.prefix for plugin in self._before.found.plugins.found}
-        new = {plugin.prefix for plugin in self._after.found.plugins.found} - old
-        if not new:
-            return []
-        mounts = (mount for found in self._after.groups.mounts.values() for mount in found if self.knows(mount.folder))
-        return sorted(new & {mount.plugin.prefix for mount in mounts if mount.plugin})
-
     def entered(self, folder: str) -> set[str]:
         """A skill that stays in its folder enters no guessed group: it is only no longer known to load elsewhere."""
-        groups, old_folder = self._after.groups, self._old_folder(folder)
-        old_paths = self._before.groups.of(old_folder)
+        groups, old_folder = self._after.groups, self.old_folder(folder)
+        old_paths = self.before.groups.of(old_folder)
         entered = {path for path in groups.distinct(folder) if self.old_group(path) not in old_paths}
         return entered - groups.guessed if old_folder == folder else entered
 
-    def losses(self, folder: str, *, with_policies: bool) -> Iterator[Loss]:
-        old = self._before.groups.mounts.get(self._old_folder(folder), [])
-        new = self._after.groups.mounts.get(folder, [])
-        if old and old != new:
-            yield from self._of_plugins(folder, old, new)
-            yield from self._of_agent_folders(folder, old, new)
-        if with_policies:
-            yield from self._of_policies(folder, old, new)
+    def losses(self, folder: str, *, with_policies: bool) -> list[Loss]:
+        return list(self._unloading.losses(self.old_folder(folder), folder, with_policies=with_policies))
 
-    def _of_plugins(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
-        now = {mount.group: mount.plugin for mount in new if mount.plugin}
-        old_groups = {mount.group for mount in old}
-        others = [plugin for group, plugin in now.items() if group not in old_groups]
-        for mount in old:
-            if not mount.plugin:
-                continue
-            heirs = [now[mount.group]] if mount.group in now else others
-            if not heirs:
-                yield Loss(mount.group, mount.agents, *self._why_not_in_plugin(folder, mount), hides=True)
-            elif self._is_withdrawn(mount.plugin, heirs):
-                yield Loss(mount.group, mount.agents, Cause.NOT_OFFERED, mount.plugin.marketplace, hides=True)
-            elif mount.group not in now and mount.group in self._after.groups.members:
-                yield Loss(mount.group, mount.agents, Cause.OTHER_PLUGIN, mount.plugin.manifest, hides=False)
+    @cached_property
+    def _unloading(self) -> "Unloading":
+        from skillgate.changes.unloading import Unloading
 
-    def _is_withdrawn(self, plugin: Plugin, heirs: Sequence[Plugin]) -> bool:
-        """A marketplace that is gone altogether may live on in another repository."""
-        is_still_there = plugin.marketplace and self._after.snapshot.resolve(plugin.marketplace)
-        return bool(is_still_there) and not any(heir.marketplace for heir in heirs)
-
-    def _why_not_in_plugin(self, folder: str, mount: Mount) -> tuple[Cause, str]:
-        assert mount.plugin
-        plugins, old = self._after.found.plugins, mount.plugin
-        plugin = next((found for found in plugins.found if found.name == old.name), None)
-        if not plugin:
-            broken = (path for path, _ in plugins.faults if path == old.marketplace or under(path, old.root))
-            path = next(broken, None)
-            return (Cause.BROKEN_MANIFEST, path) if path else (Cause.NO_PLUGIN, old.manifest)
-        if folder != mount.folder and any(under(folder, path) for path in plugin.paths):
-            return Cause.TOO_DEEP, folder
-        if mount.place != mount.folder and self._after.found.skill_at(mount.place) != folder:
-            return Cause.UNLINKED, mount.place
-        return Cause.LEFT_OUT, plugin.manifest
-
-    def _of_agent_folders(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
-        """An agent that comes by the skill in a new way has not lost it. One that had a second way has it still."""
-        old_ways = {(mount.group, agent) for mount in old for agent in mount.agents}
-        ways = {(mount.group, agent) for mount in new for agent in mount.agents}
-        served = {agent for _, agent in ways}
-        rerouted = {agent for _, agent in ways - old_ways}
-        for mount in old:
-            if mount.plugin:
-                continue
-            lost = [agent for agent in mount.agents if (mount.group, agent) not in ways and agent not in rerouted]
-            owner = loaders.readers(mount.group)[0]
-            agents = tuple(agent for agent in lost if agent not in served or agent == owner)
-            hides = any(agent in self._after.settings.named_agents and agent not in served for agent in agents)
-            if agents:
-                yield Loss(mount.group, agents, *_why_not_in_folder(folder, mount, new), hides=hides)
-
-    def _of_policies(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
-        old_policies, policies = self._policies
-        bans = {ban.agent: ban for ban in policies.bans(folder, new)}
-        if not bans:
-            return
-        were_off = {ban.agent for ban in old_policies.bans(self._old_folder(folder), old)}
-        for agent, ban in bans.items():
-            if agent not in were_off:
-                hides = agent in self._after.settings.named_agents
-                yield Loss(agent, (agent,), Cause.POLICY, ban.file, hides, ban.key)
+        return Unloading(self.before, self._after)
 
 
-def _why_not_in_folder(folder: str, mount: Mount, new: Sequence[Mount]) -> tuple[Cause, str]:
-    place = next((other.place for other in new if other.group == mount.group), folder)
-    if not under(place, mount.group):
-        return (Cause.MOVED_OUT, folder) if mount.place == mount.folder else (Cause.UNLINKED, mount.place)
-    return (Cause.TOO_DEEP if place.count("/") > mount.place.count("/") else Cause.NOT_READ), place
+class Loading:
+    """In a merge, what either parent has brought about is no change."""
+
+    def __init__(
+        self,
+        snapshots: Snapshots,
+        before: Catalog,
+        after: Catalog,
+        parents: Sequence[Catalog],
+        renames: Mapping[str, str],
+    ) -> None:
+        self._after = after
+        self._baseline = _Side(before, after, renames)
+        self._parents = [_Side(parent, after, {}) for parent in parents]
+        self._has_same_layout = before.files == after.files and not snapshots.may_regroup
+        if self._has_same_layout:
+            before.groups = after.groups
+        # A project's settings name skills, so a new name may fall under them.
+        is_remounted = not self._has_same_layout and bool(after.groups.mounts)
+        self._policies_may_differ = is_remounted or any(map(names.is_policy, snapshots.changed))
+        self._may_differ = not self._has_same_layout or self._policies_may_differ
+
+    def differs(self, folder: str) -> bool:
+        return self._may_differ and bool(self.losses(folder) or self.entered(folder, ()))
+
+    def entered(self, folder: str, losses: Sequence[Loss]) -> set[str]:
+        if self._has_same_layout or not self._baseline.knows(folder):
+            return set()
+        entered = self._baseline.entered(folder)
+        for parent in self._parents:
+            if parent.knows(folder):
+                entered &= parent.entered(folder)
+        if any(loss.hides for loss in losses):
+            # It has not joined the skills that it now lies beside, as nothing loads it there.
+            entered -= self._after.groups.guessed
+        return entered
+
+    def losses(self, folder: str) -> list[Loss]:
+        if not self._may_differ or not self._baseline.knows(folder):
+            return []
+        losses = self._baseline.losses(folder, with_policies=self._policies_may_differ)
+        for parent in self._parents:
+            if losses and parent.knows(folder):
+                places = {loss.place for loss in parent.losses(folder, with_policies=self._policies_may_differ)}
+                losses = [loss for loss in losses if loss.place in places]
+        return losses
+
+    def departed(self, path: str) -> list[tuple[Entry, Mount | None]]:
+        """The old listing's entries whose skill was deleted, or left."""
+        before, old_path = self._baseline.before, self._baseline.old_group(path)
+        if self._has_same_layout or old_path is None:
+            return []
+        stayed = set(map(self._baseline.old_folder, self._after.groups.members[path].values()))
+        gone = [folder for folder in before.groups.members[old_path].values() if folder not in stayed]
+        gone = [folder for folder in gone if all(parent.knows(folder) for parent in self._parents)]
+        entries = {folder: before.skill(folder).listed for folder in gone}
+        return [(entry, before.groups.mount(folder, old_path)) for folder, entry in entries.items() if entry]
+
+    def new_prefixes(self) -> list[str]:
+        """Of plugins that are new or renamed, and have skills that were there before."""
+        old = {plugin.prefix for plugin in self._baseline.before.found.plugins.found}
+        new = {plugin.prefix for plugin in self._after.found.plugins.found} - old
+        if not new:
+            return []
+        known = filter(self._baseline.knows, self._after.groups.mounts)
+        return sorted(new & {prefix for folder in known for prefix in self._after.groups.prefixes(folder)})

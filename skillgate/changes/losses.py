@@ -1,7 +1,46 @@
-"""A loss in words, for its warning and for its verdict."""
+"""A loss: a plugin or an agent no longer loads a skill. Its warning and its verdict use the same words."""
 
-from skillgate.changes.loading import Cause, Loss
+from enum import Enum, auto
+from typing import NamedTuple
+
 from skillgate.skills.loaders import loader
+
+
+class Cause(Enum):
+    # Of a plugin.
+    LEFT_OUT = auto()
+    BROKEN_MANIFEST = auto()
+    NO_PLUGIN = auto()
+    NOT_OFFERED = auto()
+    OTHER_PLUGIN = auto()
+    # Of an agent's folder.
+    TOO_DEEP = auto()
+    NOT_READ = auto()
+    UNLINKED = auto()
+    MOVED_OUT = auto()
+    POLICY = auto()
+
+
+class Loss(NamedTuple):
+    # The group that it was loaded in; for a policy, the agent.
+    where: str
+    agents: tuple[str, ...]
+    cause: Cause
+    # The file, link or folder that the cause lies in, and for a policy its key.
+    path: str
+    # Whether that is a regression, given positive cases. Otherwise it is a warning.
+    hides: bool
+    key: str = ""
+
+    @property
+    def place(self) -> str:
+        """What an acceptance names."""
+        return offer_of(self.where, self.path) if self.cause is Cause.NOT_OFFERED else self.where
+
+
+def offer_of(group: str, marketplace: str) -> str:
+    return f"{group} in {marketplace}"
+
 
 _CAUSES = {
     Cause.LEFT_OUT: "{path} leaves it out",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from skillgate.changes.change import Change
-from skillgate.changes.loading import offer_of
+from skillgate.changes.losses import offer_of
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import CaseResult

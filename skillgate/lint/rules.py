@@ -145,6 +145,10 @@ def of_strays(catalog: Catalog, *, once_skills: Iterable[str] = ()) -> Iterator[
         if frontmatter.parse(catalog.snapshot.read(path) or b"").string("description"):
             message = f"Claude Code does not list a loose file. Move it to {path.removesuffix('.md')}/{FILE_NAME}."
             yield finding(path, Fault("skill-misplaced", message))
+    yield from _of_groups(catalog)
+
+
+def _of_groups(catalog: Catalog) -> Iterator[Finding]:
     for path, fault in catalog.found.plugins.faults:
         if catalog.found.covers(path):
             yield finding(path, fault)

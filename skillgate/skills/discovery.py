@@ -95,7 +95,7 @@ class Discovery:
     def _counts(self, path: str, samples: set[str] = _SAMPLES | _TESTS) -> bool:
         if not self._suspect.search(path.lower()):
             return True
-        return not _is_installed(path) and not self.is_excluded(path) and self._holder(path, samples) is None
+        return not is_installed(path) and not self.is_excluded(path) and self._holder(path, samples) is None
 
     def _holder(self, path: str, samples: set[str]) -> str | None:
         """The skill among whose material `path` lies."""
@@ -111,7 +111,7 @@ class Discovery:
         folder, _, name = file.rpartition("/")
         if name == FILE_NAME and not self._suspect.search(file.lower()):
             self.files[folder] = file
-        elif _is_installed(file):
+        elif is_installed(file):
             return
         elif self.is_excluded(file) or (folder and self.is_excluded(folder)):
             self.excluded.append(file)
@@ -180,5 +180,5 @@ class Discovery:
         return [join(folder, name) for name, kind in children if kind != "file" and name not in NEVER_ENTERED]
 
 
-def _is_installed(path: str) -> bool:
+def is_installed(path: str) -> bool:
     return not NEVER_ENTERED.isdisjoint(path.split("/"))

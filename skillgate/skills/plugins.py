@@ -98,19 +98,21 @@ class Plugins:
             message = f'Claude Code does not load {entry["name"]}, as it has a plugin.json too. Remove "strict": false.'
             raise _Invalid(marketplace, message)
         own = own or {}
-        own_paths = list(self._paths(root, own, manifest))
+        paths = self._skill_paths(root, own, entry, marketplace)
+        deciding = marketplace if "skills" in entry or not own else manifest
+        evals = join(root, _eval_folder(own))
+        return Plugin(entry.get("name", prefix), prefix, root, deciding, tuple(paths), evals, marketplace)
+
+    def _skill_paths(self, root: str, own: dict[str, Any], entry: dict[str, Any], marketplace: str) -> list[str]:
+        own_paths = list(self._paths(root, own, join(root, PLUGIN_MANIFEST)))
         entry_paths = list(self._paths(root, entry, marketplace))
         default = join(root, "skills")
         if entry_paths and root == parent(parent(marketplace)):
             # Plugins that share the marketplace's folder each have only what their entry names.
-            paths = [default, *entry_paths] if root in entry_paths else entry_paths
-        elif "skills" in own or "skills" in entry or self._is_folder(default):
-            paths = [default, *own_paths, *entry_paths]
-        else:
-            paths = [root] if self._snapshot.resolve(join(root, FILE_NAME)) else []
-        deciding = marketplace if "skills" in entry or not own else manifest
-        evals = join(root, _eval_folder(own))
-        return Plugin(entry.get("name", prefix), prefix, root, deciding, tuple(paths), evals, marketplace)
+            return [default, *entry_paths] if root in entry_paths else entry_paths
+        if "skills" in own or "skills" in entry or self._is_folder(default):
+            return [default, *own_paths, *entry_paths]
+        return [root] if self._snapshot.resolve(join(root, FILE_NAME)) else []
 
     def _paths(self, root: str, data: dict[str, Any], manifest: str) -> Iterator[str]:
         written = data.get("skills", [])
