@@ -49,7 +49,7 @@ _CAUSES = {
     Cause.NOT_OFFERED: "{path} no longer offers that plugin",
     Cause.OTHER_PLUGIN: "it went to another plugin",
     Cause.TOO_DEEP: "{path} lies too deep",
-    Cause.NOT_READ: "{path} is behind a linked file or in a dot folder",
+    Cause.NOT_READ: "no skill is read from {path} as it is now",
     Cause.UNLINKED: "{path} no longer leads to it",
     Cause.MOVED_OUT: "it moved out of {where}",
     Cause.POLICY: "{key} in {path} turns it off",
