@@ -78,6 +78,7 @@ class Catalog:
         """Lets one pass over a large catalog run in constant memory."""
         self._skills.pop(folder, None)
         self._eval_sets.pop(folder, None)
+        self.finder.forget()
 
     def owner(self, path: str) -> str | None:
         """The folder of the skill that holds `path`, or that it is a link to."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skillgate import settings
 from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
-from skillgate.repo import git, submodules
+from skillgate.repo import git
 from skillgate.repo.snapshot import Folder, holds, join, parent, under
 from skillgate.skills.globs import any_matches
 from skillgate.skills.names import is_skill_file
@@ -54,7 +54,7 @@ class Project(NamedTuple):
         snapshot = Folder(self.root)
         folders = [scope for scope in self.scopes if snapshot.kind(scope) == "folder"]
         if folders and self.is_repository:
-            snapshot.submodules = submodules.declared(snapshot)
+            snapshot.submodules = snapshot.declared_submodules()
             ignored: set[str] = set()
             asking = threading.Thread(target=lambda: ignored.update(git.ignored(self.root)), daemon=True)
             asking.start()

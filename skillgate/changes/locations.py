@@ -8,7 +8,6 @@ from skillgate.errors import SkillgateError
 from skillgate.recordings import store
 from skillgate.recordings.paths import name_in, path_of
 from skillgate.recordings.track import Recording
-from skillgate.repo import submodules
 from skillgate.repo.snapshot import parent
 from skillgate.skills.names import RECORDINGS
 
@@ -31,7 +30,7 @@ class Locations:
         folders = [*catalog.files, *map(parent, catalog.found.excluded)]
         present = {f"{RECORDINGS}/{name}" for name in catalog.snapshot.children(RECORDINGS) if name.endswith(".json")}
         unclaimed = present - set(map(path_of, folders))
-        for submodule in submodules.declared(catalog.snapshot) if unclaimed else ():
+        for submodule in catalog.snapshot.declared_submodules() if unclaimed else ():
             if not catalog.snapshot.children(submodule):
                 own, below = path_of(submodule), path_of(f"{submodule}/").removesuffix(".json")
                 unclaimed = {path for path in unclaimed if path != own and not path.startswith(below)}

@@ -27,7 +27,7 @@ def fault_of(error: UnicodeDecodeError | Unreadable, text: str) -> Fault:
 
 
 def normal_key(key: str) -> str:
-    return re.sub(r"[\s_-]", "", key).lower()
+    return "".join(key.split()).replace("_", "").replace("-", "").lower()
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

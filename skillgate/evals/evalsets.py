@@ -88,12 +88,25 @@ def unused(file: EvalFile) -> list[PassedOver]:
 
 def combine(parts: list[Part], passed_over: Iterable[PassedOver] = ()) -> EvalSet:
     """Several files add up. A repeat counts once, and a query with both labels not at all."""
-    faults = [(file.path, fault) for file, _ in parts for fault in file.faults]
+    cases: list[Case] = []
+    files, faults, unreadable = [], [], []
+    for file, own in parts:
+        cases += own
+        faults += [(file.path, fault) for fault in file.faults]
+        if own or file.unreadable or not file.faults:
+            files.append(file.path)
+        if file.unreadable:
+            unreadable.append(file.path)
+    if len({case.query for case in cases}) < len(cases):
+        cases, repeats = _without_repeats(parts)
+        faults += repeats
+    return EvalSet(tuple(cases), tuple(files), tuple(faults), tuple(unreadable), tuple(passed_over))
+
+
+def _without_repeats(parts: list[Part]) -> tuple[list[Case], list[tuple[str, Fault]]]:
     kept: dict[tuple[str, tuple[str, ...]], Case] = {}
-    torn = set()
-    every = tuple(case for _, own in parts for case in own)
-    has_repeats = len({case.query for case in every}) < len(every)
-    for file, own in parts if has_repeats else ():
+    torn, faults = set(), []
+    for file, own in parts:
         for case in own:
             key = case.query, case.files
             if key not in kept:
@@ -105,10 +118,4 @@ def combine(parts: list[Part], passed_over: Iterable[PassedOver] = ()) -> EvalSe
                 rule, problem = "query-conflict", "is both a positive and a negative. Keep one."
                 torn.add(key)
             faults.append((file.path, file.fault(rule, f"{quoted(case.query)} {problem}", case.query, last=True)))
-    return EvalSet(
-        tuple(case for key, case in kept.items() if key not in torn) if has_repeats else every,
-        tuple(file.path for file, own in parts if own or file.unreadable or not file.faults),
-        tuple(faults),
-        tuple(file.path for file, _ in parts if file.unreadable),
-        tuple(passed_over),
-    )
+    return [case for key, case in kept.items() if key not in torn], faults

@@ -55,8 +55,10 @@ class Finder:
         return Suites(self._found, self._patterns, self._groups)
 
     def suite_with(self, path: str, others: Sequence[Suite] = ()) -> Suite | None:
-        found = self.suites.holding(path) if self._found.suite_files else None
-        return found or next((suite for suite in others if path in suite.inputs), None)
+        for suite in others:
+            if path in suite.inputs:
+                return suite
+        return self.suites.holding(path) if self._found.suite_files else None
 
     def places(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
         return [place for place in self.candidates(folder, skill_names) if place.is_named or self.can_read(place.path)]
@@ -67,6 +69,9 @@ class Finder:
         if key not in self._candidates:
             self._candidates[key] = self._search(folder, key[1:])
         return self._candidates[key]
+
+    def forget(self) -> None:
+        self._candidates.clear()
 
     def _search(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
         own = [path for path in places.files_in(self._snapshot, folder) if names.hints_at_evals(path[len(folder) :])]
@@ -129,7 +134,7 @@ class Finder:
             own = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill))
             if own or file.faults or (place.reach == "own" and _is_required(place)):
                 parts.append((file, own))
-            if own or place.reach != "shared" or file.skill in skill.names:
+            if (file.unlabelled or file.skipped) and (own or place.reach != "shared" or file.skill in skill.names):
                 passed_over += unused(file)
         if configs or self._found.suite_files:
             labelled = {file.path for file in read.values() if file.rows}
@@ -143,6 +148,8 @@ class Finder:
     def _configs_among(self, files: Iterable[EvalFile]) -> list[Suite]:
         """promptfoo's, under other names. A list of tests is read by itself only if no configuration takes it in."""
         paths = [file.path for file in files if file.is_promptfoo and not self.suite_with(file.path)]
+        if not paths:
+            return []
         configs = {path: self.suites.promptfoo(path) for path in paths}
         taken = {read for path, suite in configs.items() for read in suite.inputs - {path}}
         return [suite for path, suite in configs.items() if path not in taken]

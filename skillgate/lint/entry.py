@@ -15,6 +15,7 @@ ENTRY_TEXTS = ("description", "when_to_use")
 
 _FIX = "Put it in quotes: skillgate lint --fix"
 _TYPE_NAMES = {"bool": "a boolean", "int": "a number", "float": "a number", "timestamp": "a date", "null": "null"}
+_BEFORE_A_COMMENT = re.compile(r"[ \t]+(?=#)|[ \t]*\r?\n[ \t]+(?=#\w)")
 
 
 def type_name(node: Node) -> str:
@@ -74,7 +75,7 @@ def comment_after(block: Frontmatter, node: Node) -> int | None:
     """Where the comment that cuts an unquoted value starts, on its own line or on a wrapped one."""
     if node.kind != "scalar" or node.style:
         return None
-    found = re.compile(r"[ \t]+(?=#)|[ \t]*\r?\n[ \t]+(?=#\w)").match(block.text, node.end)
+    found = _BEFORE_A_COMMENT.match(block.text, node.end)
     return found.end() if found else None
 
 

@@ -92,11 +92,19 @@ class Snapshot(ABC):
         real = self.resolve(path)
         return self._content(real, limit) if real and self.kind(real) == "file" else None
 
+    def declared_submodules(self) -> list[str]:
+        """Their paths, whether or not they are checked out."""
+        text = (self.read(".gitmodules") or b"").decode(errors="replace")
+        settings = (line.partition("=") for line in text.splitlines())
+        return [value.strip().strip('"') for key, _, value in settings if key.strip() == "path"]
+
 
 def read_disk(path: str, limit: int | None) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
-            return file.read(limit if limit and os.fstat(file.fileno()).st_size > limit else -1)
+            # Asking for its size takes one read, where asking for all takes four calls. A pipe has no size.
+            size = os.fstat(file.fileno()).st_size
+            return file.read(min(size, limit or size) or -1)
     except OSError as error:
         raise SkillgateError(f"cannot read {path}: {error.strerror}") from error
 

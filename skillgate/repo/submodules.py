@@ -1,11 +1,9 @@
 """Submodules, whose files count as the repository's own where their commits are at hand."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import Snapshot
 from skillgate.repo.tree import Tree
 
 
@@ -39,9 +37,3 @@ def opened(repository: Repository, candidate: Tree, others: Sequence[Tree]) -> O
                     own = files[commit]
                     trees[index] = trees[index].with_submodule(path, (stand_in if own is None else own) or {})
     return Opened(trees[0], trees[1:], uncompared, missing)
-
-
-def declared(snapshot: Snapshot) -> list[str]:
-    """Their paths, whether or not they are checked out."""
-    text = (snapshot.read(".gitmodules") or b"").decode(errors="replace")
-    return re.findall(r'^\s*path\s*=\s*"?(.*?)"?\s*$', text, re.MULTILINE)

@@ -67,15 +67,17 @@ class Node:
         return None if self.type == "null" else self.text
 
     def repeated_keys(self) -> list["Node"]:
-        if self.kind == "scalar":
-            return []
-        seen: set[str] = set()
         repeated = []
-        for key, _ in self.pairs:
-            if key.text in seen and key.text != "<<":
-                repeated.append(key)
-            seen.add(key.text)
-        return repeated + [key for item in self.items if item.items for key in item.repeated_keys()]
+        if self.kind == "map":
+            seen: set[str] = set()
+            for key in self.items[::2]:
+                if key.text in seen and key.text != "<<":
+                    repeated.append(key)
+                seen.add(key.text)
+        for item in self.items:
+            if item.items:
+                repeated += item.repeated_keys()
+        return repeated
 
 
 def parse(text: str) -> Node | None:

@@ -46,7 +46,9 @@ def items(block: Frontmatter) -> Iterator[Item]:
         "routing.triggers": routing and routing.get("triggers"),
     }
     for field, node in places.items():
-        if node and node.kind == "map":
+        if not node:
+            continue
+        if node.kind == "map":
             yield from _items(f"{field}.files", node.get("files"), is_glob=True)
             yield from _items(f"{field}.keywords", node.get("keywords"), is_glob=False)
         else:
