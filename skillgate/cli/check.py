@@ -29,10 +29,12 @@ def gate(request: Request) -> Result:
         # Most commits touch no skill, and never pay for these imports.
         from skillgate.cli.progress import Display
         from skillgate.gate.check import check
-        from skillgate.reports.wording import result
 
         with Display() as progress:
-            return result(check(snapshots.with_submodules(), request, progress))
+            checked = check(snapshots.with_submodules(), request, progress)
+        from skillgate.reports.wording import result
+
+        return result(checked)
 
 
 @click.command("check")

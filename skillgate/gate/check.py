@@ -1,26 +1,33 @@
 """The gate: changes, plan, collect, judge, record."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from skillgate import settings as settings_file
 from skillgate.changes import findings
 from skillgate.changes.changes import Changes
 from skillgate.changes.snapshots import Snapshots
-from skillgate.gate.judging import Judging
-from skillgate.gate.outcome import Checked
 from skillgate.gate.request import Request
 from skillgate.gate.selection import Selected, select
 from skillgate.lint import findings as lint
 from skillgate.lint import rules as lint_rules
 from skillgate.lint.findings import Finding
-from skillgate.measure.harness import Harness, Progress
+
+if TYPE_CHECKING:
+    from skillgate.gate.outcome import Checked
+    from skillgate.measure.harness import Progress
 
 
-def check(snapshots: Snapshots, request: Request, progress: Progress) -> Checked:
+def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Checked":
     changes = Changes(snapshots)
     selection = select(changes, request)
     changes.read_ahead([item.folder for item in selection])
     of_siblings = _of_siblings(selection, changes, request)
+    # Git has begun its search for twins, so these imports cost no time of their own.
+    from skillgate.gate.judging import Judging
+    from skillgate.gate.outcome import Checked
+    from skillgate.measure.harness import Harness
+
     with Harness(snapshots.settings, progress) as harness:
         judging = Judging(changes, request, harness)
         if request.save:

@@ -197,7 +197,9 @@ class Repository:
 
     def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str]]:
         """Git searches in the background. The function that is returned waits for the files that it found."""
-        search = self._open("grep", "-zlF", "--no-color", "--no-recurse-submodules", *options, where, "--", pathspec)
+        # One thread, which leaves the other cores to the caller.
+        flags = ("-zlF", "--no-color", "--no-recurse-submodules", "--threads=1")
+        search = self._open("grep", *flags, *options, where, "--", pathspec)
 
         def found() -> set[str]:
             paths = os.fsdecode(search.communicate()[0]).split("\0")[:-1]
