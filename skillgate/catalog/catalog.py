@@ -5,9 +5,8 @@ from functools import cached_property
 
 from skillgate.evals.evalsets import EvalSet
 from skillgate.evals.finder import Finder
-from skillgate.repo.snapshot import Snapshot, basename, parent
+from skillgate.repo.snapshot import Snapshot, above, basename, parent
 from skillgate.settings import Settings
-from skillgate.skills import skill as skills
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
 from skillgate.skills.skill import Skill
@@ -41,22 +40,18 @@ class Catalog:
         for group in {parent(folder) for folder in self.files if folder}:
             children = self.snapshot.children(group) if basename(group) == "skills" else ()
             folders.update(children)
-        return {basename(folder) or self._load("").name for folder in folders}
+        return set(map(self.found.name, folders))
 
     @cached_property
     def groups(self) -> Groups:
-        return Groups(self.found, self.settings.groups, lambda: self._load("").name)
+        return Groups(self.found, self.settings.groups)
 
     def siblings(self, folder: str, group: str) -> list[Skill]:
         return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
 
-    def _load(self, folder: str) -> Skill:
-        file = self.files[folder]
-        return skills.load(file, self.snapshot.read(file) or b"", root=self.snapshot.root)
-
     def skill(self, folder: str) -> Skill:
         if folder not in self._skills:
-            skill = self._load(folder)
+            skill = self.found.read(folder)
             if self.settings.groups and folder in self.groups.qualified:
                 skill = skill.named(self.groups.qualified[folder])
             self._skills[folder] = skill
@@ -82,11 +77,9 @@ class Catalog:
 
     def owner(self, path: str) -> str | None:
         """The folder of the skill that holds `path`, or that it is a link to."""
-        while True:
-            if path in self.files:
-                return path
-            if path in self.found.aliases:
-                return self.found.aliases[path]
-            if not path:
-                return None
-            path = parent(path)
+        for place in (path, *above(path)):
+            if place in self.files:
+                return place
+            if place in self.found.aliases:
+                return self.found.aliases[place]
+        return None

@@ -85,7 +85,7 @@ class Overlooked:
 
     @cached_property
     def _matched(self) -> set[str]:
-        catalog, name = self._catalog, self._catalog.groups.name
+        catalog, name = self._catalog, self._catalog.found.name
         return {
             pattern
             for pattern in catalog.settings.evals

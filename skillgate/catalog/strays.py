@@ -32,7 +32,7 @@ class Strays:
         self._read: dict[str, Stray | None] = {}
 
     def of(self, folder: str) -> list[Stray]:
-        name = self._catalog.groups.name(folder)
+        name = self._catalog.found.name(folder)
         paths = [*self._candidates.get(name, ()), *filter(_LIKELY.search, self._candidates.get("", ()))]
         known = self._catalog.eval_set(folder).files
         found = [*(self._stray(path) for path in paths if path not in known), *self._case_folders]
@@ -57,13 +57,13 @@ class Strays:
     def _folders(self) -> dict[str, list[str]]:
         by_name: dict[str, list[str]] = {}
         for folder in self._catalog.files:
-            by_name.setdefault(self._catalog.groups.name(folder), []).append(folder)
+            by_name.setdefault(self._catalog.found.name(folder), []).append(folder)
         return by_name
 
     def _by_path(self, path: str) -> tuple[str, str]:
         """The name of the skill that the path gives it to, if any, and its pattern."""
         if owner := self._catalog.owner(path):
-            return self._catalog.groups.name(owner), "{dir}" + path[len(owner) :]
+            return self._catalog.found.name(owner), "{dir}" + path[len(owner) :]
         starts = [0, *(found.end() for found in re.finditer("/", path))]
         ends = [found.start() for found in re.finditer(_AFTER_A_NAME, path)]
         spans = [(start, end) for start in starts for end in ends if path[start:end] in self._folders]

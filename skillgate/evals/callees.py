@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from skillgate.evals.scenarios import Expectation
-from skillgate.repo.snapshot import basename, parent, under
-from skillgate.skills import skill as skills
+from skillgate.repo.snapshot import above, basename, parent, under
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
 
@@ -23,21 +22,20 @@ class Callees:
 
     def _declared_name(self, folder: str) -> str:
         if folder not in self._declared:
-            file, snapshot = self._found.files[folder], self._found.snapshot
-            self._declared[folder] = skills.load(file, snapshot.read(file) or b"", root=snapshot.root).names[-1]
+            self._declared[folder] = self._found.read(folder).names[-1]
         return self._declared[folder]
 
-    def near(self, top: str) -> list[str]:
-        """The skills of the nearest folder, from `top` upwards, that holds or loads any."""
-        while True:
+    def near(self, start: str) -> list[str]:
+        """The skills of the nearest folder, from `start` upwards, that holds or loads any."""
+        for top in (start, *above(start)):
             if top and top in self._found.files:
                 return [top]
             mounts = (mount for found in self._groups().mounts.values() for mount in found)
             folders = {folder for folder in self._found.files if under(folder, top)}
             folders.update(mount.folder for mount in mounts if under(mount.place, top))
-            if folders or not top:
+            if folders:
                 return sorted(folders)
-            top = parent(top)
+        return []
 
     def meeting(self, expectation: Expectation, near: Sequence[str]) -> list[str]:
         """A pattern that is a skill's whole name means that skill, though it would match longer names too."""

@@ -63,6 +63,13 @@ class EvalFile:
         self.rows, self.faults, self.unreadable = [], [fault], True
 
 
-def is_text(query: str) -> bool:
+def as_query(written: object) -> str:
+    """Empty if it is blank, or is not text."""
+    if not isinstance(written, str) or not _is_text(written):
+        return ""
+    return written.replace("\r\n", "\n").strip()
+
+
+def _is_text(query: str) -> bool:
     """JSON can spell half of a surrogate pair, which no API accepts."""
     return query.isascii() or not any("\ud800" <= character <= "\udfff" for character in query)

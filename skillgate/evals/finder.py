@@ -188,7 +188,7 @@ class Finder:
 
     def _absent(self, path: str, *, required: bool) -> EvalFile:
         file = EvalFile(path)
-        if required and basename(path) in self._snapshot.children(parent(path)):
+        if required and places.is_listed(self._snapshot, path):
             file.refuse(Fault("broken-link", "this link leads nowhere, or out of the repository. Mend it."))
         elif required:
             file.refuse(Fault("evals-unreadable", "the evals setting names this file, and it is missing. Mend either."))

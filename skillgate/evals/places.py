@@ -25,7 +25,7 @@ def expand(snapshot: Snapshot, parts: Sequence[str], values: Mapping[str, str], 
         real = snapshot.resolve(folder)
         if real is not None and snapshot.kind(real) == "folder":
             yield from files_in(snapshot, folder)
-        elif real is not None or _is_listed(snapshot, folder):
+        elif real is not None or is_listed(snapshot, folder):
             yield folder
         return
     part, *rest = parts
@@ -46,6 +46,6 @@ def expand(snapshot: Snapshot, parts: Sequence[str], values: Mapping[str, str], 
             yield from expand(snapshot, rest, values, join(folder, name))
 
 
-def _is_listed(snapshot: Snapshot, path: str) -> bool:
+def is_listed(snapshot: Snapshot, path: str) -> bool:
     folder, _, name = path.rpartition("/")
     return name in snapshot.children(folder)

@@ -10,6 +10,7 @@ from skillgate.evals import documents
 from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
 from skillgate.repo.snapshot import join
 from skillgate.skills.faults import Unreadable, quoted
+from skillgate.skills.nested import value_at
 
 _FRONTMATTER = re.compile(r"(---[ \t]*\r?\n(?:.*?\n)??)---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 # A pull request controls these patterns, and one can be written to run for ever.
@@ -31,7 +32,7 @@ def read_case(reading: Reading, folder: str) -> None:
     try:
         case = _parsed(reading, case_file, documents.other_yaml) or {}
         body = (_parsed(reading, prompt_file, _split) or ("", ""))[1]
-        written = [*_list(_get(case, "graders")), *_graders(reading, grader_files)]
+        written = [*_list(value_at(case, "graders")), *_graders(reading, grader_files)]
         expectations = tuple(_expectations(written))
         reading.scenarios.append(Scenario(path, _query(body, case, expectations), expectations))
     except Unusable as reason:
@@ -67,19 +68,15 @@ def _graders(reading: Reading, files: list[str]) -> Iterator[Any]:
             yield _parsed(reading, path, lambda text: documents.other_yaml(_split(text)[0]))
 
 
-def _get(data: Any, key: str) -> Any:
-    return data.get(key) if isinstance(data, dict) else None
-
-
 def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
 def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
-    query = body.strip() or _get(_get(case, "execution"), "prompt")
+    query = body.strip() or value_at(case, "execution", "prompt")
     if not expectations:
         raise Unusable("it has no tool_used grader that requires or forbids a Skill call, and so no label")
-    if _get(_get(case, "context"), "history_file"):
+    if value_at(case, "context", "history_file"):
         raise Unusable("its prompt continues a conversation, and a case is a first turn")
     if not isinstance(query, str) or not query.strip():
         raise Unusable("it has no prompt")
@@ -88,7 +85,7 @@ def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
 
 def _expectations(graders: list[Any]) -> Iterator[Expectation]:
     for grader in graders:
-        if _get(grader, "type") != "tool_used" or _get(grader, "tool") != "Skill":
+        if value_at(grader, "type") != "tool_used" or value_at(grader, "tool") != "Skill":
             continue
         least, most = str(grader.get("min") or 1), str(grader.get("max"))
         if not least.isdecimal() or not (most.isdecimal() or grader.get("max") is None):
@@ -108,16 +105,17 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
         compiled = regex.compile(pattern, regex.ASCII)
     except (regex.error, RecursionError) as error:
         raise Unusable(f"its input_match {quoted(pattern)} is no regular expression: {error}") from error
-    timeouts: list[TimeoutError] = []
+    has_timed_out = False
 
     @cache
     def matches(name: str) -> bool:
+        nonlocal has_timed_out
         call = json.dumps({"skill": name}, separators=(",", ":"), ensure_ascii=False)
         try:
-            if not timeouts:
+            if not has_timed_out:
                 return bool(compiled.search(call, timeout=_SECONDS_A_MATCH))
-        except TimeoutError as error:
-            timeouts.append(error)
+        except TimeoutError:
+            has_timed_out = True
         raise Unusable(f"its input_match {quoted(pattern)} takes too long to match")
 
     return matches

@@ -15,6 +15,7 @@ from skillgate.evals.promptfoo_files import SCHEME
 from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
 from skillgate.evals.shapes import MOST_CASES
 from skillgate.repo.snapshot import parent
+from skillgate.skills.nested import value_at
 
 _LABELS = {"skill-used": True, "not-skill-used": False}
 _MOST_DEPTH = 4
@@ -102,9 +103,7 @@ class _Config:
             return value
         file, _, pointer = reference.partition("#")
         found = self._loaded(SCHEME + file.removeprefix(SCHEME), folder) if file else self._data
-        for key in filter(None, pointer.split("/")):
-            found = _map(found).get(key)
-        return found
+        return value_at(found, *filter(None, pointer.split("/")))
 
     def _prompts(self) -> Iterator[_Prompt]:
         written = self._data.get("prompts")

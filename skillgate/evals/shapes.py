@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from skillgate.evals import documents, items, keys
-from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, is_text, plain_rows
+from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, as_query, plain_rows
 from skillgate.evals.documents import MOST_BYTES, normal_key
 from skillgate.evals.items import Item
 from skillgate.evals.keys import KEYS
@@ -191,12 +191,12 @@ class _Reader:
         if self.count > MOST_CASES:
             return
         self.results |= "outcome" in item
-        query = item.get("query")
-        if not isinstance(query, str) or not query.strip() or not is_text(query):
+        written = item.get("query")
+        query = as_query(written)
+        if not query:
             message = f"case {self.count} has no query, or one that is not text. Write one, or remove the case."
-            self.file.faults.append(self.file.fault("query-empty", message, '""' if query == "" else ""))
+            self.file.faults.append(self.file.fault("query-empty", message, '""' if written == "" else ""))
             return
-        query = query.replace("\r\n", "\n").strip()
         files = tuple(items.listed(item.get("files")))
         for label, owner, routed in self._labels(item, query, skill, listed_as):
             self.file.rows.append(Row(Case(query, label, files), owner, routed))

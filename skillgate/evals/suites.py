@@ -1,14 +1,13 @@
 """Other tools' suites in a snapshot, and which skill each of their cases is for."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from skillgate.evals import places
 from skillgate.evals.callees import Callees
-from skillgate.evals.cases import Case, EvalFile, Row, is_text
+from skillgate.evals.cases import Case, EvalFile, Row, as_query
 from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
-from skillgate.repo.snapshot import basename, join, parent
+from skillgate.repo.snapshot import above, basename, join, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.faults import quoted
@@ -44,8 +43,8 @@ class Suite:
         return files.setdefault(path, EvalFile(path))
 
     def _add(self, scenario: Scenario) -> None:
-        query = scenario.query.replace("\r\n", "\n").strip()
-        if not query or not is_text(query):
+        query = as_query(scenario.query)
+        if not query:
             raise Unusable("its prompt is empty, or is not text")
         labels: dict[str, bool] = {}
         # A wide ban does not take back what the same case asks for.
@@ -162,12 +161,12 @@ class Suites:
         return by_top
 
     def _top_of(self, folder: str) -> str | None:
-        for above in _ancestors(parent(folder)):
-            if above in self._eval_folders:
-                between = [path for path in _ancestors(parent(folder)) if len(path) > len(above)]
+        for evals in above(folder):
+            if evals in self._eval_folders:
+                between = [path for path in above(folder) if len(path) > len(evals)]
                 # What lies inside a case is its fixtures.
                 is_case = self._possible_cases.isdisjoint(between) and "results" not in map(basename, between)
-                return self._eval_folders[above] if is_case else None
+                return self._eval_folders[evals] if is_case else None
         return parent(folder) if self._has_graders(folder) and self._is_named(folder) else None
 
     def _has_graders(self, folder: str) -> bool:
@@ -176,7 +175,8 @@ class Suites:
     @property
     def stray_cases(self) -> list[str]:
         """Case folders outside every folder of evals."""
-        outside = (path for path in self._possible_cases if self._eval_folders.keys().isdisjoint(_ancestors(path)))
+        evals = self._eval_folders.keys()
+        outside = (path for path in self._possible_cases if evals.isdisjoint((path, *above(path))))
         return sorted(folder for folder in outside if self._has_graders(folder) and not self._is_named(folder))
 
     @cached_property
@@ -187,19 +187,13 @@ class Suites:
         return {path: owner for path, owner in real.items() if path}
 
     def _is_named(self, folder: str) -> bool:
-        paths = [*(join(folder, name) for name in names.CASE_FILES), *_ancestors(folder)]
+        files = [join(folder, name) for name in names.CASE_FILES]
+        paths = [path for path in (*files, folder, *above(folder)) if path]
         for pattern in self._patterns:
-            wild = re.sub(r"\{name\}", "*", "/".join(places.steps(pattern))).replace("{dir}", "**")
+            wild = "/".join(places.steps(pattern)).replace("{name}", "*").replace("{dir}", "**")
             if any(map(glob(f"./{wild}").matches, paths)):
                 return True
         return False
-
-
-def _ancestors(folder: str) -> Iterator[str]:
-    """From the folder itself upwards, without the root."""
-    while folder:
-        yield folder
-        folder = parent(folder)
 
 
 def _files_for(folder: str, suites: Sequence[Suite], *, has_other_cases: bool) -> list[EvalFile]:

@@ -26,6 +26,13 @@ def basename(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def above(path: str) -> Iterator[str]:
+    """The folders that it lies in, from its parent up to the root."""
+    while path:
+        path = parent(path)
+        yield path
+
+
 def under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 

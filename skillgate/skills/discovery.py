@@ -4,11 +4,11 @@ import copy
 import re
 from collections.abc import Iterable, Iterator
 
-from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, basename, join, parent, under
+from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent, under
 from skillgate.skills import frontmatter, names
 from skillgate.skills.globs import glob
 from skillgate.skills.plugins import Plugins
-from skillgate.skills.skill import FILE_NAME
+from skillgate.skills.skill import FILE_NAME, Skill, load
 
 # What lies in these folders of a skill is that skill's own material.
 _MATERIAL = {"references", "reference", "assets", "resources", "scripts", "templates", "template"}
@@ -56,6 +56,14 @@ class Discovery:
         same.snapshot = snapshot
         return same
 
+    def read(self, folder: str) -> Skill:
+        file = self.files[folder]
+        return load(file, self.snapshot.read(file) or b"", root=self.snapshot.root)
+
+    def name(self, folder: str) -> str:
+        """Only the skill at the root, which has no folder to go by, is read for it."""
+        return basename(folder) or self.read(folder).name
+
     def covers(self, path: str) -> bool:
         return any(under(path, scope) for scope in self._scopes)
 
@@ -69,9 +77,8 @@ class Discovery:
                 self._add(path)
             elif path.endswith(_ENDINGS) or "promptfoo" in path:
                 self._sort(path)
-        while scope:
-            scope = parent(scope)
-            self._note_manifests(scope)
+        for folder in above(scope):
+            self._note_manifests(folder)
 
     def _note_manifests(self, folder: str) -> None:
         """Those that a search does not pass: above its scope, or behind a link."""
@@ -128,10 +135,9 @@ class Discovery:
             return None if any(self._holder(scope, _SAMPLES | _TESTS) == holder for scope in named) else holder
         if basename(file) == FILE_NAME or frontmatter.parse(self.snapshot.read(file) or b"").root:
             return None
-        while folder:
-            folder = parent(folder)
-            if self.snapshot.kind(join(folder, FILE_NAME)):
-                return folder
+        for outer in above(folder):
+            if self.snapshot.kind(join(outer, FILE_NAME)):
+                return outer
         return None
 
     def _add_pages_that_plugins_load(self) -> None:

@@ -1,10 +1,10 @@
 """Which skills an agent loads together. Nothing else decides that."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from skillgate.repo.snapshot import basename, join, parent, under
+from skillgate.repo.snapshot import join, parent, under
 from skillgate.skills import loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.globs import glob
@@ -15,10 +15,8 @@ from skillgate.skills.skill import FILE_NAME
 class Groups:
     """A group goes by its path: a glob of the settings, `plugin:NAME`, or a folder."""
 
-    def __init__(self, found: Discovery, patterns: Sequence[str], root_name: Callable[[], str]) -> None:
-        """`root_name` reads the name of the skill at the root, which has no folder to go by."""
+    def __init__(self, found: Discovery, patterns: Sequence[str]) -> None:
         self._found = found
-        self._root_name = root_name
         # By path: the folders of its skills, by their names.
         self.members: dict[str, dict[str, str]] = {}
         # By folder.
@@ -37,14 +35,11 @@ class Groups:
         in_plugins = {folder for folder, places in self.mounts.items() if places[0].plugin}
         self._add_guessed(configured | in_plugins)
 
-    def name(self, folder: str) -> str:
-        return basename(folder) or self._root_name()
-
     def _add(self, path: str, folders: Iterable[str]) -> None:
         """No agent lists two skills under one name, so the later one is left out."""
         members: dict[str, str] = {}
         for folder in folders:
-            if members.setdefault(self.qualified.get(folder) or self.name(folder), folder) == folder:
+            if members.setdefault(self.qualified.get(folder) or self._found.name(folder), folder) == folder:
                 self._paths.setdefault(folder, []).append(path)
         self.members[path] = members
 
@@ -67,11 +62,11 @@ class Groups:
         return sorted(set(held))
 
     def _qualify(self, folders: Sequence[str]) -> None:
-        namesakes = Counter(map(self.name, folders))
+        namesakes = Counter(map(self._found.name, folders))
         for folder in folders:
             mount = next(iter(self.mounts.get(folder, ())), None)
-            if mount and mount.plugin and namesakes[self.name(folder)] > 1:
-                self.qualified[folder] = f"{mount.plugin.prefix}:{self.name(folder)}"
+            if mount and mount.plugin and namesakes[self._found.name(folder)] > 1:
+                self.qualified[folder] = f"{mount.plugin.prefix}:{self._found.name(folder)}"
 
     def _add_mounted(self, configured: set[str]) -> None:
         by_group: dict[str, list[Mount]] = {}

@@ -38,13 +38,13 @@ class Mount(NamedTuple):
 
 def mounts(found: Discovery) -> Iterator[Mount]:
     """Plugins come first."""
-    for group, plugin in plugin_groups(found).items():
+    for group, plugin in _plugin_groups(found).items():
         yield from _of_plugin(found, plugin, group)
     for folder in _agent_folders(found):
         yield from _of_agent_folder(found, folder)
 
 
-def plugin_groups(found: Discovery) -> dict[str, Plugin]:
+def _plugin_groups(found: Discovery) -> dict[str, Plugin]:
     namesakes = Counter(plugin.name for plugin in found.plugins.found)
     groups = {}
     for plugin in found.plugins.found:

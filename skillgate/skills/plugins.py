@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from skillgate.repo.snapshot import Snapshot, basename, join, parent, under
 from skillgate.skills.faults import Fault, likely_cause, not_utf8, quoted
 from skillgate.skills.names import MARKETPLACE, PLUGIN_MANIFEST
+from skillgate.skills.nested import value_at
 from skillgate.skills.skill import FILE_NAME
 
 # An entry that is not `strict` and has one of these conflicts with a plugin.json.
@@ -67,8 +68,7 @@ class Plugins:
         data = self._object(path) or {}
         if not isinstance(data.get("plugins"), list):
             raise _Invalid(path, "Claude Code refuses it, as it has no list of plugins. Add one.")
-        metadata = data.get("metadata")
-        plugin_root = metadata.get("pluginRoot") if isinstance(metadata, dict) else None
+        plugin_root = value_at(data, "metadata", "pluginRoot")
         for entry in data["plugins"]:
             try:
                 self._read_entry(entry, path, root, plugin_root)
@@ -147,7 +147,7 @@ class Plugins:
 
 
 def _name(data: Any, manifest: str) -> str:
-    name = data.get("name") if isinstance(data, dict) else None
+    name = value_at(data, "name")
     if isinstance(name, str) and name.isprintable() and re.fullmatch(r"[^\s@:/\\]+", name):
         return name
     raise _Invalid(manifest, "Claude Code refuses a plugin with no name, or a space, @, : or / in it. Name it anew.")
@@ -167,8 +167,7 @@ def _inside(root: str, text: str) -> str | None:
 
 
 def _eval_folder(manifest: dict[str, Any]) -> str:
-    experimental = manifest.get("experimental")
-    written = experimental.get("evals") if isinstance(experimental, dict) else None
+    written = value_at(manifest, "experimental", "evals")
     if isinstance(written, list) and written:
         written = written[0]
     return (isinstance(written, str) and not written.startswith("/") and _inside("", written)) or "evals"

@@ -10,6 +10,7 @@ from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
 from skillgate.skills.loaders import CLAUDE
 from skillgate.skills.mounts import Mount
+from skillgate.skills.nested import value_at
 
 
 class Ban(NamedTuple):
@@ -18,24 +19,18 @@ class Ban(NamedTuple):
     key: str
 
 
-def _get(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
 def _claude(data: Any, name: str) -> bool:
-    return _get(data, "skillOverrides", name) in ("off", "user-invocable-only", "name-only")
+    return value_at(data, "skillOverrides", name) in ("off", "user-invocable-only", "name-only")
 
 
 def _gemini(data: Any, name: str) -> bool:
-    disabled = _get(data, "skills", "disabled")
+    disabled = value_at(data, "skills", "disabled")
     return isinstance(disabled, list) and name in disabled
 
 
 def _opencode(data: Any, name: str) -> bool:
     """The last rule that matches wins."""
-    rules = _get(data, "permission", "skill")
+    rules = value_at(data, "permission", "skill")
     if not isinstance(rules, dict):
         return bool(rules == "deny")
     return [action for pattern, action in rules.items() if fnmatchcase(name, pattern)][-1:] == ["deny"]

@@ -1,0 +1,10 @@
+"""A look-up in parsed data that may have any shape."""
+
+from typing import Any
+
+
+def value_at(data: Any, *keys: str) -> Any:
+    """None where a key is missing, or something else than a map stands in the way."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
