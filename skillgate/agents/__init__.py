@@ -4,6 +4,7 @@ from importlib import import_module
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer
 from skillgate.agents.run import Runner
+from skillgate.agents.tokens import Report
 from skillgate.errors import SkillgateError
 from skillgate.settings import Settings
 
@@ -11,7 +12,7 @@ from skillgate.settings import Settings
 _MODULES = {"claude": "claude", "anthropic": "anthropic_api", "openai": "openai_api"}
 
 
-def start(settings: Settings) -> Runner:
+def start(settings: Settings, report: Report) -> Runner:
     name = settings.runner
     if name not in _MODULES:
         raise SkillgateError(f"the {name} runner has no model to ask. Choose one with --runner.")
@@ -23,5 +24,5 @@ def start(settings: Settings) -> Runner:
         from skillgate.origin import install_line
 
         raise NoAnswer(Failure(Cause.NO_SDK, install_line(name))) from error
-    runner: Runner = module.start(settings)
+    runner: Runner = module.start(settings, report)
     return runner

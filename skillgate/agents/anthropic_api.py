@@ -5,12 +5,11 @@ from typing import Any
 import anthropic
 
 from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply, tokens
-from skillgate.agents.run import Usage
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
+from skillgate.agents.tokens import of_message
 
 _MOST_TOKENS = 8192
 _STOPS = {"refusal": Cause.REFUSAL, "max_tokens": Cause.MAX_TOKENS, "model_context_window_exceeded": Cause.MAX_TOKENS}
-_INPUT_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 class Anthropic(Conversation):
@@ -39,8 +38,7 @@ class Anthropic(Conversation):
             [Call(block.id, block.name, block.input) for block in message.content if block.type == "tool_use"],
             _STOPS.get(message.stop_reason),
             {"role": "assistant", "content": message.content},
-            str(message.model or ""),
-            Usage(tokens(message.usage, *_INPUT_FIELDS), tokens(message.usage, "output_tokens")),
+            of_message(str(message.model or ""), message.to_dict(warnings=False).get("usage")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:

@@ -1,5 +1,6 @@
 """The `claude` runner: the user's own Claude Code, in a throwaway folder."""
 
+import contextlib
 import math
 import os
 import shutil
@@ -10,15 +11,19 @@ from pathlib import Path
 
 from skillgate.agents import isolation
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
+from skillgate.agents.events import event_of
 from skillgate.agents.process import Flood, Process
+from skillgate.agents.replies import Replies
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run, callable_names
-from skillgate.agents.stream import Reader, event_of
+from skillgate.agents.stream import Reader
+from skillgate.agents.tokens import Report, usage_of
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
 TOOLS = "Skill,Read,Glob,Grep"
 FLAGS = (
-    *("-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
+    *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+    "--no-session-persistence",
     *("--setting-sources", "project", "--strict-mcp-config"),
     *("--permission-mode", "dontAsk", "--max-turns", str(MOST_TURNS)),
 )
@@ -26,21 +31,24 @@ FLAGS = (
 _SHORTEST_VISIBLE = 24
 # Seconds of waiting for retries until the API has answered once. An outage must not hold a commit up.
 _FIRST_PATIENCE = 5.0
+# Seconds that a run whose outcome is known waits for the end of the reply, which holds its count of tokens.
+_WAIT_FOR_COUNT = 5.0
 
 
-def start(settings: Settings) -> "Claude":
+def start(settings: Settings, report: Report) -> "Claude":
     named = os.environ.get("SKILLGATE_CLAUDE")
     program = shutil.which(named or "claude")
     if not program:
         where = f"SKILLGATE_CLAUDE names {named}, which is no program" if named else "no claude on PATH"
         raise NoAnswer(Failure(Cause.NO_AGENT, where))
-    return Claude(os.path.abspath(program), settings)
+    return Claude(os.path.abspath(program), settings, report)
 
 
 class Claude:
-    def __init__(self, program: str, settings: Settings) -> None:
+    def __init__(self, program: str, settings: Settings, report: Report) -> None:
         self._program = program
         self._settings = settings
+        self._report = report
         self._user = isolation.user_settings()
         self._scratch: Path | None = None
         self._stages: dict[Entries, isolation.Stage] = {}
@@ -95,21 +103,31 @@ class Claude:
             return failure(Cause.NAME_COLLISION, os.path.basename(error.filename))
         except OSError as error:
             return failure(Cause.CLI_ERROR, f"it could not be started: {error}")
+        replies = Replies()
+        try:
+            ended = self._read(process, reader, replies, environment)
+        finally:
+            self._end(process)
+        for tokens in replies.tokens:
+            self._report(tokens)
+        return ended if isinstance(ended, Failure) else ended._replace(usage=usage_of(replies.tokens))
+
+    def _read(self, process: Process, reader: Reader, replies: Replies, environment: dict[str, str]) -> Run | Failure:
         try:
             for line in process.lines(self._settings.timeout):
                 event = event_of(line)
                 if event.get("is_error"):
                     event["result"] = redact(str(event.get("result", "")), environment)
+                replies.feed(event)
                 if ended := reader.feed(event):
+                    _wait_for_count(process, replies)
                     return ended
-            said = redact(process.errors.decode(errors="replace"), environment)
-            return failure(Cause.CLI_ERROR, said[-200:] or "it ended without a result")
         except TimeoutError:
             return failure(Cause.TIMEOUT, f"after {self._settings.timeout:g} s")
         except Flood:
             return failure(Cause.CLI_ERROR, "it flooded its output")
-        finally:
-            self._end(process)
+        said = redact(process.errors.decode(errors="replace"), environment)
+        return failure(Cause.CLI_ERROR, said[-200:] or "it ended without a result")
 
     def _launch(self, listing: Entries, text: str, tools: str) -> tuple[Process, dict[str, str]]:
         # Under the lock, so that `close` never misses a process or a folder.
@@ -145,6 +163,13 @@ class Claude:
             self._end(process)
         if self._scratch:
             shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _wait_for_count(process: Process, replies: Replies) -> None:
+    lines = process.lines(_WAIT_FOR_COUNT)
+    with contextlib.suppress(TimeoutError, Flood, StopIteration):
+        while replies.is_count_pending:
+            replies.feed(event_of(next(lines)))
 
 
 def _as_text(query: str) -> str:

@@ -8,17 +8,8 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, cause_of, failure
-from skillgate.agents.run import (
-    MOST_TURNS,
-    STUB_BODY,
-    Agent,
-    Entries,
-    Run,
-    Usage,
-    callable_names,
-    has_chosen_all,
-    total,
-)
+from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, callable_names, has_chosen_all
+from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.settings import Settings
 from skillgate.skills.skill import ENTRY_CAP
 
@@ -50,24 +41,19 @@ class Reply(NamedTuple):
     stopped: Cause | None
     # The reply as the API wants it back in the next request.
     message: Any
-    model: str
-    usage: Usage
-
-
-def tokens(usage: object, *fields: str) -> int:
-    """Local servers and gateways leave counts out."""
-    return sum(getattr(usage, field, None) or 0 for field in fields)
+    tokens: Tokens
 
 
 class Conversation(ABC):
     # The SDK's module. Both name their errors alike.
     sdk: Any
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, report: Report) -> None:
         if not settings.model:
             raise NoModel(settings.runner)
         self.model = settings.model
         self.timeout = settings.timeout
+        self._report = report
         self.client = self.connect()
         # An SDK's timeout holds for each of its tries. Only a task can be stopped between them.
         self._loop = asyncio.new_event_loop()
@@ -109,12 +95,12 @@ class Conversation(ABC):
         messages: list[Any] = [{"role": "user", "content": query}]
         deadline = time.monotonic() + self.timeout
         chosen: list[str] = []
-        usages = []
+        used = []
         while True:
             reply = self._reply(system, messages, deadline)
             if isinstance(reply, Failure):
                 return reply
-            usages.append(reply.usage)
+            used.append(reply.tokens)
             answers = []
             for call in reply.calls:
                 name = call.arguments.get("skill") if isinstance(call.arguments, dict) else None
@@ -124,10 +110,10 @@ class Conversation(ABC):
                 if name in listed and listed[name] not in chosen:
                     chosen.append(listed[name])
                 if has_chosen_all(watched, chosen):
-                    return Run(tuple(chosen), total(usages), reply.model)
+                    return Run(tuple(chosen), usage_of(used), reply.tokens.model)
                 answers.append((call, STUB_BODY if name in listed else "There is no such tool or skill."))
-            if not answers or len(usages) == MOST_TURNS:
-                return Run(tuple(chosen), total(usages), reply.model)
+            if not answers or len(used) == MOST_TURNS:
+                return Run(tuple(chosen), usage_of(used), reply.tokens.model)
             messages += [reply.message, *self.results(answers)]
 
     def complete(self, prompt: str) -> str:
@@ -151,6 +137,7 @@ class Conversation(ABC):
         except (self.sdk.APIError, AttributeError, IndexError, TypeError, ValueError) as error:
             # The SDKs hand on whatever a server answers with status 200.
             return failure(Cause.SERVER_ERROR, f"its answer is not a reply of this API: {error}")
+        self._report(reply.tokens)
         if reply.stopped:
             return failure(reply.stopped)
         # After a skill's empty body, a model may rightly have nothing to add.

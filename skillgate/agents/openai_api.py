@@ -6,8 +6,8 @@ from typing import Any
 import openai
 
 from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply, tokens
-from skillgate.agents.run import Usage
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
+from skillgate.agents.tokens import Tokens, number
 
 _STOPS = {"content_filter": Cause.REFUSAL, "length": Cause.MAX_TOKENS}
 
@@ -43,12 +43,17 @@ class OpenAI(Conversation):
             [Call(call.id, call.function.name, _arguments(call.function.arguments)) for call in calls],
             Cause.REFUSAL if message.refusal else _STOPS.get(choice.finish_reason),
             message.model_dump(exclude_none=True, warnings=False),
-            str(answer.model or ""),
-            Usage(tokens(answer.usage, "prompt_tokens"), tokens(answer.usage, "completion_tokens")),
+            _tokens(str(answer.model or ""), answer.to_dict(warnings=False).get("usage")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:
         return [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in answers]
+
+
+def _tokens(model: str, usage: Any) -> Tokens:
+    prompt = number(usage, "prompt_tokens")
+    cached = min(prompt, number(usage, "prompt_tokens_details", "cached_tokens"))
+    return Tokens(model, prompt, number(usage, "completion_tokens"), cache_read=cached)
 
 
 def _arguments(text: str) -> Any:

@@ -86,6 +86,13 @@ class Process:
             yield line
         raise TimeoutError
 
+    def _freeze(self) -> None:
+        """So that it starts and sends nothing while its children are looked up. Its next request is moments away."""
+        if sys.platform == "win32":
+            psutil.Process(self.pid).suspend()
+        else:
+            os.kill(self.pid, signal.SIGSTOP)
+
     def end(self) -> None:
         """SIGKILL, as after SIGTERM Claude Code still sends its next request."""
         with self._ending:
@@ -93,11 +100,9 @@ class Process:
                 return
             descendants = []
             if self._child.returncode is None:
-                with contextlib.suppress(psutil.Error):
-                    # Frozen first, so that it starts and sends nothing while its children are looked up.
-                    process = psutil.Process(self.pid)
-                    process.suspend()
-                    descendants = process.children(recursive=True)
+                with contextlib.suppress(psutil.Error, OSError):
+                    self._freeze()
+                    descendants = psutil.Process(self.pid).children(recursive=True)
             if sys.platform != "win32":
                 with contextlib.suppress(OSError):
                     os.killpg(self.pid, signal.SIGKILL)

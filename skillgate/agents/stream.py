@@ -1,14 +1,11 @@
 """Reading Claude Code's `stream-json` output into an outcome."""
 
-import json
 import math
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
 
 from skillgate.agents.causes import Cause, Failure, cause_of, failure
-from skillgate.agents.run import Agent, Run, Usage, has_chosen_all, total
-
-Event = dict[str, Any]
+from skillgate.agents.events import Event, as_list, as_map, event_of
+from skillgate.agents.run import Agent, Run, has_chosen_all
 
 _BY_ERROR = {
     "authentication_failed": Cause.AUTH,
@@ -17,24 +14,6 @@ _BY_ERROR = {
     "model_not_found": Cause.MODEL_NOT_FOUND,
     "rate_limit": Cause.RATE_LIMIT,
 }
-_INPUT_KEYS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-
-
-def event_of(line: bytes) -> Event:
-    """The event on a line. Anything else that an agent prints is an empty one."""
-    try:
-        event = json.loads(line)
-    except (ValueError, RecursionError):
-        return {}
-    return event if isinstance(event, dict) else {}
-
-
-def _map(value: Any) -> Event:
-    return value if isinstance(value, dict) else {}
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 class Reader:
@@ -61,8 +40,7 @@ class Reader:
         self._init: Event = {}
         self._error = self._retried = self._model = ""
         self._doubt: Cause | None = None
-        # By message: each of its blocks is an event that repeats the count.
-        self._usages: dict[str, Usage] = {}
+        self._has_replied = False
         self.skills: list[Event] | None = None
         self.result: Event | None = None
 
@@ -90,7 +68,7 @@ class Reader:
 
     def _start(self, event: Event) -> None:
         self._init = event
-        listed = [name for name in _list(event.get("skills")) if isinstance(name, str)]
+        listed = [name for name in as_list(event.get("skills")) if isinstance(name, str)]
         if not self._names:
             self._names = {name: name for name in [*listed, *self._watched]}
             # A plugin's skill goes by `plugin:name`.
@@ -109,15 +87,15 @@ class Reader:
         return failure(cause, f"the next try needs a wait of {delay / 1000:.0f} s")
 
     def _assistant(self, event: Event) -> Run | Failure | None:
-        message = _map(event.get("message"))
+        message = as_map(event.get("message"))
         if "context_usage" in event:
-            self.skills = list(map(_map, _list(_map(event["context_usage"]).get("skills"))))
+            self.skills = list(map(as_map, as_list(as_map(event["context_usage"]).get("skills"))))
         if message.get("model") == "<synthetic>":
             self._error = str(event.get("error"))
             return None
         self._model = self._model or str(message.get("model") or "")
-        self._usages[str(message.get("id"))] = _usage(_map(message.get("usage")))
-        for block in map(_map, _list(message.get("content"))):
+        self._has_replied = True
+        for block in map(as_map, as_list(message.get("content"))):
             called = _skill_called(block)
             name = self._names.get(called, called if called in self._watched else None)
             if name and name not in self._chosen:
@@ -127,7 +105,7 @@ class Reader:
         return None
 
     def _run(self) -> Run:
-        return Run(tuple(self._chosen), total(self._usages.values()), self._model)
+        return Run(tuple(self._chosen), model=self._model)
 
     def failure(self) -> Failure | None:
         """Why the finished run is no answer from the model, if it is not."""
@@ -141,7 +119,7 @@ class Reader:
             return failure(cause, f"HTTP {status}" if cause is Cause.AUTH and status else text)
         if self._doubt:
             return failure(self._doubt)
-        if not self._usages:
+        if not self._has_replied:
             return failure(Cause.EMPTY_REPLY if result.get("num_turns") else Cause.NO_MODEL_CALL)
         if result.get("terminal_reason", "completed") not in ("completed", "max_turns"):
             return failure(Cause.CLI_ERROR, f"it ended with {result['terminal_reason']}")
@@ -160,22 +138,17 @@ class Reader:
         return cause_of(status) if isinstance(status, int) else Cause.CLI_ERROR
 
     def _finished(self) -> Run | Failure:
-        if "Skill" not in _list(self._init.get("tools")):
+        if "Skill" not in as_list(self._init.get("tools")):
             return failure(Cause.SKILL_NOT_VISIBLE, "it had no Skill tool")
-        named = [self._names.get(str(name)) for name in _list(self._init.get("skills"))]
+        named = [self._names.get(str(name)) for name in as_list(self._init.get("skills"))]
         for name in self._watched:
             if not self._listed and name not in named:
                 return failure(Cause.SKILL_NOT_VISIBLE, name)
         return self._run()
 
 
-def _usage(counts: Event) -> Usage:
-    numbers = {key: value for key, value in counts.items() if type(value) is int and value > 0}
-    return Usage(sum(numbers.get(key, 0) for key in _INPUT_KEYS), numbers.get("output_tokens", 0))
-
-
 def _skill_called(block: Event) -> str:
-    arguments = _map(block.get("input")) if block.get("type") == "tool_use" else {}
+    arguments = as_map(block.get("input")) if block.get("type") == "tool_use" else {}
     if block.get("name") == "Skill":
         return str(arguments.get("skill", "")).strip().removeprefix("/")
     if block.get("name") == "Read":

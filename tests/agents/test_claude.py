@@ -127,7 +127,7 @@ def test_a_run_ends_at_the_hit(new, api):
 def runner(new, monkeypatch):
     for name, value in new.variables.items():
         monkeypatch.setenv(name, value)
-    started = claude.start(Settings())
+    started = claude.start(Settings(), lambda tokens: None)
     yield started
     started.close()
 
@@ -184,4 +184,4 @@ def test_a_run_goes_on_until_every_watched_skill_is_chosen(runner, api):
 def test_a_run_yields_its_usage_and_the_model_that_the_reply_names(runner, api):
     api.model = steps(Reply("Let me look.", calls=[("Skill", {"skill": "pdf"})], model="dated-model"))
     run = runner.run((Entry("pdf", GOOD),), FILL, ["pdf"])
-    assert (run.model, run.usage) == ("dated-model", (1, 1))
+    assert (run.model, run.usage) == ("dated-model", tuple(api.tokens))
