@@ -36,7 +36,7 @@ $(VENV)/core.ready: pyproject.toml
 # The tests install skillgate, as pre-commit and the Action do, from these wheels and with no network.
 $(VENV)/test.ready: $(VENV)/core.ready
 	$(PIP) install --editable '.[test]'
-	$(PIP) download --dest $(VENV)/wheels . hatchling
+	$(PIP) download --dest $(VENV)/wheels '.[anthropic]' hatchling pip
 	$(PIP) download --dest $(VENV)/wheels --no-deps claude-agent-sdk==0.2.205
 	@touch $@
 

@@ -22,9 +22,11 @@ class Settings(NamedTuple):
     workers: int = 4
     timeout: float = 240
     max_runs: int = 300
+    max_cost: float | None = None
     probes: int = 20
     min_recall: float = 0.0
     require_evals: bool = False
+    on_no_evals: str = "warn"
     on_unmeasured: str = "fail"
     evals: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
@@ -36,6 +38,8 @@ class Settings(NamedTuple):
     min_score: float = 0
     limit: int = 5
     source: str = FILES[0]
+    # The keys that stand in that file.
+    written: tuple[str, ...] = ()
 
     @property
     def named_agents(self) -> tuple[str, ...]:
@@ -87,9 +91,11 @@ KEYS: dict[str, _Rule] = {
     "workers": _number(1, 64, whole=True),
     "timeout": _number(0.1, 86400),
     "max-runs": _number(0, whole=True),
+    "max-cost": _number(0),
     "probes": _number(0, whole=True),
     "min-recall": _number(0, 1),
     "require-evals": (lambda value: isinstance(value, bool), "true or false"),
+    "on-no-evals": _one_of("warn", "draft"),
     "on-unmeasured": _one_of("fail", "warn"),
     "evals": (_places, "a list of paths inside the repository"),
     "groups": (_places, "a list of globs inside the repository"),
@@ -134,7 +140,7 @@ def _parse(table: Any, source: str) -> Settings:
             raise SkillgateError(f'{source}: unknown setting "{key}". Did you mean "{nearest(key, KEYS)}"?')
         _validate(key, value, f"{source}: ")
         values[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
-    return Settings(**values, source=source)
+    return Settings(**values, source=source, written=tuple(table))
 
 
 def _validate(key: str, value: Any, prefix: str) -> None:

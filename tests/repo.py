@@ -150,6 +150,13 @@ class Repo:
             result = CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False)
         return Done(result.exit_code, result.stdout, result.stderr)
 
+    def follow(self, printed, *more, **options):
+        """A command as skillgate printed it."""
+        program, *args = shlex.split(printed)
+        if program == "skillgate":
+            return self.run(*args, *more, **options)
+        return Repo(self.path / options.get("cwd", "."), self.variables).shell(program, *args, *more)
+
     def shell(self, *command, **options):
         """Any program, as a process of its own."""
         done = subprocess.run(command, cwd=self.path, env=self.environment, capture_output=True, text=True, **options)

@@ -1,6 +1,6 @@
 """The skills of one snapshot. Paths are found at once; a file is read only when it is asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from skillgate.evals.evalsets import EvalSet
@@ -64,6 +64,13 @@ class Catalog:
         if folder not in self._eval_sets:
             self._eval_sets[folder] = self.finder.eval_set(self.skill(folder))
         return self._eval_sets[folder]
+
+    def with_eval_sets(self, by_folder: Mapping[str, EvalSet]) -> "Catalog":
+        import copy
+
+        other = copy.copy(self)
+        other._eval_sets = {**self._eval_sets, **by_folder}
+        return other
 
     def without_evals(self) -> list[Skill]:
         """The skills that a model may choose and no eval set gates."""

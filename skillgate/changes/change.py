@@ -106,6 +106,16 @@ class Change:
         return self.before.block is self.after.block and self.has_same_eval_files
 
     @property
+    def can_be_drafted_for(self) -> bool:
+        """Whether it edits the entry of a skill that has no case, and leaves the skill within reach."""
+        if not self.before or not self.old_entry or not self.after.listed or not self.entry_changed:
+            return False
+        # Hiding a skill from its cases is refused with no run, and only pairs may refuse on a draft.
+        if self.before.paths != self.after.paths or any(loss.hides for loss in self.losses):
+            return False
+        return not self.evals.files and not self.cases
+
+    @property
     def needs_recording(self) -> bool:
         """Whether its recording has to follow the change."""
         return self.changes_listing or self.cases_changed or self.is_renamed

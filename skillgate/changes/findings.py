@@ -18,6 +18,7 @@ from skillgate.skills.skill import FILE_NAME, Skill
 _LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "min-recall": lambda old, new: new.min_recall < old.min_recall,
     "require-evals": lambda old, new: old.require_evals and not new.require_evals,
+    "on-no-evals": lambda old, new: (old.on_no_evals, new.on_no_evals) == ("draft", "warn"),
     "on-unmeasured": lambda old, new: (old.on_unmeasured, new.on_unmeasured) == ("fail", "warn"),
     "exclude": lambda old, new: set(new.exclude) - set(old.exclude),
     "ignore": lambda old, new: set(new.ignore) - set(old.ignore),

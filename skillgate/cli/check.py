@@ -1,4 +1,4 @@
-import re
+import os
 from typing import Any
 
 import click
@@ -12,19 +12,11 @@ from skillgate.repo.git import Repository
 from skillgate.reports.result import Result
 
 
-def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:
-    if value is None:
-        return None
-    found = re.fullmatch(r"([0-9]+)/([0-9]+)", value)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise click.BadParameter("write I/N with I from 1 to N, such as 2/4")
-    return int(found[1]), int(found[2])
-
-
 def gate(request: Request) -> Result:
     with Repository() as repository:
         snapshots = take(repository, base=request.base, head=request.head, staged=request.staged, flags=request.flags)
-        if not (request.all or request.paths or request.complete or snapshots.concerns_skills()):
+        is_asked_for = request.all or request.paths or request.complete or request.dry_run
+        if not is_asked_for and not snapshots.concerns_skills():
             return Result(PASSED, skills=())
         # Most commits touch no skill, and never pay for these imports.
         from skillgate.cli.progress import Display
@@ -46,7 +38,7 @@ def gate(request: Request) -> Result:
 @click.option("--mode", type=click.Choice([mode.value for mode in Mode]), default="auto", help="Where runs come from.")
 @click.option("--record", is_flag=True, help="Save what was measured as recordings.")
 @click.option("--record-to", metavar="FOLDER", help="Save them under FOLDER, not in the work tree.")
-@click.option("--shard", metavar="I/N", callback=_shard, help="Take only the I-th of N shares of the skills.")
+@options.shard
 @options.measuring
 @options.reporting
 def command(
@@ -60,6 +52,7 @@ def command(
     record: bool,
     record_to: str | None,
     shard: tuple[int, int] | None,
+    dry_run: bool,
     form: str,
     reports: list[tuple[str, str]],
     **flags: Any,
@@ -69,6 +62,18 @@ def command(
         raise click.UsageError("--base and --head cannot be empty")
     if head and not base:
         raise click.UsageError("--head needs --base")
-    save = record or bool(record_to)
-    request = Request(paths, staged, base, head, everything, Mode(mode), shard, flags, save, record_to)
+    request = Request(
+        paths,
+        staged=staged,
+        base=base,
+        head=head,
+        all=everything,
+        mode=Mode(mode),
+        shard=shard,
+        flags=flags,
+        save=record or bool(record_to),
+        save_to=record_to,
+        dry_run=dry_run,
+        in_action=bool(os.environ.get("SKILLGATE_ACTION")),
+    )
     return report(gate(under_pre_commit(request)), form, reports)

@@ -1,55 +1,94 @@
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 import click
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import one_skill, whole_project
 from skillgate.cli import options, spending
 from skillgate.cli.output import say, show
 from skillgate.errors import PASSED, UNMEASURED, SkillgateError
+from skillgate.gate.drafting import sets
+from skillgate.gate.drafting.asking import Draft
+from skillgate.gate.drafting.briefs import Brief, Briefs
 from skillgate.improve import draft
+from skillgate.measure.harness import Harness
 from skillgate.measure.obstacle import Blocked
 from skillgate.repo.git import Repository
-from skillgate.reports.obstacles import of_obstacle
-from skillgate.reports.plain import inert
+from skillgate.reports import commands, costs, json_report
+from skillgate.reports.limits import with_the_mend
+from skillgate.reports.plain import argument, inert
 
 
 @click.command("draft")
 @click.argument("path", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every skill that has no eval set.")
-@options.agent
-@options.max_runs
-def command(*, path: str | None, everything: bool, **flags: Any) -> int:
+@options.measuring
+@options.text_or_json
+def command(*, path: str | None, everything: bool, dry_run: bool, form: str, **flags: Any) -> int:
     """Have a model propose an eval set for a skill that has none."""
     if bool(path) == everything:
         raise click.UsageError("give either a skill's PATH or --all")
+    catalog, folders = _asked_for(path)
+    with Repository.around(catalog.snapshot.root) or nullcontext() as repository:
+        briefs, code = _briefs(catalog, folders, draft.committed(catalog, repository))
+    with spending.harness(catalog.settings, flags, is_dry=dry_run) as harness:
+        if dry_run:
+            spending.show_estimate(draft.estimate(briefs, harness), harness, form)
+            return code
+        written = _write(catalog.snapshot.root, briefs, harness)
+    if form == "json":
+        files = list(map(sets.target, written))
+        show(json_report.dump({"version": json_report.VERSION, "written": files, **costs.data(harness.budget.spent)}))
+    else:
+        _list(written, flags, in_git=bool(repository))
+        spending.say_spent(harness)
+    return code if len(written) == len(briefs) else UNMEASURED
+
+
+def _asked_for(path: str | None) -> tuple[Catalog, list[str]]:
     if path:
         catalog, folder = one_skill(path)
-        folders = [folder]
-    else:
-        catalog = whole_project()
-        folders = [s.folder for s in catalog.without_evals() if not draft.existing(catalog, s.folder)]
-        say(f"skillgate: {len(folders)} of {len(catalog.files)} skills need an eval set; each takes a request or two")
-    code = PASSED
-    with (
-        Repository.around(catalog.snapshot.root) or nullcontext() as repository,
-        spending.harness(catalog.settings, flags) as harness,
-    ):
-        head = draft.committed(catalog, repository)
-        for folder in folders:
-            try:
-                cases = draft.draft(catalog, folder, head, harness)
-            except Blocked as blocked:
-                say(f"skillgate: {of_obstacle(blocked.obstacle)}")
-                return UNMEASURED
-            except SkillgateError as error:
-                say(f"skillgate: {error}")
-                code = max(code, error.exit_code)
-                continue
-            positives = sum(case.should_trigger for case in cases)
-            counts = f"{positives} positives and {len(cases) - positives} negatives"
-            show(
-                inert(f"Wrote {draft.target(folder)}: {counts}, model-labelled. Review them, then: skillgate record")
-                + "\n"
-            )
-    return code
+        return catalog, [folder]
+    catalog = whole_project()
+    folders = [skill.folder for skill in catalog.without_evals() if not draft.existing(catalog, skill.folder)]
+    say(f"skillgate: {len(folders)} of {len(catalog.files)} skills need an eval set")
+    return catalog, folders
+
+
+def _briefs(catalog: Catalog, folders: Sequence[str], head: Catalog) -> tuple[dict[str, Brief], int]:
+    """With the exit code for those that cannot be drafted."""
+    writer, briefs, code = Briefs(), {}, PASSED
+    for folder in folders:
+        try:
+            briefs[folder] = draft.brief(catalog, folder, head, writer)
+        except SkillgateError as error:
+            say(f"skillgate: {error}")
+            code = error.exit_code
+    return briefs, code
+
+
+def _write(root: str, briefs: Mapping[str, Brief], harness: Harness) -> dict[str, Draft]:
+    written = {}
+    try:
+        for folder, drafted in draft.draft(root, briefs, harness):
+            if drafted.cases:
+                written[folder] = drafted
+            else:
+                say(f"skillgate: nothing was written for {folder or '.'}, as its draft is unusable: {drafted.problem}")
+    except Blocked as blocked:
+        say(f"skillgate: {with_the_mend(blocked.obstacle, harness.settings)}")
+    return dict(sorted(written.items()))
+
+
+def _list(written: Mapping[str, Draft], flags: Mapping[str, Any], *, in_git: bool) -> None:
+    for folder, drafted in written.items():
+        positives = sum(case.should_trigger for case in drafted.cases)
+        counts = f"{positives} positives and {len(drafted.cases) - positives} negatives"
+        show(inert(f"Wrote {sets.target(folder)}: {counts}, model-labelled.") + "\n")
+    if written and in_git:
+        # With no path, `record` takes only what changed, and so nothing once the sets are committed.
+        which = argument(next(iter(written)) or ".") if len(written) == 1 else "--all"
+        command = " ".join(["skillgate record", which, *commands.of_agent(flags)])
+        show(f"Review the labels, then record the cases:\n{inert(f'  {command}')}\n")

@@ -4,7 +4,9 @@ import click
 
 from skillgate.cli import spending
 from skillgate.cli.output import say, show
+from skillgate.errors import PASSED
 from skillgate.improve import evaluate
+from skillgate.reports import costs
 from skillgate.reports.json_report import dump
 
 
@@ -18,15 +20,20 @@ def command(
     runs: int,
     threshold: float,
     verbose: bool,
+    dry_run: bool,
     **flags: Any,
 ) -> int:
     """Measure one description, as run_eval.py would."""
     subject = evaluate.load(skill_path, eval_set, description)
-    with spending.source(subject, flags, cached=False) as source:
+    with spending.source(subject, flags, cached=False, is_dry=dry_run) as source:
+        if dry_run:
+            spending.show_estimate(evaluate.estimate(subject, source, runs=runs), source.harness)
+            return PASSED
         report, code = evaluate.evaluate(subject, source, runs=runs, threshold=threshold)
     if verbose:
         spending.list_results(report["results"])
     if report["error"]:
         say(f"skillgate: {report['error']}")
-    show(dump(report))
+    spending.say_spent(source.harness)
+    show(dump(report | costs.data(source.harness.budget.spent)))
     return code

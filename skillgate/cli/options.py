@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -27,6 +28,15 @@ def _reports(context: click.Context, option: click.Parameter, values: tuple[str,
     return pairs
 
 
+def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"([0-9]+)/([0-9]+)", value)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("write I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 text_or_json = click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print."
@@ -47,5 +57,11 @@ agent = together(
     click.option("--model", help="The model to ask."),
     click.option("--timeout", type=float, help="Seconds that one run may take."),
 )
-max_runs = click.option("--max-runs", type=int, help="The most runs that this call may spend.")
-measuring = together(agent, click.option("--workers", type=int, help="Runs at a time."), max_runs)
+dry_run = click.option("--dry-run", is_flag=True, help="Say what it would cost, and ask no model.")
+limits = together(
+    click.option("--max-runs", type=int, help="The most runs that this call may spend."),
+    click.option("--max-cost", type=float, metavar="DOLLARS", help="The most that it may cost."),
+    dry_run,
+)
+measuring = together(agent, click.option("--workers", type=int, help="Runs at a time."), limits)
+shard = click.option("--shard", metavar="I/N", callback=_shard, help="Take only the I-th of N shares of the skills.")

@@ -7,16 +7,22 @@ import time
 from typing import TYPE_CHECKING, Self, TextIO
 
 from skillgate.cli.output import say
+from skillgate.measure.cost import Amount
+from skillgate.reports.plain import inert
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+    from skillgate.measure.cost import Estimate
+    from skillgate.settings import Settings
 
 _SECONDS_BETWEEN_LINES = 30
 
 
 class Display:
     def __init__(self) -> None:
-        self._total = self._done = 0
+        self._whole = self._spent = Amount()
+        self._skill = ""
         self._started = self._last_line = 0.0
         self._bar: Progress | None = None
         self._cleanup = contextlib.ExitStack()
@@ -31,33 +37,46 @@ class Display:
     def notice(self, message: str) -> None:
         say(f"skillgate: {message}")
 
-    def announce(self, least: int, most: int) -> None:
-        self.notice(f"measuring: at least {least} runs, and at most {most}")
+    def announce(self, estimate: "Estimate", settings: "Settings") -> None:
+        from skillgate.reports import costs
 
-    def expect(self, runs: int) -> None:
-        if runs and not self._total:
+        limits = f"max-runs is {settings.max_runs}"
+        if settings.max_cost is not None and estimate.expected.cost.usd is None:
+            limits += f", and max-cost cannot apply, as {costs.no_price(estimate.model)}"
+        elif settings.max_cost is not None:
+            limits += f", and max-cost {costs.dollars(settings.max_cost)}"
+        self.notice(f"measuring: {costs.of_plan(estimate)}; {limits}")
+
+    def expect(self, whole: Amount) -> None:
+        if not self._whole.runs:
             self._started = self._last_line = time.monotonic()
             self._open()
-        self._total += runs
+        self._whole = whole
         self._draw()
 
-    def advance(self) -> None:
-        self._done += 1
+    def advance(self, skill: str, spent: Amount) -> None:
+        self._skill, self._spent = skill, spent
         self._draw()
 
     def _draw(self) -> None:
         now = time.monotonic()
+        done = self._spent.runs
+        total = max(self._whole.runs, done)
         if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=self._done, total=self._total, left=self._left(now))
-        elif self._done and now - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total, status=self._status(total, now))
+        elif done and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
-            self.notice(f"{self._done}/{self._total} runs, {self._left(now)}")
+            self.notice(self._status(total, now))
 
-    def _left(self, now: float) -> str:
-        if not self._done:
-            return ""
-        minutes, seconds = divmod(round((now - self._started) / self._done * (self._total - self._done)), 60)
-        return f"about {minutes}:{seconds:02} left"
+    def _status(self, total: int, now: float) -> str:
+        from skillgate.reports.costs import of_cost
+
+        done, cost = self._spent
+        if not done:
+            return f"about {total} runs, {of_cost(self._whole.cost)}"
+        minutes, seconds = divmod(round((now - self._started) / done * (total - done)), 60)
+        figures = f"{done}/{total} runs, {of_cost(cost)} of {of_cost(self._whole.cost)}, {minutes}:{seconds:02} left"
+        return inert(f"{figures}, {self._skill}")
 
     def _terminal(self) -> TextIO | None:
         # pre-commit shows a hook's output only at its end, even where that output is a terminal of its own.
@@ -75,13 +94,9 @@ class Display:
         if terminal := self._terminal():
             from rich import console, progress
 
-            columns = (
-                "skillgate",
-                progress.BarColumn(),
-                "{task.completed}/{task.total} runs",
-                "{task.fields[left]}",
-            )
+            # The status holds a skill's name, which is no markup.
+            columns = ("skillgate", progress.BarColumn(12), progress.TextColumn("{task.fields[status]}", markup=False))
             screen = console.Console(file=terminal, force_terminal=True, force_interactive=True)
             self._bar = progress.Progress(*columns, console=screen, transient=True, redirect_stdout=False)
-            self._bar.add_task("", total=0, left="")
+            self._bar.add_task("", total=0, status="")
             self._cleanup.enter_context(self._bar)

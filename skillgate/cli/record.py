@@ -15,6 +15,7 @@ from skillgate.settings import SPENDING_LIMIT
 @click.option("--base", metavar="REF", help="Compare with the merge base of REF, not with HEAD.")
 @click.option("--fresh", is_flag=True, help="Reuse no recorded or cached run.")
 @click.option("--accept", metavar="REASON", help="Let the present regression through, and say why.")
+@options.shard
 @options.measuring
 @options.reporting
 def command(
@@ -24,6 +25,8 @@ def command(
     base: str | None,
     fresh: bool,
     accept: str | None,
+    shard: tuple[int, int] | None,
+    dry_run: bool,
     form: str,
     reports: list[tuple[str, str]],
     **flags: Any,
@@ -36,6 +39,15 @@ def command(
     if flags["max_runs"] is None:
         flags["max_runs"] = SPENDING_LIMIT
     request = Request(
-        paths, base=base, all=everything, flags=flags, save=True, complete=True, accept=accept, fresh=fresh
+        paths,
+        base=base,
+        all=everything,
+        shard=shard,
+        flags=flags,
+        save=True,
+        complete=True,
+        accept=accept,
+        fresh=fresh,
+        dry_run=dry_run,
     )
     return report(gate(request), form, reports)

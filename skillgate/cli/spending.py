@@ -8,13 +8,18 @@ from typing import Any
 import click
 
 from skillgate.cli import options
-from skillgate.cli.output import say
+from skillgate.cli.output import report, say
 from skillgate.cli.progress import Display
+from skillgate.errors import PASSED
 from skillgate.improve.evaluate import Subject
 from skillgate.measure import cache
+from skillgate.measure.cost import Estimate
 from skillgate.measure.harness import Harness
 from skillgate.measure.source import Source
 from skillgate.repo.git import Repository
+from skillgate.reports import costs
+from skillgate.reports.limits import of_dry_run
+from skillgate.reports.result import Result
 from skillgate.settings import SPENDING_LIMIT, Settings
 
 run_eval_options = options.together(
@@ -40,24 +45,34 @@ run_eval_options = options.together(
     ),
     click.option("--verbose", is_flag=True, help="Also list the results on standard error."),
     options.agent,
-    options.max_runs,
+    options.limits,
 )
 
 
 @contextmanager
-def harness(settings: Settings, flags: dict[str, Any]) -> Iterator[Harness]:
+def harness(settings: Settings, flags: dict[str, Any], *, is_dry: bool) -> Iterator[Harness]:
     chosen = settings._replace(max_runs=SPENDING_LIMIT).with_flags(**flags)
-    with Display() as progress, Harness(chosen, progress) as started:
+    with Display() as progress, Harness(chosen, progress, is_dry=is_dry) as started:
         yield started
 
 
 @contextmanager
-def source(subject: Subject, flags: dict[str, Any], *, cached: bool) -> Iterator[Source]:
+def source(subject: Subject, flags: dict[str, Any], *, cached: bool, is_dry: bool) -> Iterator[Source]:
     for warning in subject.warnings:
         say(f"skillgate: warning: {warning}")
-    with harness(subject.catalog.settings, flags) as started:
+    with harness(subject.catalog.settings, flags, is_dry=is_dry) as started:
         folder = _cache_folder(subject.catalog.snapshot.root) if cached else None
-        yield Source(started, cache.Cache(folder, started.progress.notice))
+        yield Source(started, cache.Cache(folder, started.progress.notice), can_resume=cached)
+
+
+def show_estimate(estimate: Estimate, harness: Harness, form: str = "json") -> None:
+    found = list(of_dry_run(estimate, harness.settings, harness.absence))
+    report(Result(PASSED, skills=(), notes=found, estimate=estimate), form)
+
+
+def say_spent(harness: Harness) -> None:
+    if harness.budget.runs:
+        say(f"skillgate: {costs.of_spent(harness.budget.spent)}")
 
 
 def _cache_folder(root: str) -> str:

@@ -1,6 +1,7 @@
 """Which of a file's cases are one skill's, and how its files add up to its eval set."""
 
 from collections.abc import Callable, Collection, Iterable
+from enum import Enum, auto
 from typing import NamedTuple
 
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
@@ -15,6 +16,12 @@ class PassedOver(NamedTuple):
     reason: str
 
 
+class DraftState(Enum):
+    # The model has yet to write it, and its cases are stand-ins.
+    PENDING = auto()
+    WRITTEN = auto()
+
+
 class EvalSet(NamedTuple):
     cases: tuple[Case, ...] = ()
     files: tuple[str, ...] = ()
@@ -23,6 +30,8 @@ class EvalSet(NamedTuple):
     unreadable: tuple[str, ...] = ()
     # Files with prompts that are no cases.
     passed_over: tuple[PassedOver, ...] = ()
+    # Set where it is in no file of the snapshot, but was drafted for one check.
+    draft: DraftState | None = None
 
     @property
     def positives(self) -> int:

@@ -28,7 +28,7 @@ def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Chec
     from skillgate.gate.outcome import Checked
     from skillgate.measure.harness import Harness
 
-    with Harness(snapshots.settings, progress) as harness:
+    with Harness(snapshots.settings, progress, is_dry=request.dry_run) as harness:
         judging = Judging(changes, request, harness)
         if request.save:
             from skillgate.gate.saving import judge_and_save
@@ -47,7 +47,11 @@ def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Chec
         changes=changes,
         findings=sorted(set(found)),
         outcomes=outcomes,
-        agent_runs=harness.spent,
+        spent=harness.budget.spent,
+        undrafted=judging.undrafted,
+        estimate=harness.estimate,
+        absence=harness.absence,
+        saved_sets=writer.saved_sets if writer else (),
         written=writer.written if writer else (),
         miscased=writer.miscased if writer else {},
     )

@@ -1,4 +1,4 @@
-"""Each skill with its eval set and the state of its recording, for `list` and `doctor`."""
+"""Each skill with its eval set and the state of its recording, for `list`, `init` and `doctor`."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -25,6 +25,9 @@ class State(StrEnum):
     NONE = "none"
 
 
+_LACKING = (State.NONE, State.STALE, State.INCOMPLETE)
+
+
 class Item(NamedTuple):
     name: str
     path: str
@@ -41,6 +44,19 @@ class Item(NamedTuple):
 
 def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
     return [_item(catalog, folder, locations.path(folder)) for folder in catalog.files]
+
+
+def has_unrecorded(catalog: Catalog) -> bool:
+    """Whether `record --all` has anything to measure."""
+    if catalog.settings.runner == "triggers":
+        return False
+    locations = Locations(catalog)
+    for folder in catalog.files:
+        evals = catalog.eval_set(folder)
+        is_measurable = catalog.skill(folder).listed and evals.cases and not evals.unreadable
+        if is_measurable and _item(catalog, folder, locations.path(folder)).recording in _LACKING:
+            return True
+    return False
 
 
 def _item(catalog: Catalog, folder: str, recording: str) -> Item:

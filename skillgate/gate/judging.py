@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from skillgate.agents.causes import NoModel
 from skillgate.changes import findings
+from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
-from skillgate.gate.outcome import Outcome
-from skillgate.gate.plan import Plan, plan
+from skillgate.gate.outcome import Outcome, Undrafted
+from skillgate.gate.plan import MATCHER, Plan, plan
 from skillgate.gate.request import Mode, Request
 from skillgate.gate.selection import Selected, select
 from skillgate.judge.rule import judge
@@ -22,6 +23,7 @@ from skillgate.measure.obstacle import Obstacle, Stop
 from skillgate.recordings.track import Recording
 
 if TYPE_CHECKING:
+    from skillgate.gate.drafting.drafts import Drafts
     from skillgate.measure.source import Source
 
 # Without a stop, an outdated replay would count as still being measured, and the tasks after it would be left out.
@@ -34,6 +36,7 @@ class Judging:
         self._request = request
         self._harness = harness
         self._findings: dict[tuple[str, str], list[Finding]] = {}
+        self._drafts: Drafts | None = None
 
     @cached_property
     def _bases(self) -> dict[str, Changes]:
@@ -57,16 +60,61 @@ class Judging:
     def _is_invalid(self, item: Selected) -> bool:
         return any(found.severity == ERROR for found in self.findings(item))
 
+    @property
+    def undrafted(self) -> Mapping[str, Undrafted]:
+        return self._drafts.undrafted if self._drafts else {}
+
     def outcomes(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> list[Outcome]:
         """`recordings` stand in for the candidate's, by folder."""
-        invalid = {item.folder for item in filter(self._is_invalid, selection)}
-        plans: dict[str, list[Plan]] = {item.folder: [] for item in selection}
-        for base, changes in self._bases.items():
-            for found in plan(changes, selection, self._request, base=base, invalid=invalid, recordings=recordings):
-                plans[found.change.folder].append(found)
-        tasks = [task for each in plans.values() for found in each for task in found.every_task]
+        drafts = self._drafts_for(selection)
+        if drafts and drafts.pending:
+            drafts.write(_tasks(self._plans(selection, recordings)))
+        outcomes = self._judged(selection, recordings)
+        while drafts and drafts.revise({outcome.plan.change.folder: outcome for outcome in outcomes}):
+            outcomes = self._judged(selection, recordings)
+        return outcomes
+
+    def _judged(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> list[Outcome]:
+        plans = self._plans(selection, recordings)
+        tasks = _tasks(plans)
         judgements = judge(tasks, self._collect(tasks))
         return [_outcome(plans[item.folder], item, judgements) for item in selection]
+
+    def _plans(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> dict[str, list[Plan]]:
+        """By folder, one for each base."""
+        invalid = {item.folder for item in filter(self._is_invalid, selection)}
+        plans: dict[str, list[Plan]] = {item.folder: [] for item in selection}
+        for base, changes in self._bases_with_drafts().items():
+            for found in plan(changes, selection, self._request, base=base, invalid=invalid, recordings=recordings):
+                plans[found.change.folder].append(found)
+        return plans
+
+    def _wants_a_draft(self, change: Change) -> bool:
+        settings, request = self._changes.settings, self._request
+        if settings.on_no_evals != "draft" or settings.runner == MATCHER or request.mode is Mode.REPLAY:
+            return False
+        # Only a draft that is saved meets that demand.
+        if settings.require_evals and not request.saves_in_place:
+            return False
+        return change.can_be_drafted_for
+
+    def _drafts_for(self, selection: Sequence[Selected]) -> "Drafts | None":
+        for item in selection:
+            change = self._bases[item.base].of(item.folder)
+            if self._wants_a_draft(change) and not self._is_invalid(item):
+                from skillgate.gate.drafting.drafts import Drafts
+
+                self._drafts = self._drafts or Drafts(self._source)
+                self._drafts.take_up(change)
+        return self._drafts
+
+    def _bases_with_drafts(self) -> dict[str, Changes]:
+        """As if the candidate held the drafted sets, which it will once they are saved."""
+        eval_sets = self._drafts.eval_sets if self._drafts else {}
+        if not eval_sets:
+            return self._bases
+        after = self._changes.after.with_eval_sets(eval_sets)
+        return {base: Changes(changes.snapshots, after) for base, changes in self._bases.items()}
 
     def _collect(self, tasks: Sequence[Task]) -> Evidence:
         if self._request.mode is Mode.REPLAY or not any(task.comparison for task in tasks):
@@ -87,22 +135,24 @@ class Judging:
         from skillgate.measure.source import Source
 
         folder = cache.in_git(self._changes.snapshots.repository.common_dir)
-        return Source(self._harness, cache.Cache(folder, self._harness.progress.notice), reuses=self._request.reuses)
+        runs = cache.Cache(folder, self._harness.progress.notice)
+        return Source(self._harness, runs, reuses=self._request.reuses, can_resume=self._request.can_resume)
 
     def with_earlier_commits(self, selection: Sequence[Selected]) -> list[Selected]:
         """Also the skills that a check of the whole range could not replay. Each is judged against that base."""
         found = {item.folder: item for item in selection}
         own = {item.folder: self._changes.of(item.folder) for item in selection}
-        covered = {
-            folder for folder, change in own.items() if found[folder].is_held or change.needs_recording or change.losses
-        }
-        as_ci_asks = Request(mode=Mode.REPLAY)
+        changed = {folder for folder, change in own.items() if change.needs_recording or change.losses}
+        held = {item.folder for item in selection if item.is_held}
+        as_ci_asks = Request(mode=Mode.REPLAY, shard=self._request.shard)
         for base, changes in list(self._bases.items())[1:]:
-            changed = [item._replace(base=base, is_drawn_in=True) for item in select(changes, as_ci_asks)]
-            for each in plan(changes, changed, as_ci_asks, base=base):
-                if each.change.folder not in covered and any(task.comparison for task in each.tasks):
-                    covered.add(each.change.folder)
-                    found[each.change.folder] = each.selected
+            earlier = [item._replace(base=base, is_drawn_in=True) for item in select(changes, as_ci_asks)]
+            for each in plan(changes, earlier, as_ci_asks, base=base):
+                folder = each.change.folder
+                is_unrecorded = folder not in held and any(task.comparison for task in each.tasks)
+                if folder not in changed and (is_unrecorded or self._wants_a_draft(each.change)):
+                    changed.add(folder)
+                    found[folder] = each.selected
         return [found[folder] for folder in sorted(found)]
 
     def with_takers(self, selection: Sequence[Selected]) -> list[Outcome]:
@@ -123,6 +173,10 @@ class Judging:
                     folders.update(group.folders[name] for name in judgement.reading.charges)
         folders.difference_update(outcome.plan.change.folder for outcome in outcomes)
         return [Selected(folder, is_drawn_in=True) for folder in sorted(folders)]
+
+
+def _tasks(plans: Mapping[str, Sequence[Plan]]) -> list[Task]:
+    return [task for each in plans.values() for found in each for task in found.every_task]
 
 
 def _outcome(plans: Sequence[Plan], item: Selected, judgements: Mapping[Task, Judgement]) -> Outcome:

@@ -8,13 +8,15 @@ from typing import NamedTuple
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.changes.changes import Changes
 from skillgate.errors import FAILED, PASSED, UNMEASURED
-from skillgate.evals.evalsets import PassedOver
+from skillgate.evals.evalsets import DraftState, PassedOver
 from skillgate.gate.plan import MATCHER, Plan
 from skillgate.gate.request import Request
 from skillgate.judge.result import Verdict
 from skillgate.judge.task import Reading, Task
 from skillgate.judge.verdict import Ground, Judgement
 from skillgate.lint.findings import ERROR, Finding
+from skillgate.measure.cost import Amount, Estimate
+from skillgate.measure.obstacle import Obstacle
 
 FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT)
 
@@ -29,6 +31,16 @@ class Judged(NamedTuple):
         wanted, reading = self.task.comparison, self.judgement.reading
         is_new = wanted and reading and reading.comparison and reading.comparison.sides is wanted.sides
         return reading if is_new else None
+
+
+class Undrafted(NamedTuple):
+    """Why a skill was not judged on drafted cases. One of these is set."""
+
+    obstacle: Obstacle | None = None
+    # What is wrong with the model's reply.
+    problem: str = ""
+    # The old description does not fire on them.
+    is_zero: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +74,16 @@ class Outcome:
         if not self.first or not self.first.judgement.reading:
             return False
         return all(found.judgement.verdict is not Verdict.UNMEASURED for found in self.judged(self.plan.tasks))
+
+    @property
+    def is_on_drafted_cases(self) -> bool:
+        return self.is_measured and self.plan.change.evals.draft is DraftState.WRITTEN
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether max-runs or max-cost left it without a verdict."""
+        overall = self.overall
+        return overall.verdict is Verdict.UNMEASURED and bool(overall.obstacle and overall.obstacle.is_limit)
 
     @cached_property
     def deciding(self) -> Judged | None:
@@ -107,7 +129,14 @@ class Checked:
     changes: Changes
     findings: Sequence[Finding]
     outcomes: Sequence[Outcome]
-    agent_runs: int
+    spent: Amount
+    # By folder.
+    undrafted: Mapping[str, Undrafted] = field(default_factory=dict)
+    # For a dry run: what it would cost, and why no agent answered.
+    estimate: Estimate | None = None
+    absence: Obstacle | None = None
+    # The files that drafted sets were written to.
+    saved_sets: Sequence[str] = ()
     # The recordings that were written or removed.
     written: Sequence[str] = ()
     # Recordings that git knows under a name that differs from the right one in letter case alone.
@@ -119,6 +148,10 @@ class Checked:
         changes = (outcome.plan.change for outcome in self.outcomes)
         overlooked = Overlooked(self.changes.after)
         return {change.folder: overlooked.of(change.folder) for change in changes if not change.is_only_moved}
+
+    @cached_property
+    def limited(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.is_limited]
 
     @cached_property
     def misplaced(self) -> list[Plan]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
+from skillgate.evals.evalsets import DraftState
 from skillgate.gate import hidden
 from skillgate.gate.held import of_held
 from skillgate.gate.listings import Listings
@@ -147,6 +148,8 @@ class _Planner:
             return NO_EVALS if alone and plan.selected.is_held and not change.cases else None
         if change.evals.unreadable:
             return _UNREADABLE
+        if change.evals.draft is DraftState.PENDING:
+            return None
         from skillgate.gate import matcher
 
         accepted = plan.history(MATCHER).in_force([digest(change.old_triggers)], is_held=False)
@@ -195,6 +198,7 @@ class _Planner:
                 listings=self._listings_of(group),
                 base=base,
                 reuses=self._request.reuses,
+                keeps_draft=self._request.saves_in_place,
                 is_first=not index,
             )
             for index, group in enumerate(groups)

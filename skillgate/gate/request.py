@@ -32,10 +32,21 @@ class Request(NamedTuple):
     accept: str | None = None
     # Set by `record --fresh`.
     fresh: bool = False
+    dry_run: bool = False
+    # Whether the GitHub Action made the call. Its limits are inputs there, and its cache ends with the job.
+    in_action: bool = False
 
     @property
     def reuses(self) -> bool:
         return self.mode is not Mode.LIVE and not self.fresh
+
+    @property
+    def can_resume(self) -> bool:
+        return self.reuses and not self.in_action
+
+    @property
+    def saves_in_place(self) -> bool:
+        return self.save and not self.save_to
 
     @property
     def is_narrowed(self) -> bool:

@@ -18,13 +18,16 @@ from skillgate.repo.snapshot import Folder
 
 def judge_and_save(
     selection: Sequence[Selected], judging: Judging, changes: Changes, request: Request
-) -> tuple[list[Outcome], Writer]:
+) -> tuple[list[Outcome], Writer | None]:
     for item in selection:
         # One that cannot be read stops the call before a run is spent or another is written.
         changes.of(item.folder).read_recording()
     if request.complete and not (request.paths or request.base or request.accept):
         selection = judging.with_earlier_commits(selection)
-    outcomes = _accept(judging.with_takers(selection), judging, changes, request)
+    outcomes = judging.with_takers(selection)
+    if request.dry_run:
+        return outcomes, None
+    outcomes = _accept(outcomes, judging, changes, request)
     return outcomes, _write(_from_the_disk(outcomes, judging, changes, request), changes, request)
 
 
@@ -86,12 +89,14 @@ def _write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> W
         plan = outcome.plan
         if plan.is_invalid:
             continue
+        if outcome.is_on_drafted_cases:
+            writer.write_draft(plan.change)
         recording = recording_of(outcome, keeps_runs=request.reuses, may_drop_acceptances=request.is_of_work_tree)
         if recording and _is_due(recording, outcome, request):
             writer.write(plan.change, recording)
-    if request.complete and request.all:
-        # A renamed skill with a lint error has not had its recording moved yet.
-        claimed = {path for outcome in outcomes for path in outcome.plan.change.recording_paths}
+    if request.complete and request.all and request.leads:
+        # A renamed skill with a lint error, or in another shard, has not had its recording moved yet.
+        claimed = {path for folder in changes.after.files for path in changes.of(folder).recording_paths}
         writer.remove_orphans(changes.locations[changes.after], claimed)
     return writer
 

@@ -32,6 +32,8 @@ class Tasks:
     base: str
     # Whether recorded runs may be used at all.
     reuses: bool
+    # Whether a drafted set is about to become the skill's own, which min-recall applies to.
+    keeps_draft: bool = False
     # A skill in several groups is held to its best entry in the first of them.
     is_first: bool = True
 
@@ -109,14 +111,21 @@ class Tasks:
     def bare(self, purpose: Purpose, before: Entry | None, against: Sequence[str], *, is_held: bool) -> Task:
         accepted = self.history.in_force(against, is_held=is_held)
         for_this_entry = [given for given in accepted if given.candidate == entry_digest(self.entry) and given.against]
-        has_floor = purpose not in (Purpose.MOVED, Purpose.BEST)
+        is_drafted = self.change.evals.draft is not None
+        has_floor = purpose not in (Purpose.MOVED, Purpose.BEST) and (self.keeps_draft or not is_drafted)
         standard = Standard(
             min_recall=self.change.catalog.settings.min_recall if has_floor else 0.0,
             accepted=accepted,
             is_accepted=any(given.cases or given.under_min_recall for given in for_this_entry),
         )
         return Task(
-            name=self.entry.name, group=self.group, purpose=purpose, base=self.base, before=before, standard=standard
+            name=self.entry.name,
+            group=self.group,
+            purpose=purpose,
+            base=self.base,
+            before=before,
+            standard=standard,
+            is_drafted=is_drafted,
         )
 
     def _compare(

@@ -1,4 +1,4 @@
-"""Writing and removing the files of recordings."""
+"""Writing and removing the files of recordings, and saving drafted sets."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ from collections.abc import Collection
 from skillgate.changes.change import Change
 from skillgate.changes.locations import Locations
 from skillgate.errors import SkillgateError
+from skillgate.gate.drafting import sets
 from skillgate.recordings import store
 from skillgate.recordings.paths import path_of
 from skillgate.recordings.track import Recording
@@ -18,6 +19,7 @@ class Writer:
     def __init__(self, root: str) -> None:
         self._root = root
         self.written: list[str] = []
+        self.saved_sets: list[str] = []
         # By the name that git knows: the right one, which differs from it in letter case alone.
         self.miscased: dict[str, str] = {}
 
@@ -30,6 +32,12 @@ class Writer:
                 self.miscased[old] = path
             else:
                 self._remove(old)
+
+    def write_draft(self, change: Change) -> None:
+        """The work tree may hold a set that the index or the commit lacks. That one stays."""
+        if not sets.is_taken(self._root, change.folder):
+            sets.write(self._root, change.folder, change.evals.cases)
+            self.saved_sets.append(sets.target(change.folder))
 
     def remove_orphans(self, locations: Locations, claimed: Collection[str]) -> None:
         for path in locations.orphans:

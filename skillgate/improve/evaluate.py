@@ -13,7 +13,7 @@ from skillgate.changes.group import Group
 from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
 from skillgate.evals import documents, evalsets, keys, shapes
 from skillgate.evals.cases import Case
-from skillgate.gate.collect import collect
+from skillgate.gate.collect import collect, foresee
 from skillgate.gate.listings import Listings
 from skillgate.gate.staging import Cases, Staging
 from skillgate.judge import survey
@@ -22,10 +22,12 @@ from skillgate.judge.rule import judge
 from skillgate.judge.task import Purpose, Task
 from skillgate.lint import rules
 from skillgate.lint.findings import ERROR
+from skillgate.measure.cost import Estimate
 from skillgate.measure.obstacle import Obstacle
+from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
 from skillgate.repo.snapshot import read_disk
-from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports.limits import with_the_mend
 from skillgate.skills.skill import Entry, Skill
 from skillgate.triggers.ranking import Ranking
 
@@ -113,15 +115,30 @@ def has_true_positive(rows: list[Row]) -> bool:
     return any(item["should_trigger"] and item["pass"] for item in rows)
 
 
-def measure(
-    subject: Subject, entry: Entry, source: Source, *, schedule: survey.Schedule, threshold: float
-) -> tuple[list[Row], Obstacle | None]:
+def _tasks(subject: Subject, entry: Entry, schedule: survey.Schedule) -> dict[str, Task]:
     """Each case is a task of its own, so that one with no answer leaves the others their figures."""
     staging, blank = subject.staging(entry), subject.task(Purpose.SURVEY, schedule=schedule)
-    tasks = {
+    return {
         query: staging.measurable(blank, {query: item}, with_probes=False, siblings=subject.siblings)
         for query, item in subject.by_query.items()
     }
+
+
+def need(subject: Subject, entry: Entry, source: Source, schedule: survey.Schedule) -> Need:
+    """What `measure` would take."""
+    return foresee(list(_tasks(subject, entry, schedule).values()), source).need
+
+
+def estimate(subject: Subject, source: Source, *, runs: int) -> Estimate:
+    if source.harness.settings.runner == "triggers":
+        return Estimate()
+    return source.estimate(need(subject, subject.entry, source, survey.fixed(runs)))
+
+
+def measure(
+    subject: Subject, entry: Entry, source: Source, *, schedule: survey.Schedule, threshold: float
+) -> tuple[list[Row], Obstacle | None]:
+    tasks = _tasks(subject, entry, schedule)
     judgements = judge(list(tasks.values()), collect(list(tasks.values()), source))
     rows = []
     for query, task in tasks.items():
@@ -153,7 +170,7 @@ def evaluate(subject: Subject, source: Source, *, runs: int, threshold: float) -
     report = {"skill_name": subject.entry.name, "description": subject.entry.description}
     report_with_rows = {**report, "results": rows, "summary": summary}
     if obstacle:
-        return {**report_with_rows, "error": of_obstacle(obstacle)}, UNMEASURED
+        return {**report_with_rows, "error": with_the_mend(obstacle, source.harness.settings)}, UNMEASURED
     if not has_true_positive(rows):
         return {**report_with_rows, "error": "no positive case triggers the skill"}, FAILED
     return {**report_with_rows, "error": None}, PASSED

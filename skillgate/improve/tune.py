@@ -8,19 +8,20 @@ from typing import Any
 from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
 from skillgate.gate.collect import collect
 from skillgate.gate.staging import Cases
-from skillgate.improve.evaluate import Subject, has_true_positive, measure
+from skillgate.improve.evaluate import Subject, has_true_positive, measure, need
 from skillgate.judge import survey
 from skillgate.judge.result import Verdict
 from skillgate.judge.rule import judge
 from skillgate.judge.task import Purpose
 from skillgate.lint import rules
 from skillgate.lint.entry import MOST_DESCRIPTION
+from skillgate.measure.cost import Estimate
 from skillgate.measure.digests import digest
-from skillgate.measure.obstacle import Blocked
+from skillgate.measure.obstacle import Blocked, Obstacle
 from skillgate.measure.source import Source
 from skillgate.repo import files
 from skillgate.repo.snapshot import read_disk
-from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports.limits import with_the_mend
 from skillgate.reports.reasons import reason
 from skillgate.skills import frontmatter
 from skillgate.skills import skill as skills
@@ -107,11 +108,30 @@ class Search:
         eligible = [attempt for attempt in self.history if not attempt.rejected]
         return max(eligible, key=lambda attempt: _passed(attempt.deciding), default=None)
 
+    def estimate(self, iterations: int) -> Estimate:
+        """At the least the original is measured, and passes. It is expected that every iteration is used."""
+        subject, source = self._subject, self._source
+        original = need(subject, subject.entry, source, self._schedule)
+        unseen = subject.entry._replace(description=f"{subject.entry.description} (reworded)")
+        proposal = need(subject, unseen, source, self._schedule)
+        proposals = max(iterations - max(len(self.history), 1), 0)
+        prompts = (len(_PROMPT) + 2 * len(subject.entry.description),) * proposals
+        expected = original.expected_runs + proposals * proposal.expected_runs
+        return source.estimate(
+            proposal._replace(runs=original.runs, expected_runs=expected, prompts=prompts, spare=proposals)
+        )
+
+    def _explained(self, obstacle: Obstacle, iterations: int) -> str:
+        harness = self._source.harness
+        if obstacle.is_limit:
+            obstacle = obstacle._replace(estimate=self.estimate(iterations).after(harness.budget.spent))
+        return with_the_mend(obstacle, harness.settings)
+
     def run(self, iterations: int) -> tuple[dict[str, Any], int]:
         try:
             ending, code = self._iterate(iterations)
         except Blocked as blocked:
-            ending, code = f"unmeasured: {of_obstacle(blocked.obstacle)}", UNMEASURED
+            ending, code = f"unmeasured: {self._explained(blocked.obstacle, iterations)}", UNMEASURED
         best, original = self.best, self._subject.entry
         won = bool(best and best.entry != original)
         return {

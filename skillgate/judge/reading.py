@@ -27,6 +27,8 @@ def _edit(reader: Reader) -> Reading:
     pairing = Pairing(reader, own + probes)
     pairing.screen()
     positives = [sheet for sheet in own if sheet.case.should_trigger]
+    if reader.task.is_drafted and _old_side_is_silent(reader, positives):
+        return _reading(reader, own + probes, baseline_is_zero=True)
     if _old_side_is_zero(reader, positives):
         return _as_new(reader, own, probes, Pairing(reader, probes), baseline_is_zero=True)
     pairing.confirm()
@@ -153,6 +155,14 @@ def _survey_step(reader: Reader, sheets: Sequence[Sheet], side: Side) -> bool:
 def _survey(reader: Reader, sheets: Sequence[Sheet]) -> None:
     while _survey_step(reader, sheets, Side.NEW):
         pass
+
+
+def _old_side_is_silent(reader: Reader, positives: Sequence[Sheet]) -> bool:
+    """A draft that is zero blames nobody, so it is given up on fewer runs than a zero takes to prove."""
+    if not is_zero([Tally(*sheet.old_score) for sheet in positives]):
+        return False
+    reader.read_many((sheet, Side.OLD, survey.fewest(True) - len(sheet.old)) for sheet in positives)
+    return is_zero([Tally(*sheet.old_score) for sheet in positives])
 
 
 def _old_side_is_zero(reader: Reader, positives: Sequence[Sheet]) -> bool:

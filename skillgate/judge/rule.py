@@ -52,7 +52,12 @@ def _is_due(task: Task, evidence: Evidence) -> bool:
     reading = _reading(first, evidence)
     # While it is being measured, its replay must not start the next task.
     is_pending = bool(first.comparison and reading is first.replay and not evidence.stop and not evidence.given_up)
-    return not is_pending and _judgement(first, reading, evidence, ()).verdict in _PASSING
+    if is_pending:
+        return False
+    found = _judgement(first, reading, evidence, ()).verdict
+    # Only the old entry can show whether a moved skill is zero for its edit, or for its draft.
+    is_in_doubt = task.is_drafted and task.purpose is Purpose.MOVED and found is Verdict.ZERO_BASELINE
+    return found in _PASSING or is_in_doubt
 
 
 def _reading(task: Task, evidence: Evidence) -> Reading:

@@ -39,3 +39,8 @@ def fixed(runs: int) -> Schedule:
 
 def at_least(runs: int) -> Schedule:
     return lambda hits, should_trigger: max(runs, adaptive(hits, should_trigger))
+
+
+def adapts(schedule: Schedule) -> bool:
+    """Whether a case that is not good gets more runs."""
+    return schedule([True, False, False], True) > schedule([True, True, True], True)

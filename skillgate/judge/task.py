@@ -168,6 +168,8 @@ class Task:
     standard: Standard = field(default_factory=Standard)
     # What the recordings show. It stands in if there is nothing to measure, or no agent to measure with.
     replay: Reading | None = None
+    # Its cases were drafted for this check, and nobody has reviewed them.
+    is_drafted: bool = False
     # It is measured only once that task has passed.
     follows: "Task | None" = None
 

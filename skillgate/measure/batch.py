@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -36,16 +36,18 @@ def _jobs(slot: Slot) -> list[_Job]:
 
 
 class Batch:
-    def __init__(self, harness: Harness, ledger: Ledger, slots: Sequence[Slot], listings: Mapping[str, Entries]):
+    def __init__(self, harness: Harness, ledger: Ledger, slots: Mapping[Slot, str], listings: Mapping[str, Entries]):
+        """`slots` gives the skill that each is wanted for."""
         self.given_up: dict[Slot, Obstacle] = {}
         self.inconclusive: Counter[str] = Counter()
         # Once it is set, no further run is started.
         self.stop: Obstacle | None = None
         self._harness = harness
         self._ledger = ledger
+        self._skills = slots
         self._listings = listings
         self._waiting = deque(job for slot in slots for job in _jobs(slot))
-        self._workers: Workers[_Job] = Workers()
+        self._workers: Workers[_Job, Run | Failure] = Workers()
         self._halves: dict[Slot, dict[int, Run]] = {}
         self._dead_queries: dict[tuple[tuple[str, ...], str], Obstacle] = {}
         self._failures_in_a_row = 0
@@ -56,21 +58,30 @@ class Batch:
         while self._workers.busy:
             job, run = self._workers.next_finished()
             self._take(job, run)
+            self._harness.advance(self._skills[job.slot], in_flight=self._workers.busy)
             yield
             self._start_more()
 
     def _start_more(self) -> None:
-        harness = self._harness
-        while self._waiting and not self.stop and self._workers.busy < harness.settings.workers:
-            job = self._waiting.popleft()
-            slot = job.slot
+        while self._waiting and not self.stop and self._workers.busy < self._harness.settings.workers:
+            slot = self._waiting[0].slot
             if obstacle := self._dead_queries.get((slot.listings, slot.query)):
                 self.given_up[slot] = obstacle
-            elif harness.runs_left > 1:
-                self._start(job)
+                self._waiting.popleft()
+            elif not (limit := self._limit()):
+                self._start(self._waiting.popleft())
+            elif self._workers.busy:
+                # Those in flight may cost less than is feared.
+                return
             else:
-                # The last run is kept for the control that confirms the misses.
-                self.stop = harness.at_max_runs
+                self.stop = limit
+
+    def _limit(self) -> Obstacle | None:
+        """Room is kept for the control that confirms the misses. With none waiting, a round's last run may have it."""
+        in_flight = self._workers.busy
+        is_last = len(self._waiting) == 1 and not in_flight
+        reserved = 0 if is_last and not self._ledger.unconfirmed else 1
+        return self._harness.budget.limit(in_flight=in_flight, reserved=reserved)
 
     def _start(self, job: _Job) -> None:
         listing = self._listings[job.slot.listings[job.side]]
@@ -90,7 +101,6 @@ class Batch:
 
     def _answered(self, job: _Job, run: Run) -> None:
         self._failures_in_a_row = 0
-        self._harness.progress.advance()
         if run.chosen:
             self._ledger.confirm(job.started)
         halves = self._halves.setdefault(job.slot, {})

@@ -1,4 +1,4 @@
-"""The runner as one call uses it: started late, proved by the control, bounded in runs, and ended."""
+"""The runner as one call uses it: started late, proved by the control, held to its budget, and ended."""
 
 import time
 from typing import Protocol, Self
@@ -6,6 +6,8 @@ from typing import Protocol, Self
 from skillgate import agents
 from skillgate.agents.causes import Failure, NoAnswer
 from skillgate.agents.run import Agent, Entries, Run, Runner
+from skillgate.measure.budget import Budget
+from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.obstacle import Blocked, Obstacle, Stop
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -17,13 +19,14 @@ _QUICK = 3.0
 
 
 class Progress(Protocol):
-    def announce(self, least: int, most: int) -> None:
-        """What the whole call will cost, in runs."""
+    def announce(self, estimate: Estimate, settings: Settings) -> None:
+        """What the whole call will cost, before it spends."""
 
-    def expect(self, runs: int) -> None:
-        """This many more runs are due."""
+    def expect(self, whole: Amount) -> None:
+        """What it now looks like coming to."""
 
-    def advance(self) -> None: ...
+    def advance(self, skill: str, spent: Amount) -> None:
+        """A run for that skill has finished."""
 
     def notice(self, message: str) -> None: ...
 
@@ -31,10 +34,16 @@ class Progress(Protocol):
 class Harness:
     """Its calls raise `Blocked`."""
 
-    def __init__(self, settings: Settings, progress: Progress) -> None:
+    def __init__(self, settings: Settings, progress: Progress, *, is_dry: bool = False) -> None:
+        """A dry one gives estimates, and starts no run."""
         self.settings = settings
         self.progress = progress
-        self.spent = 0
+        self.is_dry = is_dry
+        self.budget = Budget(settings)
+        # Of the whole call, once it is known that it has to spend.
+        self.estimate: Estimate | None = None
+        # Why no agent answered a dry call.
+        self.absence: Obstacle | None = None
         self._runner: Runner | None = None
 
     def __enter__(self) -> Self:
@@ -46,40 +55,66 @@ class Harness:
 
     @property
     def runner(self) -> Runner:
+        return self.start()
+
+    def start(self) -> Runner:
         if not self._runner:
             try:
-                self._runner = agents.start(self.settings)
+                self._runner = agents.start(self.settings, self.budget.meter.add)
             except NoAnswer as error:
                 raise Blocked(Obstacle(Stop.AGENT, error.failure)) from error
         return self._runner
 
-    @property
-    def runs_left(self) -> int:
-        return self.settings.max_runs - self.spent
+    def afford(self, estimate: Estimate, *, can_resume: bool) -> None:
+        """Say what the call will cost, and refuse at once if that is too much."""
+        is_first = not self.estimate
+        self.estimate = estimate.after(self.budget.spent)
+        if self.is_dry:
+            raise Blocked(Obstacle(Stop.DRY_RUN))
+        if refusal := self.budget.refusal(self.estimate, can_resume=can_resume):
+            raise Blocked(refusal)
+        if is_first:
+            self.announce(self.estimate)
 
-    @property
-    def at_max_runs(self) -> Obstacle:
-        return Obstacle(Stop.MAX_RUNS, limit=self.settings.max_runs)
+    def announce(self, estimate: Estimate) -> None:
+        self.progress.announce(estimate, self.settings)
+        self.progress.expect(estimate.expected)
 
     def charge(self) -> None:
-        if self.runs_left <= 0:
-            raise Blocked(self.at_max_runs)
-        self.spent += 1
+        """For a run that the limits have been found to allow."""
+        assert not self.is_dry
+        self.budget.runs += 1
+
+    def advance(self, skill: str, *, in_flight: int) -> None:
+        runs, cost = self.budget.spent
+        self.progress.advance(skill, Amount(runs - in_flight, cost))
 
     def identify(self, listing: Entries) -> Agent:
         """Who would answer, and proof that they see this listing. It costs no run."""
         try:
             agent = self.runner.identify(listing)
         except NoAnswer as error:
-            raise Blocked(Obstacle(Stop.AGENT, error.failure)) from error
+            agent = self._absent(Obstacle(Stop.AGENT, error.failure))
+        except Blocked as blocked:
+            agent = self._absent(blocked.obstacle)
         return agent._replace(pinned_model=self.settings.model)
 
-    def control(self) -> Run:
-        """Proof that the agent can choose a skill at all."""
+    def _absent(self, obstacle: Obstacle) -> Agent:
+        """Runs can be counted without an agent."""
+        if not self.is_dry:
+            raise Blocked(obstacle)
+        self.absence = obstacle
+        return Agent(self.settings.model or "", version="")
+
+    def control(self, *, confirms: bool = False) -> Run:
+        """Proof that the agent can choose a skill at all. One that `confirms` paid runs may pass max-cost."""
+        limit = self.budget.limit()
+        if limit and (limit.stop is Stop.MAX_RUNS or not confirms):
+            raise Blocked(limit)
         started = time.monotonic()
         run = self._control_run()
         was_quick = time.monotonic() - started < _QUICK
-        if self.runs_left > 0 and _deserves_another_try(run, was_quick=was_quick):
+        if self.budget.runs_left > 0 and _deserves_another_try(run, was_quick=was_quick):
             run = self._control_run()
         if isinstance(run, Failure):
             raise Blocked(Obstacle(Stop.CONTROL_FAILED, run))
@@ -92,6 +127,8 @@ class Harness:
         return self.runner.run((CONTROL,), CONTROL_QUERY, (CONTROL.name,))
 
     def complete(self, prompt: str) -> str:
+        if limit := self.budget.limit():
+            raise Blocked(limit)
         self.charge()
         try:
             return self.runner.complete(prompt)

@@ -4,17 +4,21 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from skillgate.agents.causes import Failure
+from skillgate.measure.cost import Estimate
 
 
 class Stop(Enum):
     REPLAY = auto()
+    DRY_RUN = auto()
     # The agent could not be started, or does not show the listing.
     AGENT = auto()
     CONTROL_FAILED = auto()
     CONTROL_SILENT = auto()
-    # The least that the call needs is over its limit.
+    # What the call needs is over a limit, so it does not begin; or it has come to one.
     TOO_MANY_RUNS = auto()
+    TOO_COSTLY = auto()
     MAX_RUNS = auto()
+    MAX_COST = auto()
     # One query's runs stayed inconclusive; or every query's did.
     INCONCLUSIVE = auto()
     OUTAGE = auto()
@@ -22,15 +26,22 @@ class Stop(Enum):
     CONTROL_LOST = auto()
 
 
-_BEFORE_ANY_RUN = (Stop.REPLAY, Stop.AGENT, Stop.CONTROL_FAILED, Stop.CONTROL_SILENT, Stop.TOO_MANY_RUNS)
+_REFUSALS = (Stop.TOO_MANY_RUNS, Stop.TOO_COSTLY)
+_LIMITS = (*_REFUSALS, Stop.MAX_RUNS, Stop.MAX_COST)
+_BEFORE_ANY_RUN = (Stop.REPLAY, Stop.AGENT, Stop.CONTROL_FAILED, Stop.CONTROL_SILENT, *_REFUSALS)
 
 
 class Obstacle(NamedTuple):
     stop: Stop
     failure: Failure | None = None
     query: str = ""
-    needed: int = 0
-    limit: int = 0
+    # For a limit: its value, and what the whole call takes.
+    limit: float = 0
+    estimate: Estimate | None = None
+
+    @property
+    def is_limit(self) -> bool:
+        return self.stop in _LIMITS
 
     @property
     def came_before_any_run(self) -> bool:

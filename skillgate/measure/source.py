@@ -4,54 +4,97 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from skillgate.agents.causes import Cause, Reach, failure
-from skillgate.agents.run import Agent, Entries
+from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.batch import Batch
 from skillgate.measure.cache import Cache
+from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Evidence, Slot
 from skillgate.measure.harness import Harness
 from skillgate.measure.ledger import Ledger
 from skillgate.measure.obstacle import Blocked, Obstacle, Stop
+from skillgate.measure.rates import Need, Rates
 
-# One before the first run, and one after the last miss.
-_CONTROLS = 2
+# A control in mid-round must leave room for a run, and for the control after that.
+_ROOM_TO_GO_ON = 3
 # With this many misses and no hit after them, a control shows whether it is worth going on.
 _MOST_UNCONFIRMED = 16
 _MODELS = "models"
 
 
 class Source:
-    def __init__(self, harness: Harness, cache: Cache, *, reuses: bool = True) -> None:
-        """Without `reuses`, the cache is only written."""
+    def __init__(self, harness: Harness, cache: Cache, *, reuses: bool = True, can_resume: bool = True) -> None:
+        """Without `reuses`, the cache is only written. `can_resume` is whether a next call would read it."""
         self.harness = harness
         self.cache = cache
         self.inconclusive: Counter[str] = Counter()
         self._reuses = reuses
+        self._can_resume = can_resume
         self._ledger: Ledger | None = None
+        self._rates = Rates(harness.settings.runner, Agent(harness.settings.model or "", ""), cache)
         self._given_up: dict[Slot, Obstacle] = {}
         self._stop: Obstacle | None = None
         self._is_controlled = False
 
     @property
-    def evidence(self) -> Evidence:
-        if not self._ledger:
-            return Evidence(given_up=self._given_up, stop=self._stop)
-        return Evidence(self._ledger.agent, self._ledger.runs, self._given_up, self._stop)
+    def runs(self) -> dict[Slot, tuple[Run, ...]]:
+        return self._ledger.runs if self._ledger else {}
 
-    def fetch(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> None:
-        """Take one step towards these runs. Each step can change which are wanted, so the caller asks again."""
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self._ledger.agent if self._ledger else None, self.runs, self._given_up, self._stop)
+
+    def halt(self, obstacle: Obstacle) -> None:
+        self._stop = self._stop or obstacle
+
+    def reuse(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> bool:
+        """Whether a step could be taken for free. Each step can change which runs are wanted."""
+        if self._ledger:
+            return self.load(slots)
         try:
-            if not self._ledger:
-                self._identify(slots, listings)
-            elif self._reuses and self._ledger.load(slots):
-                return
-            elif not self._is_controlled:
-                self._afford(slots)
+            self._identify(slots, listings)
+        except Blocked as blocked:
+            self.halt(blocked.obstacle)
+        return True
+
+    def load(self, slots: Sequence[Slot]) -> bool:
+        """Whether the cache held any of them."""
+        return bool(self._reuses and self._ledger and self._ledger.load(slots))
+
+    def spend(self, slots: Mapping[Slot, str], listings: Mapping[str, Entries], need: Need) -> None:
+        """One step towards these runs, each with the skill that wants it. `need` takes in the rounds after them."""
+        assert self._ledger
+        try:
+            if not self._is_controlled:
+                self.afford(need)
                 self._open(self._ledger)
-            elif self._shows(slots, listings):
+            elif self._shows(list(slots), listings):
+                self.harness.progress.expect(self.harness.budget.spent.plus(self.estimate(need).expected))
                 self._run(self._ledger, slots, listings)
         except Blocked as blocked:
-            self._stop = blocked.obstacle
+            self.halt(blocked.obstacle)
+
+    def estimate(self, need: Need) -> Estimate:
+        """With the controls. A late hit can make the second one needless."""
+        opening = 0 if self._is_controlled else 1
+        if need.runs:
+            need = need._replace(runs=need.runs + opening)
+        if need.expected_runs:
+            need = need._replace(expected_runs=need.expected_runs + opening + 1)
+        return self._rates.estimate(need)
+
+    def afford(self, need: Need) -> None:
+        """Raises `Blocked` if the call is not to spend."""
+        self.harness.afford(self.estimate(need), can_resume=self._can_resume)
+
+    @property
+    def lacks_the_need(self) -> bool:
+        """Whether a limit was reached, and it has not been worked out yet what is left to do."""
+        return bool(self._stop and self._stop.is_limit and not self._stop.estimate)
+
+    def state_the_need(self, need: Need) -> None:
+        assert self._stop
+        self._stop = self._stop._replace(estimate=self.estimate(need).after(self.harness.budget.spent))
 
     def confirm(self) -> None:
         """Before a verdict: misses that no later run vouches for need a control, or they are dropped."""
@@ -61,7 +104,7 @@ class Source:
         started = ledger.clock
         if obstacle := self._second_control(ledger.agent):
             ledger.drop_unconfirmed()
-            self._stop = self._stop or obstacle
+            self.halt(obstacle)
         else:
             ledger.confirm(started)
 
@@ -69,7 +112,7 @@ class Source:
         if self._stop and self._stop.stop is Stop.CONTROL_LOST:
             return self._stop
         try:
-            model = self.harness.control().model
+            model = self.harness.control(confirms=True).model
         except Blocked as blocked:
             if blocked.obstacle.stop is Stop.MAX_RUNS:
                 return blocked.obstacle
@@ -89,6 +132,7 @@ class Source:
 
     def _use(self, agent: Agent) -> None:
         self._ledger = Ledger(agent, self.harness.settings.runner, self.cache)
+        self._rates = Rates(self.harness.settings.runner, agent, self.cache)
 
     def _agent_for(self, listing: str, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> Agent | None:
         """None if the agent does not show this listing, which leaves the others to be measured."""
@@ -105,17 +149,8 @@ class Source:
         used = dict.fromkeys(listing for slot in slots for listing in slot.listings)
         return all(self._agent_for(listing, slots, listings) for listing in used)
 
-    def _afford(self, slots: Sequence[Slot]) -> None:
-        """Say what the call will cost at the least, and refuse at once if that is too much."""
-        runs = self.harness.spent + sum(len(slot.listings) for slot in slots)
-        limit = self.harness.settings.max_runs
-        if runs + _CONTROLS > limit:
-            raise Blocked(Obstacle(Stop.TOO_MANY_RUNS, needed=runs + _CONTROLS, limit=limit))
-        # The second control needs its room, but a late hit can make it needless.
-        self.harness.progress.announce(runs + 1, limit)
-        self.cache.drop_old()
-
     def _open(self, ledger: Ledger) -> None:
+        self.cache.drop_old()
         model = self.harness.control().model
         self._is_controlled = True
         if model != ledger.agent.answered_by:
@@ -123,13 +158,16 @@ class Source:
             self._use(ledger.agent._replace(answered_by=model))
         self.cache.add(_MODELS, self._name_of(ledger.agent), model)
 
-    def _run(self, ledger: Ledger, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> None:
-        self.harness.progress.expect(sum(len(slot.listings) for slot in slots))
+    def _run(self, ledger: Ledger, slots: Mapping[Slot, str], listings: Mapping[str, Entries]) -> None:
+        budget = self.harness.budget
+        runs_before = budget.runs
+        budget.meter.lap()
         batch = Batch(self.harness, ledger, slots, listings)
         for _ in batch.work():
-            if ledger.unconfirmed >= _MOST_UNCONFIRMED and not batch.stop and self.harness.runs_left > _CONTROLS:
+            if ledger.unconfirmed >= _MOST_UNCONFIRMED and not batch.stop and budget.runs_left >= _ROOM_TO_GO_ON:
                 self.confirm()
                 batch.stop = self._stop
+        self._rates.learn(Amount(budget.runs - runs_before, budget.meter.lap()))
         self.inconclusive += batch.inconclusive
         self._given_up |= batch.given_up
         self._stop = self._stop or batch.stop

@@ -5,18 +5,16 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from skillgate.agents.causes import Failure
-from skillgate.agents.run import Run
-
 Ticket = TypeVar("Ticket")
+Answer = TypeVar("Answer")
 
 
-class Workers(Generic[Ticket]):
+class Workers(Generic[Ticket, Answer]):
     def __init__(self) -> None:
         self.busy = 0
-        self._done: queue.Queue[tuple[Ticket, Run | Failure | Exception]] = queue.Queue()
+        self._done: queue.Queue[tuple[Ticket, Answer | Exception]] = queue.Queue()
 
-    def start(self, ticket: Ticket, work: Callable[[], Run | Failure]) -> None:
+    def start(self, ticket: Ticket, work: Callable[[], Answer]) -> None:
         def job() -> None:
             try:
                 self._done.put((ticket, work()))
@@ -26,14 +24,14 @@ class Workers(Generic[Ticket]):
         self.busy += 1
         threading.Thread(target=job, daemon=True).start()
 
-    def next_finished(self) -> tuple[Ticket, Run | Failure]:
+    def next_finished(self) -> tuple[Ticket, Answer]:
         while True:
             try:
                 # Windows delivers Ctrl-C only between waits.
-                ticket, run = self._done.get(timeout=0.2)
+                ticket, answer = self._done.get(timeout=0.2)
             except queue.Empty:
                 continue
             self.busy -= 1
-            if isinstance(run, Exception):
-                raise run
-            return ticket, run
+            if isinstance(answer, Exception):
+                raise answer
+            return ticket, answer

@@ -123,6 +123,12 @@ class Repository:
                 return tips
         return {}
 
+    def origin_address(self) -> str | None:
+        return self._answer("config", "--get", "remote.origin.url")
+
+    def is_on_origin(self, ref: str) -> bool:
+        return bool(self._answer("for-each-ref", "--count=1", f"--contains={ref}", "refs/remotes/origin"))
+
     def fetch(self, *args: str, environment: Mapping[str, str] = {}) -> bool:
         extra = {"GIT_TERMINAL_PROMPT": "0", **environment}
         return self._start("fetch", "--quiet", "--no-tags", *args, extra=extra).returncode == 0

@@ -30,7 +30,7 @@ class Alert(NamedTuple):
 def alerts(result: Result) -> Iterator[Alert]:
     # Verdicts first: GitHub shows only ten annotations of each level.
     for skill in plain.worst_first(result):
-        if skill.verdict in VERDICT_RULES:
+        if skill.verdict in VERDICT_RULES and not skill.is_repeat:
             level = "error" if skill.exit_code else "note" if skill.verdict is Verdict.ACCEPTED else "warning"
             lines = [f"{skill.name}: {skill.reason}", *filter(None, plain.details(skill))]
             yield Alert(skill.file, skill.line, skill.column, skill.verdict, level, list(map(plain.inert, lines)))

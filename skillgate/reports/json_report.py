@@ -4,6 +4,8 @@ import json
 from typing import Any
 
 from skillgate.judge.result import CaseResult
+from skillgate.measure.cost import Amount
+from skillgate.reports import costs
 from skillgate.reports.result import Part, Result, SkillResult
 
 VERSION = 1
@@ -19,9 +21,11 @@ def render(result: Result) -> str:
     report: dict[str, Any] = {"version": VERSION, "exit_code": result.exit_code}
     report["findings"] = [{key: getattr(found, key) for key in keys} for found in result.findings]
     if result.skills is not None:
-        report["agent_runs"] = result.agent_runs
+        report |= costs.data(result.spent or Amount())
         report["skills"] = list(map(_skill, result.skills))
         report["notes"] = [note._asdict() for note in result.notes]
+    if result.estimate:
+        report["estimate"] = costs.estimate_data(result.estimate)
     return dump(report)
 
 
@@ -31,6 +35,7 @@ def _skill(skill: SkillResult) -> dict[str, Any]:
         **{key: getattr(skill, key) for key in ("name", "path", "verdict", "reason", "source", "model")},
         **_part(skill.measured),
         "triggers": triggers and {"verdict": triggers.verdict, "reason": triggers.reason, **_part(triggers)},
+        "drafted": skill.is_drafted,
         "coverage_drop": skill.coverage_drop,
         "notes": [note._asdict() for note in skill.notes],
     }

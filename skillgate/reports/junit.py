@@ -4,7 +4,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skillgate.errors import FAILED, UNMEASURED
 from skillgate.judge.result import Verdict
-from skillgate.reports import plain
+from skillgate.measure.cost import Amount
+from skillgate.reports import costs, plain
 from skillgate.reports.result import Result
 
 _NOT_MEASURED = (Verdict.UNMEASURED, Verdict.NO_EVALS, Verdict.UNCHANGED)
@@ -42,7 +43,18 @@ def render(result: Result) -> str:
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    if result.spent and result.spent.runs:
+        suite.insert(0, _cost(result.spent))
     root = Element("testsuites", suite.attrib)
     root.append(suite)
     indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + tostring(root, encoding="unicode") + "\n"
+
+
+def _cost(spent: Amount) -> Element:
+    properties = Element("properties")
+    figures = {"agent_runs": spent.runs, **costs.data(spent)["cost"], "cost": costs.of_cost(spent.cost)}
+    for name, value in figures.items():
+        if value is not None:
+            SubElement(properties, "property", name=name, value=str(value))
+    return properties

@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterator
 
 from skillgate.changes.cases import labels
-from skillgate.changes.snapshots import NOTHING
 from skillgate.gate.outcome import Checked, Judged, Outcome
-from skillgate.gate.plan import MATCHER, Plan
-from skillgate.gate.request import Request
+from skillgate.gate.plan import MATCHER
+from skillgate.gate.request import Mode, Request
 from skillgate.judge.result import Key, Verdict
 from skillgate.recordings.paths import path_of
+from skillgate.reports.commands import git_add, of_agent, record, record_change
 from skillgate.reports.plain import argument
 from skillgate.reports.reasons import reason
 from skillgate.reports.result import Note
@@ -19,32 +19,16 @@ from skillgate.skills.names import RECORDINGS
 _ACCEPT = '--accept "REASON"'
 
 
-def _flags(request: Request) -> list[str]:
-    return [f"--{name} {shlex.quote(request.flags[name])}" for name in ("runner", "model") if request.flags.get(name)]
-
-
-def _record(plan: Plan, request: Request, *options: str) -> str:
-    return " ".join(["skillgate record", argument(plan.change.after.path), *_flags(request), *options])
-
-
-def _record_change(plan: Plan, request: Request, *options: str) -> str:
-    """It names its base, so that it means the same once the change is committed."""
-    if not plan.commit or (plan.is_held and not (plan.change.triggers_changed or plan.unloaded or plan.base)):
-        return _record(plan, request, *options)
-    commit = NOTHING if plan.commit == NOTHING else plan.commit[:12]
-    return _record(plan, request, f"--base {commit}", *options)
-
-
 def of_other_bases(outcome: Outcome, request: Request) -> Iterator[Note]:
     """What a later check of another range will say, where that is worse than today's verdict."""
     plan = outcome.plan
     for found in outcome.judged(plan.owed):
-        accept = Note("If it is meant, accept it once this is committed:", _record(plan, request, _ACCEPT))
+        accept = Note("If it is meant, accept it once this is committed:", record(plan, request, _ACCEPT))
         yield from _of_other_base(outcome, found, found.task.base, accept)
     for other in outcome.others:
         if worst := outcome.worst(other.tasks):
             name = other.base or "HEAD"
-            command = _record(plan, request, f"--base {shlex.quote(name)}", _ACCEPT)
+            command = record(plan, request, f"--base {shlex.quote(name)}", _ACCEPT)
             yield from _of_other_base(outcome, worst, name, Note("If it is meant, accept it now:", command))
 
 
@@ -66,29 +50,41 @@ def _of_other_base(outcome: Outcome, found: Judged, name: str, accept: Note) -> 
 def of_verdict(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     plan, overall, request = outcome.plan, outcome.overall, checked.request
     if overall is plan.unloaded and overall.is_acceptable:
-        yield Note("Have it load again. If the change is meant:", _record_change(plan, request, _ACCEPT))
+        yield Note("Have it load again. If the change is meant:", record_change(plan, request, _ACCEPT))
     elif overall.is_acceptable:
         what = "wording" if overall is outcome.by_model else "fields"
-        command = _record_change(plan, request, _ACCEPT)
+        command = record_change(plan, request, _ACCEPT)
         yield Note(f"Mend the {what} for these queries. If the change is meant:", command)
     elif overall.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
         yield Note("A zero never passes and cannot be accepted. Mend the skill, or its positive cases.")
     elif overall.verdict is Verdict.DRIFT:
-        command = _record(plan, request, "--fresh")
+        command = record(plan, request, "--fresh")
         yield Note("Reword it for today's agent, or take today's figures as they are:", command)
     elif overall.verdict is Verdict.UNMEASURED and overall.obstacle:
-        if request.staged and path_of(plan.change.folder) in checked.changes.unstaged:
-            yield Note("The work tree holds a recording that is not staged:", f"git add :/{RECORDINGS}")
-        yield Note("Measure it where an agent answers, and commit the recording:", _record_change(plan, request))
-    elif not request.save and not plan.is_invalid and plan.runner != MATCHER:
+        yield from _of_unmeasured(outcome, checked)
+    elif not request.save and not plan.is_invalid and plan.runner != MATCHER and not plan.change.evals.draft:
         yield from _for_replay(outcome, checked)
+
+
+def _of_unmeasured(outcome: Outcome, checked: Checked) -> Iterator[Note]:
+    plan, request = outcome.plan, checked.request
+    if outcome.is_limited:
+        # The ways through are the whole call's.
+        return
+    if request.mode is Mode.LIVE:
+        doctor = " ".join(["skillgate doctor", *of_agent(request.flags)])
+        yield Note("Live mode takes no recording, so the agent has to answer. To see why it does not:", doctor)
+        return
+    if request.staged and path_of(plan.change.folder) in checked.changes.unstaged:
+        yield Note("The work tree holds a recording that is not staged:", git_add([RECORDINGS]))
+    yield Note("Measure it where an agent answers, and commit the recording:", record_change(plan, request))
 
 
 def of_misplaced(checked: Checked) -> Iterator[Note]:
     """A moved folder gets one note, not one for each of its skills."""
     if len(checked.misplaced) > 1 and not checked.request.save:
         folder = posixpath.commonpath([plan.change.folder for plan in checked.misplaced]) or "."
-        command = " ".join(["skillgate record", argument(folder), *_flags(checked.request)])
+        command = " ".join(["skillgate record", argument(folder), *of_agent(checked.request.flags)])
         yield Note(f"{len(checked.misplaced)} recordings still have their skill's old name. Move them:", command)
 
 
@@ -97,11 +93,11 @@ def _for_replay(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     if outcome.live_runs:
         is_replayable = all(task.replay for task in plan.tasks)
         if change.cases and request.reuses and not is_replayable:
-            command = _record_change(plan, request)
+            command = record_change(plan, request)
             yield Note("CI cannot replay this until it is recorded, which reuses these runs:", command)
     elif change.misplaced and len(checked.misplaced) == 1:
-        yield Note("Its recording still has the old name. Move it:", _record_change(plan, request))
+        yield Note("Its recording still has the old name. Move it:", record_change(plan, request))
     elif (plan.is_held or change.cases_changed) and (current := plan.history().current(change.after.listed)):
         lacking = [query for query in labels(change.evals.cases) if Key(query) not in current.cases]
         if lacking:
-            yield Note(f"The recording lacks {len(lacking)} of the cases. Add them:", _record_change(plan, request))
+            yield Note(f"The recording lacks {len(lacking)} of the cases. Add them:", record_change(plan, request))

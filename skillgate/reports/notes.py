@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator
 
 from skillgate.changes.changes import Changes
-from skillgate.gate.outcome import Checked
+from skillgate.gate.outcome import Checked, Outcome
 from skillgate.judge.result import Verdict
 from skillgate.repo.snapshot import join
-from skillgate.reports import mends
-from skillgate.reports.obstacles import of_obstacle
+from skillgate.reports import commands, mends
 from skillgate.reports.overlooked import passed_over
-from skillgate.reports.plain import argument
+from skillgate.reports.plain import argument, count
 from skillgate.reports.result import Note
 from skillgate.skills.names import RECORDINGS
 from skillgate.skills.skill import FILE_NAME
@@ -21,11 +20,18 @@ def notes(checked: Checked) -> Iterator[Note]:
         yield from _of_layout(checked.changes)
         yield from _of_submodules(checked)
     yield from map(Note, passed_over(item for found in checked.passed_over.values() for item in found))
-    yield from _without_evals(checked)
+    if any(outcome.overall.verdict is Verdict.NO_EVALS for outcome in checked.outcomes):
+        from skillgate.reports.drafts import without_evals
+
+        yield from without_evals(checked)
     yield from _outdated(checked)
     yield from mends.of_misplaced(checked)
     yield from _unstaged(checked)
     yield from _written(checked)
+    if checked.spent.runs or checked.limited:
+        from skillgate.reports import limits
+
+        yield from limits.notes(checked)
 
 
 def _of_layout(changes: Changes) -> Iterator[Note]:
@@ -51,21 +57,6 @@ def _fetch(submodule: str, root: str) -> str:
         return f"git submodule update --init --no-recommend-shallow {argument(place)}"
     # This depth is git's own word for all of it, and unlike --unshallow it suits a whole clone too.
     return f"git -C {argument(place)} fetch --depth=2147483647"
-
-
-def _without_evals(checked: Checked) -> Iterator[Note]:
-    bare = [outcome for outcome in checked.outcomes if outcome.overall.verdict is Verdict.NO_EVALS]
-    if not bare:
-        return
-    path = bare[0].plan.change.after.path
-    which, target = (f"{path} has", argument(path)) if len(bare) == 1 else (f"{len(bare)} skills have", "--all")
-    if any(checked.passed_over.get(outcome.plan.change.folder) for outcome in bare):
-        text = f"Warning: {which} no case that was read, so no edit there is gated. Mend that, or draft a set:"
-    else:
-        text = f"Warning: {which} no eval set, so no edit there is gated. Draft one:"
-    yield Note(text, f"skillgate draft {target}")
-    if obstacle := next(filter(None, (outcome.overall.obstacle for outcome in bare)), None):
-        yield Note(f"Siblings' queries were not tried on it: {of_obstacle(obstacle)}.")
 
 
 def _outdated(checked: Checked) -> Iterator[Note]:
@@ -95,13 +86,34 @@ def _written(checked: Checked) -> Iterator[Note]:
     for old, new in checked.miscased.items():
         command = f"git mv -f {argument(old)} {argument(new)}"
         yield Note("Git knows a recording by its old spelling. From the repository's root:", command)
-    if not written:
+    if not written and not checked.saved_sets:
         if request.complete and not any(outcome.plan.tasks for outcome in checked.outcomes):
-            yield Note("Nothing to record. For skills that did not change:", "skillgate record --all")
+            yield _nothing_to_record(checked)
     elif request.save_to:
         yield Note(f"Recordings are in {os.path.join(request.save_to, RECORDINGS)}.")
-    elif checked.changes.snapshots.repository.is_ignored(written[0]):
+    elif written and checked.changes.snapshots.repository.is_ignored(written[0]):
         yield Note(f"Git ignores {RECORDINGS}/, so no check will see these recordings. Take it out of .gitignore.")
     else:
         what = written[0] if len(written) == 1 else f"{len(written)} recordings"
-        yield Note(f"Updated {what}. Commit it with the change:", f"git add :/{RECORDINGS}")
+        if checked.saved_sets:
+            what += f", and saved {count(len(checked.saved_sets), 'drafted eval set')}"
+        command = commands.git_add([RECORDINGS, *checked.saved_sets])
+        yield Note(f"Updated {what}. Commit it with the change:", command)
+
+
+def _nothing_to_record(checked: Checked) -> Note:
+    """With a command only where that would do something."""
+    from skillgate.gate.inventory import has_unrecorded
+
+    request = checked.request
+    if any(map(_is_broken, checked.outcomes)):
+        return Note("Nothing can be recorded until the errors that lint finds are mended:", "skillgate lint")
+    if request.all or not has_unrecorded(checked.changes.after):
+        return Note("Nothing to record.")
+    command = " ".join(["skillgate record --all", *commands.of_agent(request.flags)])
+    return Note("Nothing to record. For skills that did not change:", command)
+
+
+def _is_broken(outcome: Outcome) -> bool:
+    change = outcome.plan.change
+    return outcome.plan.is_invalid or not change.after.entry or bool(change.evals.unreadable)

@@ -3,18 +3,22 @@
 from skillgate.agents.run import Agent
 from skillgate.gate.gaps import Gap, Lack
 from skillgate.measure.obstacle import Obstacle, Stop
+from skillgate.reports.costs import dollars, of_plan
 from skillgate.settings import Settings
 
 _HARNESS = "The harness is at fault, not the description"
 _OBSTACLES = {
     Stop.REPLAY: "replay starts no agent",
+    Stop.DRY_RUN: "a dry run asks no model",
     Stop.AGENT: "{failure}",
     Stop.CONTROL_FAILED: "the control run failed, {failure}",
     Stop.CONTROL_SILENT: (
         f"the control stayed silent: asked for a skill by its name, the agent did not load it. {_HARNESS}"
     ),
-    Stop.TOO_MANY_RUNS: "this takes at least {needed} runs, and max-runs is {limit}",
-    Stop.MAX_RUNS: "max-runs ({limit}) was reached. The next call goes on from here",
+    Stop.TOO_MANY_RUNS: "this takes {need}, but max-runs is {limit:.0f}",
+    Stop.TOO_COSTLY: "this takes {need}, but max-cost is {usd}",
+    Stop.MAX_RUNS: "max-runs ({limit:.0f}) was reached{in_all}",
+    Stop.MAX_COST: "max-cost ({usd}) was reached{in_all}",
     Stop.INCONCLUSIVE: 'runs of "{query}" stayed inconclusive, {failure}',
     Stop.OUTAGE: "runs stayed inconclusive, {failure}",
     Stop.CONTROL_LOST: f"the control failed in mid-measurement, {{failure}}. Its misses were dropped. {_HARNESS}",
@@ -35,8 +39,16 @@ _GAPS = {
 
 def of_obstacle(obstacle: Obstacle) -> str:
     failure = obstacle.failure.explanation if obstacle.failure else "as the agent no longer loads a skill"
-    template = _OBSTACLES[obstacle.stop]
-    return template.format(failure=failure, query=obstacle.query[:60], needed=obstacle.needed, limit=obstacle.limit)
+    need = of_plan(obstacle.estimate) if obstacle.estimate else ""
+    in_all = f". In all this takes {need}" if need else ""
+    return _OBSTACLES[obstacle.stop].format(
+        failure=failure,
+        query=obstacle.query[:60],
+        need=need,
+        in_all=in_all,
+        limit=obstacle.limit,
+        usd=dollars(obstacle.limit),
+    )
 
 
 def of_gap(gap: Gap, path: str, settings: Settings) -> str:

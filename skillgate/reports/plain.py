@@ -47,20 +47,33 @@ def summary(result: Result) -> str:
     warnings = len(result.findings) - errors
     if result.skills is None:
         return f"{count(result.linted, 'skill')}, {count(errors, 'error')}, {count(warnings, 'warning')}"
+    if result.estimate:
+        from skillgate.reports.costs import of_estimate
+
+        return f"dry run: {of_estimate(result.estimate)}"
     verdicts = Counter(skill.verdict for skill in result.skills)
     parts = [f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict]] or ["no skill changed"]
-    numbers = ((errors, "error"), (warnings, "warning"), (result.agent_runs, "run"))
-    return ", ".join(parts + [count(number, noun) for number, noun in numbers if number])
+    parts += [count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
+    if result.spent and result.spent.runs:
+        from skillgate.reports.costs import of_spent
+
+        parts.append(of_spent(result.spent))
+    return ", ".join(parts)
 
 
 def origin(skill: SkillResult) -> str:
     """Where the figures come from. A replay names its model: a recording is only as good as that."""
     if not skill.model:
         return ""
-    return f"live, {count(skill.runs, 'run')}" if skill.source == "live" else f"replay, {skill.model}"
+    if skill.source != "live":
+        return f"replay, {skill.model}"
+    live = f"live, {count(skill.runs, 'run')}"
+    return f"{live}, drafted cases" if skill.is_drafted else live
 
 
 def is_notable(skill: SkillResult) -> bool:
+    if skill.is_repeat:
+        return False
     return bool(skill.exit_code or skill.notes) or skill.verdict not in (Verdict.UNCHANGED, Verdict.NO_EVALS)
 
 

@@ -9,6 +9,7 @@ from skillgate.judge.result import CaseResult, Figures, Verdict
 
 if TYPE_CHECKING:
     from skillgate.lint.findings import Finding
+    from skillgate.measure.cost import Amount, Estimate
 
 
 class Note(NamedTuple):
@@ -46,6 +47,10 @@ class SkillResult(NamedTuple):
     triggers: Part | None = None
     notes: Sequence[Note] = ()
     coverage_drop: float | None = None
+    # Whether its cases were drafted for this check.
+    is_drafted: bool = False
+    # Whether it waits for a limit that another skill's line reports already.
+    is_repeat: bool = False
 
 
 class Result(NamedTuple):
@@ -53,8 +58,11 @@ class Result(NamedTuple):
     findings: Sequence[Finding] = ()
     # None in the result of `lint`.
     skills: Sequence[SkillResult] | None = None
-    agent_runs: int = 0
+    # None where no skill was looked at.
+    spent: Amount | None = None
     notes: Sequence[Note] = ()
     # For `lint`: how many skills were read, and whether warnings fail.
     linted: int = 0
     strict: bool = False
+    # Only for a dry run.
+    estimate: Estimate | None = None

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from skillgate.lint.findings import RULES
+from skillgate.reports import costs
 from skillgate.reports.alerts import VERDICT_RULES, Alert, alerts
 from skillgate.reports.json_report import dump
 from skillgate.reports.result import Result
@@ -21,11 +22,15 @@ def render(result: Result) -> str:
         }
         for rule in sorted({alert.rule for alert in found})
     ]
-    run = {
+    run: dict[str, Any] = {
         "tool": {"driver": {"name": "skillgate", "rules": rules}},
         "columnKind": "unicodeCodePoints",
         "results": list(map(_result, found)),
     }
+    if result.spent:
+        run["properties"] = costs.data(result.spent)
+    if result.estimate:
+        run["properties"] = {"estimate": costs.estimate_data(result.estimate)}
     return dump({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 

@@ -1,23 +1,40 @@
 """From what a check found to a result in words."""
 
+from collections.abc import Iterator
+
+from skillgate.errors import PASSED
 from skillgate.gate.gaps import gap
 from skillgate.gate.outcome import FAILING, Checked, Outcome
 from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Ground, Judgement
+from skillgate.measure.cost import Estimate
 from skillgate.reports import mends
 from skillgate.reports.notes import notes
 from skillgate.reports.obstacles import of_gap
 from skillgate.reports.reasons import hiding_field, of_losses, reason
 from skillgate.reports.remarks import remarks
-from skillgate.reports.result import Part, Result, SkillResult
+from skillgate.reports.result import Note, Part, Result, SkillResult
 
 _TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "routing", "metadata")
 
 
 def result(checked: Checked) -> Result:
+    if checked.request.dry_run:
+        return _of_dry_run(checked)
     skills = [_skill(outcome, checked) for outcome in checked.outcomes]
-    return Result(checked.exit_code, checked.findings, skills, checked.agent_runs, list(notes(checked)))
+    return Result(checked.exit_code, checked.findings, skills, checked.spent, list(notes(checked)))
+
+
+def _of_dry_run(checked: Checked) -> Result:
+    """It gives no verdict."""
+    from skillgate.reports.limits import of_dry_run
+
+    estimate = checked.estimate or Estimate()
+    found = list(of_dry_run(estimate, checked.changes.settings, checked.absence))
+    if invalid := [outcome.plan.change.after.path for outcome in checked.outcomes if outcome.plan.is_invalid]:
+        found.append(Note(f"A new lint error leaves out {', '.join(invalid)}. To see it:", "skillgate lint"))
+    return Result(PASSED, skills=(), spent=checked.spent, notes=found, estimate=estimate)
 
 
 def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
@@ -26,7 +43,7 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
     triggers = _part(plan.matched, outcome, checked) if plan.matched else None
     headline = _reason(overall, outcome, checked)
     is_by_matcher = overall is plan.matched and bool(overall.cases)
-    drop = _coverage_drop(outcome) if overall.verdict is Verdict.UNMEASURED else None
+    drop = _coverage_drop(outcome) if overall.verdict is Verdict.UNMEASURED and not outcome.is_limited else None
     line, column = skill.position(_field(outcome))
     return SkillResult(
         name=skill.name,
@@ -40,16 +57,31 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
         source="live" if is_by_matcher and plan.runner == MATCHER else _source(outcome),
         model=_model(outcome),
         runs=outcome.live_runs,
-        wording=_wording(outcome),
+        wording=None if outcome.is_limited else _wording(outcome),
         measured=triggers if plan.runner == MATCHER and not plan.unloaded else _measured(outcome, checked),
         triggers=triggers if triggers and triggers.cases else None,
         notes=[
             *remarks(outcome, checked.changes, request, drop),
+            *_of_draft(outcome, checked),
             *mends.of_other_bases(outcome, request),
             *mends.of_verdict(outcome, checked),
         ],
         coverage_drop=drop,
+        is_drafted=outcome.is_on_drafted_cases,
+        is_repeat=outcome.is_limited and outcome is not checked.limited[0],
     )
+
+
+def _of_draft(outcome: Outcome, checked: Checked) -> Iterator[Note]:
+    undrafted = checked.undrafted.get(outcome.plan.change.folder)
+    if not undrafted and not outcome.is_on_drafted_cases:
+        return
+    from skillgate.reports import drafts
+
+    if not undrafted:
+        yield from drafts.of_drafted(outcome, checked)
+    elif not undrafted.obstacle:
+        yield Note(drafts.of_undrafted(undrafted, outcome))
 
 
 def _measured(outcome: Outcome, checked: Checked) -> Part | None:
@@ -76,7 +108,7 @@ def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
     words = reason(judgement, deciding.task)
     if len(plan.change.groups) > 1 and judgement.verdict in FAILING:
         return f"in {deciding.task.group}, {words}"
-    if judgement.ground is not Ground.OBSTACLE or not checked.request.reuses:
+    if judgement.ground is not Ground.OBSTACLE or not checked.request.reuses or outcome.is_limited:
         return words
     return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, checked.changes.settings)}; {words}"
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pty
+import re
 import resource
 import signal
 import subprocess
@@ -241,6 +242,5 @@ def test_progress_reaches_the_terminal_while_a_hook_is_captured(quick):
     watcher.join()
     os.close(screen)
     shown = b"".join(chunks).decode()
-    assert "12/12 runs" in shown
-    assert "left" in shown
+    assert re.search(r"13/1\d runs, [\d,]+ tokens of [\d,]+ tokens, \d:\d\d left, pdf", shown)
     assert "\x1b" not in out

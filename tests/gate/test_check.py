@@ -99,7 +99,7 @@ def test_max_runs_refuses_at_once_or_stops_and_resumes(quick, api):
     quick.describe(DAMAGED)
     done = quick.check("--max-runs", "7")
     assert (done.verdict, api.requests) == ((3, "unmeasured"), [])
-    assert "at least 8 runs" in done.skill["reason"]
+    assert "at least 13 runs" in done.skill["reason"]
 
     stopped = quick.check("--max-runs", "16")
     assert stopped.verdict == (3, "unmeasured")

@@ -67,3 +67,19 @@ def test_it_never_overwrites_and_all_takes_the_rest(bare, api):
     assert bare.run("draft", "--all", "--runner", "openai").code == 0
     assert bare.files().keys() - before.keys() == {SET}
     assert bare.run("draft").code == bare.run("draft", "nowhere").code == 2
+
+
+def test_a_limit_keeps_what_was_written_and_names_the_flag(bare, api):
+    drafts(api, json.dumps(FAIR))
+    bare.describe("Other.", "skills/other").describe("Third.", "skills/third")
+    stopped = bare.run("draft", "--all", "--max-runs", "2", "--format", "json")
+    assert (stopped.code, len(stopped.json["written"]), "--max-runs" in stopped.err) == (3, 2, True)
+    assert bare.run("draft", "--all", "--format", "json").json["written"] == ["skills/third/evals/triggers.json"]
+
+
+def test_it_shows_progress(bare, api, monkeypatch):
+    drafts(api, json.dumps(FAIR))
+    monkeypatch.setattr("skillgate.cli.progress._SECONDS_BETWEEN_LINES", 0)
+    lines = bare.describe("Other.", "skills/other").run("draft", "--all", "--workers", "1").err.splitlines()
+    steps = [(line.split()[1], line.split()[-1]) for line in lines if " left, " in line]
+    assert steps == [("1/2", "other"), ("2/2", "pdf")]

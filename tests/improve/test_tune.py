@@ -50,7 +50,7 @@ def test_it_mends_a_weak_description_without_showing_held_out_queries(folder, ap
     assert folder.read("pdf/SKILL.md") == before
 
     paid = len(api.requests)
-    assert tune(folder, *API, "--write").json == report
+    assert tune(folder, *API, "--write").json["history"] == report["history"]
     assert len(api.requests) == paid
     assert folder.read("pdf/SKILL.md") == before.replace(DAMAGED, f'"{GOOD}: #1"')
 

@@ -26,7 +26,7 @@ def test_hits_are_kept_when_the_second_control_fails(quick, api):
 def test_an_agent_without_tools_is_found_out_long_before_max_runs(quick, api):
     quick.cases({f"{FILL} {number}": True for number in range(100)}).commit()
     api.model = lambda request: word_overlap(request) if len(api.requests) == 1 else Reply("Done.")
-    done = quick.describe(HARMLESS).check()
+    done = quick.describe(HARMLESS).check("--max-runs", "400")
     assert done.verdict == (3, "unmeasured")
     assert "harness" in done.skill["reason"]
     assert done.runs < 50

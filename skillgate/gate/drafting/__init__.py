@@ -1,0 +1,1 @@
+"""Having a model write a skill's cases, for the gate and for `draft`."""

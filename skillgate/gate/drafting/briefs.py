@@ -1,0 +1,64 @@
+"""What the model is told about the skill whose cases it writes."""
+
+from typing import NamedTuple
+
+from skillgate.catalog.catalog import Catalog
+from skillgate.changes.group import Group
+from skillgate.gate.listings import Listings
+from skillgate.measure.digests import digest
+from skillgate.skills.skill import Entry
+
+# Of each label.
+WANTED = 10
+_BODY_CHARACTERS = 6000
+_PROMPT = """\
+An agent decides whether to load a skill from a listing of names and descriptions. Write test queries for \
+this skill:
+
+{entry}
+
+The start of its instructions:
+<skill>
+{body}
+</skill>
+
+The other skills in the listing:
+{siblings}
+
+Write {wanted} queries that should load it and {wanted} that should not.
+- Make them what people really type: some terse, some long, some casual or with a typo, some with file names \
+and background.
+- The first kind must be tasks that need the skill. Do not name the skill or reuse phrases of its description.
+- The second kind must be near misses: they share its words or its field but need something else, such as one \
+of the other skills.
+
+Reply with a JSON list alone: [{{"query": "...", "should_trigger": true}}, ...]"""
+
+
+class Brief(NamedTuple):
+    entry: Entry
+    body: str
+    prompt: str
+
+    @property
+    def key(self) -> str:
+        """The siblings are no part of it, so that their edits leave a draft as it is."""
+        return digest([self.entry.line, self.body])
+
+
+class Briefs:
+    def __init__(self) -> None:
+        self._listings: dict[tuple[Catalog, str], Listings] = {}
+
+    def of(self, catalog: Catalog, folder: str, entry: Entry) -> Brief:
+        text = (catalog.snapshot.read(catalog.files[folder]) or b"").decode("utf-8-sig", errors="replace")
+        body = text[len(catalog.skill(folder).block.text) :].lstrip("-").strip()[:_BODY_CHARACTERS]
+        listings = self._listings_of(catalog, catalog.groups.of(folder)[0])
+        others = (listings.group.member(name).new for name in listings.siblings(entry, ()))
+        siblings = "\n".join(other.line for other in others if other) or "(none)"
+        return Brief(entry, body, _PROMPT.format(entry=entry.line, body=body, siblings=siblings, wanted=WANTED))
+
+    def _listings_of(self, catalog: Catalog, group: str) -> Listings:
+        if (catalog, group) not in self._listings:
+            self._listings[catalog, group] = Listings(Group(group, catalog), most_probes=0)
+        return self._listings[catalog, group]

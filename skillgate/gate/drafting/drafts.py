@@ -1,0 +1,150 @@
+"""The drafted sets of one check: which are in force, which are still to be written, and which were given up."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+
+from skillgate.agents.causes import Cause, NoModel, Reach, failure
+from skillgate.changes.change import Change
+from skillgate.evals.cases import Case
+from skillgate.evals.evalsets import DraftState, EvalSet
+from skillgate.gate.collect import foresee
+from skillgate.gate.drafting import asking, sets
+from skillgate.gate.drafting.briefs import WANTED, Brief, Briefs
+from skillgate.gate.outcome import Outcome, Undrafted
+from skillgate.judge.result import Status
+from skillgate.judge.task import Task
+from skillgate.measure.digests import digest
+from skillgate.measure.obstacle import Blocked, Obstacle, Stop
+from skillgate.measure.source import Source
+
+_SLOT = "cases"
+
+
+class Drafts:
+    """Everything is by the skill's folder."""
+
+    def __init__(self, source: Source) -> None:
+        self.undrafted: dict[str, Undrafted] = {}
+        self._source = source
+        self._writer = Briefs()
+        self._briefs: dict[str, Brief] = {}
+        self._cases: dict[str, tuple[Case, ...]] = {}
+
+    @property
+    def pending(self) -> dict[str, Brief]:
+        settled = self._cases.keys() | self.undrafted.keys()
+        return {folder: brief for folder, brief in self._briefs.items() if folder not in settled}
+
+    @property
+    def eval_sets(self) -> dict[str, EvalSet]:
+        """A draft that is still to be written has stand-ins, so that its runs can be counted."""
+        found = {}
+        for folder, brief in self.pending.items():
+            found[folder] = EvalSet(_stand_ins(brief), draft=DraftState.PENDING)
+        for folder, cases in self._cases.items():
+            found[folder] = EvalSet(cases, (sets.target(folder),), draft=DraftState.WRITTEN)
+        return found
+
+    def take_up(self, change: Change) -> None:
+        """Cases that were drafted from the edit itself would be sure to suit it."""
+        folder = change.folder
+        if folder in self._briefs or folder in self.undrafted:
+            return
+        if obstacle := self._absence():
+            self.undrafted[folder] = Undrafted(obstacle=obstacle)
+            return
+        assert change.before and change.old_entry
+        brief = self._briefs[folder] = self._writer.of(change.origin, change.before.folder, change.old_entry)
+        with contextlib.suppress(sets.Unusable):
+            self._cases[folder] = sets.parse(str(self._source.cache.read(brief.key).get(_SLOT)))
+
+    def _absence(self) -> Obstacle | None:
+        harness = self._source.harness
+        try:
+            harness.start()
+        except NoModel as error:
+            return Obstacle(Stop.AGENT, failure(Cause.NO_AGENT, str(error).removesuffix(".")))
+        except Blocked as blocked:
+            return None if harness.is_dry else blocked.obstacle
+        return None
+
+    def write(self, tasks: Sequence[Task]) -> None:
+        """Those that are pending, if the call can afford them and the runs of these tasks as well."""
+        try:
+            self._afford(tasks)
+            # Mirrors share one draft.
+            distinct = {brief.key: brief for brief in self.pending.values()}
+            for key, draft in asking.ask(distinct, self._source.harness):
+                self._settle(key, draft)
+        except Blocked as blocked:
+            if blocked.obstacle.is_limit or blocked.obstacle.stop is Stop.DRY_RUN:
+                self._source.halt(blocked.obstacle)
+            else:
+                self.undrafted |= dict.fromkeys(self.pending, Undrafted(obstacle=blocked.obstacle))
+
+    def _afford(self, tasks: Sequence[Task]) -> None:
+        need, slots = foresee(tasks, self._source)
+        if stop := self._source.evidence.stop:
+            raise Blocked(stop)
+        briefs = {brief.key: brief for brief in self.pending.values()}.values()
+        optional = {case.query for brief in briefs for case in _stand_ins(brief)[2 * sets.FEWEST :]}
+        spare = sum(len(slot.listings) for slot in slots if slot.query in optional)
+        self._source.afford(need._replace(prompts=tuple(len(brief.prompt) for brief in briefs), spare=spare))
+
+    def _settle(self, key: str, draft: asking.Draft) -> None:
+        for folder, brief in self.pending.items():
+            if brief.key != key:
+                continue
+            if draft.cases:
+                self._keep(folder, draft.cases)
+            else:
+                self.undrafted[folder] = Undrafted(problem=draft.problem)
+
+    def _keep(self, folder: str, cases: tuple[Case, ...]) -> None:
+        self._cases[folder] = cases
+        self._source.cache.add(self._briefs[folder].key, _SLOT, sets.dump(cases))
+
+    def revise(self, outcomes: Mapping[str, Outcome]) -> bool:
+        """Nobody has reviewed a draft, so a fault of its own must not hold a commit up. Whether any was changed."""
+        before = dict(self._cases)
+        for folder, cases in before.items():
+            outcome = outcomes[folder]
+            obstacle = outcome.by_model.obstacle if outcome.by_model else None
+            if _says_nothing(outcome):
+                self._give_up(folder, Undrafted(is_zero=True))
+            elif obstacle and obstacle.came_before_any_run and not obstacle.is_limit:
+                self._give_up(folder, Undrafted(obstacle=obstacle))
+            elif obstacle and _is_declined(obstacle):
+                self._drop(folder, [case for case in cases if case.query != obstacle.query], obstacle)
+        return self._cases != before
+
+    def _drop(self, folder: str, rest: Sequence[Case], obstacle: Obstacle) -> None:
+        if any(case.should_trigger for case in rest):
+            self._keep(folder, tuple(rest))
+        else:
+            self._give_up(folder, Undrafted(obstacle=obstacle))
+
+    def _give_up(self, folder: str, why: Undrafted) -> None:
+        del self._cases[folder]
+        self.undrafted[folder] = why
+
+
+def _stand_ins(brief: Brief) -> tuple[Case, ...]:
+    """Positives and negatives by turns. They are never run."""
+    return tuple(Case(digest([brief.key, number]), number % 2 == 0) for number in range(2 * WANTED))
+
+
+def _says_nothing(outcome: Outcome) -> bool:
+    """A zero counts against a draft, unless pairs have shown that the old description did better."""
+    is_zero = False
+    for _, judgement in outcome.judged(outcome.plan.tasks):
+        if reading := judgement.reading:
+            if any(case.status is Status.LOST and not case.owner for case in reading.cases):
+                return False
+            is_zero = is_zero or reading.baseline_is_zero or judgement.is_zero
+    return is_zero
+
+
+def _is_declined(obstacle: Obstacle) -> bool:
+    """Whether a working API will not answer one query."""
+    return obstacle.stop is Stop.INCONCLUSIVE and bool(obstacle.failure and obstacle.failure.cause.reach is Reach.QUERY)

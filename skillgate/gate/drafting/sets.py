@@ -1,0 +1,70 @@
+"""A drafted set: out of the model's reply, and into a file. Each case says who labelled it."""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+
+from skillgate.evals import evalsets, shapes
+from skillgate.evals.cases import Case
+from skillgate.repo import files
+from skillgate.repo.snapshot import join
+from skillgate.skills.skill import Entry
+
+# Of each label.
+FEWEST, _MOST = 4, 15
+# A query that shares this many words in a row with the description is an echo of it.
+_ECHO = 5
+
+
+class Unusable(Exception):
+    """Its text says what is wrong with the reply."""
+
+
+def target(folder: str) -> str:
+    return join(folder, "evals/triggers.json")
+
+
+def is_taken(root: str, folder: str) -> bool:
+    return os.path.lexists(os.path.join(root, target(folder)))
+
+
+def write(root: str, folder: str, cases: Sequence[Case]) -> None:
+    files.write(files.inside(root, target(folder)), dump(cases).encode())
+
+
+def dump(cases: Sequence[Case]) -> str:
+    items = [{"query": case.query, "should_trigger": case.should_trigger, "source": "model-labelled"} for case in cases]
+    return json.dumps(items, indent=2, ensure_ascii=False) + "\n"
+
+
+def parse(text: str) -> tuple[Case, ...]:
+    listed = re.search(r"\[\s*\{.*\}\s*\]", text, re.DOTALL)
+    if not listed:
+        raise Unusable("it holds no JSON list")
+    file = shapes.read("draft.json", listed[0].encode(errors="replace"), required=True)
+    if file.faults:
+        raise Unusable(file.faults[0].message)
+    return evalsets.combine([(file, [row.case._replace(files=()) for row in file.rows])]).cases
+
+
+def of_reply(reply: str, entry: Entry) -> tuple[Case, ...]:
+    fair = [case for case in parse(reply) if not _gives_away(case.query, entry)]
+    positives = [case for case in fair if case.should_trigger][:_MOST]
+    negatives = [case for case in fair if not case.should_trigger][:_MOST]
+    if min(len(positives), len(negatives)) < FEWEST:
+        counts = f"{len(positives)} positives and {len(negatives)} negatives"
+        raise Unusable(f"only {counts} neither echo nor name the skill")
+    return (*positives, *negatives)
+
+
+def _gives_away(query: str, entry: Entry) -> bool:
+    # A one-word name such as `pdf` is also just a word, and counts only where it is used as a name.
+    name = re.escape(entry.name)
+    as_name = rf"\b{name}\b" if "-" in entry.name else rf"(^|\s)/{name}(\s|$)|\b{name} skill\b"
+    words, described = (re.findall(r"\w+", text.casefold()) for text in (query, entry.text))
+    phrases = (" ".join(words[start : start + _ECHO]) for start in range(len(words) - _ECHO + 1))
+    text = f" {' '.join(described)} "
+    return (
+        bool(re.search(as_name, query, re.IGNORECASE)) or words == described or any(f" {p} " in text for p in phrases)
+    )

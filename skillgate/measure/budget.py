@@ -1,0 +1,46 @@
+"""What one call has spent, and whether its limits leave room for more."""
+
+from skillgate.measure.cost import Amount, Estimate
+from skillgate.measure.meter import Meter
+from skillgate.measure.obstacle import Obstacle, Stop
+from skillgate.settings import Settings
+
+
+class Budget:
+    def __init__(self, settings: Settings) -> None:
+        self.meter = Meter()
+        # Those that were started.
+        self.runs = 0
+        self._max_runs = settings.max_runs
+        self._max_cost = settings.max_cost
+
+    @property
+    def spent(self) -> Amount:
+        return Amount(self.runs, self.meter.total)
+
+    @property
+    def runs_left(self) -> int:
+        return self._max_runs - self.runs
+
+    def limit(self, *, in_flight: int = 0, reserved: int = 0) -> Obstacle | None:
+        """The one that forbids a further run. Those in flight or reserved are taken to cost what the others did."""
+        if self.runs_left <= reserved:
+            return Obstacle(Stop.MAX_RUNS, limit=self._max_runs)
+        usd = self.meter.total.usd
+        if self._max_cost is None or usd is None:
+            return None
+        mean = usd / max(self.runs - in_flight, 1)
+        if usd + (in_flight + reserved) * mean >= self._max_cost:
+            return Obstacle(Stop.MAX_COST, limit=self._max_cost)
+        return None
+
+    def refusal(self, estimate: Estimate, *, can_resume: bool) -> Obstacle | None:
+        """For a call that cannot finish. Dollars are only estimated, so they refuse only what could not resume."""
+        runs, cost = estimate.planned
+        if runs > self._max_runs:
+            return Obstacle(Stop.TOO_MANY_RUNS, limit=self._max_runs, estimate=estimate)
+        if can_resume or self._max_cost is None or cost.usd is None:
+            return None
+        if cost.usd > self._max_cost:
+            return Obstacle(Stop.TOO_COSTLY, limit=self._max_cost, estimate=estimate)
+        return None
