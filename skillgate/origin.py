@@ -1,14 +1,19 @@
-"""Where this copy of skillgate was installed from. The project has no address on a package index."""
+"""Where and how this copy of skillgate was installed. The project has no address on a package index."""
 
 import json
 import os
 import shlex
-from importlib import metadata
+import shutil
+import sys
+from importlib import metadata, util
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 DISTRIBUTION = "skillgate-hook"
+# Each extra is named after the module that it brings.
+_EXTRAS = ("anthropic", "mcp", "openai")
 
 
 class Origin(NamedTuple):
@@ -31,12 +36,32 @@ def origin() -> Origin | None:
 
 
 def install_line(extra: str) -> str:
+    """For the tool that made this environment. Any other `pip` on PATH would install somewhere else."""
     if os.environ.get("PRE_COMMIT"):
         return f"add additional_dependencies: [{extra}] to the hook"
+    home = Path(sys.prefix)
+    if (home / "pipx_metadata.json").exists():
+        return f"pipx inject {shlex.quote(home.name)} {extra}"
+    lead = "" if origin() else "in a clone of skillgate, "
+    if (home / "uv-receipt.toml").exists():
+        # uv takes out whatever the new requirement does not name.
+        extras = [name for name in _EXTRAS if name == extra or util.find_spec(name)]
+        return f"{lead}uv tool install {_requirement(','.join(extras))}"
+    return f"{lead}{_pip_install()} {_requirement(extra)}"
+
+
+def _pip_install() -> str:
+    python = shlex.quote(sys.executable)
+    if util.find_spec("pip"):
+        return f"{python} -m pip install"
+    if shutil.which("uv"):
+        return f"uv pip install --python {python}"
+    return f"{python} -m ensurepip && {python} -m pip install"
+
+
+def _requirement(extras: str) -> str:
     found = origin()
     if found and found.commit:
         address = found.address if "://" in found.address else f"file://{found.address}"
-        return "pip install " + shlex.quote(f"{DISTRIBUTION}[{extra}] @ git+{address}@{found.commit}")
-    if found:
-        return "pip install " + shlex.quote(f"{found.address}[{extra}]")
-    return f"in a clone of skillgate, pip install '.[{extra}]'"
+        return shlex.quote(f"{DISTRIBUTION}[{extras}] @ git+{address}@{found.commit}")
+    return shlex.quote(f"{found.address if found else '.'}[{extras}]")

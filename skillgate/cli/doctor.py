@@ -12,11 +12,12 @@ from skillgate.setup.doctor import examine
 
 @click.command("doctor")
 @options.agent
-def command(**flags: Any) -> int:
+@options.dry_run
+def command(*, dry_run: bool, **flags: Any) -> int:
     """Prove that the harness works, or say why not."""
     codes = []
     with Display() as progress:
-        for check in examine(flags, progress):
+        for check in examine(flags, progress, is_dry=dry_run):
             state = "FAIL" if check.exit_code else "warn" if check.mend else "ok"
             show(inert(f"{state:<5} {check.topic:<11} {check.text}") + "\n")
             if check.mend:

@@ -12,8 +12,9 @@ from skillgate.setup.source import source
     "--repo", metavar="URL", help="Where skillgate's own repository is. Default: where it was installed from."
 )
 @click.option("--rev", metavar="REF", help="The commit or tag of it to pin.")
-def command(*, repo: str | None, rev: str | None) -> None:
-    """Add the hook and a workflow to this repository."""
+@click.option("--git-hook", is_flag=True, help="Install a plain git hook, which does not need pre-commit.")
+def command(*, repo: str | None, rev: str | None, git_hook: bool) -> None:
+    """Add the hook, a workflow and settings to this repository."""
     with Repository() as repository:
-        for line in init(repository, source(repo, rev)):
+        for line in init(repository, source(repo, rev), git_hook=git_hook):
             show(inert(line) + "\n")

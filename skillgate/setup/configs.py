@@ -1,4 +1,4 @@
-"""The texts that `init` writes: the hook's entry among the user's own, and the workflow."""
+"""The texts that `init` writes: the hook's entry and a setting among the user's own, and the workflow."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from skillgate.skills.faults import Unreadable, position
 
 HOOKS_FILE = ".pre-commit-config.yaml"
 WORKFLOW_FILE = ".github/workflows/skillgate.yml"
+DRAFTING = 'on-no-evals = "draft"'
 
 _FETCH = """\
       - name: Fetch skillgate
@@ -71,6 +72,20 @@ def with_hook(text: str, source: Source) -> str:
     else:
         raise SkillgateError(f"repos in {HOOKS_FILE} is not a block list. {by_hand}")
     return head + "".join(indent + line + newline for line in entry) + tail
+
+
+def with_drafting(text: str) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    if text and not text.endswith("\n"):
+        text += newline
+    return text + DRAFTING + newline
+
+
+def pyproject_with_drafting(text: str) -> str:
+    header = re.search(r"^[ \t]*\[ *tool *\. *skillgate *\][^\r\n]*(\r?\n)", text, re.MULTILINE)
+    if not header:
+        raise SkillgateError(f"pyproject.toml has no [tool.skillgate] header. Add {DRAFTING} to its settings by hand.")
+    return text[: header.end()] + DRAFTING + header[1] + text[header.end() :]
 
 
 def workflow(source: Source, branch: str) -> str:

@@ -1,6 +1,5 @@
 """Everything that a check depends on, tried in turn, each with its mend."""
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,17 +10,22 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
 from skillgate.changes.locations import Locations
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
-from skillgate.gate.inventory import State, inventory
+from skillgate.gate.forecast import RUNS_OF_AN_EDIT
+from skillgate.gate.inventory import State, has_unrecorded, inventory
 from skillgate.lint.findings import select
+from skillgate.measure.cache import Cache, in_git
 from skillgate.measure.harness import CONTROL, Harness, Progress
 from skillgate.measure.obstacle import Blocked, Obstacle
+from skillgate.measure.rates import Need, Rates
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import read_disk
+from skillgate.reports import costs
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
 from skillgate.settings import Settings
-from skillgate.setup import configs
+from skillgate.setup import hooks
 from skillgate.skills import skill as skills
+from skillgate.skills.skill import LISTING_BUDGET
 
 
 class Check(NamedTuple):
@@ -39,7 +43,7 @@ _KEYS = {
 }
 
 
-def examine(flags: Mapping[str, Any], progress: Progress) -> Iterator[Check]:
+def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> Iterator[Check]:
     repository = None
     try:
         repository = Repository()
@@ -58,55 +62,64 @@ def examine(flags: Mapping[str, Any], progress: Progress) -> Iterator[Check]:
     if repository:
         yield _hook(repository, catalog)
     yield _skills(catalog)
-    yield from _agent(settings, progress)
+    with_flags = Catalog(catalog.snapshot, settings)
+    cache = Cache(in_git(repository.common_dir) if repository else None, progress.notice)
+    yield from _agent(with_flags, cache, progress, is_dry=is_dry)
     yield from _shadows(catalog)
-    yield from _recordings(Catalog(catalog.snapshot, settings))
+    yield from _recordings(with_flags)
 
 
 def _hook(repository: Repository, catalog: Catalog) -> Check:
-    path = repository.git_path("hooks/pre-commit")
-    script = read_disk(path, None) if os.path.isfile(path) else b""
-    configured = configs.has_hook((catalog.snapshot.read(configs.HOOKS_FILE) or b"").decode(errors="replace"))
-    managed = b"".join(catalog.snapshot.read(name) or b"" for name in (".husky/pre-commit", "lefthook.yml"))
-    if script and (b"skillgate" in script + managed or (configured and b"pre_commit" in script)):
+    if hooks.is_installed(repository, catalog.snapshot):
         return Check("hook", "installed")
-    return Check("hook", "no commit here is checked", "pre-commit install" if configured else "skillgate init")
+    return Check("hook", "no commit here is checked", hooks.how_to_install(catalog.snapshot))
 
 
 def _skills(catalog: Catalog) -> Check:
-    bare = len(catalog.without_evals())
     if not catalog.files:
-        return Check(
-            "skills", f"none found, {len(catalog.found.excluded)} excluded", "Add a SKILL.md, or look at exclude."
-        )
-    return Check(
-        "skills",
-        f"{len(catalog.files)} found, {bare} without an eval set",
-        "skillgate draft --all" if bare else "",
-    )
+        text = f"none found, {len(catalog.found.excluded)} excluded"
+        return Check("skills", text, "Add a SKILL.md, or look at exclude.")
+    bare = catalog.without_evals()
+    text = f"{len(catalog.files)} found, {len(bare)} without an eval set"
+    if bare and catalog.settings.on_no_evals == "draft":
+        return Check("skills", f"{text}; an edit to those is judged on drafted cases")
+    return Check("skills", text, "skillgate draft --all" if any(skill.entry for skill in bare) else "")
 
 
-def _agent(settings: Settings, progress: Progress) -> Iterator[Check]:
+def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) -> Iterator[Check]:
+    settings = catalog.settings
     if settings.runner == "triggers":
         yield Check("agent", "the triggers runner needs none")
         return
     topic = "agent"
-    with Harness(settings._replace(max_runs=2), progress) as harness:
+    with Harness(settings._replace(max_runs=2, max_cost=None), progress) as harness:
         try:
             agent = harness.identify((CONTROL,))
             version = f" {agent.version}" if settings.runner == "claude" else ""
             yield Check("agent", f"{settings.runner}{version}, model {agent.model}")
             topic = "control"
-            # Only a real run proves a login: a made-up key also counts as logged in.
-            harness.control()
+            if not is_dry:
+                # Only a real run proves a login: a made-up key also counts as logged in.
+                agent = agent._replace(answered_by=harness.control().model)
         except Blocked as blocked:
             yield _blocked(topic, blocked.obstacle, settings)
             return
         except SkillgateError as error:
             yield Check(topic, str(error), "Do that, and run doctor again.", error.exit_code)
             return
-    yield Check("login", "accepted")
-    yield Check("control", "the agent loaded the control skill")
+    rates = Rates(settings.runner, agent, cache)
+    if is_dry:
+        yield Check("control", f"not run; it takes {costs.of_estimate(rates.estimate(Need(1, 1)))}")
+    else:
+        yield Check("login", "accepted")
+        yield Check("control", f"the agent loaded the control skill ({costs.of_spent(harness.budget.spent)})")
+    yield _price(catalog, rates)
+
+
+def _price(catalog: Catalog, rates: Rates) -> Check:
+    listing = sum(len(skill.listed.line) for skill in catalog.skills() if skill.listed)
+    runs, cost = rates.estimate(Need(0, RUNS_OF_AN_EDIT, min(listing, LISTING_BUDGET))).expected
+    return Check("price", f"an edit to a skill of 20 cases takes about {runs} runs, for {costs.of_cost(cost)}")
 
 
 def _blocked(topic: str, obstacle: Obstacle, settings: Settings) -> Check:
@@ -163,4 +176,5 @@ def _recordings(catalog: Catalog) -> Iterator[Check]:
     missing = 0
     if catalog.settings.runner != "triggers":
         missing = sum(item.recording is State.NONE and bool(item.evals) for item in items)
-    yield Check("recordings", f"{current} current, {missing} missing", "skillgate record --all" if missing else "")
+    mend = "skillgate record --all" if missing and has_unrecorded(catalog) else ""
+    yield Check("recordings", f"{current} current, {missing} missing", mend)

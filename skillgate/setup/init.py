@@ -3,58 +3,89 @@
 import codecs
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
 from skillgate.catalog.strays import Strays
 from skillgate.errors import SkillgateError
+from skillgate.gate.forecast import RUNS_OF_AN_EDIT
+from skillgate.gate.inventory import has_unrecorded
 from skillgate.repo import files
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import join
+from skillgate.repo.snapshot import Folder, Snapshot, join
+from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
-from skillgate.setup import configs
+from skillgate.setup import configs, hooks
 from skillgate.setup.source import Source
 
 _MOST_NAMED = 10
 
 
-def init(repository: Repository, source: Source) -> Iterator[str]:
-    catalog = whole_project(repository.root)
-    yield _hook(catalog, source)
-    yield _workflow(catalog, source, repository)
+def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[str]:
+    """`git_hook` asks for a plain hook in the place of pre-commit's."""
+    snapshot = whole_project(repository.root).snapshot
+    yield _git_hook(repository, snapshot) if git_hook else _hook(snapshot, source)
+    yield _workflow(snapshot, source, repository)
+    yield from _drafting(snapshot)
     if source.is_local:
         yield f"Note: {source.address} exists on this machine only. For CI, write a git URL in its place."
+    if source.is_unpushed:
+        yield f"Note: {source.address} is not known to have the commit {source.revision[:12]}. Push it there."
+    catalog = whole_project(repository.root)
     yield from _eval_sets(catalog)
-    yield "Next: pre-commit install && skillgate doctor && skillgate record --all"
+    yield from _next_steps(repository, catalog)
 
 
-def _hook(catalog: Catalog, source: Source) -> str:
-    content = catalog.snapshot.read(configs.HOOKS_FILE) or b""
+def _edit(snapshot: Snapshot, path: str, change: Callable[[str], str]) -> None:
+    content = snapshot.read(path) or b""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise SkillgateError(f"{configs.HOOKS_FILE} is not UTF-8 text. Save it as UTF-8.") from error
-    if configs.has_hook(text):
-        return f"{configs.HOOKS_FILE} has the hook already."
+        raise SkillgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
-    files.write(
-        files.inside(catalog.snapshot.root, configs.HOOKS_FILE),
-        mark + configs.with_hook(text, source).encode(),
-    )
+    files.write(files.inside(snapshot.root, path), mark + change(text).encode())
+
+
+def _hook(snapshot: Snapshot, source: Source) -> str:
+    if hooks.is_configured(snapshot):
+        return f"{configs.HOOKS_FILE} has the hook already."
+    _edit(snapshot, configs.HOOKS_FILE, lambda text: configs.with_hook(text, source))
     return f"Added the hook to {configs.HOOKS_FILE}."
 
 
-def _workflow(catalog: Catalog, source: Source, repository: Repository) -> str:
+def _git_hook(repository: Repository, snapshot: Snapshot) -> str:
+    if hooks.is_installed(repository, snapshot):
+        return "Git runs the hook already."
+    return f"Wrote {os.path.relpath(hooks.write_plain(repository))}."
+
+
+def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str:
     folder = os.path.dirname(configs.WORKFLOW_FILE)
-    for path in (join(folder, name) for name in sorted(catalog.snapshot.children(folder))):
-        if path == configs.WORKFLOW_FILE or b"skillgate" in (catalog.snapshot.read(path) or b""):
+    for path in (join(folder, name) for name in sorted(snapshot.children(folder))):
+        if path == configs.WORKFLOW_FILE or b"skillgate" in (snapshot.read(path) or b""):
             return f"{path} is there already, and was left as it is."
     branch = next(iter(repository.default_branches()), "main").removeprefix("origin/")
     files.write(files.inside(repository.root, configs.WORKFLOW_FILE), configs.workflow(source, branch).encode())
     return f"Wrote {configs.WORKFLOW_FILE}."
+
+
+def _drafting(snapshot: Snapshot) -> Iterator[str]:
+    settings = settings_file.load(snapshot)
+    if "on-no-evals" in settings.written or settings.runner == "triggers":
+        return
+    # A skillgate.toml would hide the settings in pyproject.toml.
+    is_in_pyproject = settings.source == "pyproject.toml" and bool(settings.written)
+    path = "pyproject.toml" if is_in_pyproject else "skillgate.toml"
+    try:
+        _edit(snapshot, path, configs.pyproject_with_drafting if is_in_pyproject else configs.with_drafting)
+    except SkillgateError as error:
+        yield f"Note: {error}"
+    else:
+        yield f'Set on-no-evals to "draft" in {path}.'
 
 
 def _eval_sets(catalog: Catalog) -> Iterator[str]:
@@ -68,12 +99,50 @@ def _eval_sets(catalog: Catalog) -> Iterator[str]:
         yield from (f"{stray.path} holds negatives for every skill." for stray in strays if stray.is_shared_negatives)
         catalog = Catalog(catalog.snapshot, wider)
     yield from passed_over(file for files in map(Overlooked(catalog).of, catalog.files) for file in files)
-    bare = [skill.path for skill in catalog.without_evals()]
+    bare = catalog.without_evals()
     if not catalog.files:
         yield "No SKILL.md was found yet."
-    elif bare:
-        more = f" and {len(bare) - _MOST_NAMED} more" if len(bare) > _MOST_NAMED else ""
-        yield f"No eval set, so not gated: {', '.join(bare[:_MOST_NAMED])}{more}. Have a model draft one:"
-        yield f"  skillgate draft {argument(bare[0]) if len(bare) == 1 else '--all'}"
-    else:
+    elif draftable := [skill.path for skill in bare if skill.entry]:
+        yield from _without_evals(draftable, catalog)
+    elif not bare:
         yield "Every skill has an eval set."
+    if blank := [skill.path for skill in catalog.skills() if not skill.entry]:
+        yield f"An agent finds no description in {_named(blank)}. To see why:"
+        yield "  skillgate lint"
+
+
+def _named(paths: list[str]) -> str:
+    named = ", ".join(paths[:_MOST_NAMED])
+    return f"{named} and {len(paths) - _MOST_NAMED} more" if paths[_MOST_NAMED:] else named
+
+
+def _without_evals(bare: list[str], catalog: Catalog) -> Iterator[str]:
+    named = _named(bare)
+    if catalog.settings.on_no_evals == "draft":
+        yield f"No eval set: {named}."
+        yield f"An edit there is judged on cases drafted from the old description, in about {RUNS_OF_AN_EDIT} runs."
+        yield "With an edit at hand, `skillgate check --dry-run` gives its price. To review the cases beforehand:"
+    else:
+        yield f"No eval set, so not gated: {named}. Have a model draft one:"
+    yield f"  skillgate draft {argument(bare[0]) if len(bare) == 1 else '--all'}"
+
+
+def _next_steps(repository: Repository, catalog: Catalog) -> Iterator[str]:
+    """Only those that are still to be taken."""
+    if not hooks.is_installed(repository, Folder(repository.root)):
+        command = hooks.how_to_install(catalog.snapshot)
+        if command == hooks.PLAIN:
+            yield "pre-commit is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"
+        else:
+            yield "Install the hook:"
+        yield f"  {command}"
+    unstaged = repository.work_tree().differences(repository.head_and_index()[1])
+    written = (configs.HOOKS_FILE, configs.WORKFLOW_FILE, catalog.settings.source)
+    if paths := [path for path in written if path in unstaged]:
+        yield "Settings count once they are staged. Commit them:"
+        yield f"  {git_add(paths)}"
+    yield "See that the agent answers, which takes one run:"
+    yield "  skillgate doctor"
+    if has_unrecorded(catalog):
+        yield "Recording the skills that have cases makes later edits cheaper. See what that would cost:"
+        yield "  skillgate record --all --dry-run"

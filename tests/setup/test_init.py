@@ -1,8 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 import yaml
 
+from skillgate.catalog.project import whole_project
 from tests.repo import FILL, GOOD
 
 FLAGS = ("--repo", "https://github.com/owner/skillgate.git", "--rev", "1234567")
@@ -71,3 +73,49 @@ def test_stray_eval_sets_are_proposed_and_bare_skills_named(repo):
         1,
         1,
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("skillgate.toml", ""),
+        ("skillgate.toml", "\ufeff# ours\r\nprobes = 5"),
+        ("pyproject.toml", '[tool.skillgate] # ours\nprobes = 5\n\n[project]\nname = "x"\n'),
+        ("pyproject.toml", '[project]\nname = "x"\ndependencies = ["skillgate-hook"]\n'),
+    ],
+)
+def test_drafting_is_turned_on_and_no_setting_is_lost(repo, name, text):
+    before = whole_project(str(repo.write(name, text).path)).settings
+    repo.run("init", *FLAGS)
+    after = whole_project(str(repo.path)).settings
+    assert (after.on_no_evals, after.probes) == ("draft", before.probes)
+    assert set(text.splitlines()) <= set(repo.read(name).splitlines())
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("skillgate.toml", 'on-no-evals = "warn"'), ("pyproject.toml", "[tool]\nskillgate.probes = 5")]
+)
+def test_a_choice_that_was_made_and_a_layout_that_it_cannot_edit_stay(repo, name, text):
+    assert repo.write(name, text).run("init", *FLAGS).code == 0
+    assert (repo.files().keys(), repo.read(name)) == ({name, CONFIG, WORKFLOW}, text)
+
+
+def test_with_pre_commit_at_hand_that_is_the_advice(repo):
+    assert "  pre-commit install\n" in repo.run("init", *FLAGS).out
+    assert repo.shell("pre-commit", "install").code == 0
+    assert "pre-commit install" not in repo.run("init", *FLAGS).out
+
+
+def test_the_plain_hook_needs_no_path_and_imports_nothing_of_the_repository(repo):
+    assert [repo.run("init", *FLAGS, "--git-hook").code for _ in range(2)] == [0, 0]
+    assert CONFIG not in repo.files()
+    (Path(repo.environment["PATH"]) / "skillgate").unlink()
+    done = repo.write("click.py", "1/0").describe("Cut #here").stage().shell("git", "commit", "-m", "x")
+    assert (done.code, "description-cut" in done.err) == (1, True)
+
+
+def test_a_hook_of_the_users_or_a_shared_folder_of_hooks_is_left_alone(repo):
+    done = repo.write(".git/hooks/pre-commit", "mine").run("init", *FLAGS, "--git-hook")
+    assert (done.code, repo.read(".git/hooks/pre-commit"), "check --staged" in done.err) == (2, "mine", True)
+    repo.git("config", "core.hooksPath", "shared")
+    assert (repo.run("init", *FLAGS, "--git-hook").code, repo.files()) == (2, {})
