@@ -6,10 +6,10 @@ branding:
 
 inputs:
   api-key:
-    description: The runner's API key. With a key it measures; with an empty one it replays recordings.
+    description: The runner's API key, or a Claude OAuth token. With no login it replays recordings.
     default: ""
   mode:
-    description: With a key, "live" takes no recording on trust and "auto" runs only what is not recorded.
+    description: With a login, "live" takes no recording on trust and "auto" runs only what is not recorded.
     default: live
   base:
     description: A branch or commit to compare with, in place of the event's base.
@@ -27,7 +27,10 @@ inputs:
     description: Overrides the model setting.
     default: ""
   max-runs:
-    description: Overrides the max-runs setting.
+    description: Overrides the max-runs setting. With neither, it is 2000.
+    default: ""
+  max-cost:
+    description: Overrides the max-cost setting, in dollars. Where no limit at all is set, it is 100.
     default: ""
   python:
     description: The Python to install with, 3.11 or newer.
@@ -49,6 +52,9 @@ outputs:
   recordings:
     description: A folder of fresh recordings to copy into .skillgate, or empty if there are none.
     value: ${{ steps.check.outputs.recordings }}
+  drafts:
+    description: A folder of drafted eval sets and their recordings to copy over the repository, or empty.
+    value: ${{ steps.check.outputs.drafts }}
 
 runs:
   using: composite
@@ -73,5 +79,6 @@ runs:
         SKILLGATE_RUNNER: ${{ inputs.runner }}
         SKILLGATE_MODEL: ${{ inputs.model }}
         SKILLGATE_MAX_RUNS: ${{ inputs.max-runs }}
+        SKILLGATE_MAX_COST: ${{ inputs.max-cost }}
         SKILLGATE_TOKEN: ${{ inputs.token }}
       run: '"$RUNNER_TEMP/skillgate-venv/bin/python" -I "$GITHUB_ACTION_PATH/hooks/action.py"'

@@ -18,8 +18,13 @@ from skillgate.judge.result import Verdict
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.reports.plain import inert
+from skillgate.skills.skill import TRUE_WORDS
 
 _DEPTHS = (50, 1000)
+_MOST_DOLLARS = 100
+_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
+_OAUTH_TOKEN, _OAUTH_PREFIX = "CLAUDE_CODE_OAUTH_TOKEN", "sk-ant-oat"
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 _REPORTS = {"json": "json", "markdown": "md", "sarif": "sarif", "junit": "xml", "html": "html"}
 
 
@@ -107,18 +112,70 @@ def comparison() -> list[str]:
     return ["--base", base, "--head", "HEAD", *(["--all"] if given("ALL") == "true" else [])]
 
 
+def repository_settings() -> settings.Settings:
+    return settings.load(Folder(os.getcwd()))
+
+
 def runner() -> str:
-    return given("RUNNER") or settings.load(Folder(os.getcwd())).runner
+    return given("RUNNER") or repository_settings().runner
+
+
+def _is_from_a_fork() -> bool:
+    if os.environ.get("GITHUB_EVENT_NAME") != "pull_request":
+        return False
+    request = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"]
+    head, base = ((request[side].get("repo") or {}).get("full_name") for side in ("head", "base"))
+    return head != base
+
+
+def has_login() -> bool:
+    """An API key counts only as an input: one in the job's variables may be there for another step."""
+    if given("KEY") or given("HAS_KEY") == "true":
+        return True
+    has_token = bool(os.environ.get(_OAUTH_TOKEN, "").strip())
+    # A fork's job has the variable that names a cloud, and no credentials for it.
+    has_cloud = any(os.environ.get(name, "").lower() in TRUE_WORDS for name in _CLOUDS) and not _is_from_a_fork()
+    return (has_token or has_cloud) and runner() == "claude"
+
+
+def say_why_it_replays() -> None:
+    unused = [name for name in (*_KEYS, _OAUTH_TOKEN, *_CLOUDS) if os.environ.get(name)]
+    text = "There is no login, so the committed recordings are replayed."
+    if unused:
+        rule = "Pass a key as the api-key input. A token or a cloud serves the claude runner only, and no fork."
+        text = f"::warning title=skillgate::{text} {unused[0]} is not used. {rule}"
+    print(text, file=sys.stderr, flush=True)
 
 
 def environment() -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name not in ("SKILLGATE_TOKEN", "SKILLGATE_KEY")}
-    if key := given("KEY"):
+    variables["SKILLGATE_ACTION"] = "1"
+    key = given("KEY")
+    if key.startswith(_OAUTH_PREFIX):
+        if runner() != "claude":
+            raise SkillgateError(f"api-key holds a Claude OAuth token, which the {runner()} runner cannot use.")
+        variables[_OAUTH_TOKEN] = key
+    elif key:
         # By the workflow's choice alone: a pull request's settings must not send a key to another company.
         variables["OPENAI_API_KEY" if given("RUNNER") == "openai" else "ANTHROPIC_API_KEY"] = key
-        if program := shutil.which("claude", path=Path(sysconfig.get_path("purelib"), "claude_agent_sdk/_bundled")):
-            variables.setdefault("SKILLGATE_CLAUDE", program)
+    if not key or key.startswith(_OAUTH_PREFIX):
+        # Claude Code would prefer it to the token.
+        variables.pop("ANTHROPIC_API_KEY", None)
+    if program := shutil.which("claude", path=Path(sysconfig.get_path("purelib"), "claude_agent_sdk/_bundled")):
+        variables.setdefault("SKILLGATE_CLAUDE", program)
     return variables
+
+
+def limits() -> dict[str, str]:
+    """A job cannot resume, so what is set nowhere gets a default under which ten edited skills get a verdict."""
+    chosen = {"max-runs": given("MAX_RUNS"), "max-cost": given("MAX_COST")}
+    written = repository_settings().written
+    unset = [name for name, value in chosen.items() if not value and name not in written]
+    if "max-runs" in unset:
+        chosen["max-runs"] = str(settings.SPENDING_LIMIT)
+    if len(unset) == len(chosen):
+        chosen["max-cost"] = str(_MOST_DOLLARS)
+    return chosen
 
 
 def append(variable: str, text: str) -> None:
@@ -130,7 +187,10 @@ def check() -> int:
     folder = Path(tempfile.mkdtemp(prefix="skillgate-", dir=os.environ["RUNNER_TEMP"]))
     reports, recordings = folder / "reports", folder / "recordings"
     recordings.mkdir()
-    mode = (given("MODE") or "live") if given("KEY") else "replay"
+    mode = given("MODE") or "live"
+    if not has_login():
+        mode = "replay"
+        say_why_it_replays()
     command = [
         sys.executable,
         "-I",
@@ -143,8 +203,8 @@ def check() -> int:
     ]
     command += [f"--report={name}:{reports / f'skillgate.{suffix}'}" for name, suffix in _REPORTS.items()]
     command += [f"--record-to={recordings}"] if mode != "replay" else []
-    for name in ("RUNNER", "MODEL", "SHARD", "MAX_RUNS"):
-        command += [f"--{name.lower().replace('_', '-')}={given(name)}"] if given(name) else []
+    options = {"runner": given("RUNNER"), "model": given("MODEL"), "shard": given("SHARD"), **limits()}
+    command += [f"--{name}={value}" for name, value in options.items() if value]
     code = subprocess.run(command, env=environment(), stdin=subprocess.DEVNULL).returncode
     if not (reports / "skillgate.json").exists():
         raise SkillgateError("the check did not finish. The log says why.")
@@ -156,6 +216,7 @@ def check() -> int:
         "verdict": max(verdicts, key=lambda verdict: verdict.weight, default=Verdict.UNCHANGED),
         "reports": reports,
         "recordings": recordings / ".skillgate" if any(recordings.iterdir()) else "",
+        "drafts": recordings if any(skill["drafted"] for skill in result["skills"]) else "",
     }
     append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
     append("GITHUB_STEP_SUMMARY", (reports / "skillgate.md").read_text(encoding="utf-8"))
@@ -165,7 +226,7 @@ def check() -> int:
 def main() -> int:
     try:
         if sys.argv[1:] == ["runner"]:
-            print(runner())
+            print(runner() if has_login() else "")
             return 0
         return check()
     except SkillgateError as error:

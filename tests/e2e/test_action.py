@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,14 +12,16 @@ import yaml
 
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
-from tests import tools
+from tests import drafts, tools, topics
 from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, SIGN, Repo
+from tests.topics import description
 
 pytestmark = pytest.mark.xdist_group("action")
 
 ACTION = yaml.safe_load((tools.ROOT / "action.yml").read_bytes())
 INSTALL, CHECK = ACTION["runs"]["steps"]
 ZEROS = "0" * 40
+TOKEN = "sk-ant-oat01-dummy-token-for-the-scripted-api"
 
 
 class Runner:
@@ -44,7 +47,7 @@ class Runner:
         command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
         return subprocess.run(command, cwd=workspace, env=environment, capture_output=True, text=True)
 
-    def job(self, remote, event, payload, commit, *, url=None, **inputs):
+    def job(self, remote, event, payload, commit, *, url=None, variables=(), **inputs):
         """A checkout as actions/checkout makes it by default, then the check step."""
         scratch = next(path for n in range(99) if not (path := remote.path.with_name(f"job{n}")).exists())
         workspace = Repo.create(scratch / "workspace")
@@ -59,6 +62,7 @@ class Runner:
             "GITHUB_OUTPUT": str(scratch / "output"),
             "GITHUB_STEP_SUMMARY": str(scratch / "summary"),
             **({"ANTHROPIC_BASE_URL": url} if url else {}),
+            **dict(variables),
         }
         done = self.step(CHECK, workspace.path, {"api-key": sandbox.DUMMY_KEY if url else "", **inputs}, variables)
         assert "Traceback" not in done.stderr
@@ -74,8 +78,11 @@ def runner(tmp_path_factory):
     runner = Runner(tmp_path_factory.mktemp("runner"))
     # A pull request could bring modules of these names.
     workspace = Repo(runner.folder / "workspace").write("venv.py", "1/0").write("pip.py", "1/0")
-    done = runner.step(INSTALL, workspace.path, {"api-key": sandbox.DUMMY_KEY, "python": sys.executable})
+    # A login in the job's variables has to bring the agent, as a key does.
+    done = runner.step(INSTALL, workspace.path, {"python": sys.executable}, {"CLAUDE_CODE_OAUTH_TOKEN": TOKEN})
     assert done.returncode == 0, done.stderr
+    inputs = {"api-key": sandbox.DUMMY_KEY, "runner": "anthropic", "python": sys.executable}
+    assert runner.step(INSTALL, workspace.path, inputs).returncode == 0
     return runner
 
 
@@ -183,6 +190,124 @@ def test_inputs_are_never_shell(runner, history, tmp_path):
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
 
 
+def logins(url):
+    """Each with the Action's inputs, the job's variables, and what its requests' path and key begin with."""
+    api = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy-key-for-another-step"}
+    bedrock = {
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "ANTHROPIC_BEDROCK_BASE_URL": url,
+        "AWS_ENDPOINT_URL": url,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "dummy-id",
+        "AWS_SECRET_ACCESS_KEY": "dummy-secret",
+    }
+    vertex = {
+        "CLAUDE_CODE_USE_VERTEX": "1",
+        "ANTHROPIC_VERTEX_BASE_URL": url,
+        "CLAUDE_CODE_SKIP_VERTEX_AUTH": "1",
+        "ANTHROPIC_VERTEX_PROJECT_ID": "dummy",
+        "CLOUD_ML_REGION": "global",
+    }
+    return {
+        "token as api-key": ({"api-key": TOKEN}, api, "/v1/messages", f"Bearer {TOKEN}"),
+        "token as a variable": ({}, api | {"CLAUDE_CODE_OAUTH_TOKEN": TOKEN}, "/v1/messages", f"Bearer {TOKEN}"),
+        "bedrock": ({}, bedrock, "/model/", "AWS4-HMAC-SHA256 Credential=dummy-id/"),
+        "vertex": ({}, vertex, "/projects/dummy/", ""),
+    }
+
+
+@pytest.mark.parametrize("name", logins(""))
+def test_other_logins_measure(runner, history, api, name):
+    inputs, variables, path, key = logins(api.url)[name]
+    done = runner.job(history[0], *event("pull request", "unrecorded", history[1]), variables=variables, **inputs)
+    assert done.outputs["verdict"] == "pass", done.stdout
+    assert all(request.path.startswith(path) and (request.key or "").startswith(key) for request in api.requests)
+    assert re.search(r"runs, \$", done.summary)
+    assert TOKEN not in done.stdout + done.stderr
+
+
+def test_a_login_that_is_not_used_is_named(runner, history, api):
+    name, payload, commit = event("pull request", "harmless", history[1])
+    payload["pull_request"]["head"]["repo"] = {"full_name": "fork/skills"}
+    for variables in (logins(api.url)["bedrock"][1], logins(api.url)["token as api-key"][1]):
+        done = runner.job(history[0], name, payload, commit, variables=variables)
+        assert (done.returncode, done.stderr.startswith("::warning"), api.requests) == (0, True, [])
+
+
+def test_a_token_never_goes_to_an_api_runner(runner, history, api):
+    inputs = {"api-key": TOKEN, "runner": "anthropic", "model": "scripted"}
+    done = runner.job(history[0], *event("push", "harmless", history[1]), url=api.url, **inputs)
+    assert (done.returncode, "OAuth token" in done.stderr, api.requests) == (2, True, [])
+
+
+def catalog(repo, number, *, edited=0):
+    """Skills of 20 cases. Of those that are edited, every second one loses a query."""
+    for index in range(number):
+        about = [f"t{index}x{case}" for case in range(10)]
+        text = description(*about[index % 2 :], "quickly") if index < edited else description(*about)
+        repo.skill(text, f"skills/s{index}", topics.cases(*about, negatives=[f"n{topic}" for topic in about]))
+    return repo.commit().git("rev-parse", "HEAD")
+
+
+def push(before):
+    return "push", {"ref": "refs/heads/main", "before": before}
+
+
+@pytest.fixture
+def remote(repo, api):
+    api.model = drafts.model()
+    return repo.configure(f'runner = "anthropic"\nmodel = "{drafts.PRICED}"')
+
+
+def test_with_the_defaults_ten_edited_skills_get_a_verdict_at_a_stated_cost(runner, remote, api):
+    before = catalog(remote, 14)
+    done = runner.job(remote, *push(before), catalog(remote, 14, edited=10), url=api.url)
+    assert re.search(r"5 regression, 5 pass, [\d,]+ runs, \$", done.summary)
+    assert re.search(r"measuring: .* for \$.*; max-runs is 2000, and max-cost \$100", done.stderr)
+
+
+@pytest.mark.parametrize(("mode", "advice"), [("live", "count with mode: auto"), ("auto", "commit the recordings:")])
+def test_a_first_push_of_200_skills_stops_before_it_spends(runner, remote, api, mode, advice):
+    done = runner.job(remote, *push(ZEROS), catalog(remote, 200), url=api.url, mode=mode)
+    assert (done.returncode, api.requests, advice in done.stdout) == (3, [], True)
+    assert re.search(r"set max-runs: \d+ and max-cost: \d+ in the step's inputs", done.stdout)
+    assert len([line for line in done.stdout.splitlines() if "warning" not in line]) <= 6
+
+
+@pytest.mark.parametrize(
+    ("setting", "inputs", "words"),
+    [
+        ("max-runs = 20", {}, "max-runs is 20"),
+        ("max-runs = 2000", {"max-runs": "21"}, "max-runs is 21"),
+        ("max-cost = 0.01", {"mode": "auto"}, "max-cost is $0.01"),
+        ("max-cost = 50", {"max-cost": "0.02"}, "max-cost is $0.02"),
+    ],
+)
+def test_an_input_wins_over_a_setting_and_a_setting_over_the_default(runner, remote, api, setting, inputs, words):
+    before = catalog(remote.configure(setting), 1)
+    done = runner.job(remote, *push(before), catalog(remote, 1, edited=1), url=api.url, **inputs)
+    assert (done.returncode, words in done.stdout, api.requests) == (3, True, [])
+
+
+def test_drafted_sets_are_handed_on(runner, remote, api):
+    before = remote.configure('on-no-evals = "draft"').describe(description("a", "b")).commit().git("rev-parse", "HEAD")
+    after = remote.describe(description("a")).commit().git("rev-parse", "HEAD")
+    done = runner.job(remote, *push(before), after, url=api.url)
+    shutil.copytree(done.outputs["drafts"], remote.path, dirs_exist_ok=True)
+    assert (done.returncode, remote.check("--base", before).verdict) == (1, (1, "regression"))
+
+
+def test_the_recording_workflows_patches_add_up(remote, api, tmp_path):
+    [job] = yaml.safe_load((tools.ROOT / "docs/examples/github-record.yml").read_bytes())["jobs"].values()
+    catalog(remote, 5)
+    for shard in job["strategy"]["matrix"]["shard"]:
+        checkout = remote.clone().connect(api).using(SHARD=f"{shard}/4", PATCH=str(tmp_path / f"{shard}.patch"))
+        assert [checkout.shell("bash", "-ec", step["run"]).code for step in job["steps"][2:4]] == [0, 0]
+    remote.git("apply", "--allow-empty", *tmp_path.glob("*.patch"))
+    assert {skill["recording"] for skill in remote.listed().values()} == {"current"}
+
+
 @pytest.fixture
 def workflows(repo):
     """Both kinds that `init` writes, and those in the docs."""
@@ -192,7 +317,7 @@ def workflows(repo):
         repo.write(f".github/workflows/{name}.yml", other.read(".github/workflows/skillgate.yml"))
     for file in (tools.ROOT / "docs/examples").glob("github-*.yml"):
         repo.write(f".github/workflows/{file.name}", file.read_text().replace("@COMMIT", "@" + "a1" * 20))
-    assert len(repo.files()) == 4
+    assert len(repo.files()) == 5
     return repo
 
 
