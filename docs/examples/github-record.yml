@@ -17,10 +17,13 @@ jobs:
         with:
           persist-credentials: false
       - name: Install skillgate and Claude Code
+        env:
+          TOOLS: ${{ runner.temp }}/tools
         run: |
-          pipx install "git+https://github.com/OWNER/skillgate@COMMIT"
-          pipx inject skillgate-hook claude-agent-sdk==0.2.205
-          find "$(pipx environment --value PIPX_LOCAL_VENVS)/skillgate-hook" -type d -name _bundled >>"$GITHUB_PATH"
+          python3 -I -m venv "$TOOLS"
+          "$TOOLS/bin/pip" install "git+https://github.com/OWNER/skillgate@COMMIT"
+          "$TOOLS/bin/pip" install --no-deps claude-agent-sdk==0.2.205
+          printf '%s\n' "$TOOLS/bin" "$TOOLS"/lib/*/site-packages/claude_agent_sdk/_bundled >>"$GITHUB_PATH"
       - name: Record one share of the skills
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

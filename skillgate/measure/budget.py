@@ -26,9 +26,9 @@ class Budget:
         """The one that forbids a further run. Those in flight or reserved are taken to cost what the others did."""
         if self.runs_left <= reserved:
             return Obstacle(Stop.MAX_RUNS, limit=self._max_runs)
-        usd = self.meter.total.usd
-        if self._max_cost is None or usd is None:
+        if self._max_cost is None:
             return None
+        usd = self.meter.priced_usd
         mean = usd / max(self.runs - in_flight, 1)
         if usd + (in_flight + reserved) * mean >= self._max_cost:
             return Obstacle(Stop.MAX_COST, limit=self._max_cost)

@@ -11,6 +11,7 @@ class Meter:
         self._unread: deque[Tokens] = deque()
         self._total = Cost()
         self._lap = Cost()
+        self._priced_usd = 0.0
 
     def add(self, tokens: Tokens) -> None:
         """From any thread."""
@@ -20,6 +21,12 @@ class Meter:
     def total(self) -> Cost:
         self._read()
         return self._total
+
+    @property
+    def priced_usd(self) -> float:
+        """Of the replies that have a price. One that has none must not lift max-cost from the others."""
+        self._read()
+        return self._priced_usd
 
     def lap(self) -> Cost:
         """What was added since the last lap."""
@@ -36,3 +43,4 @@ class Meter:
             cost = cost_of(self._unread.popleft())
             self._total = self._total.plus(cost)
             self._lap = self._lap.plus(cost)
+            self._priced_usd += cost.usd or 0

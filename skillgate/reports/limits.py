@@ -42,7 +42,7 @@ def with_the_mend(obstacle: Obstacle, settings: Settings) -> str:
 def notes(checked: Checked) -> Iterator[Note]:
     settings, request = checked.changes.settings, checked.request
     if settings.max_cost is not None and checked.spent.cost.usd is None:
-        yield Note("Warning: max-cost did not apply, as no price is known for the model. Only max-runs did.")
+        yield Note("Warning: max-cost did not apply to the runs for which no price is known. Only max-runs did.")
     if not checked.limited:
         return
     obstacle = checked.limited[0].overall.obstacle

@@ -1,6 +1,7 @@
 """max-runs and max-cost: refusing at once, stopping, resuming, and the ways through."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -85,6 +86,13 @@ def test_max_cost_stops_within_the_runs_in_flight_and_the_next_calls_resume(edit
     dearest_run = 0.001
     assert max(call.json["cost"]["usd"] for call in calls) <= limit + dearest_run
     assert sum(call.runs for call in calls) <= whole.runs + 3 * len(calls)
+
+
+def test_one_reply_with_no_price_does_not_lift_max_cost(edited, api):
+    choose = api.model
+    api.model = lambda request: replace(choose(request), model="unknown" if len(api.requests) == 2 else None)
+    done = edited.check("--max-cost", "0.002", "--workers", "1")
+    assert (done.code, done.json["cost"]["usd"], "max-cost" in done.json["skills"][0]["reason"]) == (3, None, True)
 
 
 def test_a_call_that_cannot_resume_is_refused_on_its_estimate(edited, api):
