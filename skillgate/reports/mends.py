@@ -62,7 +62,7 @@ def of_verdict(outcome: Outcome, checked: Checked) -> Iterator[Note]:
         yield Note("Reword it for today's agent, or take today's figures as they are:", command)
     elif overall.verdict is Verdict.UNMEASURED and overall.obstacle:
         yield from _of_unmeasured(outcome, checked)
-    elif not request.save and not plan.is_invalid and plan.runner != MATCHER and not plan.change.evals.draft:
+    elif not request.save and not plan.is_invalid and plan.runner != MATCHER and not outcome.is_on_drafted_cases:
         yield from _for_replay(outcome, checked)
 
 
