@@ -10,7 +10,6 @@ import click
 from skillgate.cli import options
 from skillgate.cli.output import report, say
 from skillgate.cli.progress import Display
-from skillgate.errors import PASSED
 from skillgate.improve.evaluate import Subject
 from skillgate.measure import cache
 from skillgate.measure.cost import Estimate
@@ -19,7 +18,6 @@ from skillgate.measure.source import Source
 from skillgate.repo.git import Repository
 from skillgate.reports import costs
 from skillgate.reports.limits import of_dry_run
-from skillgate.reports.result import Result
 from skillgate.settings import SPENDING_LIMIT, Settings
 
 run_eval_options = options.together(
@@ -66,8 +64,7 @@ def source(subject: Subject, flags: dict[str, Any], *, cached: bool, is_dry: boo
 
 
 def show_estimate(estimate: Estimate, harness: Harness, form: str = "json") -> None:
-    found = list(of_dry_run(estimate, harness.settings, harness.absence))
-    report(Result(PASSED, skills=(), notes=found, estimate=estimate), form)
+    report(of_dry_run(estimate, harness.settings, harness.absence), form)
 
 
 def say_spent(harness: Harness) -> None:

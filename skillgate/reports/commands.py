@@ -12,7 +12,7 @@ from skillgate.reports.plain import argument
 
 
 def of_agent(flags: Mapping[str, Any]) -> list[str]:
-    return [f"--{name} {shlex.quote(flags[name])}" for name in ("runner", "model") if flags.get(name)]
+    return of_values({name: flags.get(name) for name in ("runner", "model")})
 
 
 def git_add(paths: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from skillgate.measure.cost import Amount, Cost, Estimate
+from skillgate.reports.plain import count
 
 
 def dollars(usd: float) -> str:
@@ -15,12 +16,9 @@ def of_cost(cost: Cost) -> str:
     return f"{cost.tokens:,} tokens" if cost.usd is None else dollars(cost.usd)
 
 
-def of_runs(number: int) -> str:
-    return "1 run" if number == 1 else f"{number:,} runs"
-
-
 def of_spent(spent: Amount) -> str:
-    return f"{of_runs(spent.runs)}, {of_cost(spent.cost)}" if spent.cost.tokens else of_runs(spent.runs)
+    runs = count(spent.runs, "run")
+    return f"{runs}, {of_cost(spent.cost)}" if spent.cost.tokens else runs
 
 
 def of_estimate(estimate: Estimate) -> str:
@@ -28,8 +26,8 @@ def of_estimate(estimate: Estimate) -> str:
     if not expected.runs:
         return "no run is needed"
     if expected.runs == estimate.least_runs:
-        return f"{of_runs(expected.runs)}, for about {of_cost(expected.cost)}"
-    return f"at least {of_runs(estimate.least_runs)}, and about {expected.runs:,} for {of_cost(expected.cost)}"
+        return f"{count(expected.runs, 'run')}, for about {of_cost(expected.cost)}"
+    return f"at least {count(estimate.least_runs, 'run')}, and about {expected.runs:,} for {of_cost(expected.cost)}"
 
 
 def of_plan(estimate: Estimate) -> str:

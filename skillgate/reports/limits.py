@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 
+from skillgate.errors import PASSED
 from skillgate.gate.outcome import Checked
 from skillgate.gate.request import Mode
 from skillgate.measure.cost import Estimate
 from skillgate.measure.obstacle import Obstacle
 from skillgate.reports import commands, costs
 from skillgate.reports.obstacles import of_obstacle
-from skillgate.reports.result import Note
+from skillgate.reports.result import Note, Result
 from skillgate.settings import SPENDING_LIMIT, Settings
 
 # The estimate is for a change that passes. Proving a loss takes about twice that, and more for a single skill.
@@ -91,7 +92,12 @@ def _record_instead(checked: Checked, estimate: Estimate) -> Note:
     return Note(f"{text}:", " ".join(["skillgate record", *options]))
 
 
-def of_dry_run(estimate: Estimate, settings: Settings, absence: Obstacle | None) -> Iterator[Note]:
+def of_dry_run(estimate: Estimate, settings: Settings, absence: Obstacle | None, *more: Note) -> Result:
+    """It gives no verdict."""
+    return Result(PASSED, skills=(), notes=[*_of_estimate(estimate, settings, absence), *more], estimate=estimate)
+
+
+def _of_estimate(estimate: Estimate, settings: Settings, absence: Obstacle | None) -> Iterator[Note]:
     """What the figures rest on, and whether the limits allow them."""
     runs, cost = estimate.expected
     if not runs:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from skillgate.errors import PASSED
 from skillgate.gate.gaps import gap
 from skillgate.gate.outcome import FAILING, Checked, Outcome
 from skillgate.gate.plan import MATCHER
@@ -27,14 +26,12 @@ def result(checked: Checked) -> Result:
 
 
 def _of_dry_run(checked: Checked) -> Result:
-    """It gives no verdict."""
     from skillgate.reports.limits import of_dry_run
 
-    estimate = checked.estimate or Estimate()
-    found = list(of_dry_run(estimate, checked.changes.settings, checked.absence))
+    found = []
     if invalid := [outcome.plan.change.after.path for outcome in checked.outcomes if outcome.plan.is_invalid]:
         found.append(Note(f"A new lint error leaves out {', '.join(invalid)}. To see it:", "skillgate lint"))
-    return Result(PASSED, skills=(), spent=checked.spent, notes=found, estimate=estimate)
+    return of_dry_run(checked.estimate or Estimate(), checked.changes.settings, checked.absence, *found)
 
 
 def _skill(outcome: Outcome, checked: Checked) -> SkillResult:

@@ -15,7 +15,7 @@ from skillgate.gate.forecast import RUNS_OF_AN_EDIT
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.repo import files
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import Folder, Snapshot, join
+from skillgate.repo.snapshot import Snapshot, join
 from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
@@ -129,7 +129,7 @@ def _without_evals(bare: list[str], catalog: Catalog) -> Iterator[str]:
 
 def _next_steps(repository: Repository, catalog: Catalog) -> Iterator[str]:
     """Only those that are still to be taken."""
-    if not hooks.is_installed(repository, Folder(repository.root)):
+    if not hooks.is_installed(repository, catalog.snapshot):
         command = hooks.how_to_install(catalog.snapshot)
         if command == hooks.PLAIN:
             yield "pre-commit is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"

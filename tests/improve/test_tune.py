@@ -50,7 +50,8 @@ def test_it_mends_a_weak_description_without_showing_held_out_queries(folder, ap
     assert folder.read("pdf/SKILL.md") == before
 
     paid = len(api.requests)
-    assert tune(folder, *API, "--write").json["history"] == report["history"]
+    free = {"agent_runs": 0, "cost": {"input_tokens": 0, "output_tokens": 0, "usd": 0}}
+    assert tune(folder, *API, "--write").json == report | free
     assert len(api.requests) == paid
     assert folder.read("pdf/SKILL.md") == before.replace(DAMAGED, f'"{GOOD}: #1"')
 

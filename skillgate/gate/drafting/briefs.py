@@ -37,13 +37,9 @@ Reply with a JSON list alone: [{{"query": "...", "should_trigger": true}}, ...]"
 
 class Brief(NamedTuple):
     entry: Entry
-    body: str
+    # Of the entry and the body. The siblings are no part of it, so that their edits leave a draft as it is.
+    key: str
     prompt: str
-
-    @property
-    def key(self) -> str:
-        """The siblings are no part of it, so that their edits leave a draft as it is."""
-        return digest([self.entry.line, self.body])
 
 
 class Briefs:
@@ -56,7 +52,8 @@ class Briefs:
         listings = self._listings_of(catalog, catalog.groups.of(folder)[0])
         others = (listings.group.member(name).new for name in listings.siblings(entry, ()))
         siblings = "\n".join(other.line for other in others if other) or "(none)"
-        return Brief(entry, body, _PROMPT.format(entry=entry.line, body=body, siblings=siblings, wanted=WANTED))
+        prompt = _PROMPT.format(entry=entry.line, body=body, siblings=siblings, wanted=WANTED)
+        return Brief(entry, digest([entry.line, body]), prompt)
 
     def _listings_of(self, catalog: Catalog, group: str) -> Listings:
         if (catalog, group) not in self._listings:

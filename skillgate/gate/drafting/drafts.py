@@ -1,7 +1,7 @@
 """The drafted sets of one check: which are in force, which are still to be written, and which were given up."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from skillgate.agents.causes import Cause, NoModel, Reach, failure
 from skillgate.changes.change import Change
@@ -70,10 +70,10 @@ class Drafts:
 
     def write(self, tasks: Sequence[Task]) -> None:
         """Those that are pending, if the call can afford them and the runs of these tasks as well."""
+        # Mirrors share one draft.
+        distinct = {brief.key: brief for brief in self.pending.values()}
         try:
-            self._afford(tasks)
-            # Mirrors share one draft.
-            distinct = {brief.key: brief for brief in self.pending.values()}
+            self._afford(tasks, distinct.values())
             for key, draft in asking.ask(distinct, self._source.harness):
                 self._settle(key, draft)
         except Blocked as blocked:
@@ -82,11 +82,10 @@ class Drafts:
             else:
                 self.undrafted |= dict.fromkeys(self.pending, Undrafted(obstacle=blocked.obstacle))
 
-    def _afford(self, tasks: Sequence[Task]) -> None:
+    def _afford(self, tasks: Sequence[Task], briefs: Collection[Brief]) -> None:
         need, slots = foresee(tasks, self._source)
         if stop := self._source.evidence.stop:
             raise Blocked(stop)
-        briefs = {brief.key: brief for brief in self.pending.values()}.values()
         optional = {case.query for brief in briefs for case in _stand_ins(brief)[2 * sets.FEWEST :]}
         spare = sum(len(slot.listings) for slot in slots if slot.query in optional)
         self._source.afford(need._replace(prompts=tuple(len(brief.prompt) for brief in briefs), spare=spare))
