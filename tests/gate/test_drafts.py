@@ -241,3 +241,17 @@ def test_record_to_leaves_the_set_beside_the_recordings(drafting, tmp_path):
     drafting.check("--record-to", tmp_path / "out")
     assert drafting.files() == before
     assert (tmp_path / "out" / SET).exists()
+
+
+def test_one_passing_fault_of_the_api_lets_no_edit_through(drafting, api):
+    faults, working = iter([Reply(status=400)]), api.model
+    api.model = lambda request: next(faults, None) or working(request)
+    drafting.describe(DAMAGED).describe(description("letters", "memos"), "skills/docx")
+    assert drafting.check("--workers", "1").verdicts == {"skills/docx": "pass", "skills/pdf": "regression"}
+
+
+def test_an_api_that_stays_down_is_not_asked_for_every_draft(drafting, api):
+    api.model = lambda request: Reply(status=400)
+    drafting.describe(DAMAGED).describe(description("letters", "memos"), "skills/docx")
+    done = drafting.check("--workers", "1")
+    assert (done.code, set(done.verdicts.values()), len(api.requests)) == (0, {"no-evals"}, 2)

@@ -46,8 +46,10 @@ def ask(briefs: Mapping[str, Brief], harness: Harness) -> Iterator[tuple[str, Dr
         job, reply = workers.next_finished()
         harness.advance(briefs[job.key].entry.name, in_flight=workers.busy)
         if isinstance(reply, Failure) and reply.cause.reach is not Reach.QUERY:
-            outage = Obstacle(Stop.AGENT, reply)
-            waiting.append(job)
+            if not reply.cause.worth_retrying or job.attempt >= _ATTEMPTS:
+                outage = Obstacle(Stop.AGENT, reply)
+            # It goes first, so that an outage shows before every other draft has been tried.
+            waiting.appendleft(job._replace(attempt=job.attempt + 1))
             continue
         draft = _read(reply, briefs[job.key])
         if draft.problem and job.attempt < _ATTEMPTS:
