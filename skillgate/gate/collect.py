@@ -15,7 +15,9 @@ def collect(tasks: Sequence[Task], source: Source) -> Evidence:
     while wanted := next_runs(tasks, source.evidence):
         if not source.reuse(wanted, listings):
             need, slots = forecast(tasks, source)
-            source.spend({slot: slots[slot].name for slot in wanted}, listings, need)
+            # A task that follows another can be due now, and yet not be in the forecast.
+            skills = {slot: slots[slot].name if slot in slots else "" for slot in wanted}
+            source.spend(skills, listings, need)
     source.confirm()
     if source.lacks_the_need:
         source.state_the_need(forecast(tasks, source).need)
