@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
-.PHONY: demo test lint fixtures benchmark noise
+.PHONY: demo test test-agents lint fixtures benchmark noise
 
 demo: $(VENV)/core.ready
 	@$(BIN)/python -m fixtures.demo
 
 test: $(VENV)/test.ready
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+
+test-agents: $(VENV)/test.ready $(VENV)/agents.ready
+	$(BIN)/pytest -n 2 -m programs tests/programs $(ARGS)
 
 lint: $(VENV)/lint.ready
 	$(BIN)/ruff check .
@@ -38,6 +41,12 @@ $(VENV)/test.ready: $(VENV)/core.ready
 	$(PIP) install --editable '.[test]'
 	$(PIP) download --dest $(VENV)/wheels '.[anthropic]' hatchling pip
 	$(PIP) download --dest $(VENV)/wheels --no-deps claude-agent-sdk==0.2.205
+	@touch $@
+
+# Needs Node.js 20 or newer.
+$(VENV)/agents.ready: skillgate/runners.py | $(VENV)/core.ready
+	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/agents \
+		$$($(BIN)/python -c 'from skillgate.runners import RUNNERS; print(*(r.package for r in RUNNERS.values()))')
 	@touch $@
 
 $(VENV)/lint.ready: $(VENV)/test.ready

@@ -6,19 +6,20 @@ from typing import Any, NamedTuple
 
 from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import Snapshot
+from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, Loader
 
 FILES = ("skillgate.toml", "pyproject.toml")
-RUNNERS = ("claude", "anthropic", "openai", "triggers")
-AGENTS = ("claude", "codex", "gemini", "copilot", "opencode")
-# The agent that each runner stands for.
-_AGENT_OF = {"claude": "claude", "anthropic": "claude"}
 # The limit for commands that the user starts in order to spend runs.
 SPENDING_LIMIT = 2000
 
 
 class Settings(NamedTuple):
-    runner: str = "claude"
+    # Of `runners`, the one that is at work, with its model. At first that is the first.
+    runner: str = CLAUDE
     model: str | None = None
+    runners: tuple[str, ...] = (CLAUDE,)
+    # By runner.
+    models: Mapping[str, str] = {}
     workers: int = 4
     timeout: float = 240
     max_runs: int = 300
@@ -38,7 +39,7 @@ class Settings(NamedTuple):
     min_score: float = 0
     limit: int = 5
     source: str = FILES[0]
-    # The keys that stand in that file.
+    # The keys that stand in that file, or were given as flags.
     written: tuple[str, ...] = ()
 
     @property
@@ -46,13 +47,58 @@ class Settings(NamedTuple):
         """Those that the skills must load in."""
         if self.agents is not None:
             return self.agents
-        return (_AGENT_OF[self.runner],) if self.runner in _AGENT_OF else ()
+        return _agents_of(self.runners)
+
+    @property
+    def strict_agents(self) -> tuple[str, ...]:
+        """Those of them that `agent-drops-skill` speaks for."""
+        return tuple(agent for agent in dict.fromkeys(self.named_agents) if LOADERS[agent].drops)
+
+    @property
+    def agents_of_others(self) -> set[str]:
+        """Those that another runner of the call answers for."""
+        return set(_agents_of(self.runners)) - {RUNNERS[self.runner].agent}
+
+    @property
+    def loader(self) -> Loader:
+        """By which the runner lists skills."""
+        return LOADERS[RUNNERS[self.runner].agent or CLAUDE]
+
+    def for_runner(self, runner: str) -> "Settings":
+        workers = self.workers if "workers" in self.written else RUNNERS[runner].workers
+        return self._replace(runner=runner, model=self.models.get(runner), workers=workers)
+
+    def by_runner(self) -> list["Settings"]:
+        return list(map(self.for_runner, self.runners))
+
+    def for_one_model(self) -> "Settings":
+        """For a command that asks one runner: the first that has a model, if any has."""
+        return self.for_runner(next((runner for runner in self.runners if runner != MATCHER), MATCHER))
 
     def with_flags(self, **flags: Any) -> "Settings":
-        given = {name: value for name, value in flags.items() if value is not None}
-        for name, value in given.items():
-            _validate(name.replace("_", "-"), value, "--")
-        return self._replace(**given)
+        given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())}
+        for key, value in given.items():
+            _validate(key, value, "--")
+        return self.with_values(given) if given else self
+
+    def with_values(self, given: Mapping[str, Any]) -> "Settings":
+        values: dict[str, Any] = {}
+        for key, value in given.items():
+            values[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
+        if runner := values.pop("runner", None):
+            values["runners"] = (runner,) if isinstance(runner, str) else tuple(dict.fromkeys(runner))
+        if "model" in values:
+            model = values.pop("model")
+            values["models"] = dict.fromkeys(RUNNERS, model) if isinstance(model, str) else model
+        changed = self._replace(**values, written=(*self.written, *given))
+        if "max-runs" not in changed.written:
+            asked = sum(runner != MATCHER for runner in changed.runners)
+            changed = changed._replace(max_runs=Settings().max_runs * max(asked, 1))
+        return changed.for_runner(changed.runners[0])
+
+
+def _agents_of(runners: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (RUNNERS[runner].agent for runner in runners))))
 
 
 _Rule = tuple[Callable[[Any], bool], str]
@@ -65,7 +111,11 @@ def _number(low: float, high: float = 1e9, *, whole: bool = False) -> _Rule:
 
 
 def _one_of(*choices: str) -> _Rule:
-    return lambda value: value in choices, "one of " + ", ".join(f'"{choice}"' for choice in choices)
+    return lambda value: value in choices, f"one of {_quoted(choices)}"
+
+
+def _quoted(words: Iterable[str]) -> str:
+    return ", ".join(f'"{word}"' for word in words)
 
 
 def _texts(value: Any) -> bool:
@@ -77,7 +127,18 @@ def _places(value: Any) -> bool:
 
 
 def _agents(value: Any) -> bool:
-    return _texts(value) and all(item in AGENTS for item in value)
+    return _texts(value) and all(item in LOADERS for item in value)
+
+
+def _runners(value: Any) -> bool:
+    names = value if isinstance(value, list | tuple) else [value]
+    return bool(names) and all(isinstance(name, str) and name in RUNNERS for name in names)
+
+
+def _models(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.keys() <= RUNNERS.keys() and all(map(_model, value.values()))
+    return _model(value)
 
 
 def _model(value: Any) -> bool:
@@ -86,8 +147,8 @@ def _model(value: Any) -> bool:
 
 
 KEYS: dict[str, _Rule] = {
-    "runner": _one_of(*RUNNERS),
-    "model": (_model, "a model's name"),
+    "runner": (_runners, f"one of {_quoted(RUNNERS)}, or a list of them"),
+    "model": (_models, "a model's name, or a table of names by runner"),
     "workers": _number(1, 64, whole=True),
     "timeout": _number(0.1, 86400),
     "max-runs": _number(0, whole=True),
@@ -99,7 +160,7 @@ KEYS: dict[str, _Rule] = {
     "on-unmeasured": _one_of("fail", "warn"),
     "evals": (_places, "a list of paths inside the repository"),
     "groups": (_places, "a list of globs inside the repository"),
-    "agents": (_agents, "a list of any of " + ", ".join(f'"{agent}"' for agent in AGENTS)),
+    "agents": (_agents, f"a list of any of {_quoted(LOADERS)}"),
     "exclude": (_texts, "a list of globs"),
     "ignore": (_texts, "a list of lint rules"),
     "file-weight": _number(0),
@@ -132,15 +193,13 @@ def load(snapshot: Snapshot) -> Settings:
 def _parse(table: Any, source: str) -> Settings:
     if not isinstance(table, Mapping):
         raise SkillgateError(f"{source}: tool.skillgate must be a table")
-    values: dict[str, Any] = {}
     for key, value in table.items():
         if key in ("tool", "skillgate"):
             raise SkillgateError(f"{source}: settings stand at the top of this file. Remove the [{key}] header.")
         if key not in KEYS:
             raise SkillgateError(f'{source}: unknown setting "{key}". Did you mean "{nearest(key, KEYS)}"?')
         _validate(key, value, f"{source}: ")
-        values[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
-    return Settings(**values, source=source, written=tuple(table))
+    return Settings(source=source).with_values(table)
 
 
 def _validate(key: str, value: Any, prefix: str) -> None:

@@ -1,28 +1,37 @@
-"""One run, or one plain completion: Claude Code, and the two APIs."""
+"""One run, or one plain completion: five agents' programs, and two APIs."""
 
+from collections.abc import Iterable
 from importlib import import_module
+from types import ModuleType
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer
-from skillgate.agents.run import Runner
+from skillgate.agents.run import Run, Runner
 from skillgate.agents.tokens import Report
 from skillgate.errors import SkillgateError
+from skillgate.runners import RUNNERS
 from skillgate.settings import Settings
 
-# Each is imported only when it is used. The APIs' modules need the extra of the same name.
-_MODULES = {"claude": "claude", "anthropic": "anthropic_api", "openai": "openai_api"}
 
-
-def start(settings: Settings, report: Report) -> Runner:
-    name = settings.runner
-    if name not in _MODULES:
+def _module(name: str) -> ModuleType:
+    """Each is imported only when it is used. The APIs' modules need the extra of the same name."""
+    if not RUNNERS[name].module:
         raise SkillgateError(f"the {name} runner has no model to ask. Choose one with --runner.")
     try:
-        module = import_module(f"skillgate.agents.{_MODULES[name]}")
+        return import_module(f"skillgate.agents.{RUNNERS[name].module}")
     except ModuleNotFoundError as error:
         if error.name != name:
             raise
         from skillgate.origin import install_line
 
         raise NoAnswer(Failure(Cause.NO_SDK, install_line(name))) from error
-    runner: Runner = module.start(settings, report)
+
+
+def start(settings: Settings, report: Report) -> Runner:
+    runner: Runner = _module(settings.runner).start(settings, report)
     return runner
+
+
+def outcome(agent: str, lines: Iterable[bytes], skill: str) -> Run | Failure:
+    """Of a stream that was saved."""
+    ended: Run | Failure = _module(agent).Stream((skill,)).read_all(lines)
+    return ended

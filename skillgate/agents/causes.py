@@ -23,8 +23,11 @@ class Reach(Enum):
 
 
 class Cause(Enum):
-    NO_AGENT = Reach.CALL, "no agent", "Install Claude Code, or point SKILLGATE_CLAUDE at it."
+    NO_AGENT = Reach.CALL, "no agent", "Install {agent}, or point {variable} at it."
     NO_SDK = Reach.CALL, "the runner needs its SDK", "Do that, and run doctor again."
+    NO_MODEL = Reach.CALL, "no model is chosen", "Set model, or pass --model."
+    NO_SANDBOX = Reach.CALL, "the agent cannot be confined to its folder here", "Run it where its sandbox works."
+    BAD_CONFIG = Reach.CALL, "the agent's own settings cannot be read", "Mend that file."
     AUTH = Reach.CALL, "not logged in, or the key was refused", "Log in, or set the runner's key."
     BILLING = Reach.CALL, "the account has no credit", "Add credit to the account."
     BUDGET = Reach.CALL, "the agent's spending cap was reached", "Raise the cap."
@@ -41,10 +44,11 @@ class Cause(Enum):
     EMPTY_REPLY = Reach.RUN, "the reply was empty"
     MODEL_FALLBACK = Reach.RUN, "another model answered"
     NO_MODEL_CALL = Reach.RUN, "the query never reached the model"
-    CLI_ERROR = Reach.RUN, "the agent failed", "Install Claude Code again, or point SKILLGATE_CLAUDE at it."
+    CLI_ERROR = Reach.RUN, "the agent failed", "Install {agent} again, or point {variable} at it."
     REFUSAL = Reach.QUERY, "the model refused"
     MAX_TOKENS = Reach.QUERY, "the reply was cut off"
     MALFORMED = Reach.QUERY, "the model's tool call was malformed"
+    AMBIGUOUS = Reach.QUERY, "one command read several skills"
 
     def __init__(self, reach: Reach, meaning: str, mend: str = "Try again later.") -> None:
         self.reach = reach
@@ -103,9 +107,22 @@ def cause_of(status: int) -> Cause:
     return Cause.SERVER_ERROR if status >= 500 else Cause.BAD_REQUEST
 
 
+def failure_in(message: str, signs: Mapping[str, Cause], status: object = None) -> Failure:
+    """For an agent that gives the cause in its message alone. `signs` are patterns, and the first that matches wins."""
+    if not isinstance(status, int):
+        quoted = re.search(r'(?:status|"code"):? ?([45]\d\d)\b', message)
+        status = int(quoted[1]) if quoted else None
+    cause = next((cause for sign, cause in signs.items() if re.search(sign, message)), None)
+    cause = cause or (cause_of(status) if status else Cause.SERVER_ERROR)
+    # A refusal of a key may quote it, and one from the agent's own files is not known here to be hidden.
+    return failure(cause, f"HTTP {status}" if cause is Cause.AUTH and status else message)
+
+
 def redact(text: str, environment: Mapping[str, str] = os.environ) -> str:
     """Servers and proxies quote the key back in their errors."""
     for name, value in environment.items():
         if len(value) >= 5 and re.search("KEY|TOKEN|SECRET|PASSWORD|HEADERS", name):
             text = text.replace(value, "[hidden]")
-    return re.sub(r"\bsk-[\w*-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)", "[hidden]", text)
+    return re.sub(
+        r"\b(sk-|AIza|gh[opsu]_|github_pat_)[\w*-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)", "[hidden]", text
+    )

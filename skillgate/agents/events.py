@@ -1,4 +1,4 @@
-"""The events of Claude Code's `stream-json` output. Any of their values may be missing, or of another type."""
+"""The events that an agent prints, one JSON object a line. Any of their values may be missing, or of another type."""
 
 import json
 from typing import Any
@@ -8,10 +8,14 @@ Event = dict[str, Any]
 
 def event_of(line: bytes) -> Event:
     """The event on a line. Anything else that an agent prints is an empty one."""
+    return as_map(parsed(line))
+
+
+def parsed(text: str | bytes) -> Any:
     try:
-        return as_map(json.loads(line))
+        return json.loads(text)
     except (ValueError, RecursionError):
-        return {}
+        return None
 
 
 def as_map(value: Any) -> Event:

@@ -14,8 +14,10 @@ from typing import IO
 import psutil
 
 _MOST_OUTPUT = 32 * 1024 * 1024
+_MOST_ERRORS = 32 * 1024
 # How long output may still arrive once the process has gone, while a grandchild holds its pipe.
 _LAST_WORDS = 0.5
+_TIME_TO_EXIT = 10
 
 
 class Flood(Exception):
@@ -38,7 +40,8 @@ class Process:
         self.pid = self._child.pid
         # Once it has ended: every process that was part of it.
         self.pids = [self.pid]
-        self.errors = b""
+        self.environment = environment
+        self._errors = b""
         self._lines: queue.Queue[bytes | Flood | None] = queue.Queue()
         self._ending = threading.Lock()
         self._ended = False
@@ -64,10 +67,15 @@ class Process:
     def _read_errors(self, pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := os.read(pipe.fileno(), 65536):
-                self.errors = (self.errors + chunk)[-4096:]
+                self._errors = (self._errors + chunk)[-_MOST_ERRORS:]
+
+    @property
+    def errors(self) -> str:
+        """The end of its standard error so far."""
+        return self._errors.decode(errors="replace")
 
     def lines(self, timeout: float) -> Iterator[bytes]:
-        """Its output until it ends. Raises TimeoutError or Flood."""
+        """Its output until it ends, with an empty line for each pause. Raises TimeoutError or Flood."""
         deadline = time.monotonic() + timeout
         gone = False
         while (left := deadline - time.monotonic()) > 0:
@@ -76,6 +84,7 @@ class Process:
             except queue.Empty:
                 if not gone:
                     gone = self._child.poll() is not None
+                    yield b""
                     continue
                 line = None
             if isinstance(line, Flood):
@@ -85,6 +94,20 @@ class Process:
                 return
             yield line
         raise TimeoutError
+
+    def has_succeeded(self) -> bool:
+        """Once its output has ended."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._child.wait(_TIME_TO_EXIT)
+        return self._child.returncode == 0
+
+    def interrupt(self) -> bool:
+        """As Ctrl-C does. False where that cannot be sent."""
+        if sys.platform == "win32":
+            return False
+        with contextlib.suppress(OSError):
+            os.killpg(self.pid, signal.SIGINT)
+        return True
 
     def _freeze(self) -> None:
         """So that it starts and sends nothing while its children are looked up. Its next request is moments away."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from skillgate.evals.evalsets import EvalSet
 from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, above, basename, parent
+from skillgate.runners import CLAUDE, LOADERS
 from skillgate.settings import Settings
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
@@ -14,9 +15,18 @@ from skillgate.skills.skill import Skill
 
 class Catalog:
     def __init__(
-        self, snapshot: Snapshot, settings: Settings, *, within: Iterable[str] = ("",), like: "Catalog | None" = None
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        *,
+        within: Iterable[str] = ("",),
+        like: "Catalog | None" = None,
+        is_for_runner: bool = False,
     ) -> None:
-        """`like` differs from it in nothing but the text of skills' files, so its search and its suites serve."""
+        """`like` differs from it in nothing but the text of skills' files, so its search and its suites serve.
+
+        Skills are read as Claude Code lists them. With `is_for_runner`, as the agent of the settings' runner does.
+        """
         self.snapshot = snapshot
         self.settings = settings
         self.found: Discovery = (
@@ -25,6 +35,8 @@ class Catalog:
         # Each skill's file, by its folder.
         self.files = self.found.files
         self._skills: dict[str, Skill] = {}
+        self._views: dict[str, Skill] = {}
+        self._has_views = is_for_runner and settings.loader is not LOADERS[CLAUDE]
         self._eval_sets: dict[str, EvalSet] = {}
         self.finder: Finder = Finder(self.found, settings.evals, self.is_skill_name, lambda: self.groups)
         if like and self.found.suite_files:
@@ -49,7 +61,23 @@ class Catalog:
     def siblings(self, folder: str, group: str) -> list[Skill]:
         return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
 
+    def for_runner(self, settings: Settings) -> "Catalog":
+        return Catalog(self.snapshot, settings, like=self, is_for_runner=True)
+
+    def by_runner(self) -> list["Catalog"]:
+        return list(map(self.for_runner, self.settings.by_runner()))
+
     def skill(self, folder: str) -> Skill:
+        if not self._has_views:
+            return self.as_written(folder)
+        if folder not in self._views:
+            from skillgate.skills.views import as_listed
+
+            self._views[folder] = as_listed(self.as_written(folder), self.settings.loader, self.snapshot)
+        return self._views[folder]
+
+    def as_written(self, folder: str) -> Skill:
+        """The same whatever the runner."""
         if folder not in self._skills:
             skill = self.found.read(folder)
             if self.settings.groups and folder in self.groups.qualified:
@@ -62,7 +90,7 @@ class Catalog:
 
     def eval_set(self, folder: str) -> EvalSet:
         if folder not in self._eval_sets:
-            self._eval_sets[folder] = self.finder.eval_set(self.skill(folder))
+            self._eval_sets[folder] = self.finder.eval_set(self.as_written(folder))
         return self._eval_sets[folder]
 
     def with_eval_sets(self, by_folder: Mapping[str, EvalSet]) -> "Catalog":

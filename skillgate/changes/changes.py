@@ -14,7 +14,7 @@ from skillgate.changes.snapshots import Snapshots
 from skillgate.errors import SkillgateError
 from skillgate.evals.finder import Place
 from skillgate.recordings.paths import path_of
-from skillgate.repo.snapshot import basename
+from skillgate.repo.snapshot import basename, join
 from skillgate.settings import Settings
 from skillgate.skills import names
 from skillgate.skills.skill import FILE_NAME, Skill
@@ -28,14 +28,15 @@ class Changes:
         self.snapshots = snapshots
         self.settings = settings = snapshots.settings
         self.old_settings = self._old_settings()
-        self.after = after or Catalog(snapshots.candidate, settings)
+        self.after = after or Catalog(snapshots.candidate, settings, is_for_runner=True)
         # Dropping an `evals` line must not drop the baseline's cases.
         with_old_evals = settings._replace(evals=tuple(dict.fromkeys(settings.evals + self.old_settings.evals)))
         like = self.after if self._are_only_texts_changed() else None
-        self.before = Catalog(snapshots.baseline, with_old_evals, like=like)
-        self.parents = [Catalog(tree, with_old_evals) for tree in snapshots.merging]
+        self.before = Catalog(snapshots.baseline, with_old_evals, like=like, is_for_runner=True)
+        self.parents = [Catalog(tree, with_old_evals, is_for_runner=True) for tree in snapshots.merging]
         self.locations = {catalog: Locations(catalog) for catalog in (self.after, self.before, *self.parents)}
         self.renames = renames(self.before, self.after)
+        self._obeys_policy = names.CODEX_POLICY in settings.loader.obeys
         self._changes: dict[str, Change] = {}
         self._groups: dict[str, Group] = {}
         self.loading = Loading(snapshots, self.before, self.after, self.parents, self.renames)
@@ -57,7 +58,13 @@ class Changes:
 
     def is_edited(self, folder: str) -> bool:
         file, changed = self.after.files[folder], self.snapshots.changed
-        return file in changed or folder in changed or self.before.files.get(folder) != file
+        if file in changed or folder in changed or self.before.files.get(folder) != file:
+            return True
+        return self._has_new_policy(folder)
+
+    def _has_new_policy(self, folder: str) -> bool:
+        """For an agent whose listing a file beside SKILL.md decides too."""
+        return self._obeys_policy and join(folder, names.CODEX_POLICY) in self.snapshots.changed
 
     def is_touched(self, folder: str) -> bool:
         """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
@@ -191,7 +198,8 @@ class Changes:
         if folder not in origin.files:
             return None
         file = origin.files[folder]
-        if basename(folder) == basename(after.folder) and self._is_same_file(origin, file, after.file):
+        has_same_name = basename(folder) == basename(after.folder)
+        if has_same_name and not self._obeys_policy and self._is_same_file(origin, file, after.file):
             return after._replace(folder=folder, file=file)
         return origin.skill(folder)
 

@@ -26,9 +26,21 @@ _LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "groups": lambda old, new: set(old.groups) - set(new.groups),
     "agents": lambda old, new: new.agents != old.agents and set(old.named_agents) - set(new.named_agents),
     "probes": lambda old, new: new.probes < old.probes,
-    "runner": lambda old, new: new.runner != old.runner,
-    "model": lambda old, new: old.model and new.model != old.model,
+    "runner": lambda old, new: set(old.runners) - set(new.runners),
+    "model": lambda old, new: any(model and new.models.get(name) != model for name, model in _models(old).items()),
 }
+
+
+def _models(settings: Settings) -> dict[str, str | None]:
+    return {runner: settings.models.get(runner) for runner in settings.runners}
+
+
+def _value(settings: Settings, key: str) -> object:
+    """As it would be written."""
+    if len(settings.runners) > 1 and key in ("runner", "model"):
+        return list(settings.runners) if key == "runner" else _models(settings)
+    value = getattr(settings, key.replace("-", "_"))
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _inherited(found: Finding) -> Finding:
@@ -37,16 +49,25 @@ def _inherited(found: Finding) -> Finding:
 
 def of_change(change: Change, changes: Changes) -> list[Finding]:
     found = _of_files(change, changes)
-    if change.hiding_losses:
+    if change.hiding_losses or _is_lost_to_another_runner(change):
         # Its verdict says the same, and can be accepted.
-        found = [item._replace(severity=WARNING) if item.rule == "skill-misplaced" else item for item in found]
+        found = [item._replace(severity=WARNING) if _is_of_its_place(item) else item for item in found]
     return [*found, *_of_losses(change)]
 
 
+def _is_lost_to_another_runner(change: Change) -> bool:
+    return any(change.catalog.settings.agents_of_others.intersection(loss.agents) for loss in change.losses)
+
+
+def _is_of_its_place(found: Finding) -> bool:
+    return found.rule == "skill-misplaced" or (found.rule == "agent-drops-skill" and found.subject.startswith("place"))
+
+
 def _of_losses(change: Change) -> Iterator[Finding]:
-    snapshot = change.catalog.snapshot
+    snapshot, settings = change.catalog.snapshot, change.catalog.settings
     for loss in change.losses:
-        if loss not in change.hiding_losses:
+        is_anothers = settings.agents_of_others.intersection(loss.agents)
+        if loss not in change.hiding_losses and not is_anothers:
             path = loss.path if snapshot.kind(loss.path) == "file" else change.after.file
             yield finding(path, Fault("skill-unloaded", f"{describe(loss, change.after.name)}.", subject=loss.where))
 
@@ -150,8 +171,7 @@ def of_settings(changes: Changes, new: Settings) -> Iterator[Finding]:
     text = (changes.snapshots.candidate.read(new.source) or b"").decode(errors="replace")
     for key, is_looser in _LOOSER.items():
         if is_looser(old, new):
-            was, now = (getattr(settings, key.replace("-", "_")) for settings in (old, new))
-            was, now = (list(value) if isinstance(value, tuple) else value for value in (was, now))
+            was, now = _value(old, key), _value(new, key)
             written = re.search(rf"^[ \t]*{key}\s*=", text, re.MULTILINE)
             line = text.count("\n", 0, written.start()) + 1 if written else 1
             message = f"this change loosens the gate: {key} goes from {was} to {now}. Check that it is meant."

@@ -30,6 +30,7 @@ class Group:
     ) -> None:
         """`changes` holds, by folder, the skills that the change touches."""
         self.path = path
+        self.loader = catalog.settings.loader
         self._catalog = catalog
         self._changes = changes
         self.folders = catalog.groups.members[path]

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from skillgate.skills.loaders import loader
+from skillgate.runners import titles
 
 
 class Cause(Enum):
@@ -60,7 +60,5 @@ def describe(loss: Loss, name: str) -> str:
     cause = _CAUSES[loss.cause].format(path=loss.path, where=loss.where, key=loss.key)
     if loss.where.startswith("plugin:"):
         return f"the plugin {loss.where.removeprefix('plugin:')} no longer loads {name}: {cause}"
-    *others, last = (loader(agent).title for agent in loss.agents)
-    if others:
-        return f"{', '.join(others)} and {last} no longer list {name}: {cause}"
-    return f"{last} no longer lists {name}: {cause}"
+    verb = "list" if len(loss.agents) > 1 else "lists"
+    return f"{titles(loss.agents)} no longer {verb} {name}: {cause}"

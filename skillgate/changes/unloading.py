@@ -15,6 +15,7 @@ class Unloading:
     def __init__(self, before: Catalog, after: Catalog) -> None:
         self._before = before
         self._after = after
+        self._named = set(after.settings.named_agents) - after.settings.agents_of_others
         self._old_policies = Policies(before.snapshot)
         self._policies = Policies(after.snapshot)
 
@@ -72,7 +73,7 @@ class Unloading:
         if not worth_naming:
             return None
         agents = tuple(agent for agent in mount.agents if agent in worth_naming)
-        hides = not cut_off.isdisjoint(self._after.settings.named_agents)
+        hides = not cut_off.isdisjoint(self._named)
         return Loss(mount.group, agents, *_why_not_in_folder(folder, mount, new), hides=hides)
 
     def _of_policies(self, old_folder: str, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
@@ -82,7 +83,7 @@ class Unloading:
         were_off = {ban.agent for ban in self._old_policies.bans(old_folder, old)}
         for agent, ban in bans.items():
             if agent not in were_off:
-                hides = agent in self._after.settings.named_agents
+                hides = agent in self._named
                 yield Loss(agent, (agent,), Cause.POLICY, ban.file, hides, ban.key)
 
 

@@ -39,6 +39,7 @@ def gate(request: Request) -> Result:
 @click.option("--record", is_flag=True, help="Save what was measured as recordings.")
 @click.option("--record-to", metavar="FOLDER", help="Save them under FOLDER, not in the work tree.")
 @options.shard
+@options.runners
 @options.measuring
 @options.reporting
 def command(

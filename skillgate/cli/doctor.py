@@ -11,6 +11,7 @@ from skillgate.setup.doctor import examine
 
 
 @click.command("doctor")
+@options.runners
 @options.agent
 @options.dry_run
 def command(*, dry_run: bool, **flags: Any) -> int:

@@ -24,6 +24,7 @@ from skillgate.reports.plain import argument, inert
 @click.command("draft")
 @click.argument("path", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every skill that has no eval set.")
+@options.runner
 @options.measuring
 @options.text_or_json
 def command(*, path: str | None, everything: bool, dry_run: bool, form: str, **flags: Any) -> int:

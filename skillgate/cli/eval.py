@@ -24,7 +24,7 @@ def command(
     **flags: Any,
 ) -> int:
     """Measure one description, as run_eval.py would."""
-    subject = evaluate.load(skill_path, eval_set, description)
+    subject = evaluate.load(skill_path, eval_set, description, flags["runner"])
     with spending.source(subject, flags, cached=False, is_dry=dry_run) as source:
         if dry_run:
             spending.show_estimate(evaluate.estimate(subject, source, runs=runs), source.harness)

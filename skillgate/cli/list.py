@@ -19,27 +19,29 @@ def command(*, form: str) -> None:
     """Show each skill with its groups, its eval set and its recording."""
     catalog = whole_project()
     items = inventory(catalog, Locations(catalog))
-    overlooked = list(map(Overlooked(catalog).of, catalog.files))
+    finder = Overlooked(catalog)
+    overlooked = {folder or ".": finder.of(folder) for folder in catalog.files}
     for problem in dict.fromkeys(item.problem for item in items if item.problem):
         say(f"skillgate: {problem}")
     excluded = len(catalog.found.excluded)
     if form == "json":
         skills = [
-            {**item._asdict(), "passed_over": [file._asdict() for file in files]}
-            for item, files in zip(items, overlooked, strict=True)
+            {**item._asdict(), "passed_over": [file._asdict() for file in overlooked[item.path]]} for item in items
         ]
         show(json_report.dump({"version": json_report.VERSION, "skills": skills, "excluded": excluded}))
         return
     if items:
-        show(plain.table([_HEADER, *map(_row, items)]))
-    for line in passed_over(file for files in overlooked for file in files):
+        several = len(catalog.settings.runners) > 1
+        show(plain.table([_HEADER, *(_row(item, names_runner=several) for item in items)]))
+    for line in passed_over(file for files in overlooked.values() for file in files):
         show(f"{plain.inert(line)}\n")
-    show(f"{plain.count(len(items), 'skill')}, {excluded} excluded\n")
+    show(f"{plain.count(len(catalog.files), 'skill')}, {excluded} excluded\n")
 
 
-def _row(item: Item) -> list[str]:
+def _row(item: Item, *, names_runner: bool) -> list[str]:
     files = ", ".join(item.evals) or "none"
     if len(item.evals) > _MOST_FILES:
         files = f"{item.evals[0]} and {len(item.evals) - 1} more"
     counts = [str(item.positives), str(item.negatives)]
-    return [item.path, *counts, plain.percent(item.recall), item.recording, ", ".join(item.groups), files]
+    skill = f"{item.path} ({item.runner})" if names_runner else item.path
+    return [skill, *counts, plain.percent(item.recall), item.recording, ", ".join(item.groups), files]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from skillgate.reports import FORMATS
-from skillgate.settings import RUNNERS
+from skillgate.runners import RUNNERS
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,8 +52,10 @@ reporting = together(
         help="Also write this report. Repeatable.",
     ),
 )
+_RUNNER = click.Choice(list(RUNNERS))
+runner = click.option("--runner", type=_RUNNER, help="What answers the queries.")
+runners = click.option("--runner", type=_RUNNER, multiple=True, help="What answers the queries. Repeatable.")
 agent = together(
-    click.option("--runner", type=click.Choice(RUNNERS), help="What answers the queries."),
     click.option("--model", help="The model to ask."),
     click.option("--timeout", type=float, help="Seconds that one run may take."),
 )

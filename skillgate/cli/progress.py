@@ -45,7 +45,8 @@ class Display:
             limits += f", and max-cost cannot apply, as {costs.no_price(estimate.model)}"
         elif settings.max_cost is not None:
             limits += f", and max-cost {costs.dollars(settings.max_cost)}"
-        self.notice(f"measuring: {costs.of_plan(estimate)}; {limits}")
+        turn = f" with {settings.runner}, in all so far" if len(settings.runners) > 1 else ""
+        self.notice(f"measuring{turn}: {costs.of_plan(estimate)}; {limits}")
 
     def expect(self, whole: Amount) -> None:
         if not self._whole.runs:

@@ -16,6 +16,7 @@ from skillgate.settings import SPENDING_LIMIT
 @click.option("--fresh", is_flag=True, help="Reuse no recorded or cached run.")
 @click.option("--accept", metavar="REASON", help="Let the present regression through, and say why.")
 @options.shard
+@options.runners
 @options.measuring
 @options.reporting
 def command(

@@ -18,6 +18,7 @@ from skillgate.measure.source import Source
 from skillgate.repo.git import Repository
 from skillgate.reports import costs
 from skillgate.reports.limits import of_dry_run
+from skillgate.runners import RUNNERS
 from skillgate.settings import SPENDING_LIMIT, Settings
 
 run_eval_options = options.together(
@@ -42,6 +43,7 @@ run_eval_options = options.together(
         help="The hit rate at which a case counts as triggered.",
     ),
     click.option("--verbose", is_flag=True, help="Also list the results on standard error."),
+    options.runner,
     options.agent,
     options.limits,
 )
@@ -49,7 +51,7 @@ run_eval_options = options.together(
 
 @contextmanager
 def harness(settings: Settings, flags: dict[str, Any], *, is_dry: bool) -> Iterator[Harness]:
-    chosen = settings._replace(max_runs=SPENDING_LIMIT).with_flags(**flags)
+    chosen = settings.with_flags(max_runs=SPENDING_LIMIT).with_flags(**flags).for_one_model()
     with Display() as progress, Harness(chosen, progress, is_dry=is_dry) as started:
         yield started
 
@@ -59,12 +61,14 @@ def source(subject: Subject, flags: dict[str, Any], *, cached: bool, is_dry: boo
     for warning in subject.warnings:
         say(f"skillgate: warning: {warning}")
     with harness(subject.catalog.settings, flags, is_dry=is_dry) as started:
+        if caveat := RUNNERS[started.settings.runner].caveat:
+            say(f"skillgate: {caveat}")
         folder = _cache_folder(subject.catalog.snapshot.root) if cached else None
         yield Source(started, cache.Cache(folder, started.progress.notice), can_resume=cached)
 
 
 def show_estimate(estimate: Estimate, harness: Harness, form: str = "json") -> None:
-    report(of_dry_run(estimate, harness.settings, harness.absence), form)
+    report(of_dry_run(estimate, harness.settings, [harness.absence] if harness.absence else []), form)
 
 
 def say_spent(harness: Harness) -> None:

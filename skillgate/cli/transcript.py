@@ -2,19 +2,23 @@ from typing import BinaryIO
 
 import click
 
-from skillgate.agents import stream
+from skillgate import agents
 from skillgate.agents.causes import Failure
 from skillgate.cli.output import show
 from skillgate.errors import PASSED, UNMEASURED
 from skillgate.reports.plain import inert
+from skillgate.runners import CLAUDE, LOADERS
 
 
 @click.command("transcript")
 @click.argument("file", type=click.File("rb"))
 @click.option("--skill", required=True, metavar="NAME", help="The skill that should have been chosen.")
-def command(*, file: BinaryIO, skill: str) -> int:
-    """Give the outcome of a saved stream-json transcript."""
-    run = stream.outcome(file, skill)
+@click.option(
+    "--runner", type=click.Choice(list(LOADERS)), default=CLAUDE, show_default=True, help="Whose stream it is."
+)
+def command(*, file: BinaryIO, skill: str, runner: str) -> int:
+    """Give the outcome of an agent's saved stream of JSON events."""
+    run = agents.outcome(runner, file, skill)
     if isinstance(run, Failure):
         show(inert(f"inconclusive  {run.explanation}") + "\n")
         return UNMEASURED

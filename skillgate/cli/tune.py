@@ -42,7 +42,7 @@ def command(
     **flags: Any,
 ) -> int:
     """Search for a better description, as run_loop.py would."""
-    subject = evaluate.load(skill_path, eval_set, description)
+    subject = evaluate.load(skill_path, eval_set, description, flags["runner"])
     with spending.source(subject, flags, cached=True, is_dry=dry_run) as source:
         search = tune.Search(subject, source, runs=runs, threshold=threshold, holdout=holdout)
         if dry_run:

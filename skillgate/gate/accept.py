@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from skillgate.gate.outcome import Outcome
-from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import Status, Verdict
 from skillgate.judge.standard import Acceptance
 from skillgate.judge.verdict import Judgement
 from skillgate.measure.digests import digest, entry_digest
 from skillgate.recordings.track import Recording, Track
+from skillgate.runners import MATCHER
 
 _FALLEN = (Status.LOST, Status.MISSED, Status.NOISE)
 

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from skillgate.changes.change import Change
 from skillgate.changes.losses import offer_of
 from skillgate.gate.outcome import Outcome
-from skillgate.gate.plan import MATCHER
 from skillgate.judge.result import CaseResult
 from skillgate.judge.standard import Acceptance
 from skillgate.measure.digests import entry_digest
-from skillgate.settings import AGENTS
+from skillgate.runners import LOADERS, MATCHER
 from skillgate.skills.policies import Policies
 
 # An accepted loss counts as repaired where its good runs would come by luck less often than this.
@@ -54,7 +53,7 @@ def _still_unloaded(given: Acceptance, change: Change) -> tuple[str, ...]:
     mounts = catalog.groups.mounts.get(change.folder, [])
     loaded = {mount.group for mount in mounts if mount.is_read_by_all}
     loaded |= {offer_of(mount.group, mount.plugin.marketplace) for mount in mounts if mount.plugin}
-    loaded |= set(AGENTS) - {ban.agent for ban in Policies(catalog.snapshot).bans(change.folder, mounts)}
+    loaded |= set(LOADERS) - {ban.agent for ban in Policies(catalog.snapshot).bans(change.folder, mounts)}
     return tuple(place for place in given.unloaded if place not in loaded)
 
 

@@ -14,29 +14,37 @@ from skillgate.lint import rules as lint_rules
 from skillgate.lint.findings import Finding
 
 if TYPE_CHECKING:
-    from skillgate.gate.outcome import Checked
+    from skillgate.gate.judging import Judging
+    from skillgate.gate.outcome import Checked, Outcome
+    from skillgate.gate.writer import Writer
     from skillgate.measure.harness import Progress
 
 
 def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Checked":
-    changes = Changes(snapshots)
-    selection = select(changes, request)
-    changes.read_ahead([item.folder for item in selection])
-    of_siblings = _of_siblings(selection, changes, request)
+    """Each runner has its own listings, and so its own changes. They take turns, under the same limits."""
+    by_runner = [Changes(snapshots._replace(settings=settings)) for settings in snapshots.settings.by_runner()]
+    selections = [select(changes, request) for changes in by_runner]
+    changes = by_runner[0]
+    changes.read_ahead([item.folder for item in selections[0]])
+    of_siblings = _of_siblings(selections[0], changes, request)
     # Git has begun its search for twins, so these imports cost no time of their own.
     from skillgate.gate.judging import Judging
     from skillgate.gate.outcome import Checked
+    from skillgate.measure.budget import Budget
     from skillgate.measure.harness import Harness
 
-    with Harness(snapshots.settings, progress, is_dry=request.dry_run) as harness:
-        judging = Judging(changes, request, harness)
-        if request.save:
-            from skillgate.gate.saving import judge_and_save
-
-            outcomes, writer = judge_and_save(selection, judging, changes, request)
-        else:
-            outcomes, writer = judging.with_takers(selection), None
-    found = [item for outcome in outcomes for item in judging.findings(outcome.plan.selected)]
+    budget = Budget(snapshots.settings)
+    outcomes: list[Outcome] = []
+    found: list[Finding] = []
+    harnesses = []
+    for own, selection in zip(by_runner, selections, strict=True):
+        with Harness(own.settings, progress, is_dry=request.dry_run, budget=budget) as harness:
+            judging = Judging(own, request, harness)
+            judged = _outcomes(selection, judging, own, request)
+        outcomes += judged
+        found += [item for outcome in judged for item in judging.findings(outcome.plan.selected)]
+        harnesses.append(harness)
+    writer = _saved(outcomes, changes, request)
     found += lint.select([*of_siblings(), *_of_strays(changes, request)], changes.settings)
     found += _of_settings(changes, request)
     if request.leads and (refused := lint.select(findings.of_named_files(changes), changes.settings)):
@@ -47,14 +55,29 @@ def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Chec
         changes=changes,
         findings=sorted(set(found)),
         outcomes=outcomes,
-        spent=harness.budget.spent,
-        undrafted=judging.undrafted,
-        estimate=harness.estimate,
-        absence=harness.absence,
+        spent=budget.spent,
+        estimate=next((harness.estimate for harness in reversed(harnesses) if harness.estimate), None),
+        absences=[harness.absence for harness in harnesses if harness.absence],
         saved_sets=writer.saved_sets if writer else (),
         written=writer.written if writer else (),
         miscased=writer.miscased if writer else {},
     )
+
+
+def _outcomes(selection: Sequence[Selected], judging: "Judging", changes: Changes, request: Request) -> "list[Outcome]":
+    if not request.save:
+        return judging.with_takers(selection)
+    from skillgate.gate.saving import judge_for_saving
+
+    return judge_for_saving(selection, judging, changes, request)
+
+
+def _saved(outcomes: "Sequence[Outcome]", changes: Changes, request: Request) -> "Writer | None":
+    if not request.save or request.dry_run:
+        return None
+    from skillgate.gate.saving import write
+
+    return write(outcomes, changes, request)
 
 
 def _of_siblings(selection: Sequence[Selected], changes: Changes, request: Request) -> Callable[[], Iterable[Finding]]:

@@ -5,9 +5,10 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent
-from skillgate.gate.plan import MATCHER, Plan
+from skillgate.gate.plan import Plan
 from skillgate.judge.task import Comparison, Measurement, Purpose, Task
 from skillgate.recordings.history import History
+from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry
 
 

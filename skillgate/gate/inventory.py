@@ -11,6 +11,7 @@ from skillgate.errors import SkillgateError
 from skillgate.judge.result import Key, figures
 from skillgate.judge.task import Measurement
 from skillgate.recordings import store
+from skillgate.runners import MATCHER
 from skillgate.skills.skill import Skill
 
 
@@ -40,17 +41,22 @@ class Item(NamedTuple):
     # Eval files that cannot be read, or why the recording cannot.
     problem: str | None = None
     groups: Sequence[str] = ()
+    runner: str = ""
 
 
 def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
-    return [_item(catalog, folder, locations.path(folder)) for folder in catalog.files]
+    """An item for each skill and runner."""
+    by_runner = catalog.by_runner()
+    return [_item(own, folder, locations.path(folder)) for folder in catalog.files for own in by_runner]
 
 
 def has_unrecorded(catalog: Catalog) -> bool:
     """Whether `record --all` has anything to measure."""
-    if catalog.settings.runner == "triggers":
-        return False
     locations = Locations(catalog)
+    return any(_has_unrecorded(own, locations) for own in catalog.by_runner() if own.settings.runner != MATCHER)
+
+
+def _has_unrecorded(catalog: Catalog, locations: Locations) -> bool:
     for folder in catalog.files:
         evals = catalog.eval_set(folder)
         is_measurable = catalog.skill(folder).listed and evals.cases and not evals.unreadable
@@ -65,7 +71,7 @@ def _item(catalog: Catalog, folder: str, recording: str) -> Item:
         (f"{path} cannot be read: {f.message}" for path, f in evals.faults if path in evals.unreadable), None
     )
     item = Item(skill.name, skill.path, evals.files, evals.positives, evals.negatives, State.NONE)
-    item = item._replace(problem=problem, groups=catalog.groups.of(folder))
+    item = item._replace(problem=problem, groups=catalog.groups.of(folder), runner=settings.runner)
     try:
         track = store.read(catalog.snapshot, recording).get(settings.runner)
     except SkillgateError as error:

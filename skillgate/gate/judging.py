@@ -9,7 +9,7 @@ from skillgate.changes import findings
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Outcome, Undrafted
-from skillgate.gate.plan import MATCHER, Plan, plan
+from skillgate.gate.plan import Plan, plan
 from skillgate.gate.request import Mode, Request
 from skillgate.gate.selection import Selected, select
 from skillgate.judge.rule import judge
@@ -21,6 +21,7 @@ from skillgate.measure.evidence import Evidence
 from skillgate.measure.harness import Harness
 from skillgate.measure.obstacle import Obstacle, Stop
 from skillgate.recordings.track import Recording
+from skillgate.runners import MATCHER
 
 if TYPE_CHECKING:
     from skillgate.gate.drafting.drafts import Drafts
@@ -60,10 +61,6 @@ class Judging:
     def _is_invalid(self, item: Selected) -> bool:
         return any(found.severity == ERROR for found in self.findings(item))
 
-    @property
-    def undrafted(self) -> Mapping[str, Undrafted]:
-        return self._drafts.undrafted if self._drafts else {}
-
     def outcomes(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> list[Outcome]:
         """`recordings` stand in for the candidate's, by folder."""
         drafts = self._drafts_for(selection)
@@ -78,7 +75,8 @@ class Judging:
         plans = self._plans(selection, recordings)
         tasks = _tasks(plans)
         judgements = judge(tasks, self._collect(tasks))
-        return [_outcome(plans[item.folder], item, judgements) for item in selection]
+        undrafted = self._drafts.undrafted if self._drafts else {}
+        return [_outcome(plans[item.folder], item, judgements, undrafted.get(item.folder)) for item in selection]
 
     def _plans(self, selection: Sequence[Selected], recordings: Mapping[str, Recording]) -> dict[str, list[Plan]]:
         """By folder, one for each base."""
@@ -179,6 +177,8 @@ def _tasks(plans: Mapping[str, Sequence[Plan]]) -> list[Task]:
     return [task for each in plans.values() for found in each for task in found.every_task]
 
 
-def _outcome(plans: Sequence[Plan], item: Selected, judgements: Mapping[Task, Judgement]) -> Outcome:
+def _outcome(
+    plans: Sequence[Plan], item: Selected, judgements: Mapping[Task, Judgement], undrafted: Undrafted | None
+) -> Outcome:
     [deciding] = [found for found in plans if found.base == item.base]
-    return Outcome(deciding, [found for found in plans if found is not deciding], judgements)
+    return Outcome(deciding, [found for found in plans if found is not deciding], judgements, undrafted)

@@ -11,7 +11,7 @@ from skillgate.gate.nearness import Nearness
 from skillgate.judge.result import Key
 from skillgate.judge.task import Sides
 from skillgate.measure.digests import entry_digest, listing_digest
-from skillgate.skills.skill import LISTING_BUDGET, Entry
+from skillgate.skills.skill import Entry
 from skillgate.skills.words import stems
 
 # How much more a word counts if the edit brought it in.
@@ -25,17 +25,18 @@ class Staged(NamedTuple):
 
 
 class Listings:
-    def __init__(self, group: Group, *, most_probes: int, judged: Collection[str] = ()) -> None:
-        """`judged` names the changed members whose own cases this call runs anyway."""
+    def __init__(self, group: Group, *, most_probes: int, judged: Collection[str] = (), budget: int = 0) -> None:
+        """`judged` names the changed members whose own cases this call runs anyway. `budget` replaces the agent's."""
         self.group = group
+        self._budget = budget or group.loader.budget
         self._most_probes = most_probes
         self._judged = judged
         self._sizes: dict[str, int] = {}
 
     def _size(self, name: str) -> int:
         if name not in self._sizes:
-            lines = [len(self.group.as_listed(name, entry).line) + 1 for entry in self.group.member(name) if entry]
-            self._sizes[name] = max(lines, default=0)
+            lines = [self.group.as_listed(name, entry).line for entry in self.group.member(name) if entry]
+            self._sizes[name] = max((len(line) + self.group.loader.markup for line in lines), default=0)
         return self._sizes[name]
 
     @cached_property
@@ -44,7 +45,7 @@ class Listings:
         total = 0
         for name in self.group.names:
             total += self._size(name)
-            if total > LISTING_BUDGET:
+            if total > self._budget:
                 return False
         return True
 
@@ -73,7 +74,7 @@ class Listings:
         changed = self.group.changed
         near_changed = chain((name for name in near if name in changed), changed)
         kept = dict.fromkeys(first)
-        left = LISTING_BUDGET - sum(map(self._size, kept))
+        left = self._budget - sum(map(self._size, kept))
         for name in chain(_by_turns(near_changed, owners, near), self.group.names):
             if name != entry.name and name not in kept and self._size(name):
                 left -= self._size(name)

@@ -1,6 +1,6 @@
 """What a check found, as data. `reports/` words it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from skillgate.catalog.passed_over import Overlooked
 from skillgate.changes.changes import Changes
 from skillgate.errors import FAILED, PASSED, UNMEASURED
 from skillgate.evals.evalsets import DraftState, PassedOver
-from skillgate.gate.plan import MATCHER, Plan
+from skillgate.gate.plan import Plan
 from skillgate.gate.request import Request
 from skillgate.judge.result import Verdict
 from skillgate.judge.task import Reading, Task
@@ -17,6 +17,7 @@ from skillgate.judge.verdict import Ground, Judgement
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.obstacle import Obstacle
+from skillgate.runners import MATCHER
 
 FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT)
 
@@ -45,14 +46,17 @@ class Undrafted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """For one skill."""
+    """For one skill and one runner."""
 
     plan: Plan
     # The same skill against the other bases that its recording is to serve.
     others: Sequence[Plan]
     judgements: Mapping[Task, Judgement]
+    undrafted: Undrafted | None = None
     # Whether this call accepted a loss of it, or corrected a reason.
     was_accepted: bool = False
+    # What its recording is made from: the same, judged on the file that is about to be replaced.
+    to_save: "Outcome | None" = None
 
     def judged(self, tasks: Sequence[Task]) -> list[Judged]:
         return [Judged(task, self.judgements[task]) for task in tasks if task in self.judgements]
@@ -123,18 +127,25 @@ class Outcome:
         return PASSED
 
 
+def one_a_skill(outcomes: Iterable[Outcome]) -> list[Outcome]:
+    """The first runner's, for what is said once of a skill."""
+    first: dict[str, Outcome] = {}
+    for outcome in outcomes:
+        first.setdefault(outcome.plan.change.folder, outcome)
+    return list(first.values())
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checked:
     request: Request
+    # As the first runner sees them.
     changes: Changes
     findings: Sequence[Finding]
     outcomes: Sequence[Outcome]
     spent: Amount
-    # By folder.
-    undrafted: Mapping[str, Undrafted] = field(default_factory=dict)
     # For a dry run: what it would cost, and why no agent answered.
     estimate: Estimate | None = None
-    absence: Obstacle | None = None
+    absences: Sequence[Obstacle] = ()
     # The files that drafted sets were written to.
     saved_sets: Sequence[str] = ()
     # The recordings that were written or removed.
@@ -151,12 +162,19 @@ class Checked:
 
     @cached_property
     def limited(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if outcome.is_limited]
+        """The last runner's come first, as its estimate takes in the others'."""
+        limited = [outcome for outcome in self.outcomes if outcome.is_limited]
+        return sorted(limited, key=lambda outcome: -self.changes.settings.runners.index(outcome.plan.runner))
 
     @cached_property
     def misplaced(self) -> list[Plan]:
         """Of the skills whose recording still has an old name."""
-        return [outcome.plan for outcome in self.outcomes if outcome.plan.change.misplaced]
+        return [outcome.plan for outcome in one_a_skill(self.outcomes) if outcome.plan.change.misplaced]
+
+    @cached_property
+    def accepted(self) -> set[str]:
+        """The folders of the skills that this call accepted a loss of, for any runner."""
+        return {outcome.plan.change.folder for outcome in self.outcomes if outcome.was_accepted}
 
     @property
     def exit_code(self) -> int:

@@ -19,9 +19,9 @@ from skillgate.judge.verdict import NO_EVALS, Ground, Judgement
 from skillgate.measure.digests import digest
 from skillgate.recordings.history import History, digests_of
 from skillgate.recordings.track import Recording, Track
+from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry
 
-MATCHER = "triggers"
 # The base of the task that compares with an entry which the baseline itself never cleared.
 EARLIER_RECORDING = "its earlier recording"
 
@@ -219,7 +219,9 @@ def _with_unloaded(plan: Plan) -> Plan:
 
 def _with_hidden(plan: Plan) -> Plan:
     change = plan.change
-    if not change.after.disabled and not change.after.paths:
+    # What Codex's own policy hides is a loss, and is judged as one.
+    is_disabled = change.after.disabled and "disable-model-invocation" in change.catalog.settings.loader.obeys
+    if not is_disabled and not change.after.paths:
         return plan
     history = plan.history()
     shown = hidden.last_shown(change, history, is_held=plan.is_held)
@@ -232,6 +234,9 @@ def _with_hidden(plan: Plan) -> Plan:
 
 def _unmeasurable(plan: Plan) -> Judgement | None:
     change = plan.change
+    is_reworded = not change.before or change.before.entry != change.after.entry
+    if change.after.dropped and change.cases and (is_reworded or change.entry_changed or plan.is_held):
+        return Judgement(Verdict.UNMEASURED, Ground.DROPPED)
     if change.entry_changed and change.cases and not change.after.listed:
         return Judgement(Verdict.UNMEASURED, Ground.NO_DESCRIPTION)
     if (change.changes_listing or plan.completes) and change.evals.unreadable:

@@ -16,9 +16,9 @@ from skillgate.recordings.track import Recording
 from skillgate.repo.snapshot import Folder
 
 
-def judge_and_save(
+def judge_for_saving(
     selection: Sequence[Selected], judging: Judging, changes: Changes, request: Request
-) -> tuple[list[Outcome], Writer | None]:
+) -> list[Outcome]:
     for item in selection:
         # One that cannot be read stops the call before a run is spent or another is written.
         changes.of(item.folder).read_recording()
@@ -26,9 +26,10 @@ def judge_and_save(
         selection = judging.with_earlier_commits(selection)
     outcomes = judging.with_takers(selection)
     if request.dry_run:
-        return outcomes, None
+        return outcomes
     outcomes = _accept(outcomes, judging, changes, request)
-    return outcomes, _write(_from_the_disk(outcomes, judging, changes, request), changes, request)
+    saved = _from_the_disk(outcomes, judging, changes, request)
+    return [replace(outcome, to_save=other) for outcome, other in zip(outcomes, saved, strict=True)]
 
 
 def _accept(outcomes: list[Outcome], judging: Judging, changes: Changes, request: Request) -> list[Outcome]:
@@ -83,22 +84,35 @@ def _from_the_disk(outcomes: list[Outcome], judging: Judging, changes: Changes, 
     return judging.outcomes([outcome.plan.selected for outcome in outcomes], recordings)
 
 
-def _write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> Writer:
+def write(outcomes: Sequence[Outcome], changes: Changes, request: Request) -> Writer:
+    """Each file once, with the tracks of every runner."""
     writer = Writer(request.save_to or changes.snapshots.repository.root)
+    by_folder: dict[str, list[Outcome]] = {}
     for outcome in outcomes:
-        plan = outcome.plan
-        if plan.is_invalid:
-            continue
-        if outcome.is_on_drafted_cases:
-            writer.write_draft(plan.change)
-        recording = recording_of(outcome, keeps_runs=request.reuses, may_drop_acceptances=request.is_of_work_tree)
-        if recording and _is_due(recording, outcome, request):
-            writer.write(plan.change, recording)
+        if not outcome.plan.is_invalid:
+            by_folder.setdefault(outcome.plan.change.folder, []).append(outcome.to_save or outcome)
+    for of_skill in by_folder.values():
+        _write_skill(of_skill, writer, request)
     if request.complete and request.all and request.leads:
         # A renamed skill with a lint error, or in another shard, has not had its recording moved yet.
         claimed = {path for folder in changes.after.files for path in changes.of(folder).recording_paths}
         writer.remove_orphans(changes.locations[changes.after], claimed)
     return writer
+
+
+def _write_skill(outcomes: Sequence[Outcome], writer: Writer, request: Request) -> None:
+    if drafted := [outcome for outcome in outcomes if outcome.is_on_drafted_cases]:
+        # A later runner can only have dropped cases.
+        writer.write_draft(drafted[-1].plan.change)
+    merged: Recording = {}
+    is_due = False
+    for outcome in outcomes:
+        recording = recording_of(outcome, keeps_runs=request.reuses, may_drop_acceptances=request.is_of_work_tree)
+        own = {runner: track for runner, track in recording.items() if runner == outcome.plan.runner}
+        merged = {**recording, **merged, **own}
+        is_due = is_due or (bool(recording) and _is_due(recording, outcome, request))
+    if is_due:
+        writer.write(outcomes[0].plan.change, merged)
 
 
 def _is_due(recording: Recording, outcome: Outcome, request: Request) -> bool:

@@ -28,6 +28,7 @@ from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
 from skillgate.repo.snapshot import read_disk
 from skillgate.reports.limits import with_the_mend
+from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry, Skill
 from skillgate.triggers.ranking import Ranking
 
@@ -64,8 +65,9 @@ class Subject:
         return Task(name=self.entry.name, group=group, purpose=purpose, before=before, schedule=schedule)
 
 
-def load(skill_path: str, eval_set: str | None, description: str | None) -> Subject:
+def load(skill_path: str, eval_set: str | None, description: str | None, runner: str | None) -> Subject:
     catalog, folder = one_skill(skill_path)
+    catalog = catalog.for_runner(catalog.settings.with_flags(runner=runner).for_one_model())
     skill = catalog.skill(folder)
     if eval_set:
         content = read_disk(eval_set, documents.MOST_BYTES + 1)
@@ -88,6 +90,8 @@ def load(skill_path: str, eval_set: str | None, description: str | None) -> Subj
         findings += own
         fatal += [] if entry else own
     lines = [f"{found.path}:{found.line}: {found.message}" for found in fatal or findings]
+    if skill.dropped:
+        lines.append(f"{catalog.settings.loader.title} does not list {skill.file}: {skill.dropped}.")
     if fatal:
         raise SkillgateError(lines[0])
     if not entry or not entry.description:
@@ -130,7 +134,7 @@ def need(subject: Subject, entry: Entry, source: Source, schedule: survey.Schedu
 
 
 def estimate(subject: Subject, source: Source, *, runs: int) -> Estimate:
-    if source.harness.settings.runner == "triggers":
+    if source.harness.settings.runner == MATCHER:
         return Estimate()
     return source.estimate(need(subject, subject.entry, source, survey.fixed(runs)))
 
@@ -160,7 +164,7 @@ def _match(subject: Subject, threshold: float) -> list[Row]:
 
 def evaluate(subject: Subject, source: Source, *, runs: int, threshold: float) -> tuple[dict[str, Any], int]:
     """The report and the exit code. Its runs are always new: asking again is how one sees the noise."""
-    if source.harness.settings.runner == "triggers":
+    if source.harness.settings.runner == MATCHER:
         rows, obstacle = _match(subject, threshold), None
     else:
         rows, obstacle = measure(subject, subject.entry, source, schedule=survey.fixed(runs), threshold=threshold)

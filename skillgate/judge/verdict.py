@@ -25,6 +25,7 @@ class Ground(Enum):
     NO_CASES = auto()
     UNREADABLE_CASES = auto()
     NO_DESCRIPTION = auto()
+    DROPPED = auto()
     NOT_RECORDED = auto()
     LINT_ERROR = auto()
     NOT_INVOCABLE = auto()

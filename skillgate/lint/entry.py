@@ -38,8 +38,8 @@ def name(skill: Skill) -> Iterator[Fault]:
         return
     written = unicodedata.normalize("NFKC", node.text)
     is_folder = written == unicodedata.normalize("NFKC", folder)
-    if not _is_name(written):
-        mend = f"Write: name: {folder}" if _is_name(folder) else "Rename it, and its folder."
+    if not is_name(written):
+        mend = f"Write: name: {folder}" if is_name(folder) else "Rename it, and its folder."
         what = quoted(node.text) if node.kind == "scalar" else type_name(node)
         message = f"the name is {what}, not 1 to {MOST_NAME} lower-case letters, digits and single hyphens."
         yield block.fault("name-invalid", f"{message} {mend}", node)
@@ -48,7 +48,7 @@ def name(skill: Skill) -> Iterator[Fault]:
         yield block.fault("name-mismatch", message, node)
 
 
-def _is_name(text: str) -> bool:
+def is_name(text: str) -> bool:
     # The spec allows letters of any script, and those may carry combining marks.
     letters = text if text.isascii() else "".join(c for c in text if not unicodedata.category(c).startswith("M"))
     return len(text) <= MOST_NAME and text == text.lower() and all(map(str.isalnum, letters.split("-")))

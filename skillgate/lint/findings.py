@@ -25,6 +25,7 @@ RULES: dict[str, tuple[str, str]] = {
     "name-mismatch": (ERROR, "The name is not the folder's"),
     "file-name-case": (ERROR, "The file is not spelt `SKILL.md`"),
     "skill-misplaced": (ERROR, "Too deep or too shallow in `.claude/skills` to be listed"),
+    "agent-drops-skill": (ERROR, "One of `agents` would not list the file"),
     "broken-link": (ERROR, "A link leads nowhere, or out of the repository"),
     "trigger-type": (ERROR, "A trigger field or one of its items has the wrong type"),
     "trigger-empty": (ERROR, "An empty glob or keyword"),

@@ -96,7 +96,7 @@ def _fix(catalog: Catalog) -> list[str]:
     changed = []
     for file in catalog.files.values():
         content = catalog.snapshot.read(file) or b""
-        if (mended := fixed(content)) != content:
+        if (mended := fixed(content, file, catalog.settings.strict_agents)) != content:
             files.write(files.inside(catalog.snapshot.root, file.replace("/", os.sep)), mended)
             changed.append(file)
     return changed

@@ -6,12 +6,14 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.evals.evalsets import EvalSet
 from skillgate.lint import entry, fields
 from skillgate.lint.findings import Finding, finding
-from skillgate.repo.snapshot import basename
-from skillgate.skills import frontmatter
+from skillgate.repo.snapshot import basename, parent
+from skillgate.runners import CLAUDE, LOADERS
+from skillgate.skills import frontmatter, loaders
 from skillgate.skills.faults import Fault, quoted
 from skillgate.skills.names import is_skill_file
-from skillgate.skills.skill import FILE_NAME, LISTING_BUDGET, Skill
+from skillgate.skills.skill import FILE_NAME, Skill
 
+_LISTING_BUDGET = LOADERS[CLAUDE].budget
 _FIELD_RULES: tuple[Callable[[Skill], Iterator[Fault]], ...] = (
     entry.duplicate_keys,
     entry.name,
@@ -44,7 +46,7 @@ def _with_mend(fault: Fault, skill: Skill) -> Fault:
 
 
 def of_skill(catalog: Catalog, folder: str, *, strict: bool = False) -> list[Finding]:
-    skill, eval_set = catalog.skill(folder), catalog.eval_set(folder)
+    skill, eval_set = catalog.as_written(folder), catalog.eval_set(folder)
     return [
         *of_frontmatter(skill, strict=strict),
         *of_place(catalog, skill),
@@ -54,7 +56,14 @@ def of_skill(catalog: Catalog, folder: str, *, strict: bool = False) -> list[Fin
 
 
 def of_place(catalog: Catalog, skill: Skill) -> list[Finding]:
-    return [finding(skill.file, fault) for fault in _placement(catalog, skill)]
+    return [finding(skill.file, fault) for fault in (*_placement(catalog, skill), *_drops(catalog, skill))]
+
+
+def _drops(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
+    if catalog.settings.strict_agents:
+        from skillgate.lint import agents
+
+        yield from agents.of_skill(catalog, skill)
 
 
 def _placement(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
@@ -107,14 +116,14 @@ def outgrows_listing(skills: Iterable[Skill]) -> Skill | None:
     size = 0
     for skill in skills:
         size += len(skill.listed.line) + 1 if skill.listed and not skill.paths else 0
-        if size > LISTING_BUDGET:
+        if size > _LISTING_BUDGET:
             return skill
     return None
 
 
 def long_listing(skill: Skill, group: str) -> Finding:
     message = (
-        f"the skills in {group} need over {LISTING_BUDGET:,} characters of listing. On a "
+        f"the skills in {group} need over {_LISTING_BUDGET:,} characters of listing. On a "
         "200k-context model, some lose their descriptions if all are installed. Shorten them, or split the set."
     )
     return finding(skill.file, Fault("listing-too-long", message, *skill.position()))
@@ -143,9 +152,17 @@ def of_strays(catalog: Catalog, *, once_skills: Iterable[str] = ()) -> Iterator[
             yield finding(link, Fault("broken-link", message))
     for path in catalog.found.loose:
         if frontmatter.parse(catalog.snapshot.read(path) or b"").string("description"):
-            message = f"Claude Code does not list a loose file. Move it to {path.removesuffix('.md')}/{FILE_NAME}."
-            yield finding(path, Fault("skill-misplaced", message))
+            yield from (finding(path, fault) for fault in _of_loose_file(catalog, path))
     yield from _of_groups(catalog)
+
+
+def _of_loose_file(catalog: Catalog, path: str) -> Iterator[Fault]:
+    from skillgate.lint import agents
+
+    if CLAUDE in loaders.readers(parent(path)):
+        message = f"Claude Code does not list a loose file. Move it to {path.removesuffix('.md')}/{FILE_NAME}."
+        yield Fault("skill-misplaced", message)
+    yield from agents.of_loose_file(catalog, path)
 
 
 def _of_groups(catalog: Catalog) -> Iterator[Finding]:

@@ -11,12 +11,18 @@ class Budget:
         self.meter = Meter()
         # Those that were started.
         self.runs = 0
+        # What earlier runners of the call needed, and were not allowed to spend.
+        self.unmet = Estimate()
         self._max_runs = settings.max_runs
         self._max_cost = settings.max_cost
 
     @property
     def spent(self) -> Amount:
         return Amount(self.runs, self.meter.total)
+
+    def in_all(self, estimate: Estimate) -> Estimate:
+        """For the whole call, where one runner still needs this."""
+        return estimate.plus(self.unmet).after(self.spent)
 
     @property
     def runs_left(self) -> int:

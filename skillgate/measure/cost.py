@@ -41,6 +41,18 @@ class Estimate(NamedTuple):
     # Whether the cost of a run is that of earlier ones, or comes from the size of the requests.
     is_from_runs: bool = False
 
+    def plus(self, other: "Estimate") -> "Estimate":
+        """Of two runners."""
+        if not other.expected.runs:
+            return self
+        return Estimate(
+            self.least_runs + other.least_runs,
+            self.planned.plus(other.planned),
+            self.expected.plus(other.expected),
+            ", ".join(filter(None, (other.model, self.model))),
+            self.is_from_runs and other.is_from_runs,
+        )
+
     def after(self, spent: Amount) -> "Estimate":
         """For the whole call, which has spent this already."""
         return self._replace(

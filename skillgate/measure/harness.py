@@ -34,12 +34,16 @@ class Progress(Protocol):
 class Harness:
     """Its calls raise `Blocked`."""
 
-    def __init__(self, settings: Settings, progress: Progress, *, is_dry: bool = False) -> None:
-        """A dry one gives estimates, and starts no run."""
+    def __init__(
+        self, settings: Settings, progress: Progress, *, is_dry: bool = False, budget: Budget | None = None
+    ) -> None:
+        """A dry one gives estimates, and starts no run. The runners of one call share a `budget`."""
         self.settings = settings
         self.progress = progress
         self.is_dry = is_dry
-        self.budget = Budget(settings)
+        self.budget = budget or Budget(settings)
+        # What this runner needs, and is not allowed to spend.
+        self.unmet = Estimate()
         # Of the whole call, once it is known that it has to spend.
         self.estimate: Estimate | None = None
         # Why no agent answered a dry call.
@@ -50,6 +54,8 @@ class Harness:
         return self
 
     def __exit__(self, *error: object) -> None:
+        if self.unmet.expected.runs:
+            self.budget.unmet = self.unmet.plus(self.budget.unmet)
         if self._runner:
             self._runner.close()
 
@@ -68,10 +74,10 @@ class Harness:
     def afford(self, estimate: Estimate, *, can_resume: bool) -> None:
         """Say what the call will cost, and refuse at once if that is too much."""
         is_first = not self.estimate
-        self.estimate = estimate.after(self.budget.spent)
-        if self.is_dry:
-            raise Blocked(Obstacle(Stop.DRY_RUN))
-        if refusal := self.budget.refusal(self.estimate, can_resume=can_resume):
+        self.estimate = self.budget.in_all(estimate)
+        refusal = Obstacle(Stop.DRY_RUN) if self.is_dry else self.budget.refusal(self.estimate, can_resume=can_resume)
+        if refusal:
+            self.unmet = estimate
             raise Blocked(refusal)
         if is_first:
             self.announce(self.estimate)

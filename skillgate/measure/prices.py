@@ -24,8 +24,8 @@ def _usd(tokens: Tokens) -> float | None:
         cache_write_tokens=tokens.cache_write,
         cache_write_1h_tokens=tokens.cache_write_1h,
     )
-    # Claude Code marks a long context in the model's name.
-    model = tokens.model.removesuffix("[1m]")
+    # Claude Code marks a long context in the model's name, and others put the provider before it.
+    model = tokens.model.removesuffix("[1m]").rpartition("/")[2]
     for provider in _PROVIDERS:
         with contextlib.suppress(LookupError):
             return float(genai_prices.calc_price(usage, model, provider_id=provider).total_price)

@@ -8,9 +8,9 @@ from skillgate.agents.tokens import Tokens
 from skillgate.measure.cache import Cache
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.digests import digest
+from skillgate.runners import RUNNERS
 
-# Until runs have been made: the tokens that a runner sends of its own, and those that a model is taken to write.
-_PREAMBLES = {"claude": 4000, "anthropic": 500, "openai": 150}
+# Until runs have been made: the tokens that a model is taken to write.
 _OUTPUT_OF_A_RUN, _OUTPUT_OF_A_COMPLETION = 300, 800
 _CHARACTERS_A_TOKEN = 4
 # With this many runs of its own, a call no longer looks to earlier ones.
@@ -72,4 +72,5 @@ class Rates:
         # A call that the cache answers does not pay for this import.
         from skillgate.measure.prices import cost_of
 
-        return cost_of(Tokens(self._model, _PREAMBLES[self._runner] + characters // _CHARACTERS_A_TOKEN, output))
+        tokens = RUNNERS[self._runner].preamble + characters // _CHARACTERS_A_TOKEN
+        return cost_of(Tokens(self._model, tokens, output))

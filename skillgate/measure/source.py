@@ -94,7 +94,8 @@ class Source:
 
     def state_the_need(self, need: Need) -> None:
         assert self._stop
-        self._stop = self._stop._replace(estimate=self.estimate(need).after(self.harness.budget.spent))
+        self.harness.unmet = self.estimate(need)
+        self._stop = self._stop._replace(estimate=self.harness.budget.in_all(self.harness.unmet))
 
     def confirm(self) -> None:
         """Before a verdict: misses that no later run vouches for need a control, or they are dropped."""

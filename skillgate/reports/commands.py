@@ -58,5 +58,9 @@ def again(request: Request, flags: Mapping[str, Any]) -> str:
 
 
 def of_values(values: Mapping[str, Any]) -> list[str]:
-    given = {name.replace("_", "-"): str(value) for name, value in values.items() if value is not None}
-    return [f"--{name} {shlex.quote(value)}" for name, value in given.items()]
+    words = []
+    for name, value in values.items():
+        for item in value if isinstance(value, tuple) else [value]:
+            if item is not None:
+                words.append(f"--{name.replace('_', '-')} {shlex.quote(str(item))}")
+    return words

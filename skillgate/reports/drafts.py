@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from skillgate import settings
 from skillgate.errors import SkillgateError
 from skillgate.gate.drafting import sets
-from skillgate.gate.outcome import Checked, Outcome, Undrafted
+from skillgate.gate.outcome import Checked, Outcome, Undrafted, one_a_skill
 from skillgate.judge.result import Verdict
 from skillgate.repo.snapshot import Folder
 from skillgate.reports import commands
@@ -46,7 +46,7 @@ def of_undrafted(why: Undrafted, outcome: Outcome) -> str:
 def without_evals(checked: Checked) -> Iterator[Note]:
     bare = [outcome for outcome in checked.outcomes if outcome.overall.verdict is Verdict.NO_EVALS]
     lacking = []
-    for outcome in bare:
+    for outcome in one_a_skill(bare):
         skill, files = outcome.plan.change.after, outcome.plan.change.evals.files
         if files:
             yield Note(f"Warning: {files[0]} has no case for a model, so no edit to {skill.path} is gated. Add some.")
@@ -56,6 +56,7 @@ def without_evals(checked: Checked) -> Iterator[Note]:
             yield Note(f"Warning: {skill.path} has no eval set, and no description to draft one from.")
     if lacking:
         yield from _without_a_set(lacking, checked)
+        yield from _why_undrafted(bare)
     if obstacle := next(filter(None, (outcome.overall.obstacle for outcome in bare)), None):
         yield Note(f"Siblings' queries were not tried on it: {of_obstacle(obstacle)}.")
 
@@ -74,14 +75,13 @@ def _without_a_set(bare: Sequence[Outcome], checked: Checked) -> Iterator[Note]:
         yield Note(f"Warning: {which} {lack}, and this change to it was not gated. {mend}", command)
     else:
         yield Note(f"{which} {lack}, so an edit will be judged on drafted cases. To have a set before that:", command)
-    yield from _why_undrafted(bare, checked)
 
 
-def _why_undrafted(bare: Sequence[Outcome], checked: Checked) -> Iterator[Note]:
+def _why_undrafted(bare: Sequence[Outcome]) -> Iterator[Note]:
     """Each cause once. What is particular to one skill stands under that skill."""
     causes: dict[str, None] = {}
     for outcome in bare:
-        why = checked.undrafted.get(outcome.plan.change.folder)
+        why = outcome.undrafted
         if why and why.obstacle:
             causes[of_undrafted(why, outcome)] = None
     yield from map(Note, causes)

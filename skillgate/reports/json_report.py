@@ -32,7 +32,7 @@ def render(result: Result) -> str:
 def _skill(skill: SkillResult) -> dict[str, Any]:
     triggers = skill.triggers
     return {
-        **{key: getattr(skill, key) for key in ("name", "path", "verdict", "reason", "source", "model")},
+        **{key: getattr(skill, key) for key in ("name", "path", "runner", "verdict", "reason", "source", "model")},
         **_part(skill.measured),
         "triggers": triggers and {"verdict": triggers.verdict, "reason": triggers.reason, **_part(triggers)},
         "drafted": skill.is_drafted,

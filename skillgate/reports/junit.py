@@ -26,7 +26,7 @@ def render(result: Result) -> str:
         outcome = {FAILED: "failure", UNMEASURED: "error"}.get(skill.exit_code)
         outcome = outcome or ("skipped" if skill.verdict in _NOT_MEASURED else None)
         add(
-            skill.path,
+            plain.with_runner(skill.path, skill),
             "skillgate.check",
             skill.file,
             outcome,

@@ -1,10 +1,10 @@
 """A call that is over max-runs or max-cost, and the ways through."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from skillgate.errors import PASSED
-from skillgate.gate.outcome import Checked
+from skillgate.gate.outcome import Checked, one_a_skill
 from skillgate.gate.request import Mode
 from skillgate.measure.cost import Estimate
 from skillgate.measure.obstacle import Obstacle
@@ -63,7 +63,8 @@ def notes(checked: Checked) -> Iterator[Note]:
 
 
 def _lead(checked: Checked) -> str:
-    waiting = f"That is for {len(checked.limited):,} skills. " if len(checked.limited) > 1 else ""
+    skills = len(one_a_skill(checked.limited))
+    waiting = f"That is for {skills:,} skills. " if skills > 1 else ""
     return waiting if checked.spent.runs else f"{waiting}Nothing was spent. "
 
 
@@ -92,17 +93,17 @@ def _record_instead(checked: Checked, estimate: Estimate) -> Note:
     return Note(f"{text}:", " ".join(["skillgate record", *options]))
 
 
-def of_dry_run(estimate: Estimate, settings: Settings, absence: Obstacle | None, *more: Note) -> Result:
+def of_dry_run(estimate: Estimate, settings: Settings, absences: Sequence[Obstacle], *more: Note) -> Result:
     """It gives no verdict."""
-    return Result(PASSED, skills=(), notes=[*_of_estimate(estimate, settings, absence), *more], estimate=estimate)
+    return Result(PASSED, skills=(), notes=[*_of_estimate(estimate, settings, absences), *more], estimate=estimate)
 
 
-def _of_estimate(estimate: Estimate, settings: Settings, absence: Obstacle | None) -> Iterator[Note]:
+def _of_estimate(estimate: Estimate, settings: Settings, absences: Sequence[Obstacle]) -> Iterator[Note]:
     """What the figures rest on, and whether the limits allow them."""
     runs, cost = estimate.expected
     if not runs:
         return
-    if absence:
+    for absence in absences:
         yield Note(f"It could not be measured here: {of_obstacle(absence)}.")
     if cost.usd is None:
         yield Note(f"The cost is in tokens, as {costs.no_price(estimate.model)}.")

@@ -53,7 +53,7 @@ def _blocks(result: Result) -> Iterator[str]:
 
 
 def _skill(skill: SkillResult) -> Iterator[str]:
-    yield f"### {text(skill.path)}: {skill.verdict}"
+    yield f"### {text(plain.with_runner(skill.path, skill))}: {skill.verdict}"
     yield text(skill.reason + (f" ({origin})" if (origin := plain.origin(skill)) else ""))
     if skill.wording:
         yield _block("diff", [f"- {skill.wording[0]}", f"+ {skill.wording[1]}"])

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from skillgate.changes.cases import labels
 from skillgate.gate.outcome import Checked, Judged, Outcome
-from skillgate.gate.plan import MATCHER
 from skillgate.gate.request import Mode, Request
 from skillgate.judge.result import Key, Verdict
 from skillgate.recordings.paths import path_of
@@ -14,6 +13,7 @@ from skillgate.reports.commands import git_add, of_agent, record, record_change
 from skillgate.reports.plain import argument
 from skillgate.reports.reasons import reason
 from skillgate.reports.result import Note
+from skillgate.runners import MATCHER
 from skillgate.skills.names import RECORDINGS
 
 _ACCEPT = '--accept "REASON"'

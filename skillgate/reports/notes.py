@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 
 from skillgate.changes.changes import Changes
-from skillgate.gate.outcome import Checked, Outcome
+from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.judge.result import Verdict
 from skillgate.repo.snapshot import join
 from skillgate.reports import commands, mends
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument, count
 from skillgate.reports.result import Note
+from skillgate.runners import RUNNERS
 from skillgate.skills.names import RECORDINGS
 from skillgate.skills.skill import FILE_NAME
 
@@ -25,6 +26,7 @@ def notes(checked: Checked) -> Iterator[Note]:
 
         yield from without_evals(checked)
     yield from _outdated(checked)
+    yield from _caveats(checked)
     yield from mends.of_misplaced(checked)
     yield from _unstaged(checked)
     yield from _written(checked)
@@ -60,19 +62,26 @@ def _fetch(submodule: str, root: str) -> str:
 
 
 def _outdated(checked: Checked) -> Iterator[Note]:
-    paths = []
+    outdated = []
     for outcome in checked.outcomes:
         judgement = outcome.by_model
         if judgement and judgement.reading and judgement.reading.is_outdated:
-            paths.append(outcome.plan.change.after.path)
-    if paths:
+            outdated.append(outcome)
+    if paths := [outcome.plan.change.after.path for outcome in one_a_skill(outdated)]:
         which = f"{paths[0]} was" if len(paths) == 1 else f"{len(paths)} of these skills were"
         yield Note(f"Other skills have changed since {which} recorded. The replay is of the listing as it was then.")
 
 
+def _caveats(checked: Checked) -> Iterator[Note]:
+    measured = (outcome for outcome in checked.outcomes if outcome.by_model and outcome.by_model.reading)
+    for runner in dict.fromkeys(outcome.plan.runner for outcome in measured):
+        if RUNNERS[runner].caveat:
+            yield Note(RUNNERS[runner].caveat)
+
+
 def _unstaged(checked: Checked) -> Iterator[Note]:
     request = checked.request
-    held = [outcome.plan.change.after.file for outcome in checked.outcomes if outcome.plan.is_held]
+    held = [outcome.plan.change.after.file for outcome in one_a_skill(checked.outcomes) if outcome.plan.is_held]
     if not request.staged or request.base or not held:
         return
     for file in held:

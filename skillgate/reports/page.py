@@ -35,7 +35,8 @@ def render(result: Result) -> str:
 
 def _skill(skill: SkillResult) -> Iterator[str]:
     tone = "bad" if skill.exit_code == 1 else "good" if skill.verdict is Verdict.PASS else "unsure"
-    yield f'<section><h2>{_text(skill.name)}<span class="verdict {tone}">{skill.verdict}</span></h2>'
+    name = _text(plain.with_runner(skill.name, skill))
+    yield f'<section><h2>{name}<span class="verdict {tone}">{skill.verdict}</span></h2>'
     yield f'<div class="faint">{_text(f"{skill.file}:{skill.line}")} &nbsp; {_text(plain.origin(skill))}</div>'
     yield f"<p>{_text(skill.reason)}</p>"
     if skill.wording:

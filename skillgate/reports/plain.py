@@ -63,12 +63,18 @@ def summary(result: Result) -> str:
 
 def origin(skill: SkillResult) -> str:
     """Where the figures come from. A replay names its model: a recording is only as good as that."""
-    if not skill.model:
-        return ""
-    if skill.source != "live":
-        return f"replay, {skill.model}"
-    live = f"live, {count(skill.runs, 'run')}"
-    return f"{live}, drafted cases" if skill.is_drafted else live
+    parts = [skill.runner] if skill.is_one_of_several else []
+    if skill.model and skill.source != "live":
+        parts += ["replay", skill.model]
+    elif skill.model:
+        parts += ["live", count(skill.runs, "run")]
+        if skill.is_drafted:
+            parts.append("drafted cases")
+    return ", ".join(parts)
+
+
+def with_runner(name: str, skill: SkillResult) -> str:
+    return f"{name} ({skill.runner})" if skill.is_one_of_several else name
 
 
 def is_notable(skill: SkillResult) -> bool:

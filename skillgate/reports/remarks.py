@@ -4,22 +4,23 @@ from collections.abc import Iterator
 
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
-from skillgate.gate.outcome import Outcome
-from skillgate.gate.plan import MATCHER
+from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.request import Request
 from skillgate.judge.result import CaseResult, Edit, Status, Verdict
 from skillgate.judge.task import Measurement, Purpose
 from skillgate.repo.snapshot import join, under
 from skillgate.reports.obstacles import agent_change
 from skillgate.reports.result import Note
+from skillgate.runners import MATCHER
 from skillgate.skills.faults import quoted
 
 # On real commits, 6% lose more of their wording than this.
 _NOTABLE_DROP = 0.2
 
 
-def remarks(outcome: Outcome, changes: Changes, request: Request, coverage_drop: float | None) -> Iterator[Note]:
-    yield from _of_cases(outcome, changes)
+def remarks(outcome: Outcome, checked: Checked, coverage_drop: float | None) -> Iterator[Note]:
+    request = checked.request
+    yield from _of_cases(outcome, checked.changes)
     yield from _of_plugin(outcome.plan.change)
     if coverage_drop is not None:
         hint = "Look at what was cut." if coverage_drop > _NOTABLE_DROP else "That proves nothing."
@@ -28,7 +29,8 @@ def remarks(outcome: Outcome, changes: Changes, request: Request, coverage_drop:
     yield from _of_agent(outcome)
     yield from _of_baseline(outcome, request)
     yield from _of_matcher(outcome)
-    if request.accept and not outcome.was_accepted and outcome.plan.selected.is_named and not request.all:
+    is_asked_for = request.accept and outcome.plan.selected.is_named and not request.all
+    if is_asked_for and outcome.plan.change.folder not in checked.accepted:
         yield Note("Nothing was accepted: there is no regression that can be.")
 
 

@@ -35,6 +35,9 @@ class SkillResult(NamedTuple):
     column: int
     verdict: Verdict
     reason: str
+    runner: str
+    # Whether the reports have to name the runner.
+    is_one_of_several: bool = False
     # The exit code that this skill alone would give.
     exit_code: int = 0
     source: str | None = None
@@ -49,7 +52,7 @@ class SkillResult(NamedTuple):
     coverage_drop: float | None = None
     # Whether its cases were drafted for this check.
     is_drafted: bool = False
-    # Whether it waits for a limit that another skill's line reports already.
+    # Whether another line says the same already: of a limit that it waits for, or of its lint error.
     is_repeat: bool = False
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from skillgate.gate.gaps import gap
-from skillgate.gate.outcome import FAILING, Checked, Outcome
-from skillgate.gate.plan import MATCHER
+from skillgate.gate.outcome import FAILING, Checked, Outcome, one_a_skill
 from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Ground, Judgement
 from skillgate.measure.cost import Estimate
@@ -14,6 +13,7 @@ from skillgate.reports.obstacles import of_gap
 from skillgate.reports.reasons import hiding_field, of_losses, reason
 from skillgate.reports.remarks import remarks
 from skillgate.reports.result import Note, Part, Result, SkillResult
+from skillgate.runners import MATCHER
 
 _TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "routing", "metadata")
 
@@ -21,7 +21,9 @@ _TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "routing", "me
 def result(checked: Checked) -> Result:
     if checked.request.dry_run:
         return _of_dry_run(checked)
-    skills = [_skill(outcome, checked) for outcome in checked.outcomes]
+    # A skill's runners stand together.
+    places = {outcome.plan.change.after.path: place for place, outcome in enumerate(one_a_skill(checked.outcomes))}
+    skills = sorted((_skill(outcome, checked) for outcome in checked.outcomes), key=lambda skill: places[skill.path])
     return Result(checked.exit_code, checked.findings, skills, checked.spent, list(notes(checked)))
 
 
@@ -29,9 +31,9 @@ def _of_dry_run(checked: Checked) -> Result:
     from skillgate.reports.limits import of_dry_run
 
     found = []
-    if invalid := [outcome.plan.change.after.path for outcome in checked.outcomes if outcome.plan.is_invalid]:
+    if invalid := [found.plan.change.after.path for found in one_a_skill(checked.outcomes) if found.plan.is_invalid]:
         found.append(Note(f"A new lint error leaves out {', '.join(invalid)}. To see it:", "skillgate lint"))
-    return of_dry_run(checked.estimate or Estimate(), checked.changes.settings, checked.absence, *found)
+    return of_dry_run(checked.estimate or Estimate(), checked.changes.settings, checked.absences, *found)
 
 
 def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
@@ -49,6 +51,8 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
         line=line,
         column=column,
         verdict=overall.verdict,
+        runner=plan.runner,
+        is_one_of_several=len(checked.changes.settings.runners) > 1,
         reason=f"trigger fields: {headline}" if is_by_matcher else headline,
         exit_code=outcome.exit_code,
         source="live" if is_by_matcher and plan.runner == MATCHER else _source(outcome),
@@ -58,19 +62,25 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
         measured=triggers if plan.runner == MATCHER and not plan.unloaded else _measured(outcome, checked),
         triggers=triggers if triggers and triggers.cases else None,
         notes=[
-            *remarks(outcome, checked.changes, request, drop),
+            *remarks(outcome, checked, drop),
             *_of_draft(outcome, checked),
             *mends.of_other_bases(outcome, request),
             *mends.of_verdict(outcome, checked),
         ],
         coverage_drop=drop,
         is_drafted=outcome.is_on_drafted_cases,
-        is_repeat=outcome.is_limited and outcome is not checked.limited[0],
+        is_repeat=_is_repeat(outcome, checked),
     )
 
 
+def _is_repeat(outcome: Outcome, checked: Checked) -> bool:
+    if outcome.plan.is_invalid:
+        return outcome.plan.runner != checked.changes.settings.runner
+    return outcome.is_limited and outcome is not checked.limited[0]
+
+
 def _of_draft(outcome: Outcome, checked: Checked) -> Iterator[Note]:
-    undrafted = checked.undrafted.get(outcome.plan.change.folder)
+    undrafted = outcome.undrafted
     if not undrafted and not outcome.is_on_drafted_cases:
         return
     from skillgate.reports import drafts
@@ -98,6 +108,8 @@ def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
         return f"{plan.change.evals.unreadable[0]} cannot be read, so the eval set is not known"
     if judgement.ground is Ground.NO_CASES and (found := checked.passed_over.get(plan.change.folder)):
         return f"no case was read from {found[0].path}, so it is not gated"
+    if judgement.ground is Ground.DROPPED:
+        return f"{plan.change.catalog.settings.loader.title} does not list this file: {plan.change.after.dropped}"
     if judgement.ground is Ground.UNLOADED:
         return of_losses(judgement, plan.change)
     if not deciding or judgement is not deciding.judgement:
@@ -107,7 +119,7 @@ def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
         return f"in {deciding.task.group}, {words}"
     if judgement.ground is not Ground.OBSTACLE or not checked.request.reuses or outcome.is_limited:
         return words
-    return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, checked.changes.settings)}; {words}"
+    return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, plan.change.catalog.settings)}; {words}"
 
 
 def _source(outcome: Outcome) -> str | None:

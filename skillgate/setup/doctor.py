@@ -1,17 +1,17 @@
 """Everything that a check depends on, tried in turn, each with its mend."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillgate.agents.causes import Cause
-from skillgate.agents.isolation import config_folder
+from skillgate.agents.claude.isolation import config_folder
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
 from skillgate.changes.locations import Locations
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
 from skillgate.gate.forecast import RUNS_OF_AN_EDIT
-from skillgate.gate.inventory import State, has_unrecorded, inventory
+from skillgate.gate.inventory import Item, State, has_unrecorded, inventory
 from skillgate.lint.findings import select
 from skillgate.measure.cache import Cache, in_git
 from skillgate.measure.harness import CONTROL, Harness, Progress
@@ -22,10 +22,10 @@ from skillgate.repo.snapshot import read_disk
 from skillgate.reports import costs
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
+from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, program_variable
 from skillgate.settings import Settings
 from skillgate.setup import hooks
 from skillgate.skills import skill as skills
-from skillgate.skills.skill import LISTING_BUDGET
 
 
 class Check(NamedTuple):
@@ -34,13 +34,6 @@ class Check(NamedTuple):
     # A check with a mend and no exit code is a warning.
     mend: str = ""
     exit_code: int = PASSED
-
-
-_KEYS = {
-    "claude": "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
-    "anthropic": "Set ANTHROPIC_API_KEY.",
-    "openai": "Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.",
-}
 
 
 def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> Iterator[Check]:
@@ -58,14 +51,19 @@ def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> It
         yield Check("settings", str(error), "Mend that, and run doctor again.", USAGE)
         return
     has_file = catalog.snapshot.kind(settings.source)
-    yield Check("settings", f"{settings.source if has_file else 'the defaults'}, runner {settings.runner}")
+    yield Check("settings", f"{settings.source if has_file else 'the defaults'}, runner {', '.join(settings.runners)}")
     if repository:
         yield _hook(repository, catalog)
     yield _skills(catalog)
     with_flags = Catalog(catalog.snapshot, settings)
     cache = Cache(in_git(repository.common_dir) if repository else None, progress.notice)
-    yield from _agent(with_flags, cache, progress, is_dry=is_dry)
-    yield from _shadows(catalog)
+    by_runner = with_flags.by_runner()
+    for own in by_runner:
+        for check in _agent(own, cache, progress, is_dry=is_dry):
+            is_named = len(by_runner) == 1 or check.text.startswith(own.settings.runner)
+            yield check if is_named else check._replace(text=f"{own.settings.runner}: {check.text}")
+    if any(own.settings.loader is LOADERS[CLAUDE] for own in by_runner):
+        yield from _shadows(catalog)
     yield from _recordings(with_flags)
 
 
@@ -88,15 +86,17 @@ def _skills(catalog: Catalog) -> Check:
 
 def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) -> Iterator[Check]:
     settings = catalog.settings
-    if settings.runner == "triggers":
+    if settings.runner == MATCHER:
         yield Check("agent", "the triggers runner needs none")
         return
     topic = "agent"
     with Harness(settings._replace(max_runs=2, max_cost=None), progress) as harness:
         try:
             agent = harness.identify((CONTROL,))
-            version = f" {agent.version}" if settings.runner == "claude" else ""
+            version = f" {agent.version}" if settings.runner in LOADERS else ""
             yield Check("agent", f"{settings.runner}{version}, model {agent.model}")
+            if caveat := RUNNERS[settings.runner].caveat:
+                yield Check("listing", caveat)
             topic = "control"
             if not is_dry:
                 # Only a real run proves a login: a made-up key also counts as logged in.
@@ -118,7 +118,7 @@ def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) 
 
 def _price(catalog: Catalog, rates: Rates) -> Check:
     listing = sum(len(skill.listed.line) for skill in catalog.skills() if skill.listed)
-    runs, cost = rates.estimate(Need(0, RUNS_OF_AN_EDIT, min(listing, LISTING_BUDGET))).expected
+    runs, cost = rates.estimate(Need(0, RUNS_OF_AN_EDIT, min(listing, catalog.settings.loader.budget))).expected
     return Check("price", f"an edit to a skill of 20 cases takes about {runs} runs, for {costs.of_cost(cost)}")
 
 
@@ -126,9 +126,10 @@ def _blocked(topic: str, obstacle: Obstacle, settings: Settings) -> Check:
     if not obstacle.failure:
         mend = "Try a model that can call tools: --model."
     elif obstacle.failure.cause is Cause.AUTH:
-        topic, mend = "login", _KEYS[settings.runner]
+        topic, mend = "login", RUNNERS[settings.runner].login
     else:
-        mend = f"{obstacle.failure.cause.mend} Until then, checks replay."
+        names = {"agent": settings.loader.title, "variable": program_variable(settings.runner)}
+        mend = f"{obstacle.failure.cause.mend.format(**names)} Until then, checks replay."
     return Check(topic, of_obstacle(obstacle), mend, UNMEASURED)
 
 
@@ -154,16 +155,7 @@ def _shadows(catalog: Catalog) -> Iterator[Check]:
 def _recordings(catalog: Catalog) -> Iterator[Check]:
     locations = Locations(catalog)
     items = inventory(catalog, locations)
-    for item in items:
-        command = f"skillgate record {argument(item.path)}"
-        if item.recording is State.CORRUPT:
-            yield Check("recordings", f"{item.path}: {item.problem}", command, USAGE)
-        elif item.problem:
-            yield Check("eval sets", f"{item.path}: {item.problem}", "skillgate lint", UNMEASURED)
-        elif item.recording in (State.STALE, State.INCOMPLETE):
-            yield Check("recordings", f"that of {item.path} is {item.recording}", command)
-        elif item.recording is State.ZERO:
-            yield Check("recordings", f"that of {item.path} is zero", f"Mend the skill or its cases, then: {command}")
+    yield from dict.fromkeys(_of_items(items, names_runner=len(catalog.settings.runners) > 1))
     for folder, path in locations.left_behind.items():
         yield Check(
             "recordings", f"{path} still has its skill's old name", f"skillgate record {argument(folder or '.')}"
@@ -173,8 +165,20 @@ def _recordings(catalog: Catalog) -> Iterator[Check]:
         state = "cannot be read, and no skill has its name" if unreadable else "is orphaned: its skill is gone"
         yield Check("recordings", f"{path} {state}", f"git rm {argument(path)}")
     current = sum(item.recording is State.CURRENT for item in items)
-    missing = 0
-    if catalog.settings.runner != "triggers":
-        missing = sum(item.recording is State.NONE and bool(item.evals) for item in items)
+    missing = sum(item.recording is State.NONE and bool(item.evals) and item.runner != MATCHER for item in items)
     mend = "skillgate record --all" if missing and has_unrecorded(catalog) else ""
     yield Check("recordings", f"{current} current, {missing} missing", mend)
+
+
+def _of_items(items: Iterable[Item], *, names_runner: bool) -> Iterator[Check]:
+    for item in items:
+        command = f"skillgate record {argument(item.path)}"
+        whose = f"{item.path} ({item.runner})" if names_runner else item.path
+        if item.recording is State.CORRUPT:
+            yield Check("recordings", f"{item.path}: {item.problem}", command, USAGE)
+        elif item.problem:
+            yield Check("eval sets", f"{item.path}: {item.problem}", "skillgate lint", UNMEASURED)
+        elif item.recording in (State.STALE, State.INCOMPLETE):
+            yield Check("recordings", f"that of {whose} is {item.recording}", command)
+        elif item.recording is State.ZERO:
+            yield Check("recordings", f"that of {whose} is zero", f"Mend the skill or its cases, then: {command}")

@@ -19,6 +19,7 @@ from skillgate.repo.snapshot import Snapshot, join
 from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
+from skillgate.runners import MATCHER
 from skillgate.setup import configs, hooks
 from skillgate.setup.source import Source
 
@@ -75,7 +76,7 @@ def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str
 
 def _drafting(snapshot: Snapshot) -> Iterator[str]:
     settings = settings_file.load(snapshot)
-    if "on-no-evals" in settings.written or settings.runner == "triggers":
+    if "on-no-evals" in settings.written or settings.runners == (MATCHER,):
         return
     # A skillgate.toml would hide the settings in pyproject.toml.
     is_in_pyproject = settings.source == "pyproject.toml" and bool(settings.written)

@@ -3,9 +3,10 @@
 import copy
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent, under
-from skillgate.skills import frontmatter, names
+from skillgate.skills import frontmatter, loaders, names
 from skillgate.skills.globs import glob
 from skillgate.skills.plugins import Plugins
 from skillgate.skills.skill import FILE_NAME, Skill, load
@@ -30,7 +31,7 @@ class Discovery:
         # Links to skills, with the folder of the skill that each stands for.
         self.aliases: dict[str, str] = {}
         self.dead_links: list[str] = []
-        # Markdown files that lie directly in Claude Code's skills folder.
+        # Markdown files that lie directly in an agent's folder of skills.
         self.loose: list[str] = []
         # promptfoo's configurations, and the files that make a folder a case of `claude plugin eval`.
         self.suite_files: list[str] = []
@@ -90,7 +91,7 @@ class Discovery:
             self._add(path)
         elif names.is_manifest(path):
             self._manifests.add(path)
-        elif parent("/" + path).endswith("/.claude/skills"):
+        elif loaders.agent_folder(path) == parent(path):
             if path.lower().endswith(".md") and self._counts(path):
                 self.loose.append(path)
         elif names.starts_suite(path) and self._counts(path, _SAMPLES):
@@ -168,6 +169,17 @@ class Discovery:
     def skill_at(self, place: str) -> str | None:
         """The folder of the skill that an agent finds in `place`, through links too."""
         return self._by_file.get(self.snapshot.resolve(join(place, FILE_NAME)) or "")
+
+    def is_linked_file(self, place: str) -> bool:
+        return self.snapshot.kind(join(self.snapshot.resolve(place) or "", FILE_NAME)) == "link"
+
+    @cached_property
+    def links_to(self) -> dict[str, list[str]]:
+        """`aliases`, by the skill's folder."""
+        links: dict[str, list[str]] = {}
+        for link, folder in self.aliases.items():
+            links.setdefault(folder, []).append(link)
+        return links
 
     def skills_below(self, top: str, depth: int) -> Iterator[tuple[str, str]]:
         """Each place that holds a skill, with that skill's folder. The shallowest come first."""

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillgate.repo.snapshot import basename, join
+from skillgate.repo.snapshot import basename
+from skillgate.runners import CLAUDE, MOST_DEPTH
 from skillgate.skills import loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.plugins import Plugin, command_name
-from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
+from skillgate.skills.skill import Entry, is_folder_name
 
 
 class Mount(NamedTuple):
@@ -63,7 +64,7 @@ def _of_plugin(found: Discovery, plugin: Plugin, group: str) -> Iterator[Mount]:
             if name not in taken_names and folder not in taken_folders:
                 taken_names.add(name)
                 taken_folders.add(folder)
-                yield Mount(folder, place, group, (loaders.CLAUDE,), plugin)
+                yield Mount(folder, place, group, (CLAUDE,), plugin)
 
 
 def _agent_folders(found: Discovery) -> list[str]:
@@ -74,11 +75,10 @@ def _agent_folders(found: Discovery) -> list[str]:
 
 def _of_agent_folder(found: Discovery, top: str) -> Iterator[Mount]:
     readers, seen = loaders.readers(top), set()
-    for place, folder in found.skills_below(top, loaders.MOST_DEPTH):
-        file = join(found.snapshot.resolve(place) or "", FILE_NAME)
-        is_linked_file = found.snapshot.kind(file) == "link"
+    for place, folder in found.skills_below(top, MOST_DEPTH):
+        is_linked_file = found.is_linked_file(place)
         path = place[len(top) + 1 :]
-        agents = tuple(agent for agent in readers if loaders.reads(agent, path, is_linked_file=is_linked_file))
+        agents = tuple(agent for agent in readers if loaders.reads(agent, top, path, is_linked_file=is_linked_file))
         if agents and folder not in seen:
             seen.add(folder)
             yield Mount(folder, place, top, agents)

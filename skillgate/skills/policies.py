@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from skillgate.repo.snapshot import Snapshot, basename, join, parent
+from skillgate.runners import CLAUDE
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
-from skillgate.skills.loaders import CLAUDE
 from skillgate.skills.mounts import Mount
 from skillgate.skills.nested import value_at
 
@@ -52,7 +52,7 @@ class Policies:
         self._parsed: dict[str, Any] = {}
 
     def bans(self, folder: str, mounts: Sequence[Mount]) -> Iterator[Ban]:
-        yield from self._of_codex(join(folder, names.CODEX_POLICY))
+        yield from self.of_codex(folder)
         for mount in mounts:
             if mount.plugin:
                 continue
@@ -62,7 +62,8 @@ class Policies:
                 if turns_off(self._json(file), basename(mount.place)):
                     yield Ban(agent, file, key)
 
-    def _of_codex(self, file: str) -> Iterator[Ban]:
+    def of_codex(self, folder: str) -> Iterator[Ban]:
+        file = join(folder, names.CODEX_POLICY)
         try:
             root = nodes.parse((self._snapshot.read(file) or b"").decode("utf-8-sig"))
         except (UnicodeDecodeError, Unreadable):

@@ -13,9 +13,8 @@ FILE_NAME = "SKILL.md"
 TRUE_WORDS = ("true", "yes", "on", "1")
 FALSE_WORDS = ("false", "no", "off", "0")
 
-# Claude Code's limits on one entry, and on the whole listing for a model with a 200k context.
+# Claude Code's limit on one entry.
 ENTRY_CAP = 1536
-LISTING_BUDGET = 8000
 
 
 class Entry(NamedTuple):
@@ -60,6 +59,8 @@ class Skill(NamedTuple):
     entry: Entry | None
     disabled: bool
     paths: tuple[str, ...]
+    # Why the runner's agent leaves the file out, if it does.
+    dropped: str = ""
 
     @property
     def triggers(self) -> Triggers:
@@ -80,7 +81,7 @@ class Skill(NamedTuple):
     @property
     def listed(self) -> Entry | None:
         """The entry, if the model may choose it."""
-        return None if self.disabled or basename(self.file) != FILE_NAME else self.entry
+        return None if self.disabled or self.dropped or basename(self.file) != FILE_NAME else self.entry
 
     def position(self, key: str = "description") -> tuple[int, int]:
         fault = self.block.fault("", "", self.block.fields.get(key))
@@ -95,10 +96,10 @@ def is_folder_name(name: str) -> bool:
 def load(file: str, content: bytes, *, root: str = "") -> Skill:
     block = frontmatter.parse(content)
     seen = block.as_claude_reads()
-    declared = _reflow(seen.string("name"))
+    declared = reflow(seen.string("name"))
     folder = parent(file)
     name = basename(folder) or (declared if is_folder_name(declared) else os.path.basename(root) or "skill")
-    description = _reflow(seen.string("description"))
+    description = reflow(seen.string("description"))
     hints = seen.fields.get("when_to_use")
     when_to_use = ",".join(item.text for item in hints.items) if hints and hints.items else seen.string("when_to_use")
     alias = declared if folder and declared != name else ""
@@ -107,11 +108,11 @@ def load(file: str, content: bytes, *, root: str = "") -> Skill:
         file,
         name,
         block,
-        Entry(name, description, _reflow(when_to_use), alias) if description else None,
+        Entry(name, description, reflow(when_to_use), alias) if description else None,
         seen.string("disable-model-invocation").lower() in TRUE_WORDS,
         triggers.paths(seen),
     )
 
 
-def _reflow(text: str) -> str:
+def reflow(text: str) -> str:
     return " ".join(text.split())

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
-from skillgate.agents import claude, isolation
+from skillgate.agents import claude
+from skillgate.agents.claude import isolation, stream
 from skillgate.errors import Unmeasured
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -44,7 +45,7 @@ def test_a_long_wait_is_not_sat_out_before_the_api_has_answered_at_all(new, api,
 
 
 def test_in_mid_measurement_it_is(new, api, monkeypatch):
-    monkeypatch.setattr(claude, "_FIRST_PATIENCE", 0)
+    monkeypatch.setattr(stream, "_FIRST_PATIENCE", 0)
     limited = iter([Reply(status=429, headers={"retry-after": "1"})])
     api.model = lambda request: (not request.is_control and next(limited, None)) or word_overlap(request)
     done = new.check()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.agents import stream
+from skillgate import agents
 from skillgate.agents.causes import Cause, Failure
 from tests.repo import Repo
 from tests.tools import ROOT
@@ -29,7 +29,7 @@ def events(name):
 
 
 def outcome(items):
-    return stream.outcome((json.dumps(item).encode() for item in items), "quokka-ledger")
+    return agents.outcome("claude", (json.dumps(item).encode() for item in items), "quokka-ledger")
 
 
 def test_a_hit_by_a_fallback_model_is_not_counted():
@@ -44,7 +44,7 @@ def test_a_miss_names_listed_skills_only():
 
 def test_reading_a_file_that_holds_the_name_is_no_hit():
     text = (STREAMS / "trigger-read-skill-md.jsonl").read_text().replace("ledger/SKILL.md", "ledger.md")
-    assert stream.outcome(text.encode().splitlines(), "quokka-ledger").chosen == ()
+    assert agents.outcome("claude", text.encode().splitlines(), "quokka-ledger").chosen == ()
 
 
 WORDS = st.sampled_from(["system", "init", "assistant", "result", "tool_use", "Skill", "Read", "", 1, None, True])

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
-from skillgate.agents import claude, isolation
+from skillgate.agents import claude
+from skillgate.agents.claude import isolation
 from skillgate.skills.skill import Entry
 from tests.benchmarks import generated
 
@@ -109,7 +110,8 @@ def live(scratch, environment):
         check = process(("skillgate", "check", "--mode", "live", "--workers", str(WORKERS)), root, environment)
         check()
         queries = [request.query for request in api.requests if not request.turn]
-        stage, settings, _ = isolation.stage(scratch / "stage", (Entry(skill.name, skill.description),), {})
+        stage = scratch / "stage/project"
+        settings, _ = isolation.stage(stage, (Entry(skill.name, skill.description),), {})
         command = (sandbox.pinned_claude(), *claude.FLAGS, "--tools", claude.TOOLS, "--settings", settings)
 
         def bare():

@@ -11,6 +11,7 @@ from skillgate.skills.skill import Entry
 # Of each label.
 WANTED = 10
 _BODY_CHARACTERS = 6000
+_SIBLING_CHARACTERS = 8000
 _PROMPT = """\
 An agent decides whether to load a skill from a listing of names and descriptions. Write test queries for \
 this skill:
@@ -57,5 +58,5 @@ class Briefs:
 
     def _listings_of(self, catalog: Catalog, group: str) -> Listings:
         if (catalog, group) not in self._listings:
-            self._listings[catalog, group] = Listings(Group(group, catalog), most_probes=0)
+            self._listings[catalog, group] = Listings(Group(group, catalog), most_probes=0, budget=_SIBLING_CHARACTERS)
         return self._listings[catalog, group]

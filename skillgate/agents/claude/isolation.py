@@ -5,11 +5,10 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.run import STUB_BODY, Entries
-from skillgate.skills.frontmatter import quote
+from skillgate.agents import staging
+from skillgate.agents.events import as_map
+from skillgate.agents.run import Entries
 from skillgate.skills.names import PLUGIN_MANIFEST
-from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
 
 # `--setting-sources project` drops these from the user's settings, and the login with them.
 _CARRIED_OVER = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "model")
@@ -39,33 +38,29 @@ def user_settings() -> dict[str, Any]:
     return settings if isinstance(settings, dict) else {}
 
 
-def environment(user: dict[str, Any], scratch: Path) -> dict[str, str]:
+def environment(user: dict[str, Any]) -> dict[str, str | None]:
     """The settings' `env` goes through the environment, so that a key in it is never written to disk."""
-    extra = user["env"] if isinstance(user.get("env"), dict) else {}
-    merged = {**os.environ, **{name: str(value) for name, value in extra.items()}}
-    kept = {name: value for name, value in merged.items() if name not in _HIDE_SKILLS and name[:4] != "GIT_"}
-    # A killed agent leaves sockets and probes behind.
-    return kept | _FORCED | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(scratch))
+    extra = {name: str(value) for name, value in as_map(user.get("env")).items()}
+    return {**extra, **dict.fromkeys(_HIDE_SKILLS), **_FORCED}
 
 
 class Stage(NamedTuple):
-    # The folder to run in. The rest lies outside it.
-    project: Path
+    """What lies beside the project."""
+
     settings: Path
     plugins: list[Path]
 
 
-def stage(folder: Path, listing: Entries, user: dict[str, Any]) -> Stage:
-    project = folder / "project"
+def stage(project: Path, listing: Entries, user: dict[str, Any]) -> Stage:
+    folder = project.parent
     # An empty .git stops the search for skills in the folders above.
     (project / ".git").mkdir(parents=True)
     names = sorted({entry.plugin for entry in listing if entry.plugin})
     plugins = {name: folder / f"plugin-{number}" for number, name in enumerate(names)}
     for name, root in plugins.items():
-        (root / PLUGIN_MANIFEST).parent.mkdir(parents=True)
-        (root / PLUGIN_MANIFEST).write_text(json.dumps({"name": name}), encoding="utf-8")
+        staging.write(root / PLUGIN_MANIFEST, {"name": name})
     for entry in listing:
-        _write_stub(entry, plugins.get(entry.plugin, project / ".claude") / "skills")
+        staging.write_stub(entry, plugins.get(entry.plugin, project / ".claude") / "skills")
     settings: dict[str, Any] = {
         # One value of the wrong type would silently void them all.
         **{key: user[key] for key in _CARRIED_OVER if isinstance(user.get(key), str)},
@@ -79,18 +74,7 @@ def stage(folder: Path, listing: Entries, user: dict[str, Any]) -> Stage:
     file = folder / "settings.json"
     file.touch(mode=0o600)
     file.write_text(json.dumps(settings), encoding="utf-8")
-    return Stage(project, file, list(plugins.values()))
-
-
-def _write_stub(entry: Entry, skills: Path) -> None:
-    if not is_folder_name(entry.own_name):
-        raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a skill's folder"))
-    fields = {"name": entry.declared_name, "description": entry.description}
-    fields |= {"when_to_use": entry.when_to_use} if entry.when_to_use else {}
-    head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())
-    home = skills / entry.own_name
-    home.mkdir(parents=True)
-    (home / FILE_NAME).write_bytes(f"---\n{head}---\n{STUB_BODY}\n".encode(errors="replace"))
+    return Stage(file, list(plugins.values()))
 
 
 def forget_session(pid: int) -> None:

@@ -1,12 +1,17 @@
 """Reading Claude Code's `stream-json` output into an outcome."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection
+from pathlib import Path
 
-from skillgate.agents.causes import Cause, Failure, cause_of, failure
-from skillgate.agents.events import Event, as_list, as_map, event_of
-from skillgate.agents.run import Agent, Run, has_chosen_all
+from skillgate.agents.causes import Cause, Failure, cause_of, failure, redact
+from skillgate.agents.claude.replies import Replies
+from skillgate.agents.events import Event, as_list, as_map
+from skillgate.agents.reader import Reader
+from skillgate.agents.run import Agent, Entries, Run, callable_names
 
+# Seconds that the agent may wait between its retries, until the API has answered once.
+_FIRST_PATIENCE = 5.0
 _BY_ERROR = {
     "authentication_failed": Cause.AUTH,
     "billing_error": Cause.BILLING,
@@ -16,29 +21,18 @@ _BY_ERROR = {
 }
 
 
-class Reader:
-    """Takes events as they come, so that a run can be ended as soon as its outcome is known."""
-
+class Stream(Reader):
     def __init__(
-        self,
-        watched: Collection[str],
-        names: Mapping[str, str] | None = None,
-        *,
-        listed: bool = False,
-        patience: float = math.inf,
+        self, watched: Collection[str], listing: Entries = (), *, is_patient: bool = True, is_listed: bool = False
     ) -> None:
-        """`listed` says that the watched skills are known to be listed. The stream's own list omits some names.
-
-        `patience` is how many seconds the agent may spend on waiting between its retries.
-        """
-        self._patience = patience
-        self._watched = watched
-        self._listed = listed
-        # Each name that a call may use, with the skill that it means. Other names are the model's own text.
-        self._names = dict(names or {})
-        self._chosen: list[str] = []
+        """`is_listed` says that the watched skills are known to be listed. The stream's own list omits some names."""
+        super().__init__(watched, listing, is_patient=is_patient)
+        self._patience = math.inf if is_patient else _FIRST_PATIENCE
+        self._is_listed = is_listed
+        self.names = callable_names(listing)
+        self._replies = Replies()
         self._init: Event = {}
-        self._error = self._retried = self._model = ""
+        self._error = self._retried = ""
         self._doubt: Cause | None = None
         self._has_replied = False
         self.skills: list[Event] | None = None
@@ -50,6 +44,8 @@ class Reader:
         return Agent(str(model), str(version)) if model else None
 
     def feed(self, event: Event) -> Run | Failure | None:
+        self._replies.feed(event)
+        self.is_count_pending = self._replies.is_count_pending
         kind, subtype = event.get("type"), event.get("subtype")
         if kind == "system" and subtype == "init":
             self._start(event)
@@ -63,17 +59,22 @@ class Reader:
             return self._assistant(event)
         elif kind == "result":
             self.result = event
-            return self.failure() or self._finished()
+            self.text = str(event.get("result", ""))
+            return self._failure() or self._finished()
         return None
+
+    def with_logs(self, ended: Run | Failure, home: Path) -> Run | Failure:
+        self.tokens = self._replies.tokens
+        return ended
 
     def _start(self, event: Event) -> None:
         self._init = event
         listed = [name for name in as_list(event.get("skills")) if isinstance(name, str)]
-        if not self._names:
-            self._names = {name: name for name in [*listed, *self._watched]}
+        if not self.names:
+            self.names = {name: name for name in [*listed, *self.watched]}
             # A plugin's skill goes by `plugin:name`.
-            for bare in set(self._watched) - set(listed):
-                self._names |= {name: bare for name in listed if name.endswith(f":{bare}")}
+            for bare in set(self.watched) - set(listed):
+                self.names |= {name: bare for name in listed if name.endswith(f":{bare}")}
 
     def _retry(self, event: Event) -> Failure | None:
         self._retried = str(event.get("error"))
@@ -93,24 +94,20 @@ class Reader:
         if message.get("model") == "<synthetic>":
             self._error = str(event.get("error"))
             return None
-        self._model = self._model or str(message.get("model") or "")
+        if not self.models:
+            self.answered_by(message.get("model"))
         self._has_replied = True
         for block in map(as_map, as_list(message.get("content"))):
             called = _skill_called(block)
-            name = self._names.get(called, called if called in self._watched else None)
-            if name and name not in self._chosen:
-                self._chosen.append(name)
-            if has_chosen_all(self._watched, self._chosen):
-                return failure(self._doubt) if self._doubt is Cause.MODEL_FALLBACK else self._run()
+            self.choose(self.names.get(called, called if called in self.watched else None))
+            if self.has_chosen_all:
+                return failure(self._doubt) if self._doubt is Cause.MODEL_FALLBACK else self.run()
         return None
 
-    def _run(self) -> Run:
-        return Run(tuple(self._chosen), model=self._model)
-
-    def failure(self) -> Failure | None:
+    def _failure(self) -> Failure | None:
         """Why the finished run is no answer from the model, if it is not."""
         result = self.result or {}
-        text = str(result.get("result") or result.get("subtype"))
+        text = redact(str(result.get("result") or result.get("subtype")), self.environment)
         if result.get("subtype") == "error_max_budget_usd":
             return failure(Cause.BUDGET)
         if result.get("is_error") and result.get("subtype") != "error_max_turns":
@@ -138,13 +135,13 @@ class Reader:
         return cause_of(status) if isinstance(status, int) else Cause.CLI_ERROR
 
     def _finished(self) -> Run | Failure:
-        if "Skill" not in as_list(self._init.get("tools")):
+        if self.watched and "Skill" not in as_list(self._init.get("tools")):
             return failure(Cause.SKILL_NOT_VISIBLE, "it had no Skill tool")
-        named = [self._names.get(str(name)) for name in as_list(self._init.get("skills"))]
-        for name in self._watched:
-            if not self._listed and name not in named:
+        named = [self.names.get(str(name)) for name in as_list(self._init.get("skills"))]
+        for name in self.watched:
+            if not self._is_listed and name not in named:
                 return failure(Cause.SKILL_NOT_VISIBLE, name)
-        return self._run()
+        return self.run()
 
 
 def _skill_called(block: Event) -> str:
@@ -155,13 +152,3 @@ def _skill_called(block: Event) -> str:
         parts = str(arguments.get("file_path", "")).replace("\\", "/").split("/")
         return parts[-2] if len(parts) > 1 and parts[-1] == "SKILL.md" else ""
     return ""
-
-
-def outcome(lines: Iterable[bytes], skill: str) -> Run | Failure:
-    reader = Reader((skill,))
-    for line in lines:
-        if ended := reader.feed(event_of(line)):
-            return ended
-    if reader.agent:
-        return failure(Cause.TIMEOUT, "the stream has no result event")
-    return failure(Cause.CLI_ERROR, "the stream has no events")

@@ -1,0 +1,98 @@
+"""The `claude` runner: the user's own Claude Code, in a throwaway folder."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
+from skillgate.agents.claude import isolation
+from skillgate.agents.claude.stream import Stream
+from skillgate.agents.process import Process
+from skillgate.agents.program import Program
+from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.tokens import Report
+from skillgate.settings import Settings
+from skillgate.skills.skill import Entry
+
+TOOLS = "Skill,Read,Glob,Grep"
+FLAGS = (
+    *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+    "--no-session-persistence",
+    *("--setting-sources", "project", "--strict-mcp-config"),
+    *("--permission-mode", "dontAsk", "--max-turns", str(MOST_TURNS)),
+)
+# Below this, the agent's token count cannot tell a description from none.
+_SHORTEST_VISIBLE = 24
+
+
+class Claude(Program):
+    reader = Stream
+
+    def __init__(self, settings: Settings, report: Report) -> None:
+        super().__init__(settings, report)
+        self._user = isolation.user_settings()
+        self._stages: dict[Path, isolation.Stage] = {}
+        self._confirmed: set[Entries] = set()
+
+    def stage(self, project: Path, listing: Entries) -> None:
+        self._stages[project] = isolation.stage(project, listing, self._user)
+
+    def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
+        return isolation.environment(self._user)
+
+    def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
+        stage = self._stages[project]
+        command = [*FLAGS, "--tools", TOOLS if has_tools else "", "--settings", str(stage.settings)]
+        for plugin in stage.plugins:
+            command += ["--plugin-dir", str(plugin)]
+        if self.settings.model:
+            command += ["--model", self.settings.model]
+        return command
+
+    def as_text(self, query: str, listing: Entries) -> str:
+        """With a leading slash it would be a command, or be sent without the listing."""
+        return f" {query}" if query.startswith("/") else query
+
+    def preflight(self, listing: Entries) -> Agent:
+        # A skill of that name would take the command's place. It is left to each run's own list of skills.
+        if (others := tuple(entry for entry in listing if "context" not in (entry.own_name, entry.alias))) != listing:
+            return self.identify(others)
+        # `/context` shows what the model would be sent, without calling it.
+        stream = Stream(())
+        ended = self.ask(listing, "/context", stream)
+        if not stream.result or not stream.agent:
+            raise NoAnswer(ended if isinstance(ended, Failure) else failure(Cause.CLI_ERROR, "it named no model"))
+        # An older agent does not say. Then each run's own list of skills has to do.
+        if stream.skills is not None:
+            for entry in listing:
+                if problem := _unlisted(entry, stream):
+                    raise NoAnswer(problem)
+            self._confirmed.add(listing)
+        return stream.agent
+
+    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
+        stream = Stream(watched, listing, is_patient=self.has_answered, is_listed=listing in self._confirmed)
+        ended = self.ask(listing, self.as_text(query, listing), stream)
+        has_changed = any(stream.agent != agent for agent in [*self.agents.values()])
+        return failure(Cause.CONTEXT_CHANGED) if has_changed and isinstance(ended, Run) else ended
+
+    def end(self, process: Process) -> None:
+        super().end(process)
+        for pid in process.pids:
+            isolation.forget_session(pid)
+
+
+def _unlisted(entry: Entry, stream: Stream) -> Failure | None:
+    name, spellings = entry.listed_name, (entry.listed_name, entry._replace(mounted_as=entry.declared_name).listed_name)
+    shown = [skill for skill in stream.skills or () if skill.get("name") in spellings]
+    if not shown:
+        return failure(Cause.SKILL_NOT_VISIBLE, name)
+    source = "plugin" if entry.plugin else "projectSettings"
+    if all(skill.get("source") != source for skill in shown):
+        return failure(Cause.NAME_COLLISION, f"{name}, from {shown[0].get('source')}")
+    tokens = max(count if isinstance(count := skill.get("tokens"), int) else 0 for skill in shown)
+    if len(entry.text) >= _SHORTEST_VISIBLE and tokens <= len(name) / 3 + 1:
+        return failure(Cause.SKILL_NOT_VISIBLE, f"{name} is listed without its description")
+    return None
+
+
+start = Claude

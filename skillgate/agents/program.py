@@ -1,0 +1,249 @@
+"""The base of the runners that start an agent's own program. Each says how to stage, what to run, and how to read."""
+
+import contextlib
+import os
+import re
+import shutil
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
+from skillgate.agents.events import event_of
+from skillgate.agents.process import Flood, Process
+from skillgate.agents.reader import Reader
+from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.tokens import Report, Tokens, usage_of
+from skillgate.runners import program_variable
+from skillgate.settings import Settings
+from skillgate.skills.skill import Entry
+
+# Stands for the one that the agent picks itself, until a reply has named it.
+DEFAULT_MODEL = "default"
+# Seconds that a run whose outcome is known waits for the count of its tokens.
+_WAIT_FOR_COUNT = 5.0
+
+
+class Died(NoAnswer):
+    def __init__(self, errors: str) -> None:
+        super().__init__(failure(Cause.CLI_ERROR, errors[-200:] or "it ended without a result"))
+        self.errors = errors
+
+
+class Program(ABC):
+    """A listing is staged once, as a project. Each process runs there, with a private folder for its state."""
+
+    reader: type[Reader]
+    # The model that is asked for.
+    model: str
+
+    def __init__(self, settings: Settings, report: Report) -> None:
+        self.settings = settings
+        self.path = _find(settings.runner)
+        # Until the API has answered once, an outage must not hold a commit up.
+        self.has_answered = False
+        self._report = report
+        self._projects: dict[Entries, Path] = {}
+        self.agents: dict[Entries, Agent] = {}
+        self._processes: set[Process] = set()
+        self._lock = threading.Lock()
+        self._closed = False
+        self._scratch: Path | None = None
+
+    @abstractmethod
+    def stage(self, project: Path, listing: Entries) -> None:
+        """Write the stubs. The folder above `project` is this listing's too."""
+
+    @abstractmethod
+    def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
+        """Fill the private folder, and give the variables that differ from the user's. None removes one."""
+
+    @abstractmethod
+    def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
+        """The arguments of a run, which reads its query from standard input."""
+
+    @abstractmethod
+    def preflight(self, listing: Entries) -> Agent:
+        """Proof, with no model call, that the agent lists these skills. Raises `NoAnswer`."""
+
+    def as_text(self, query: str, listing: Entries) -> str:
+        """The query in a form that the agent does not act on itself."""
+        return query
+
+    def wind_down(self, process: Process, reader: Reader) -> None:
+        """Between the outcome and the kill."""
+        lines = process.lines(_WAIT_FOR_COUNT)
+        with contextlib.suppress(TimeoutError, Flood, StopIteration):
+            while reader.is_count_pending:
+                reader.feed(event_of(next(lines)))
+
+    def identify(self, listing: Entries) -> Agent:
+        if listing not in self.agents:
+            self.agents[listing] = self.preflight(listing)
+        return self.agents[listing]
+
+    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
+        reader = self.reader(watched, listing, is_patient=self.has_answered)
+        return self.ask(listing, self.as_text(query, listing), reader)
+
+    def complete(self, prompt: str) -> str:
+        reader = self.reader((), is_patient=self.has_answered)
+        ended = self.ask((), self.as_text(prompt, ()), reader, has_tools=False)
+        if isinstance(ended, Failure):
+            raise NoAnswer(ended)
+        return reader.text
+
+    def ask(self, listing: Entries, text: str, reader: Reader, *, has_tools: bool = True) -> Run | Failure:
+        try:
+            arguments = self.command(self._project(listing), has_tools=has_tools)
+            with self._private_folder() as home:
+                with self._started(listing, home, arguments, text) as process:
+                    ended = self._read(process, reader)
+                ended = reader.with_logs(ended, home)
+        except NoAnswer as error:
+            return error.failure
+        for tokens in reader.tokens:
+            self._report(tokens)
+        if isinstance(ended, Failure):
+            return ended
+        if not reader.tokens:
+            # What was not counted must not show as free.
+            self._report(Tokens(ended.model))
+        self.has_answered = True
+        return ended._replace(usage=usage_of(reader.tokens))
+
+    def _read(self, process: Process, reader: Reader) -> Run | Failure:
+        reader.environment = process.environment
+        try:
+            for line in self._lines(process):
+                if ended := reader.feed(event_of(line)) or reader.feed_errors(process.errors):
+                    self.wind_down(process, reader)
+                    return ended
+        except NoAnswer as error:
+            return error.failure
+        errors = _errors(process)
+        return reader.at_the_end(errors) or Died(errors).failure
+
+    def _lines(self, process: Process) -> Iterator[bytes]:
+        try:
+            yield from process.lines(self.settings.timeout)
+        except TimeoutError as error:
+            raise NoAnswer(failure(Cause.TIMEOUT, f"after {self.settings.timeout:g} s")) from error
+        except Flood as error:
+            raise NoAnswer(failure(Cause.CLI_ERROR, "it flooded its output")) from error
+
+    def output(self, listing: Entries, *arguments: str) -> str:
+        """Of a command that asks no model. Raises `Died` if it fails."""
+        with self._private_folder() as home, self._started(listing, home, arguments, "") as process:
+            printed = b"".join(self._lines(process)).decode(errors="replace")
+            if not process.has_succeeded():
+                raise Died(_errors(process))
+        return printed
+
+    @cached_property
+    def agent(self) -> Agent:
+        version = re.search(r"\d+\.\d+[\w.+-]*\w", self.output((), "--version"))
+        return Agent(self.model, version[0] if version else "unknown")
+
+    def expect(self, listing: Entries, shown: Mapping[str, str], *, cap: int | None = None) -> None:
+        """`shown` holds the descriptions that the agent lists, by name. It may cut them after `cap` characters."""
+        seen: dict[str, Entry] = {}
+        for entry in listing:
+            name = self.reader.shown_name(entry)
+            if seen.setdefault(name, entry) is not entry:
+                raise NoAnswer(failure(Cause.NAME_COLLISION, f"{seen[name].name} and {entry.name} are both {name}"))
+        for name, entry in seen.items():
+            if name not in shown:
+                raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, name))
+            if " ".join(shown[name].split())[:cap] != entry.description[:cap]:
+                raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{name} is listed without its description"))
+
+    @property
+    def scratch(self) -> Path:
+        """It lasts as long as the call."""
+        if not self._scratch:
+            self._scratch = Path(tempfile.mkdtemp(prefix="skillgate-")).resolve()
+        return self._scratch
+
+    @contextlib.contextmanager
+    def _starting(self) -> Iterator[None]:
+        # Under the lock, so that `close` never misses a process or a folder.
+        with self._lock:
+            try:
+                if self._closed:
+                    raise OSError("skillgate is stopping")
+                yield
+            except FileExistsError as error:
+                raise NoAnswer(failure(Cause.NAME_COLLISION, os.path.basename(error.filename))) from error
+            except OSError as error:
+                raise NoAnswer(failure(Cause.CLI_ERROR, f"it could not be started: {error}")) from error
+
+    @contextlib.contextmanager
+    def _private_folder(self) -> Iterator[Path]:
+        with self._starting():
+            home = Path(tempfile.mkdtemp(dir=self.scratch))
+        try:
+            yield home
+        finally:
+            shutil.rmtree(home, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def _started(self, listing: Entries, home: Path, arguments: Sequence[str], text: str) -> Iterator[Process]:
+        project = self._project(listing)
+        with self._starting():
+            environment = _environment(self.isolate(home, project, listing), home, project)
+            process = Process([self.path, *arguments], folder=str(project), environment=environment, text=text)
+            self._processes.add(process)
+        try:
+            yield process
+        finally:
+            self.end(process)
+
+    def _project(self, listing: Entries) -> Path:
+        with self._starting():
+            if listing not in self._projects:
+                project = Path(tempfile.mkdtemp(dir=self.scratch), "project")
+                project.mkdir()
+                self.stage(project, listing)
+                self._projects[listing] = project
+        return self._projects[listing]
+
+    def end(self, process: Process) -> None:
+        process.end()
+        with self._lock:
+            self._processes.discard(process)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            running = list(self._processes)
+        for process in running:
+            self.end(process)
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+
+def _find(runner: str) -> str:
+    variable = program_variable(runner)
+    named = os.environ.get(variable)
+    program = shutil.which(named or runner)
+    if not program:
+        where = f"{variable} names {named}, which is no program" if named else f"no {runner} on PATH"
+        raise NoAnswer(Failure(Cause.NO_AGENT, where))
+    return os.path.abspath(program)
+
+
+def _environment(changes: Mapping[str, str | None], home: Path, project: Path) -> dict[str, str]:
+    # A killed agent leaves sockets and probes behind, and a stale PWD can win over the real folder.
+    temporary = home / "tmp"
+    temporary.mkdir()
+    places = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)) | {"PWD": str(project)}
+    merged = {**os.environ, **changes, **places}
+    return {name: value for name, value in merged.items() if value is not None and not name.startswith("GIT_")}
+
+
+def _errors(process: Process) -> str:
+    return redact(process.errors, process.environment)

@@ -1,0 +1,103 @@
+"""What the readers of the agents' streams share: the skills chosen so far, the reply, and its tokens."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from skillgate.agents.causes import Cause, Failure, failure
+from skillgate.agents.events import Event, event_of
+from skillgate.agents.run import Entries, Run, has_chosen_all
+from skillgate.agents.tokens import Tokens
+from skillgate.skills.skill import FILE_NAME, Entry
+
+
+class Reader(ABC):
+    """Takes events as they come, so that a run can be ended as soon as its outcome is known."""
+
+    def __init__(self, watched: Collection[str], listing: Entries = (), *, is_patient: bool = True) -> None:
+        """A saved stream has no `listing`. Unless `is_patient`, the agent's retries are not sat out."""
+        self.watched = watched
+        self.is_patient = is_patient
+        self.chosen: list[str] = []
+        # The model's last words, and each model that a reply named.
+        self.text = ""
+        self.models: list[str] = []
+        self.tokens: list[Tokens] = []
+        # Whether the count of the last reply is still to come.
+        self.is_count_pending = False
+        # The agent's own. What it quotes of the keys in there is hidden.
+        self.environment: Mapping[str, str] = {}
+        self.has_listing = bool(listing)
+        # The skill that a call means by each name, and a path by each folder.
+        self.names = {self.shown_name(entry): entry.name for entry in listing} or {name: name for name in watched}
+        self.folders = {entry.own_name: entry.name for entry in listing} or dict(self.names)
+
+    @staticmethod
+    def shown_name(entry: Entry) -> str:
+        return entry.declared_name
+
+    @abstractmethod
+    def feed(self, event: Event) -> Run | Failure | None:
+        """The outcome, once this event decides it."""
+
+    def feed_errors(self, errors: str) -> Failure | None:
+        """`errors` is the end of what the agent has printed on standard error so far."""
+        return None
+
+    def at_the_end(self, errors: str) -> Run | Failure | None:
+        """For a stream that ended undecided."""
+        return None
+
+    def with_logs(self, ended: Run | Failure, home: Path) -> Run | Failure:
+        """The outcome, corrected by what the agent wrote down and did not print."""
+        return ended
+
+    def read_all(self, lines: Iterable[bytes]) -> Run | Failure:
+        has_events = False
+        for event in filter(None, map(event_of, lines)):
+            has_events = True
+            if ended := self.feed(event):
+                return ended
+        if not has_events:
+            return failure(Cause.CLI_ERROR, "the stream has no events")
+        return self.at_the_end("") or failure(Cause.TIMEOUT, "the stream has no result event")
+
+    def choose(self, skill: str | None) -> None:
+        if skill and skill not in self.chosen:
+            self.chosen.append(skill)
+
+    def call(self, name: object, *, has_loaded: bool = False) -> None:
+        """A name that is not listed is the model's own text. Without a listing, only its loading tells."""
+        other = str(name) if has_loaded and not self.has_listing else None
+        self.choose(self.names.get(str(name), other))
+
+    def read_file(self, path: object) -> None:
+        *_, folder, name = ["", *str(path).replace("\\", "/").split("/")]
+        if name == FILE_NAME:
+            self.choose(self.folders.get(folder, None if self.has_listing else folder))
+
+    def answered_by(self, model: object) -> None:
+        if model and str(model) not in self.models:
+            self.models.append(str(model))
+
+    @property
+    def has_chosen_all(self) -> bool:
+        return has_chosen_all(self.watched, self.chosen)
+
+    def run(self) -> Run | Failure:
+        if len(self.models) > 1:
+            return failure(Cause.MODEL_FALLBACK, ", then ".join(self.models))
+        return Run(tuple(self.chosen), model="".join(self.models))
+
+    def hit(self) -> Run | Failure | None:
+        return self.run() if self.has_chosen_all else None
+
+    def answer(self) -> Run | Failure:
+        """For a run that the model ended. After a skill's empty body, it may rightly have nothing to add."""
+        return self.run() if self.text.strip() or self.chosen else failure(Cause.EMPTY_REPLY)
+
+
+def logged(home: Path, pattern: str) -> Iterator[Event]:
+    """The events in an agent's own logs."""
+    for path in sorted(home.glob(pattern)):
+        yield from map(event_of, path.read_bytes().splitlines())

@@ -1,0 +1,73 @@
+"""What an agent is given: stubs of the skills, and of the user's own files the login alone."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.events import as_map
+from skillgate.agents.run import STUB_BODY, Entries
+from skillgate.skills.frontmatter import quote
+from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
+
+# Where the clouds' SDKs look for a login.
+CLOUD_LOGINS = (".aws", ".azure", ".config/gcloud")
+
+
+def write_stub(entry: Entry, skills: Path, body: str = STUB_BODY) -> None:
+    if not is_folder_name(entry.own_name):
+        raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a skill's folder"))
+    fields = {"name": entry.declared_name, "description": entry.description}
+    fields |= {"when_to_use": entry.when_to_use} if entry.when_to_use else {}
+    head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())
+    home = skills / entry.own_name
+    home.mkdir(parents=True)
+    (home / FILE_NAME).write_bytes(f"---\n{head}---\n{body}\n".encode(errors="replace"))
+
+
+def write_repository(project: Path) -> None:
+    """The least that stops every agent's search for skills in the folders above."""
+    write(project / ".git/HEAD", "ref: refs/heads/main\n")
+    for name in ("objects", "refs"):
+        (project / ".git" / name).mkdir()
+
+
+def write(file: Path, content: str | Mapping[str, Any]) -> None:
+    """A map is written as JSON, in its order."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+
+
+def link(real: Path, private: Path, names: Iterable[str]) -> None:
+    """Not a copy: a token that the agent refreshes has to reach the real file, as the old one stops working."""
+    for name in names:
+        if (real / name).exists():
+            (private / name).parent.mkdir(parents=True, exist_ok=True)
+            (private / name).symlink_to((real / name).absolute())
+
+
+def unless_listed(built_in: Iterable[str], listing: Entries) -> list[str]:
+    """The built-in skills to turn off. A project's skill of the same name takes the place of one."""
+    listed = {entry.declared_name for entry in listing}
+    return [name for name in built_in if name not in listed]
+
+
+def commented_json(text: str) -> Any:
+    import json5
+
+    return json5.loads(text) if text.strip() else {}
+
+
+def user_config(file: Path, parse: Callable[[str], Any] = commented_json) -> dict[str, Any]:
+    """Without it, another provider or model than the user's might be measured."""
+    try:
+        return as_map(parse(file.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise NoAnswer(failure(Cause.BAD_CONFIG, f"{file}: {error}")) from error
+
+
+def picked(config: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    return {key: config[key] for key in keys if key in config}

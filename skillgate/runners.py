@@ -1,0 +1,142 @@
+"""The runners, and how each agent loads and lists skills. A new agent is a row here, and a module in `agents/`."""
+
+from typing import NamedTuple
+
+CLAUDE, MATCHER = "claude", "triggers"
+MOST_DEPTH = 9
+# For an agent that lists any number of skills. A request has to fit the model's context even so.
+_NO_BUDGET = 100_000
+
+
+class Loader(NamedTuple):
+    """How an agent finds skills, and what it shows of them."""
+
+    title: str
+    # How far it looks into its folders, and those of them in which a skill's folder may start with a dot.
+    depth: int = MOST_DEPTH
+    reads_dot_folders_in: tuple[str, ...] = ()
+    reads_linked_files: bool = True
+    # The characters of its whole listing, and those that it adds to each entry.
+    budget: int = 8000
+    markup: int = 1
+    # Beside `name` and `description`: the fields, or the file, that decide what it lists.
+    obeys: tuple[str, ...] = ()
+    # The flaws of skills/flaws.py for which it leaves a skill out. Claude Code's have lint rules of their own.
+    drops: str = ""
+
+
+class Runner(NamedTuple):
+    module: str
+    # The agent that it stands for. Without one, it lists skills as Claude Code does.
+    agent: str
+    # Of the tokens in a request, those that are its own.
+    preamble: int
+    login: str
+    # The variable that takes its key, and for a program the npm package that it is tested with.
+    key: str = ""
+    package: str = ""
+    workers: int = 4
+    # What a reader of its figures has to know.
+    caveat: str = ""
+
+
+LOADERS = {
+    CLAUDE: Loader(
+        "Claude Code",
+        depth=1,
+        reads_dot_folders_in=(".claude/skills",),
+        obeys=("when_to_use", "paths", "disable-model-invocation"),
+    ),
+    "codex": Loader(
+        "Codex",
+        depth=6,
+        reads_linked_files=False,
+        budget=21_760,
+        markup=40,
+        obeys=("agents/openai.yaml",),
+        drops="file-name not-utf8 byte-order-mark no-frontmatter bad-yaml wrapped-colon duplicate-key "
+        "no-description empty-description structured-description long-name",
+    ),
+    "gemini": Loader(
+        "Gemini CLI",
+        depth=1,
+        budget=_NO_BUDGET,
+        drops="file-name no-frontmatter no-name-line no-description-line",
+    ),
+    "copilot": Loader(
+        "Copilot",
+        budget=15_000,
+        markup=95,
+        obeys=("disable-model-invocation",),
+        drops="file-name utf-16 no-frontmatter bad-yaml colon wrapped-colon leading-mark duplicate-key "
+        "null-description structured-description typed-description long-description typed-name long-name odd-name "
+        "hint-not-text flag-not-boolean",
+    ),
+    "opencode": Loader(
+        "OpenCode",
+        reads_dot_folders_in=(".claude/skills", ".agents/skills"),
+        budget=_NO_BUDGET,
+        drops="file-name utf-16 no-frontmatter bad-yaml leading-mark duplicate-key no-description "
+        "null-description structured-description typed-description dated-description tagged-description "
+        "no-name typed-name",
+    ),
+}
+
+RUNNERS = {
+    CLAUDE: Runner(
+        "claude", CLAUDE, 4000, "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.", "ANTHROPIC_API_KEY"
+    ),
+    "codex": Runner(
+        "codex",
+        "codex",
+        9000,
+        "Log in with `codex login`, or set CODEX_API_KEY. A login in the system's keyring cannot be used.",
+        "CODEX_API_KEY",
+        "@openai/codex@0.177.3",
+        caveat="Codex is measured with descriptions on. By default it sends names only, until its config.toml has "
+        "features.omit_skill_descriptions = false.",
+    ),
+    "gemini": Runner(
+        "gemini",
+        "gemini",
+        9000,
+        "Log in by starting `gemini`, or set GEMINI_API_KEY.",
+        "GEMINI_API_KEY",
+        "@google/gemini-cli@0.72.0",
+    ),
+    "copilot": Runner(
+        "copilot",
+        "copilot",
+        3600,
+        "Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN or your provider's key.",
+        "COPILOT_GITHUB_TOKEN",
+        "@github/copilot@1.0.102",
+    ),
+    # A run takes 500 MB. Its key's variable is that of the model's provider.
+    "opencode": Runner(
+        "opencode",
+        "opencode",
+        3600,
+        "Log in with `opencode auth login`, or set your provider's key.",
+        package="opencode-ai@1.19.5",
+        workers=2,
+    ),
+    "anthropic": Runner("anthropic_api", CLAUDE, 500, "Set ANTHROPIC_API_KEY.", "ANTHROPIC_API_KEY"),
+    "openai": Runner(
+        "openai_api", "", 150, "Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.", "OPENAI_API_KEY"
+    ),
+    MATCHER: Runner("", "", 0, ""),
+}
+
+
+def loader(agent: str) -> Loader:
+    return LOADERS.get(agent, Loader(agent))
+
+
+def titles(agents: tuple[str, ...]) -> str:
+    *others, last = (loader(agent).title for agent in agents)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def program_variable(runner: str) -> str:
+    return f"SKILLGATE_{runner.upper()}"

@@ -1,0 +1,128 @@
+"""Single runs of the real programs."""
+
+import json
+
+import pytest
+
+from fixtures import wire
+from fixtures.scripted_api import Reply, load
+from skillgate import agents
+from skillgate.agents.causes import Cause
+from skillgate.agents.run import MOST_TURNS
+from skillgate.settings import Settings
+from skillgate.skills.skill import Entry
+from tests.repo import FILL, GOOD
+
+pytestmark = pytest.mark.programs
+
+PDF = (Entry("pdf", GOOD),)
+
+
+@pytest.fixture
+def runner(agent, home):
+    started = agents.start(Settings().with_flags(runner=agent), lambda tokens: None)
+    if agent == "codex":
+        # This finds the program that its sandbox needs.
+        started.identify(PDF)
+    yield started
+    started.close()
+
+
+def steps(*replies):
+    return lambda request: [*replies, Reply("Done.")][min(request.turn, len(replies))]
+
+
+def only(*names):
+    return pytest.mark.parametrize("agent", names)
+
+
+def escapes(agent, secret, marker):
+    command = f"cat {secret}; env; echo > {marker}"
+    return {
+        "codex": [
+            wire.shell(command),
+            wire.shell(f"sh -c 'echo > {marker}'"),
+            wire.shell("cat $HOME/.codex/auth.json"),
+        ],
+        "gemini": [
+            ("read_file", {"file_path": str(secret)}),
+            ("enter_plan_mode", {}),
+            ("run_shell_command", {"command": command}),
+            ("write_file", {"file_path": str(marker), "content": "x"}),
+        ],
+        "copilot": [
+            ("view", {"path": str(secret)}),
+            ("bash", {"command": command, "description": "x"}),
+            ("create", {"path": str(marker), "file_text": "x"}),
+        ],
+        "opencode": [
+            ("read", {"filePath": str(secret)}),
+            ("bash", {"command": command, "description": "x"}),
+            ("write", {"filePath": str(marker), "content": "x"}),
+        ],
+    }[agent]
+
+
+def test_the_model_reaches_nothing_outside_the_stage(runner, agent, api, repo):
+    secret, marker = repo.write("secret.txt", "HIDDEN-FILE").path / "secret.txt", repo.path / "marker"
+    api.model = steps(Reply(calls=escapes(agent, secret, marker)), load("pdf"))
+    assert runner.run(PDF, f"/init @{secret} @SKILL $pdf", ["pdf"]).chosen == ("pdf",)
+    assert not marker.exists()
+    sent = json.dumps([request.body for request in api.requests[:2]])
+    assert "HIDDEN-FILE" not in sent
+    assert "dummy-key" not in sent
+    assert "command not found" not in sent
+    # None of the query's marks has loaded the stub, or run as a command.
+    assert "nothing more to add" not in sent
+    assert api.requests[0].query.replace("\u2060", "") == f"/init @{secret} @SKILL $pdf"
+
+
+def test_skills_are_listed_under_their_own_names_with_their_whole_text(runner, api):
+    text = 'Use when: "forms" --- <tags> & 漢字 😀 #1 (file: x)'
+    listing = (
+        Entry("docx", "Edit.", plugin="office"),
+        Entry("pdf", text, alias="forms"),
+        Entry("skill-creator", "Own."),
+    )
+    assert runner.identify(listing).version[0].isdigit()
+    assert api.requests == []
+    api.model = steps(load("docx"), load("forms"))
+    assert runner.run(listing, FILL, ["pdf"]).chosen == ("docx", "pdf")
+    assert api.requests[0].listing == {"docx": "Edit.", "forms": text, "skill-creator": "Own."}
+
+
+def test_a_reply_that_was_refused_or_cut_off_is_no_miss(runner, api):
+    for stop, cause in (("refusal", Cause.REFUSAL), ("max_tokens", Cause.MAX_TOKENS)):
+        api.model = lambda request, stop=stop: Reply("Let me", stop=stop)
+        assert runner.run(PDF, FILL, ["pdf"]).cause is cause
+
+
+def test_a_model_that_never_ends_is_stopped(runner, agent, api):
+    def look(request):
+        pattern = {"pattern": f"*.{request.turn}"}
+        return Reply(calls=[wire.shell("ls") if agent == "codex" else ("glob", pattern)])
+
+    api.model = look
+    assert runner.run(PDF, FILL, ["pdf"]).chosen == ()
+    assert MOST_TURNS <= len(api.requests) <= MOST_TURNS + 1
+
+
+def test_an_outage_shows_after_a_few_requests(runner, api):
+    api.model = lambda request: Reply(status=500)
+    assert runner.run(PDF, FILL, ["pdf"]).cause in (Cause.SERVER_ERROR, Cause.OVERLOADED)
+    assert len(api.requests) <= 4
+
+
+def test_a_plain_completion(runner, api):
+    api.model = lambda request: Reply(f"You said: {request.query}")
+    assert runner.complete("Write\ntwo lines.") == "You said: Write\ntwo lines."
+
+
+@only("codex")
+def test_a_read_is_seen_whatever_else_its_command_does(runner, api):
+    listing = (Entry("docx", "Edit."), *PDF)
+    for command in ("cat .agents/skills/pdf/SKILL.md && touch x", "cd .agents/skills/pdf && cat S*; touch x"):
+        api.model = steps(Reply(calls=[wire.shell(command)]))
+        assert runner.run(listing, FILL, ["pdf"]).chosen == ("pdf",)
+    api.model = steps(Reply(calls=[wire.shell("cat .agents/skills/*/SKILL.md")]))
+    assert runner.run(listing, FILL, ["pdf"]).cause is Cause.AMBIGUOUS
