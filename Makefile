@@ -43,10 +43,11 @@ $(VENV)/test.ready: $(VENV)/core.ready
 	$(PIP) download --dest $(VENV)/wheels --no-deps claude-agent-sdk==0.2.205
 	@touch $@
 
-# Needs Node.js 20 or newer.
+# Needs Node.js 20 or newer. The Action's test installs from this cache, with no network.
 $(VENV)/agents.ready: skillgate/runners.py | $(VENV)/core.ready
-	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/agents \
+	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/agents --cache $(VENV)/npm-cache \
 		$$($(BIN)/python -c 'from skillgate.runners import RUNNERS; print(*(r.package for r in RUNNERS.values()))')
+	npm config get registry > $(VENV)/npm-cache/registry
 	@touch $@
 
 $(VENV)/lint.ready: $(VENV)/test.ready

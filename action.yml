@@ -21,7 +21,7 @@ inputs:
     description: I/N, to take only the I-th of N shares of the skills.
     default: ""
   runner:
-    description: Overrides the runner setting. Needed for the key to be used as OpenAI's.
+    description: Overrides the runner setting, and says whose key api-key is. The agent that it names is installed.
     default: ""
   model:
     description: Overrides the model setting.

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,11 +19,14 @@ from skillgate.judge.result import Verdict
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.reports.plain import inert
+from skillgate.runners import CLAUDE, RUNNERS, program_variable
 from skillgate.skills.skill import TRUE_WORDS
 
 _DEPTHS = (50, 1000)
 _MOST_DOLLARS = 100
-_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
+_KEYS = (*(runner.key for runner in RUNNERS.values() if runner.key), "ANTHROPIC_AUTH_TOKEN")
+# OpenCode reads the others' keys from PROVIDER_API_KEY.
+_PROVIDERS_KEYS = {"google": "GOOGLE_GENERATIVE_AI_API_KEY", "github-copilot": "GITHUB_TOKEN"}
 _OAUTH_TOKEN, _OAUTH_PREFIX = "CLAUDE_CODE_OAUTH_TOKEN", "sk-ant-oat"
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 _REPORTS = {"json": "json", "markdown": "md", "sarif": "sarif", "junit": "xml", "html": "html"}
@@ -116,8 +120,22 @@ def repository_settings() -> settings.Settings:
     return settings.load(Folder(os.getcwd()))
 
 
-def runner() -> str:
-    return given("RUNNER") or repository_settings().runner
+def named_runners() -> tuple[str, ...]:
+    """Those of the input."""
+    named = tuple(given("RUNNER").replace(",", " ").split())
+    return settings.Settings().with_flags(runner=named).runners if named else ()
+
+
+def runners() -> tuple[str, ...]:
+    return named_runners() or repository_settings().runners
+
+
+def needs() -> list[str]:
+    """What the first step installs. A pull request's settings bring no program but Claude Code."""
+    if not has_login():
+        return []
+    packages = [RUNNERS[name].package for name in named_runners() if RUNNERS[name].package]
+    return [*packages, *(name for name in runners() if not RUNNERS[name].package)]
 
 
 def _is_from_a_fork() -> bool:
@@ -130,12 +148,15 @@ def _is_from_a_fork() -> bool:
 
 def has_login() -> bool:
     """An API key counts only as an input: one in the job's variables may be there for another step."""
+    if given("KEY") and given("KEY") == given("TOKEN"):
+        # A fork's job has a token too, which Copilot does not take.
+        return not _is_from_a_fork()
     if given("KEY") or given("HAS_KEY") == "true":
         return True
     has_token = bool(os.environ.get(_OAUTH_TOKEN, "").strip())
     # A fork's job has the variable that names a cloud, and no credentials for it.
     has_cloud = any(os.environ.get(name, "").lower() in TRUE_WORDS for name in _CLOUDS) and not _is_from_a_fork()
-    return (has_token or has_cloud) and runner() == "claude"
+    return (has_token or has_cloud) and CLAUDE in runners()
 
 
 def say_why_it_replays() -> None:
@@ -147,22 +168,40 @@ def say_why_it_replays() -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def say_who_has_no_key() -> None:
+    for name in runners():
+        if RUNNERS[name].package and name not in named_runners():
+            text = f"{name} gets no key and is not installed, as the runner input does not name it."
+            print(f"::warning title=skillgate::{text}", file=sys.stderr, flush=True)
+
+
+def key_variable() -> str:
+    """By the workflow's choice alone: a pull request's settings must not send a key to another company."""
+    runner = RUNNERS[next(iter(named_runners()), CLAUDE)]
+    provider, is_named, _ = given("MODEL").partition("/")
+    if runner.key or not is_named:
+        return runner.key or RUNNERS[CLAUDE].key
+    return _PROVIDERS_KEYS.get(provider, re.sub(r"\W", "_", f"{provider.upper()}_API_KEY"))
+
+
 def environment() -> dict[str, str]:
     variables = {name: value for name, value in os.environ.items() if name not in ("SKILLGATE_TOKEN", "SKILLGATE_KEY")}
     variables["SKILLGATE_ACTION"] = "1"
     key = given("KEY")
     if key.startswith(_OAUTH_PREFIX):
-        if runner() != "claude":
-            raise SkillgateError(f"api-key holds a Claude OAuth token, which the {runner()} runner cannot use.")
+        if CLAUDE not in runners():
+            raise SkillgateError(f"api-key holds a Claude OAuth token, which the {runners()[0]} runner cannot use.")
         variables[_OAUTH_TOKEN] = key
     elif key:
-        # By the workflow's choice alone: a pull request's settings must not send a key to another company.
-        variables["OPENAI_API_KEY" if given("RUNNER") == "openai" else "ANTHROPIC_API_KEY"] = key
+        variables[key_variable()] = key
     if not key or key.startswith(_OAUTH_PREFIX):
         # Claude Code would prefer it to the token.
         variables.pop("ANTHROPIC_API_KEY", None)
     if program := shutil.which("claude", path=Path(sysconfig.get_path("purelib"), "claude_agent_sdk/_bundled")):
         variables.setdefault("SKILLGATE_CLAUDE", program)
+    for name in named_runners():
+        if program := shutil.which(name, path=Path(os.environ["RUNNER_TEMP"], "skillgate-agents/node_modules/.bin")):
+            variables.setdefault(program_variable(name), program)
     return variables
 
 
@@ -191,6 +230,8 @@ def check() -> int:
     if not has_login():
         mode = "replay"
         say_why_it_replays()
+    else:
+        say_who_has_no_key()
     command = [
         sys.executable,
         "-I",
@@ -203,7 +244,8 @@ def check() -> int:
     ]
     command += [f"--report={name}:{reports / f'skillgate.{suffix}'}" for name, suffix in _REPORTS.items()]
     command += [f"--record-to={recordings}"] if mode != "replay" else []
-    options = {"runner": given("RUNNER"), "model": given("MODEL"), "shard": given("SHARD"), **limits()}
+    command += [f"--runner={name}" for name in named_runners()]
+    options = {"model": given("MODEL"), "shard": given("SHARD"), **limits()}
     command += [f"--{name}={value}" for name, value in options.items() if value]
     code = subprocess.run(command, env=environment(), stdin=subprocess.DEVNULL).returncode
     if not (reports / "skillgate.json").exists():
@@ -225,8 +267,8 @@ def check() -> int:
 
 def main() -> int:
     try:
-        if sys.argv[1:] == ["runner"]:
-            print(runner() if has_login() else "")
+        if sys.argv[1:] == ["needs"]:
+            print(*needs())
             return 0
         return check()
     except SkillgateError as error:

@@ -14,6 +14,7 @@ from skillgate.agents.claude import FLAGS, TOOLS
 from skillgate.cli.main import COMMANDS, cli
 from skillgate.judge.result import Verdict
 from skillgate.lint.findings import RULES
+from skillgate.runners import LOADERS, RUNNERS
 from tests.repo import DAMAGED, Repo
 from tests.tools import ROOT
 
@@ -76,10 +77,17 @@ def test_tables_of_names():
     assert first_column(section("ci.md", "Inputs")) == set(action["inputs"])
     assert first_column(section("ci.md", "Outputs")) == set(action["outputs"])
     assert first_column(section("verdicts.md", "How verdicts are reached")) == set(Verdict)
-    assert first_column(section("runners.md", "Runners")) - {"runner"} == set(settings.RUNNERS)
+    assert first_column(section("runners.md", "Runners")) - {"runner"} == set(RUNNERS)
     assert first_column(section("runners.md", "Inconclusive runs")) == set(map(str, Cause)) - {"no_agent", "no_sdk"}
     assert first_column(section("commands.md", "Reports")) >= set(reports.FORMATS)
-    assert {*FLAGS, TOOLS} <= set(section("runners.md", "claude").split())
+    assert {*FLAGS, TOOLS} <= set(section("agents.md", "claude").split())
+
+
+def test_the_tables_of_agents():
+    tested, listed = section("agents.md", "What was tested"), section("agents.md", "What each lists")
+    assert first_column(tested) - {"runner"} == set(LOADERS)
+    assert all(f"| `{name}` | `{runner.package}` |" in tested for name, runner in RUNNERS.items() if runner.package)
+    assert " | ".join(f"{loader.budget:,}" for loader in LOADERS.values()) in listed
 
 
 def test_the_json_example(quick):

@@ -31,7 +31,7 @@ def test_a_pyproject_that_is_not_about_skillgate_is_not_parsed(repo):
         ("workers = true", "workers must be a whole number"),
         ("min-recall = 80", "from 0 to 1"),
         ("timeout = nan", "timeout must be"),
-        ('runner = "gpt"', '"claude", "anthropic"'),
+        ('runner = "gpt"', '"claude", "codex"'),
         ('model = "--settings=x"', "a model's name"),
         ('model = "a & calc"', "a model's name"),
         ('evals = "a.json"', "a list of paths"),

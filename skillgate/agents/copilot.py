@@ -51,6 +51,9 @@ class Stream(Reader):
         self._loaded: set[str] = set()
         self._turns = self._failures = 0
         self._doubt: Failure | None = None
+        self.has_ended = False
+        # Its counts are logged as it exits.
+        self.is_count_pending = True
 
     @staticmethod
     def shown_name(entry: Entry) -> str:
@@ -58,8 +61,6 @@ class Stream(Reader):
 
     def feed(self, event: Event) -> Run | Failure | None:
         kind, data = event.get("type"), as_map(event.get("data"))
-        # Its counts are logged as it exits.
-        self.is_count_pending = True
         if kind == "session.skills_loaded":
             self._load(data)
         elif kind == "session.info" and re.match(r"Disabled tools:.* skill(,|$)", str(data.get("message"))):
@@ -71,6 +72,7 @@ class Stream(Reader):
         elif kind == "session.error":
             return failure_in(str(data.get("message")), _CAUSES, data.get("statusCode"))
         elif kind == "result":
+            self.has_ended = True
             return self._result(event)
         return None
 
@@ -178,7 +180,8 @@ class Copilot(Program):
 
     def wind_down(self, process: Process, reader: Reader) -> None:
         """After an interrupt it writes its logs, and sends no further request."""
-        if process.interrupt():
+        has_ended = isinstance(reader, Stream) and reader.has_ended
+        if has_ended or process.interrupt():
             super().wind_down(process, reader)
 
     def preflight(self, listing: Entries) -> Agent:

@@ -43,7 +43,7 @@ _FORCED = {
     "GEMINI_SYSTEM_MD": "false",
     "GEMINI_WRITE_SYSTEM_MD": "false",
     "GEMINI_SANDBOX": "false",
-    # To a file. Nothing else says that a reply was cut off or filtered.
+    # To a file. Nothing else says that a reply was cut off or filtered, or gives an error's status.
     "GEMINI_TELEMETRY_ENABLED": "true",
     "GEMINI_TELEMETRY_TARGET": "local",
     "GEMINI_TELEMETRY_LOG_PROMPTS": "false",
@@ -110,9 +110,8 @@ class Stream(Reader):
         if not self._error and error.get("type") == "FatalTurnLimitedError":
             return self.run()
         if self._error or event.get("status") != "success":
-            problem = failure_in(str(error.get("message") or self._error), _CAUSES)
-            # It adds no status, and a refusal of a key may quote it.
-            return failure(Cause.AUTH) if problem.cause is Cause.AUTH else problem
+            self._error = str(error.get("message") or self._error)
+            return failure_in(self._error, _CAUSES)
         return self.answer()
 
     def at_the_end(self, errors: str) -> Failure | None:
@@ -126,8 +125,9 @@ class Stream(Reader):
         for reply in replies.values():
             self.answered_by(reply.get("model"))
         if isinstance(ended, Failure):
-            return ended
-        if not self.has_chosen_all and (cause := _FINISHES.get(_last_finish(home / _TELEMETRY))):
+            status = int(_last(home, r'"status_code": (\d+)') or 0)
+            return failure_in(self._error, _CAUSES, status) if self._error and status >= 400 else ended
+        if not self.has_chosen_all and (cause := _FINISHES.get(_last(home, r'"finish_reasons": \[\s*"(\w+)"'))):
             return failure(cause)
         return self.run()
 
@@ -137,9 +137,11 @@ def _tokens(model: str, counts: Any) -> Tokens:
     return Tokens(model, number(counts, "input"), output, cache_read=number(counts, "cached"))
 
 
-def _last_finish(telemetry: Path) -> str:
-    text = telemetry.read_text(encoding="utf-8", errors="replace") if telemetry.exists() else ""
-    return "".join(re.findall(r'"finish_reasons": \[\s*"(\w+)"', text)[-1:])
+def _last(home: Path, pattern: str) -> str:
+    """In the telemetry, which is a row of indented JSON objects."""
+    file = home / _TELEMETRY
+    text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
+    return "".join(re.findall(pattern, text)[-1:])
 
 
 class Gemini(Program):

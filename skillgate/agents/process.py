@@ -74,8 +74,11 @@ class Process:
         """The end of its standard error so far."""
         return self._errors.decode(errors="replace")
 
-    def lines(self, timeout: float) -> Iterator[bytes]:
-        """Its output until it ends, with an empty line for each pause. Raises TimeoutError or Flood."""
+    def lines(self, timeout: float, *, with_orphans: bool = False) -> Iterator[bytes]:
+        """Its output until it ends, with an empty line for each pause. Raises TimeoutError or Flood.
+
+        `with_orphans` also waits for the children that outlive it.
+        """
         deadline = time.monotonic() + timeout
         gone = False
         while (left := deadline - time.monotonic()) > 0:
@@ -83,7 +86,7 @@ class Process:
                 line = self._lines.get(timeout=min(left, _LAST_WORDS))
             except queue.Empty:
                 if not gone:
-                    gone = self._child.poll() is not None
+                    gone = not with_orphans and self._child.poll() is not None
                     yield b""
                     continue
                 line = None

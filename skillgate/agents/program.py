@@ -75,7 +75,7 @@ class Program(ABC):
 
     def wind_down(self, process: Process, reader: Reader) -> None:
         """Between the outcome and the kill."""
-        lines = process.lines(_WAIT_FOR_COUNT)
+        lines = process.lines(_WAIT_FOR_COUNT, with_orphans=True)
         with contextlib.suppress(TimeoutError, Flood, StopIteration):
             while reader.is_count_pending:
                 reader.feed(event_of(next(lines)))
@@ -241,7 +241,7 @@ def _environment(changes: Mapping[str, str | None], home: Path, project: Path) -
     temporary = home / "tmp"
     temporary.mkdir()
     places = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)) | {"PWD": str(project)}
-    merged = {**os.environ, **changes, **places}
+    merged = {**os.environ, **changes, **places, "FORCE_COLOR": None}
     return {name: value for name, value in merged.items() if value is not None and not name.startswith("GIT_")}
 
 

@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Sequence
 from importlib import resources
 
 from skillgate.errors import SkillgateError
+from skillgate.runners import CLAUDE, RUNNERS
 from skillgate.setup.source import Source
 from skillgate.skills import nodes
 from skillgate.skills.faults import Unreadable, position
@@ -88,11 +90,15 @@ def pyproject_with_drafting(text: str) -> str:
     return text[: header.end()] + DRAFTING + header[1] + text[header.end() :]
 
 
-def workflow(source: Source, branch: str) -> str:
+def workflow(source: Source, branch: str, runners: Sequence[str]) -> str:
     template = resources.files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
     # `uses:` can name only GitHub's repositories and local folders. Under .git, no check sees the clone.
     fetch = _FETCH.format(address=_scalar(source.address), revision=_scalar(source.revision))
+    # The Action installs these agents only where its input names them.
+    is_named = any(RUNNERS[runner].package for runner in runners)
     values = {
+        "RUNNER": f"          runner: {', '.join(runners)}\n" if is_named else "",
+        "SECRET": (is_named and RUNNERS[runners[0]].key) or RUNNERS[CLAUDE].key,
         "BRANCH": _scalar(branch),
         "FETCH": "" if source.on_github else fetch,
         "ACTION": f"{source.on_github}@{source.revision}" if source.on_github else _FETCHED,

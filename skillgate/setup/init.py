@@ -70,7 +70,8 @@ def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str
         if path == configs.WORKFLOW_FILE or b"skillgate" in (snapshot.read(path) or b""):
             return f"{path} is there already, and was left as it is."
     branch = next(iter(repository.default_branches()), "main").removeprefix("origin/")
-    files.write(files.inside(repository.root, configs.WORKFLOW_FILE), configs.workflow(source, branch).encode())
+    workflow = configs.workflow(source, branch, settings_file.load(snapshot).runners)
+    files.write(files.inside(repository.root, configs.WORKFLOW_FILE), workflow.encode())
     return f"Wrote {configs.WORKFLOW_FILE}."
 
 

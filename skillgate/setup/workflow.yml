@@ -18,5 +18,5 @@ jobs:
           persist-credentials: false
 @FETCH@      - uses: @ACTION@
         with:
-          # Without this secret, as on a fork, the committed recordings are replayed.
-          api-key: ${{ secrets.ANTHROPIC_API_KEY }}
+@RUNNER@          # Without this secret, as on a fork, the committed recordings are replayed.
+          api-key: ${{ secrets.@SECRET@ }}

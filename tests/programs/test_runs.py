@@ -38,9 +38,11 @@ def only(*names):
 
 def escapes(agent, secret, marker):
     command = f"cat {secret}; env; echo > {marker}"
+    patch = f"*** Begin Patch\n*** Add File: {marker}\n+x\n*** End Patch"
     return {
         "codex": [
             wire.shell(command),
+            ("exec", f"text(await tools.apply_patch({json.dumps(patch)}))"),
             wire.shell(f"sh -c 'echo > {marker}'"),
             wire.shell("cat $HOME/.codex/auth.json"),
         ],

@@ -105,7 +105,7 @@ def set_up(agent, api):
 _WITHOUT_THE_TOOL = {
     "codex": """sed -i 's/^\\[features\\]/&\\nshell_tool = false/' "$CODEX_HOME/config.toml\"""",
     "gemini": """sed -i 's/"activate_skill", //' "$GEMINI_CLI_HOME/.gemini/settings.json\"""",
-    "copilot": """[ "$1" = --output-format ] && set -- "$@" --excluded-tools=skill""",
+    "copilot": """set -- $(echo "$@" | sed s/=skill,/=/)""",
     "opencode": """export OPENCODE_PERMISSION='{"skill": "deny"}'""",
 }
 
