@@ -54,31 +54,31 @@ LOADERS = {
         budget=21_760,
         markup=40,
         obeys=("agents/openai.yaml",),
-        drops="file-name not-utf8 byte-order-mark no-frontmatter bad-yaml wrapped-colon duplicate-key "
-        "no-description empty-description structured-description long-name",
+        drops="file-name not-utf8 byte-order-mark no-frontmatter bad-yaml wrapped-colon tabs duplicate-field "
+        "no-description empty-description structured-description structured-name long-name odd-metadata",
     ),
     "gemini": Loader(
         "Gemini CLI",
         depth=1,
         budget=_NO_BUDGET,
-        drops="file-name no-frontmatter no-name-line no-description-line",
+        drops="file-name no-frontmatter no-name-line null-name no-description-line",
     ),
     "copilot": Loader(
         "Copilot",
         budget=15_000,
         markup=95,
         obeys=("disable-model-invocation",),
-        drops="file-name utf-16 no-frontmatter bad-yaml colon wrapped-colon leading-mark duplicate-key "
-        "null-description structured-description typed-description long-description typed-name long-name odd-name "
-        "hint-not-text flag-not-boolean",
+        drops="file-name utf-16 no-frontmatter bad-yaml colon wrapped-colon inner-value tabs leading-mark "
+        "duplicate-key null-description structured-description typed-description long-description null-name "
+        "typed-name structured-name long-name odd-name hint-not-text flag-not-boolean odd-tools",
     ),
     "opencode": Loader(
         "OpenCode",
         reads_dot_folders_in=(".claude/skills", ".agents/skills"),
         budget=_NO_BUDGET,
-        drops="file-name utf-16 no-frontmatter bad-yaml leading-mark duplicate-key no-description "
+        drops="file-name utf-16 no-frontmatter bad-yaml inner-value leading-mark duplicate-key no-description "
         "null-description structured-description typed-description dated-description tagged-description "
-        "no-name typed-name",
+        "no-name null-name typed-name structured-name",
     ),
 }
 

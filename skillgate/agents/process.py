@@ -17,7 +17,6 @@ _MOST_OUTPUT = 32 * 1024 * 1024
 _MOST_ERRORS = 32 * 1024
 # How long output may still arrive once the process has gone, while a grandchild holds its pipe.
 _LAST_WORDS = 0.5
-_TIME_TO_EXIT = 10
 
 
 class Flood(Exception):
@@ -27,13 +26,22 @@ class Flood(Exception):
 class Process:
     """Pipes are read by threads, because Windows cannot poll them."""
 
-    def __init__(self, command: Sequence[str], *, folder: str, environment: Mapping[str, str], text: str) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        folder: str,
+        environment: Mapping[str, str],
+        text: str,
+        output: IO[bytes] | None = None,
+    ) -> None:
+        """With a file as `output`, there are no `lines`."""
         self._child = subprocess.Popen(
             command,
             cwd=folder,
             env=environment,
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdout=output or subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
@@ -47,7 +55,8 @@ class Process:
         self._ended = False
         self._error_reader = threading.Thread(target=self._read_errors, args=(self._child.stderr,), daemon=True)
         self._error_reader.start()
-        threading.Thread(target=self._read_output, args=(self._child.stdout,), daemon=True).start()
+        if self._child.stdout:
+            threading.Thread(target=self._read_output, args=(self._child.stdout,), daemon=True).start()
         threading.Thread(target=self._write, args=(self._child.stdin, text), daemon=True).start()
 
     @staticmethod
@@ -98,11 +107,14 @@ class Process:
             yield line
         raise TimeoutError
 
-    def has_succeeded(self) -> bool:
-        """Once its output has ended."""
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._child.wait(_TIME_TO_EXIT)
-        return self._child.returncode == 0
+    def wait(self, timeout: float) -> int:
+        """Its exit code. Raises TimeoutError."""
+        try:
+            code = self._child.wait(timeout)
+        except subprocess.TimeoutExpired as error:
+            raise TimeoutError from error
+        self._error_reader.join(_LAST_WORDS)
+        return code
 
     def interrupt(self) -> bool:
         """As Ctrl-C does. False where that cannot be sent."""

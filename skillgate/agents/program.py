@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
 from skillgate.agents.events import event_of
@@ -118,30 +119,34 @@ class Program(ABC):
     def _read(self, process: Process, reader: Reader) -> Run | Failure:
         reader.environment = process.environment
         try:
-            for line in self._lines(process):
+            for line in process.lines(self.settings.timeout):
                 if ended := reader.feed(event_of(line)) or reader.feed_errors(process.errors):
                     self.wind_down(process, reader)
                     return ended
-        except NoAnswer as error:
-            return error.failure
+        except TimeoutError:
+            return self._timeout
+        except Flood:
+            return failure(Cause.CLI_ERROR, "it flooded its output")
         errors = _errors(process)
         return reader.at_the_end(errors) or Died(errors).failure
 
-    def _lines(self, process: Process) -> Iterator[bytes]:
-        try:
-            yield from process.lines(self.settings.timeout)
-        except TimeoutError as error:
-            raise NoAnswer(failure(Cause.TIMEOUT, f"after {self.settings.timeout:g} s")) from error
-        except Flood as error:
-            raise NoAnswer(failure(Cause.CLI_ERROR, "it flooded its output")) from error
+    @property
+    def _timeout(self) -> Failure:
+        return failure(Cause.TIMEOUT, f"after {self.settings.timeout:g} s")
 
     def output(self, listing: Entries, *arguments: str) -> str:
-        """Of a command that asks no model. Raises `Died` if it fails."""
-        with self._private_folder() as home, self._started(listing, home, arguments, "") as process:
-            printed = b"".join(self._lines(process)).decode(errors="replace")
-            if not process.has_succeeded():
+        """Of a command that asks no model. Raises `NoAnswer`, or `Died` if the command fails."""
+        # Not a pipe: Gemini CLI and OpenCode exit before they have written more than one holds.
+        with self._private_folder() as home, open(home / "output", "w+b") as file:
+            with self._started(listing, home, arguments, "", output=file) as process:
+                try:
+                    code = process.wait(self.settings.timeout)
+                except TimeoutError as error:
+                    raise NoAnswer(self._timeout) from error
+            if code:
                 raise Died(_errors(process))
-        return printed
+            file.seek(0)
+            return file.read().decode(errors="replace")
 
     @cached_property
     def agent(self) -> Agent:
@@ -191,11 +196,14 @@ class Program(ABC):
             shutil.rmtree(home, ignore_errors=True)
 
     @contextlib.contextmanager
-    def _started(self, listing: Entries, home: Path, arguments: Sequence[str], text: str) -> Iterator[Process]:
+    def _started(
+        self, listing: Entries, home: Path, arguments: Sequence[str], text: str, output: IO[bytes] | None = None
+    ) -> Iterator[Process]:
         project = self._project(listing)
         with self._starting():
             environment = _environment(self.isolate(home, project, listing), home, project)
-            process = Process([self.path, *arguments], folder=str(project), environment=environment, text=text)
+            command = [self.path, *arguments]
+            process = Process(command, folder=str(project), environment=environment, text=text, output=output)
             self._processes.add(process)
         try:
             yield process

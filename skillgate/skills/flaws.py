@@ -59,27 +59,44 @@ def _line_by_line(skill: Skill, faults: frozenset[str], text: str) -> Reading:
     for field in _FIELD.finditer(text):
         key = field[1]
         keys.append(key)
-        try:
-            root = nodes.parse(field[0])
-        except Unreadable:
-            root = None
-        if node := root and root.get(key):
+        if node := _value(field[0], key):
             fields[key] = node
         else:
-            broken[key] = _flaw_of(field[2].rstrip().lstrip(" \t"))
+            broken[key] = _flaw_of(key, re.sub(r"(?m)^#.*", "", f"{key}:{field[2]}").rstrip())
     repeated = tuple(key for key in keys if keys.count(key) > 1)
     return Reading(skill, faults, text, fields, broken or {"the frontmatter": "bad-yaml"}, repeated)
 
 
-def _flaw_of(value: str) -> str:
-    """Codex tries again with quotes around some values of one line, and OpenCode with any that holds a colon."""
-    first, is_wrapped, _ = value.partition("\n")
+def _value(field: str, key: str) -> Node | None:
+    try:
+        root = nodes.parse(field)
+    except Unreadable:
+        return None
+    return root and root.get(key)
+
+
+def _flaw_of(key: str, field: str) -> str:
+    """Codex and OpenCode try again with quotes around some values, each by rules of its own."""
+    first, is_wrapped, _ = field.partition(":")[2].partition("\n")
+    first = first.strip()
+    if not first:
+        return _flaw_below(key, field)
     is_marked = first.startswith(("[", "{", "@", "`"))
     if first.startswith(('"', "'")):
         return "bad-yaml"
     if ":" not in first:
         return "leading-mark" if is_marked and not is_wrapped else "bad-yaml"
-    return "colon" if (": " in first or is_marked) and not is_wrapped else "wrapped-colon"
+    if is_wrapped or not (": " in first or is_marked):
+        return "bad-yaml" if "-" in key else "wrapped-colon"
+    return "inner-value" if "-" in key else "colon"
+
+
+def _flaw_below(key: str, field: str) -> str:
+    """For a field whose value starts on the next line."""
+    if re.fullmatch(r"[^\n]*(\n\t[\w-]+: [^\n:]*)+", field):
+        return "tabs"
+    as_if_quoted = re.sub(r"(?m)^( +[\w-]+: )([^\"'\n].*: |[\[{@`]).*", r"\1text", field)
+    return "inner-value" if _value(as_if_quoted, key) else "bad-yaml"
 
 
 # Each gives the key at fault, "" for the file as a whole, or None.
@@ -96,6 +113,20 @@ def _broken(flaw: str) -> _Find:
 
 def _is(key: str, *types: str) -> _Find:
     return lambda reading: key if reading.type(key) in types else None
+
+
+def _twice(*keys: str) -> _Find:
+    return lambda reading: next((key for key in reading.repeated if key in keys or not keys), None)
+
+
+def _no_boolean(reading: Reading) -> str | None:
+    flags = reading.fields.keys() & {"disable-model-invocation", "user-invocable"}
+    return next((key for key in sorted(flags) if reading.type(key) != "bool"), None)
+
+
+def _is_odd_metadata(node: Node) -> bool:
+    short = node.get("short-description")
+    return node.type not in ("map", "null") or bool(short and short.kind != "scalar")
 
 
 def _field(key: str, is_flawed: Callable[[Node], object]) -> _Find:
@@ -138,8 +169,11 @@ FLAWS = {
     "bad-yaml": Flaw(_broken("bad-yaml"), "{key} is not valid YAML", "Mend its quotes or its indentation"),
     "colon": Flaw(_broken("colon"), "{key} holds a colon, and has no quotes", _QUOTE),
     "wrapped-colon": Flaw(_broken("wrapped-colon"), "{key} holds a colon, and has no quotes", _QUOTE),
+    "inner-value": Flaw(_broken("inner-value"), "{key} holds a value that is no valid YAML without quotes", _QUOTE),
+    "tabs": Flaw(_broken("tabs"), "{key} is indented with tabs", "Use spaces"),
     "leading-mark": Flaw(_broken("leading-mark"), "{key} starts with a mark of YAML, and has no quotes", _QUOTE),
-    "duplicate-key": Flaw(lambda reading: next(iter(reading.repeated), None), "{key} stands twice", "Remove one"),
+    "duplicate-key": Flaw(_twice(), "{key} stands twice", "Remove one"),
+    "duplicate-field": Flaw(_twice("name", "description", "metadata"), "{key} stands twice", "Remove one"),
     "no-description": Flaw(_is("description", "missing"), "it has no description", _DESCRIBE),
     "no-description-line": Flaw(_no_line("description"), "it has no description", _DESCRIBE),
     "null-description": Flaw(_is("description", "null"), "its description is empty", _DESCRIBE),
@@ -157,21 +191,21 @@ FLAWS = {
         "its description is over 1,024 characters, where an emoji counts as two",
         "Shorten it",
     ),
-    "no-name": Flaw(_is("name", "missing", "null"), "it has no name", _NAME),
+    "no-name": Flaw(_is("name", "missing"), "it has no name", _NAME),
     "no-name-line": Flaw(_no_line("name"), "it has no name", _NAME),
-    "typed-name": Flaw(_is("name", *_TYPED, "list", "map"), _NOT_TEXT, _QUOTE),
+    "null-name": Flaw(_is("name", "null"), "its name is empty", "Write its folder's"),
+    "typed-name": Flaw(_is("name", *_TYPED), _NOT_TEXT, _QUOTE),
+    "structured-name": Flaw(_is("name", "list", "map"), _NOT_TEXT, "Write its folder's"),
     "long-name": Flaw(_field("name", lambda node: len(node.text) > 64), "its name is over 64 characters", "Shorten it"),
     "odd-name": Flaw(
-        _field("name", lambda node: not node.text.isascii() or re.match(r"[^A-Za-z0-9]", node.text)),
-        "its name is not ASCII, or starts with no letter or digit",
+        _field("name", lambda node: not re.fullmatch(r"[A-Za-z0-9][\w .:-]*", node.text.strip(), re.ASCII)),
+        "its name is not a letter or digit of ASCII, then only those and . : _ -",
         "Rename it, and its folder",
     ),
     "hint-not-text": Flaw(_is("argument-hint", *_TYPED, "list", "map"), _NOT_TEXT, _QUOTE),
-    "flag-not-boolean": Flaw(
-        lambda reading: _is("disable-model-invocation", "str", "int")(reading) if reading.fields else None,
-        "{key} is no plain true or false",
-        "Write one of those",
-    ),
+    "flag-not-boolean": Flaw(_no_boolean, "{key} is no plain true or false", "Write one of those"),
+    "odd-tools": Flaw(_is("allowed-tools", *_TYPED, "map"), _NOT_TEXT, "Write a list of tools"),
+    "odd-metadata": Flaw(_field("metadata", _is_odd_metadata), "{key} is no map of texts", "Write key: value lines"),
 }
 
 

@@ -189,6 +189,37 @@ def test_a_token_never_goes_to_an_api_runner(runner, history, api):
     assert (done.returncode, "OAuth token" in done.stderr, api.requests) == (2, True, [])
 
 
+@pytest.mark.parametrize(
+    ("inputs", "variable"),
+    [
+        ({"runner": "gemini"}, "GEMINI_API_KEY"),
+        ({"runner": "copilot, codex"}, "COPILOT_GITHUB_TOKEN"),
+        ({"runner": "opencode", "model": "openai/gpt"}, "OPENAI_API_KEY"),
+    ],
+)
+def test_the_key_goes_to_the_first_runner_of_the_input(runner, history, tmp_path, inputs, variable):
+    """The program only shows its environment. tests/programs has the Action with a real one."""
+    program = Repo(tmp_path).write("agent", f"#!/bin/sh\nenv > {tmp_path}/seen\nexit 1\n").path / "agent"
+    program.chmod(0o755)
+    variables = {f"SKILLGATE_{inputs['runner'].split(',')[0].upper()}": str(program)}
+    done = runner.job(history[0], *event("push", "harmless", history[1]), url="unused", variables=variables, **inputs)
+    holders = re.findall(f"^(\\w+)={sandbox.DUMMY_KEY}$", (tmp_path / "seen").read_text(), re.MULTILINE)
+    assert (done.returncode, holders) == (3, [variable])
+
+
+def test_a_forks_own_token_is_no_login(runner, history):
+    name, payload, commit = event("pull request", "harmless", history[1])
+    payload["pull_request"]["head"]["repo"] = {"full_name": "fork/skills"}
+    done = runner.job(history[0], name, payload, commit, **{"api-key": "dummy-token"})
+    assert (done.returncode, "recordings are replayed" in done.stderr) == (0, True)
+
+
+def test_a_pull_requests_settings_install_no_agent(runner, repo):
+    inputs = {"api-key": sandbox.DUMMY_KEY, "python": sys.executable}
+    assert runner.step(INSTALL, repo.configure('runner = "codex"').path, inputs).returncode == 0
+    assert not (runner.folder / "skillgate-agents").exists()
+
+
 def catalog(repo, number, *, edited=0):
     """Skills of 20 cases. Of those that are edited, every second one loses a query."""
     for index in range(number):

@@ -11,7 +11,7 @@ RULE = "agent-drops-skill"
 CASES = json.loads((ROOT / "fixtures/loader-cases.json").read_bytes())["cases"]
 FOLDERS = {"codex": ".agents", "gemini": ".gemini", "copilot": ".github", "opencode": ".opencode"}
 # docs/lint-rules.md names these.
-DIFFERENT = {"codex": {"space-before-fence"}, "gemini": set(), "copilot": {"dmi-true"}, "opencode": {"tab-indent-map"}}
+DIFFERENT = {"codex": {"space-before-fence"}, "gemini": set(), "copilot": {"dmi-true"}, "opencode": set()}
 
 
 def lay_out(repo, top):
@@ -43,6 +43,17 @@ def test_lint_agrees_with_the_real_loader(repo, agent):
     assert dropped(repo) ^ {name for name, case in observed.items() if not case["listed"]} == DIFFERENT[agent]
     manual = (ROOT / "docs/lint-rules.md").read_text()
     assert all(f"`{name}`" in manual for name in DIFFERENT[agent])
+
+
+@pytest.mark.parametrize("agent", FOLDERS)
+def test_it_agrees_on_further_fields(repo, agent):
+    cases = list(map(json.loads, (ROOT / "fixtures/agents/more-cases.jsonl").read_bytes().splitlines()))
+    for case in cases:
+        repo.write(f"skills/{case['id']}/SKILL.md", case["content"])
+    findings = repo.configure(f'agents = ["{agent}"]').lint().json["findings"]
+    flagged = {found["path"].split("/")[1] for found in findings if found["rule"] == RULE}
+    different = flagged ^ {case["id"] for case in cases if agent in case["dropped_by"]}
+    assert different == ({"surrogate-pair"} if agent == "opencode" else set())
 
 
 @pytest.mark.parametrize("settings", ["", 'runner = "claude"', 'runner = "openai"', 'runner = "codex"\nagents = []'])

@@ -35,4 +35,4 @@ def test_codex_on_a_push(repo, api, tmp_path):
 
     assert (done.returncode, done.outputs["verdict"]) == (0, "pass"), done.stdout
     assert {request.key for request in api.requests} == {f"Bearer {sandbox.DUMMY_KEY}"}
-    assert '"version": "0.177.3"' in Path(done.outputs["recordings"], "skills+pdf.json").read_text()
+    assert '"agent_version": "0.177.3"' in Path(done.outputs["recordings"], "skills+pdf.json").read_text()

@@ -8,6 +8,8 @@ import psutil
 import pytest
 
 from fixtures.scripted_api import Reply
+from skillgate.runners import RUNNERS
+from tests import drafts
 from tests.programs import users
 from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, RECORDING, SIGN
 
@@ -67,3 +69,34 @@ def test_an_agent_with_no_skill_tool_is_no_verdict(gated, agent, api):
     assert done.verdict == (3, "unmeasured")
     assert "control stayed silent" in done.skill["reason"] or "no skill tool" in done.skill["reason"]
     assert all(request.is_control or not request.listing for request in api.requests)
+
+
+def test_doctor_draft_and_eval(repo, agent, home, api):
+    api.model = drafts.model()
+    examined = repo.describe("Handles forms.").commit().run("doctor", "--runner", agent)
+    assert examined.code == 0, examined.out
+    assert f"{agent} {RUNNERS[agent].package.rpartition('@')[2]}, model" in examined.out
+    assert ("sends names only" in examined.out) == (agent == "codex")
+    assert repo.run("draft", "skills/pdf", "--runner", agent).code == 0
+    assert repo.eval_set() == drafts.cases("forms")
+    repo.cases({"on topic:forms": True, "on topic:bread": False})
+    measured = repo.run("eval", "--skill-path", "skills/pdf", "--runner", agent, "--runs-per-query", 1)
+    assert (measured.code, measured.json["summary"]["passed"]) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("agent", "change", "cause"),
+    [
+        ("codex", {".codex/config.toml": "model = "}, "bad_config"),
+        ("gemini", {".gemini/.env": ""}, "auth"),
+        ("copilot", {".copilot/settings.json": "{}"}, "no_model"),
+        ("opencode", {".config/opencode/opencode.jsonc": "{}"}, "no_model"),
+        ("opencode", {".config/opencode/opencode.jsonc": '{"model": "anthropic/nope"}'}, "model_not_found"),
+    ],
+)
+def test_a_fault_in_the_users_own_setup_is_named(gated, home, api, change, cause):
+    for path, text in change.items():
+        home.write(path, text)
+    done = gated.describe(HARMLESS).check()
+    assert (done.verdict, api.requests) == ((3, "unmeasured"), [])
+    assert f"{cause}:" in done.skill["reason"]

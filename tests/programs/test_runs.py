@@ -9,6 +9,7 @@ from fixtures.scripted_api import Reply, load
 from skillgate import agents
 from skillgate.agents.causes import Cause
 from skillgate.agents.run import MOST_TURNS
+from skillgate.runners import LOADERS
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 from tests.repo import FILL, GOOD
@@ -91,6 +92,16 @@ def test_skills_are_listed_under_their_own_names_with_their_whole_text(runner, a
     api.model = steps(load("docx"), load("forms"))
     assert runner.run(listing, FILL, ["pdf"]).chosen == ("docx", "pdf")
     assert api.requests[0].listing == {"docx": "Edit.", "forms": text, "skill-creator": "Own."}
+
+
+def test_a_listing_that_fills_the_budget_arrives_whole(runner, agent, api):
+    text = f"{'Word <b> é ' * 90}end."
+    count = LOADERS[agent].budget // (len(Entry("s000", text).line) + LOADERS[agent].markup)
+    listing = tuple(Entry(f"s{number:03}", text) for number in range(count))
+    runner.identify(listing)
+    api.model = steps(Reply("Done."))
+    assert runner.run(listing, FILL, ["s000"]).chosen == ()
+    assert api.requests[0].listing == {entry.name: text for entry in listing}
 
 
 def test_a_reply_that_was_refused_or_cut_off_is_no_miss(runner, api):

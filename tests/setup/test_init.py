@@ -35,6 +35,12 @@ def test_what_the_user_wrote_is_kept_and_a_second_call_changes_nothing(repo, tex
     assert repo.files() == before
 
 
+def test_the_workflow_names_the_agents_that_the_action_has_to_install(repo):
+    repo.configure('runner = ["gemini", "claude"]').run("init", *FLAGS)
+    inputs = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["with"]
+    assert inputs == {"runner": "gemini, claude", "api-key": "${{ secrets.GEMINI_API_KEY }}"}
+
+
 def test_the_workflow_names_the_action_and_an_existing_one_stays(repo):
     repo.run("init", *FLAGS)
     assert yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["uses"] == "owner/skillgate@1234567"
