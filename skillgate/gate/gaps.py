@@ -39,7 +39,8 @@ def gap(plan: Plan, task: Task) -> Gap:
     history, entry = plan.history(), plan.change.after.listed
     everything = history.measurements
     if not everything:
-        runners = sorted({*plan.recording, *plan.change.old_recording} - {plan.runner, MATCHER})
+        recorded_by = {*plan.recording, *plan.change.old_recording}
+        runners = sorted(recorded_by - {*plan.change.catalog.settings.runners, MATCHER})
         return Gap(Lack.RUNNER, (runners[0],)) if runners else Gap(Lack.RECORDING)
     if current := history.current(entry):
         return _of_this_entry(plan, task, current)

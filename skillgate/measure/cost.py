@@ -42,14 +42,15 @@ class Estimate(NamedTuple):
     is_from_runs: bool = False
 
     def plus(self, other: "Estimate") -> "Estimate":
-        """Of two runners."""
+        """Of two runners. Where a price is missing, it names only the models that lack one."""
         if not other.expected.runs:
             return self
+        unpriced = [part for part in (other, self) if part.expected.cost.usd is None]
         return Estimate(
             self.least_runs + other.least_runs,
             self.planned.plus(other.planned),
             self.expected.plus(other.expected),
-            ", ".join(filter(None, (other.model, self.model))),
+            ", ".join(part.model for part in unpriced or (other, self) if part.model),
             self.is_from_runs and other.is_from_runs,
         )
 

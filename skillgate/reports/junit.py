@@ -26,7 +26,7 @@ def render(result: Result) -> str:
         outcome = {FAILED: "failure", UNMEASURED: "error"}.get(skill.exit_code)
         outcome = outcome or ("skipped" if skill.verdict in _NOT_MEASURED else None)
         add(
-            plain.with_runner(skill.path, skill),
+            f"{skill.path} ({skill.runner})" if skill.is_one_of_several else skill.path,
             "skillgate.check",
             skill.file,
             outcome,

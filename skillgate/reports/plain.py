@@ -63,7 +63,7 @@ def summary(result: Result) -> str:
 
 def origin(skill: SkillResult) -> str:
     """Where the figures come from. A replay names its model: a recording is only as good as that."""
-    parts = [skill.runner] if skill.is_one_of_several else []
+    parts = [skill.runner] if _is_the_runners_own(skill) else []
     if skill.model and skill.source != "live":
         parts += ["replay", skill.model]
     elif skill.model:
@@ -74,7 +74,11 @@ def origin(skill: SkillResult) -> str:
 
 
 def with_runner(name: str, skill: SkillResult) -> str:
-    return f"{name} ({skill.runner})" if skill.is_one_of_several else name
+    return f"{name} ({skill.runner})" if _is_the_runners_own(skill) else name
+
+
+def _is_the_runners_own(skill: SkillResult) -> bool:
+    return skill.is_one_of_several and skill.verdict is not Verdict.INVALID
 
 
 def is_notable(skill: SkillResult) -> bool:

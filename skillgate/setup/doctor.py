@@ -60,7 +60,7 @@ def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> It
     by_runner = with_flags.by_runner()
     for own in by_runner:
         for check in _agent(own, cache, progress, is_dry=is_dry):
-            is_named = len(by_runner) == 1 or check.text.startswith(own.settings.runner)
+            is_named = len(by_runner) == 1 or check.text.lower().startswith(own.settings.runner)
             yield check if is_named else check._replace(text=f"{own.settings.runner}: {check.text}")
     if any(own.settings.loader is LOADERS[CLAUDE] for own in by_runner):
         yield from _shadows(catalog)

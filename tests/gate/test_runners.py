@@ -96,6 +96,11 @@ def test_the_estimate_and_the_limits_are_the_whole_calls(both, api):
     assert both.follow(done.json["notes"][-1]["command"]).code == 0
 
 
+def test_an_estimate_names_the_model_that_has_no_price(both):
+    both.write("skillgate.toml", BOTH.replace("first", drafts.PRICED))
+    assert "no price is known for second." in both.describe(HARMLESS).check("--dry-run").notes
+
+
 def test_one_draft_serves_them_all(bare, api):
     api.model = drafts.model()
     bare.connect(api).configure(f'{BOTH}\non-no-evals = "draft"').describe("Handles forms.").commit()
@@ -106,7 +111,8 @@ def test_one_draft_serves_them_all(bare, api):
 
 
 def test_a_lint_error_is_shown_once(both):
-    assert both.describe("Cut #here").run("check").out.count("a new lint error") == 1
+    printed = both.describe("Cut #here").run("check").out
+    assert (printed.count("a new lint error"), "anthropic" in printed) == (1, False)
 
 
 def test_doctor_examines_each(both):
