@@ -43,6 +43,7 @@ _FORCED = {
     "GEMINI_SYSTEM_MD": "false",
     "GEMINI_WRITE_SYSTEM_MD": "false",
     "GEMINI_SANDBOX": "false",
+    "NO_BROWSER": "true",
     # To a file. Nothing else says that a reply was cut off or filtered, or gives an error's status.
     "GEMINI_TELEMETRY_ENABLED": "true",
     "GEMINI_TELEMETRY_TARGET": "local",

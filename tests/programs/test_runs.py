@@ -1,5 +1,6 @@
 """Single runs of the real programs."""
 
+import contextlib
 import json
 
 import pytest
@@ -12,6 +13,7 @@ from skillgate.agents.run import MOST_TURNS
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
+from tests.programs import users
 from tests.repo import FILL, GOOD
 
 pytestmark = pytest.mark.programs
@@ -139,3 +141,16 @@ def test_a_read_is_seen_whatever_else_its_command_does(runner, api):
         assert runner.run(listing, FILL, ["pdf"]).chosen == ("pdf",)
     api.model = steps(Reply(calls=[wire.shell("cat .agents/skills/*/SKILL.md")]))
     assert runner.run(listing, FILL, ["pdf"]).cause is Cause.AMBIGUOUS
+
+
+@only("copilot")
+def test_a_provider_in_the_users_files_is_kept(home, api, monkeypatch):
+    for name in ("BASE_URL", "API_KEY", "TYPE"):
+        monkeypatch.delenv(f"COPILOT_PROVIDER_{name}")
+    provider = {"name": "theirs", "type": "anthropic", "baseUrl": api.url, "apiKey": users.KEY}
+    models = [{"id": users.MODELS["copilot"], "provider": "theirs"}]
+    home.write(".copilot/providers.json", json.dumps({"providers": [provider], "models": models}))
+    settings = Settings().with_flags(runner="copilot", model=f"theirs/{users.MODELS['copilot']}")
+    with contextlib.closing(agents.start(settings, lambda tokens: None)) as runner:
+        assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
+    assert api.requests[0].key == users.KEY
