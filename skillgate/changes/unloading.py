@@ -34,10 +34,11 @@ class Unloading:
         now = {found.group: found.plugin for found in new if found.plugin}
         gained = now.keys() - {found.group for found in old}
         heirs = [now[mount.group]] if mount.group in now else [now[group] for group in gained]
+        hides = self._after.settings.agents_of_others.isdisjoint(mount.agents)
         if not heirs:
-            return Loss(mount.group, mount.agents, *self._why_not_in_plugin(folder, mount), hides=True)
+            return Loss(mount.group, mount.agents, *self._why_not_in_plugin(folder, mount), hides=hides)
         if self._is_withdrawn(mount.plugin, heirs):
-            return Loss(mount.group, mount.agents, Cause.NOT_OFFERED, mount.plugin.marketplace, hides=True)
+            return Loss(mount.group, mount.agents, Cause.NOT_OFFERED, mount.plugin.marketplace, hides=hides)
         if mount.group not in now and mount.group in self._after.groups.members:
             return Loss(mount.group, mount.agents, Cause.OTHER_PLUGIN, mount.plugin.manifest, hides=False)
         return None

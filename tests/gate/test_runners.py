@@ -181,6 +181,12 @@ def test_the_policy_of_codex_counts_for_codex_alone(five):
     assert verdicts(five.check()) == (3, {"codex": "unmeasured"})
 
 
+def test_a_plugin_counts_for_claude_code_alone(five):
+    five.write(".claude-plugin/plugin.json", '{"name": "office"}').commit()
+    done = five.write(".claude-plugin/plugin.json", '{"name": "office", "skills": "no-dot"}').check()
+    assert verdicts(done) == (1, all_but(claude="regression"))
+
+
 def test_an_edit_of_a_file_that_the_agent_leaves_out_does_not_pass(five):
     hint = "argument-hint: [file]\n"
     done = five.describe(GOOD, extra=hint).commit().describe(HARMLESS, extra=hint).check("--runner", "copilot")
