@@ -73,6 +73,10 @@ _BY_STATUS = {
 }
 
 
+# In the words of Chat Completions, which Gemini CLI and Copilot use in their logs too.
+BY_FINISH_REASON = {"length": Cause.MAX_TOKENS, "content_filter": Cause.REFUSAL}
+
+
 class Failure(NamedTuple):
     cause: Cause
     # What the agent or the API said, with any key hidden.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents import staging
-from skillgate.agents.causes import Cause, Failure, cause_of, failure, failure_in
+from skillgate.agents.causes import BY_FINISH_REASON, Cause, Failure, cause_of, failure, failure_in
 from skillgate.agents.events import Event, as_list, as_map, parsed
 from skillgate.agents.process import Process
 from skillgate.agents.program import DEFAULT_MODEL, Program
@@ -31,10 +31,7 @@ _REMOVED = (
     *("COPILOT_ALLOW_ALL", "COPILOT_SKILLS_DIRS", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"),
     *("COPILOT_CACHE_HOME", "COPILOT_PKG_CACHE_HOME", "COPILOT_OTEL_FILE_EXPORTER_PATH"),
 )
-# It has no setting for its retries, which take up to a minute.
-_MOST_FAILURES = 3
 _FILTERED = "the response was blocked by content filtering"
-_FINISHES = {"length": Cause.MAX_TOKENS, "content_filter": Cause.REFUSAL}
 _CAUSES = {"No response was returned": Cause.EMPTY_REPLY, "[Cc]onnect": Cause.CONNECTION}
 _AT_THE_START = {
     "No authentication information|[Aa]uthentication failed|could not be validated": Cause.AUTH,
@@ -100,7 +97,7 @@ class Stream(Reader):
 
     def _failed_call(self, data: Event) -> Failure | None:
         self._failures += 1
-        if self.is_patient or self._failures < _MOST_FAILURES:
+        if not self.gives_up_after(self._failures):
             return None
         status = data.get("statusCode")
         return failure(cause_of(status), f"HTTP {status}") if isinstance(status, int) else failure(Cause.CONNECTION)
@@ -133,7 +130,7 @@ class Stream(Reader):
         self.tokens = list(map(_tokens, usages))
         if isinstance(ended, Failure) or self.has_chosen_all or not usages:
             return ended
-        cause = _FINISHES.get(str(usages[-1].get("finishReason")))
+        cause = BY_FINISH_REASON.get(str(usages[-1].get("finishReason")))
         return failure(cause) if cause else ended
 
 

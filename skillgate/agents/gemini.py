@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents import staging
-from skillgate.agents.causes import Cause, Failure, failure, failure_in
+from skillgate.agents.causes import BY_FINISH_REASON, Cause, Failure, failure, failure_in
 from skillgate.agents.events import Event, as_map
-from skillgate.agents.program import Program
+from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.tokens import Report, Tokens, number
@@ -50,7 +50,6 @@ _FORCED = {
     "GEMINI_TELEMETRY_LOG_PROMPTS": "false",
 }
 _TELEMETRY = "telemetry.json"
-_FINISHES = {"length": Cause.MAX_TOKENS, "content_filter": Cause.REFUSAL}
 _NO_LOGIN = "GEMINI_API_KEY|[Aa]uth method|[Aa]uthenticat|[Aa]uthoriz"
 _CAUSES = {
     "UNAUTHENTICATED|PERMISSION_DENIED|API key|authentication credentials": Cause.AUTH,
@@ -128,9 +127,10 @@ class Stream(Reader):
         if isinstance(ended, Failure):
             status = int(_last(home, r'"status_code": (\d+)') or 0)
             return failure_in(self._error, _CAUSES, status) if self._error and status >= 400 else ended
-        if not self.has_chosen_all and (cause := _FINISHES.get(_last(home, r'"finish_reasons": \[\s*"(\w+)"'))):
-            return failure(cause)
-        return self.run()
+        if self.has_chosen_all:
+            return self.run()
+        cause = BY_FINISH_REASON.get(_last(home, r'"finish_reasons": \[\s*"(\w+)"'))
+        return failure(cause) if cause else self.run()
 
 
 def _tokens(model: str, counts: Any) -> Tokens:
@@ -180,7 +180,7 @@ class Gemini(Program):
 
     def as_text(self, query: str, listing: Entries) -> str:
         """`/init` would run as a command."""
-        return f" {query}" if query.startswith("/") else query
+        return without_leading_slash(query)
 
     def preflight(self, listing: Entries) -> Agent:
         printed = self.output(listing, "skills", "list")

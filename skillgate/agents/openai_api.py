@@ -5,11 +5,9 @@ from typing import Any
 
 import openai
 
-from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.causes import BY_FINISH_REASON, Cause, NoAnswer, failure
 from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
 from skillgate.agents.tokens import Tokens, number
-
-_STOPS = {"content_filter": Cause.REFUSAL, "length": Cause.MAX_TOKENS}
 
 
 class OpenAI(Conversation):
@@ -41,7 +39,7 @@ class OpenAI(Conversation):
         return Reply(
             message.content or "",
             [Call(call.id, call.function.name, _arguments(call.function.arguments)) for call in calls],
-            Cause.REFUSAL if message.refusal else _STOPS.get(choice.finish_reason),
+            Cause.REFUSAL if message.refusal else BY_FINISH_REASON.get(choice.finish_reason),
             message.model_dump(exclude_none=True, warnings=False),
             _tokens(str(answer.model or ""), answer.to_dict(warnings=False).get("usage")),
         )

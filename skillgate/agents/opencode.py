@@ -26,8 +26,6 @@ _OFF = ("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE", "MODEL
 _KEPT = ("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCODE_MODELS_PATH")
 _FOLDERS = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
 _CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
-# It has no setting for its retries, which take over a minute.
-_MOST_FAILURES = 3
 _FINISHES = {"length": Cause.MAX_TOKENS, "content-filter": Cause.REFUSAL}
 _BY_NAME = {
     "ProviderAuthError": Cause.AUTH,
@@ -84,7 +82,7 @@ class Stream(Reader):
 
     def feed_errors(self, errors: str) -> Failure | None:
         failures = re.findall(r'message="stream error".* error\.error="(.*)"', errors)
-        if self.is_patient or len(failures) < _MOST_FAILURES:
+        if not self.gives_up_after(len(failures)):
             return None
         return failure(Cause.CONNECTION if "connect" in failures[-1] else Cause.SERVER_ERROR, failures[-1])
 

@@ -234,6 +234,10 @@ class Program(ABC):
             shutil.rmtree(self._scratch, ignore_errors=True)
 
 
+def without_leading_slash(query: str) -> str:
+    return f" {query}" if query.startswith("/") else query
+
+
 def _find(runner: str) -> str:
     variable = program_variable(runner)
     named = os.environ.get(variable)

@@ -10,6 +10,9 @@ from skillgate.agents.run import Entries, Run, has_chosen_all
 from skillgate.agents.tokens import Tokens
 from skillgate.skills.skill import FILE_NAME, Entry
 
+# Copilot and OpenCode have no setting for their retries, which take about a minute.
+_MOST_FAILED_REQUESTS = 3
+
 
 class Reader(ABC):
     """Takes events as they come, so that a run can be ended as soon as its outcome is known."""
@@ -61,6 +64,9 @@ class Reader(ABC):
         if not has_events:
             return failure(Cause.CLI_ERROR, "the stream has no events")
         return self.at_the_end("") or failure(Cause.TIMEOUT, "the stream has no result event")
+
+    def gives_up_after(self, failed_requests: int) -> bool:
+        return not self.is_patient and failed_requests >= _MOST_FAILED_REQUESTS
 
     def choose(self, skill: str | None) -> None:
         if skill and skill not in self.chosen:

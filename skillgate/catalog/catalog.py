@@ -1,5 +1,6 @@
 """The skills of one snapshot. Paths are found at once; a file is read only when it is asked for."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -36,7 +37,7 @@ class Catalog:
         self.files = self.found.files
         self._skills: dict[str, Skill] = {}
         self._views: dict[str, Skill] = {}
-        self._has_views = is_for_runner and settings.loader is not LOADERS[CLAUDE]
+        self._is_for_runner = is_for_runner
         self._eval_sets: dict[str, EvalSet] = {}
         self.finder: Finder = Finder(self.found, settings.evals, self.is_skill_name, lambda: self.groups)
         if like and self.found.suite_files:
@@ -62,13 +63,16 @@ class Catalog:
         return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
 
     def for_runner(self, settings: Settings) -> "Catalog":
-        return Catalog(self.snapshot, settings, like=self, is_for_runner=True)
+        """`settings` differ in the runner alone, so the two catalogs share the files that either has parsed."""
+        other = copy.copy(self)
+        other.settings, other._views, other._is_for_runner = settings, {}, True
+        return other
 
     def by_runner(self) -> list["Catalog"]:
         return list(map(self.for_runner, self.settings.by_runner()))
 
     def skill(self, folder: str) -> Skill:
-        if not self._has_views:
+        if not self._is_for_runner or self.settings.loader is LOADERS[CLAUDE]:
             return self.as_written(folder)
         if folder not in self._views:
             from skillgate.skills.views import as_listed
@@ -94,8 +98,6 @@ class Catalog:
         return self._eval_sets[folder]
 
     def with_eval_sets(self, by_folder: Mapping[str, EvalSet]) -> "Catalog":
-        import copy
-
         other = copy.copy(self)
         other._eval_sets = {**self._eval_sets, **by_folder}
         return other

@@ -37,9 +37,6 @@ class Reading(NamedTuple):
         is_a_time = node.type in ("int", "float") and ":" in node.text
         return "str" if is_a_word or is_a_time else node.type
 
-    def string(self, key: str) -> str:
-        return self.fields[key].text if key in self.fields else ""
-
 
 def _read(skill: Skill) -> Reading:
     block = skill.block

@@ -7,7 +7,7 @@ from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.claude import isolation
 from skillgate.agents.claude.stream import Stream
 from skillgate.agents.process import Process
-from skillgate.agents.program import Program
+from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.tokens import Report
 from skillgate.settings import Settings
@@ -50,7 +50,7 @@ class Claude(Program):
 
     def as_text(self, query: str, listing: Entries) -> str:
         """With a leading slash it would be a command, or be sent without the listing."""
-        return f" {query}" if query.startswith("/") else query
+        return without_leading_slash(query)
 
     def preflight(self, listing: Entries) -> Agent:
         # A skill of that name would take the command's place. It is left to each run's own list of skills.
