@@ -64,6 +64,11 @@ class Settings(NamedTuple):
         """By which the runner lists skills."""
         return LOADERS[RUNNERS[self.runner].agent or CLAUDE]
 
+    @property
+    def has_files(self) -> bool:
+        """Whether the runner's runs have a folder, which a case's workspace can be put into."""
+        return self.runner in LOADERS
+
     def for_runner(self, runner: str) -> "Settings":
         workers = self.workers if "workers" in self.written else RUNNERS[runner].workers
         return self._replace(runner=runner, model=self.models.get(runner), workers=workers)

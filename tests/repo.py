@@ -25,6 +25,11 @@ CASES = {FILL: True, SIGN: True, BREAD: False}
 RECORDING = ".skillgate/skills+pdf.json"
 
 
+def arguments(printed):
+    """Of a printed command, with a reason filled in as its reader would."""
+    return shlex.split(printed.replace('"REASON"', "meant"))
+
+
 @dataclass
 class Done:
     code: int
@@ -64,7 +69,7 @@ class Done:
     @property
     def command(self):
         """The arguments of the last command that it printed for the skill."""
-        return shlex.split([note["command"] for note in self.skill["notes"] if note["command"]][-1])[1:]
+        return arguments([note["command"] for note in self.skill["notes"] if note["command"]][-1])[1:]
 
 
 class Repo:
@@ -152,7 +157,7 @@ class Repo:
 
     def follow(self, printed, *more, **options):
         """A command as skillgate printed it."""
-        program, *args = shlex.split(printed)
+        program, *args = arguments(printed)
         if program == "skillgate":
             return self.run(*args, *more, **options)
         return Repo(self.path / options.get("cwd", "."), self.variables).shell(program, *args, *more)

@@ -7,9 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, cause_of, failure
+from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, cause_of, failure, redact
 from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, callable_names, has_chosen_all
 from skillgate.agents.tokens import Report, Tokens, usage_of
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.settings import Settings
 from skillgate.skills.skill import ENTRY_CAP
 
@@ -88,7 +89,10 @@ class Conversation(ABC):
     def identify(self, listing: Entries) -> Agent:
         return Agent(self.model, _REQUEST_VERSION)
 
-    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
+    def run(
+        self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
+    ) -> Run | Failure:
+        assert not workspace.files
         system = _INSTRUCTIONS + "\n".join(f"- {entry.listed_name}: {entry.text[:ENTRY_CAP]}" for entry in listing)
         # No alias is shown here, so none can be meant.
         listed = callable_names(tuple(entry._replace(alias="") for entry in listing))
@@ -96,11 +100,13 @@ class Conversation(ABC):
         deadline = time.monotonic() + self.timeout
         chosen: list[str] = []
         used = []
+        said = ""
         while True:
             reply = self._reply(system, messages, deadline)
             if isinstance(reply, Failure):
                 return reply
             used.append(reply.tokens)
+            said = reply.text or said
             answers = []
             for call in reply.calls:
                 name = call.arguments.get("skill") if isinstance(call.arguments, dict) else None
@@ -113,7 +119,7 @@ class Conversation(ABC):
                     return Run(tuple(chosen), usage_of(used), reply.tokens.model)
                 answers.append((call, STUB_BODY if name in listed else "There is no such tool or skill."))
             if not answers or len(used) == MOST_TURNS:
-                return Run(tuple(chosen), usage_of(used), reply.tokens.model)
+                return Run(tuple(chosen), usage_of(used), reply.tokens.model, redact(said))
             messages += [reply.message, *self.results(answers)]
 
     def complete(self, prompt: str) -> str:

@@ -17,7 +17,9 @@ from skillgate.agents.events import event_of
 from skillgate.agents.process import Flood, Process
 from skillgate.agents.reader import Reader
 from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.staging import write_workspace
 from skillgate.agents.tokens import Report, Tokens, usage_of
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.runners import program_variable
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -35,7 +37,7 @@ class Died(NoAnswer):
 
 
 class Program(ABC):
-    """A listing is staged once, as a project. Each process runs there, with a private folder for its state."""
+    """A listing is staged once for each workspace, as a project. Each process runs there, with a private folder."""
 
     reader: type[Reader]
     # The model that is asked for.
@@ -47,7 +49,7 @@ class Program(ABC):
         # Until the API has answered once, an outage must not hold a commit up.
         self.has_answered = False
         self._report = report
-        self._projects: dict[Entries, Path] = {}
+        self._projects: dict[tuple[Entries, Workspace], Path] = {}
         self.agents: dict[Entries, Agent] = {}
         self._processes: set[Process] = set()
         self._lock = threading.Lock()
@@ -86,9 +88,11 @@ class Program(ABC):
             self.agents[listing] = self.preflight(listing)
         return self.agents[listing]
 
-    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
+    def run(
+        self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
+    ) -> Run | Failure:
         reader = self.reader(watched, listing, is_patient=self.has_answered)
-        return self.ask(listing, self.as_text(query, listing), reader)
+        return self.ask(listing, self.as_text(query, listing), reader, workspace=workspace)
 
     def complete(self, prompt: str) -> str:
         reader = self.reader((), is_patient=self.has_answered)
@@ -97,11 +101,20 @@ class Program(ABC):
             raise NoAnswer(ended)
         return reader.text
 
-    def ask(self, listing: Entries, text: str, reader: Reader, *, has_tools: bool = True) -> Run | Failure:
+    def ask(
+        self,
+        listing: Entries,
+        text: str,
+        reader: Reader,
+        *,
+        has_tools: bool = True,
+        workspace: Workspace = NO_WORKSPACE,
+    ) -> Run | Failure:
         try:
-            arguments = self.command(self._project(listing), has_tools=has_tools)
+            project = self._project(listing, workspace)
+            arguments = self.command(project, has_tools=has_tools)
             with self._private_folder() as home:
-                with self._started(listing, home, arguments, text) as process:
+                with self._started(listing, project, home, arguments, text) as process:
                     ended = self._read(process, reader)
                 ended = reader.with_logs(ended, home)
         except NoAnswer as error:
@@ -114,7 +127,7 @@ class Program(ABC):
             # What was not counted must not show as free.
             self._report(Tokens(ended.model))
         self.has_answered = True
-        return ended._replace(usage=usage_of(reader.tokens))
+        return ended._replace(usage=usage_of(reader.tokens), reply=redact(reader.text, reader.environment))
 
     def _read(self, process: Process, reader: Reader) -> Run | Failure:
         reader.environment = process.environment
@@ -138,7 +151,7 @@ class Program(ABC):
         """Of a command that asks no model. Raises `NoAnswer`, or `Died` if the command fails."""
         # Not a pipe: Gemini CLI and OpenCode exit before they have written more than one holds.
         with self._private_folder() as home, open(home / "output", "w+b") as file:
-            with self._started(listing, home, arguments, "", output=file) as process:
+            with self._started(listing, self._project(listing), home, arguments, "", output=file) as process:
                 try:
                     code = process.wait(self.settings.timeout)
                 except TimeoutError as error:
@@ -197,9 +210,14 @@ class Program(ABC):
 
     @contextlib.contextmanager
     def _started(
-        self, listing: Entries, home: Path, arguments: Sequence[str], text: str, output: IO[bytes] | None = None
+        self,
+        listing: Entries,
+        project: Path,
+        home: Path,
+        arguments: Sequence[str],
+        text: str,
+        output: IO[bytes] | None = None,
     ) -> Iterator[Process]:
-        project = self._project(listing)
         with self._starting():
             environment = _environment(self.isolate(home, project, listing), home, project)
             command = [self.path, *arguments]
@@ -210,14 +228,15 @@ class Program(ABC):
         finally:
             self.end(process)
 
-    def _project(self, listing: Entries) -> Path:
+    def _project(self, listing: Entries, workspace: Workspace = NO_WORKSPACE) -> Path:
         with self._starting():
-            if listing not in self._projects:
+            if (listing, workspace) not in self._projects:
                 project = Path(tempfile.mkdtemp(dir=self.scratch), "project")
                 project.mkdir()
                 self.stage(project, listing)
-                self._projects[listing] = project
-        return self._projects[listing]
+                write_workspace(workspace, project)
+                self._projects[listing, workspace] = project
+        return self._projects[listing, workspace]
 
     def end(self, process: Process) -> None:
         process.end()

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
 from skillgate.agents.causes import Failure
+from skillgate.evals.prompts import Workspace
 from skillgate.skills.plugins import command_name
 from skillgate.skills.skill import Entry
 
@@ -32,6 +33,8 @@ class Run(NamedTuple):
     usage: Usage = Usage()
     # The model that the reply names.
     model: str = ""
+    # The model's last words. They are never cached or recorded.
+    reply: str = ""
 
 
 class Agent(NamedTuple):
@@ -67,7 +70,7 @@ class Runner(Protocol):
     def identify(self, listing: Entries) -> Agent:
         """Who would answer, and proof that they see this listing. It costs no run."""
 
-    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
+    def run(self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = ...) -> Run | Failure:
         """The run ends early once it has chosen every watched skill."""
 
     def complete(self, prompt: str) -> str: ...

@@ -8,6 +8,7 @@ from typing import Any
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.events import as_map
 from skillgate.agents.run import STUB_BODY, Entries
+from skillgate.evals.prompts import Workspace
 from skillgate.skills.frontmatter import quote
 from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
 
@@ -24,6 +25,14 @@ def write_stub(entry: Entry, skills: Path, body: str = STUB_BODY) -> None:
     home = skills / entry.own_name
     home.mkdir(parents=True)
     (home / FILE_NAME).write_bytes(f"---\n{head}---\n{body}\n".encode(errors="replace"))
+
+
+def write_workspace(workspace: Workspace, project: Path) -> None:
+    """Its paths were checked when it was read."""
+    for path, content in workspace.files:
+        (project / path).parent.mkdir(parents=True, exist_ok=True)
+        with (project / path).open("xb") as file:
+            file.write(content)
 
 
 def write_repository(project: Path) -> None:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import EvalSet
 from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, above, basename, parent
@@ -111,6 +112,21 @@ class Catalog:
         self._skills.pop(folder, None)
         self._eval_sets.pop(folder, None)
         self.finder.forget()
+
+    def named(self, name: str) -> list[str]:
+        """The folders of the skills that go by it: as a folder, in the frontmatter, or as `plugin:skill`."""
+        prefix, _, bare = name.rpartition(":")
+        found = [folder for folder in self.files if basename(folder) == bare]
+        found = found or [folder for folder in self.files if bare in self.as_written(folder).names]
+        return [folder for folder in found if not prefix or prefix in self.groups.prefixes(folder)]
+
+    def no_skill(self, given: str) -> SkillgateError:
+        import difflib
+
+        known = self.files if "/" in given else set(map(self.found.name, self.files))
+        near = difflib.get_close_matches(given, sorted(known), n=1, cutoff=0.75)
+        mend = f'Did you mean "{near[0]}"?' if near else "See: skillgate list"
+        return SkillgateError(f"no skill at {given}, and none of that name. {mend}")
 
     def owner(self, path: str) -> str | None:
         """The folder of the skill that holds `path`, or that it is a link to."""

@@ -114,8 +114,48 @@ def from_root(file: str, root: str) -> str:
     return os.path.relpath(file, root) if os.path.isabs(file) and holds(root, os.path.normpath(file)) else file
 
 
-def one_skill(path: str) -> tuple[Catalog, str]:
-    """The folder of the skill at `path`, in a catalog that holds the siblings which a check would give it."""
+def as_paths(given: str) -> list[str]:
+    """A path counts from the current folder, else from the project's root. Else it is a skill's name."""
+    if _may_hold_a_skill(given):
+        return [given]
+    catalog = whole_project()
+    from_the_root = os.path.join(catalog.snapshot.root, given)
+    if _may_hold_a_skill(from_the_root) and not os.path.lexists(given):
+        return [from_the_root]
+    if folders := catalog.named(given):
+        return [os.path.join(catalog.snapshot.root, folder) for folder in folders]
+    for path in (given, from_the_root):
+        if os.path.lexists(path):
+            return [path]
+    raise catalog.no_skill(given)
+
+
+def _may_hold_a_skill(path: str) -> bool:
+    """A folder of other things, such as `docs`, must not hide the skill of its name."""
+    if not os.path.isdir(path):
+        return os.path.lexists(path)
+    return any(is_skill_file(name) for _, _, names in os.walk(path) for name in names)
+
+
+def skills_at(catalog: Catalog, given: str) -> list[str]:
+    """The folders of the catalog's skills that a path or a name stands for."""
+    found = []
+    for path in as_paths(given):
+        place = os.path.relpath(os.path.realpath(path), catalog.snapshot.root).replace(os.sep, "/")
+        below = [folder for folder in catalog.files if place == "." or under(folder, place)]
+        owner = None if place.startswith("../") else catalog.owner(place)
+        found += below or ([] if owner is None else [owner])
+    if not found:
+        raise catalog.no_skill(given)
+    return found
+
+
+def one_skill(given: str) -> tuple[Catalog, str]:
+    """The folder of that skill, in a catalog that holds the siblings which a check would give it."""
+    path, *others = as_paths(given)
+    if others:
+        paths = ", ".join(os.path.relpath(found) for found in (path, *others))
+        raise SkillgateError(f"several skills are named {given}. Give one of these paths: {paths}")
     project = projects([path])[0]
     folder = parent(project.scopes[0]) if is_skill_file(project.scopes[0]) else project.scopes[0]
     if project.is_marked:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skillgate.evals.cases import Case
-from skillgate.judge.result import Edit
+from skillgate.judge.result import Edit, Key
+from skillgate.settings import Settings
 
 
 class MergedCase(NamedTuple):
@@ -20,33 +21,45 @@ class MergedCase(NamedTuple):
 def merge(before: Sequence[Case], after: Sequence[Case]) -> tuple[MergedCase, ...]:
     if not before or before == after:
         return tuple(map(MergedCase, after))
-    added = {(case.query, case.files): case for case in after}
+    added = {(case.prompt, case.files): case for case in after}
     merged = []
     for case in before:
-        now = added.pop((case.query, case.files), None)
+        now = added.pop((case.prompt, case.files), None)
         if now is None:
             merged.append(MergedCase(case, Edit.REMOVED))
-        elif now != case:
+        elif now.should_trigger != case.should_trigger:
             merged.append(MergedCase(case, Edit.RELABELLED))
         else:
-            merged.append(MergedCase(case))
+            merged.append(MergedCase(now))
     return (*merged, *(MergedCase(case, Edit.ADDED) for case in added.values()))
 
 
-def for_a_model(cases: Iterable[MergedCase]) -> dict[str, MergedCase]:
-    """By query, which is all that a model is given. One whose label depends on its files is for the matcher only."""
+def is_left_out(case: Case, settings: Settings) -> bool:
+    """Without its files, it would be another case."""
+    return bool(case.workspace.name) and not settings.has_files
+
+
+def for_a_model(cases: Iterable[MergedCase], settings: Settings) -> dict[str, MergedCase]:
+    """By prompt, which is all that a model is given. One whose label depends on its files is for the matcher only."""
     found: dict[str, MergedCase] = {}
     torn = set()
     for item in cases:
-        first = found.setdefault(item.case.query, item)
+        if is_left_out(item.case, settings):
+            continue
+        first = found.setdefault(item.case.prompt, item)
         if first.case.should_trigger == item.case.should_trigger:
             continue
         # A new case cannot take an old one out of the comparison.
         if (item.edit is Edit.ADDED) == (first.edit is Edit.ADDED):
-            torn.add(item.case.query)
-    return {query: item for query, item in found.items() if query not in torn}
+            torn.add(item.case.prompt)
+    return {prompt: item for prompt, item in found.items() if prompt not in torn}
 
 
-def labels(cases: Iterable[Case]) -> dict[str, bool]:
+def required(cases: Iterable[Case]) -> frozenset[Key]:
+    return frozenset(Key(case.prompt) for case in cases if case.required)
+
+
+def labels(cases: Iterable[Case], settings: Settings) -> dict[str, bool]:
     """Of the cases that a model is given."""
-    return {query: item.case.should_trigger for query, item in for_a_model(map(MergedCase, cases)).items()}
+    given = for_a_model(map(MergedCase, cases), settings)
+    return {prompt: item.case.should_trigger for prompt, item in given.items()}

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.cases import MergedCase, merge
+from skillgate.changes.cases import MergedCase, is_left_out, labels, merge
 from skillgate.changes.losses import Loss
 from skillgate.errors import SkillgateError
+from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
 from skillgate.recordings import store
 from skillgate.recordings.track import Recording
@@ -52,6 +53,16 @@ class Change:
     @cached_property
     def cases(self) -> tuple[MergedCase, ...]:
         return merge(self.old_evals.cases, self.evals.cases)
+
+    @property
+    def labels(self) -> dict[str, bool]:
+        """Of its present cases that the runner is given, by prompt."""
+        return labels(self.evals.cases, self.catalog.settings)
+
+    @property
+    def left_out(self) -> list[Case]:
+        """The cases whose workspace the runner has no place for."""
+        return [item.case for item in self.cases if is_left_out(item.case, self.catalog.settings)]
 
     @property
     def old_entry(self) -> Entry | None:

@@ -14,7 +14,7 @@ from skillgate.changes.snapshots import Snapshots
 from skillgate.errors import SkillgateError
 from skillgate.evals.finder import Place
 from skillgate.recordings.paths import path_of
-from skillgate.repo.snapshot import basename, join
+from skillgate.repo.snapshot import above, basename, join, parent
 from skillgate.settings import Settings
 from skillgate.skills import names
 from skillgate.skills.skill import FILE_NAME, Skill
@@ -98,10 +98,22 @@ class Changes:
         # Only a skill at the root has to be read for its name, until one of its files turns out changed.
         skill_names = [basename(folder)] if folder else self.after.skill(folder).names
         old, new = (catalog.finder.places(folder, skill_names) for catalog in (self.before, self.after))
-        has_same_files = old == new and not any(place.path in self.snapshots.changed for place in new)
+        has_same_files = old == new and not any(self._may_differ(place.path) for place in new)
         if has_same_files and self._has_same_suite_cases(self.before, folder, folder):
             return False
         return self.before.eval_set(folder) != self.after.eval_set(folder)
+
+    def _may_differ(self, eval_file: str) -> bool:
+        """It, or a workspace that it names."""
+        if eval_file in self.snapshots.changed:
+            return True
+        if parent(eval_file) not in self._changed_folders:
+            return False
+        return any(catalog.finder.may_name_a_folder(eval_file) for catalog in (self.after, self.before))
+
+    @cached_property
+    def _changed_folders(self) -> set[str]:
+        return {folder for path in self._other_changed_files for folder in above(parent(path))}
 
     @cached_property
     def rerecorded(self) -> set[str]:
@@ -180,7 +192,7 @@ class Changes:
         sides = [(self.before, self.renames.get(skill.folder, skill.folder))]
         if not self.parents:
             return sides[0]
-        sides += [(parent, skill.folder) for parent in self.parents]
+        sides += [(catalog, skill.folder) for catalog in self.parents]
         return max(sides, key=lambda side: self._likeness(skill, *side))
 
     def _likeness(self, skill: Skill, catalog: Catalog, folder: str) -> tuple[bool, ...]:

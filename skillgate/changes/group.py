@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
+from skillgate.changes.cases import is_left_out
 from skillgate.changes.change import Change
 from skillgate.evals.cases import Case
+from skillgate.evals.prompts import Workspace
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
 
@@ -37,7 +39,7 @@ class Group:
         self._departed = {entry.name: (entry, mount) for entry, mount in departed if entry.name not in self.folders}
         self._members = {name: Member(entry, None) for name, (entry, _) in self._departed.items()}
         self.names = sorted([*self.folders, *self._members])
-        # By query: the members that have it as a case, of those that were read for that.
+        # By prompt: the members that have it as a case, of those that were read for that.
         self._askers: dict[str, list[str]] = {}
         self._were_read: set[str] = set()
 
@@ -85,24 +87,31 @@ class Group:
         return self.cases(name)
 
     def positives(self, name: str) -> list[str]:
-        return list(dict.fromkeys(case.query for case in self.cases_old_and_new(name) if case.should_trigger))
+        """The prompts that the runner can be given."""
+        cases = [case for case in self.cases_old_and_new(name) if case.should_trigger]
+        return list(dict.fromkeys(case.prompt for case in cases if not is_left_out(case, self._catalog.settings)))
 
-    def claims(self, name: str, query: str) -> bool:
+    def workspaces(self, names: Iterable[str]) -> dict[str, Workspace]:
+        """Of these members' cases, by prompt."""
+        cases = (case for name in names for case in self.cases_old_and_new(name))
+        return {case.prompt: case.workspace for case in cases if case.workspace.name}
+
+    def claims(self, name: str, prompt: str) -> bool:
         """Whether the query is one of its positive cases after the change."""
-        return any(case.should_trigger and case.query == query for case in self.cases(name))
+        return any(case.should_trigger and case.prompt == prompt for case in self.cases(name))
 
-    def claimants(self, query: str) -> list[str]:
+    def claimants(self, prompt: str) -> list[str]:
         self._read_cases(self.names)
-        return [name for name in self._askers.get(query, ()) if self.claims(name, query)]
+        return [name for name in self._askers.get(prompt, ()) if self.claims(name, prompt)]
 
-    def askers(self, queries: Iterable[str], names: Collection[str]) -> dict[str, list[str]]:
+    def askers(self, prompts: Iterable[str], names: Collection[str]) -> dict[str, list[str]]:
         """For each query, which of these members have it as a case."""
         self._read_cases(names)
-        return {query: [name for name in self._askers.get(query, ()) if name in names] for query in queries}
+        return {prompt: [name for name in self._askers.get(prompt, ()) if name in names] for prompt in prompts}
 
     def _read_cases(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self._were_read:
                 self._were_read.add(name)
-                for query in {case.query for case in self.cases_old_and_new(name)}:
-                    self._askers.setdefault(query, []).append(name)
+                for prompt in {case.prompt for case in self.cases_old_and_new(name)}:
+                    self._askers.setdefault(prompt, []).append(name)

@@ -63,7 +63,7 @@ class Locations:
             return Marks({name_in(path).casefold()}, "", set())
         for track in recording.values():
             if track.current and (entry := track.current.entry):
-                positives = {query for query, measured in track.current.own.items() if measured.should_trigger}
+                positives = {prompt for prompt, measured in track.current.own.items() if measured.should_trigger}
                 names = {name.casefold() for name in (entry.name, entry.alias) if name}
                 beside = tuple(name.casefold() for name in track.current.siblings)
                 return Marks(names, entry.description, positives, beside)

@@ -22,13 +22,13 @@ class Marks(NamedTuple):
 
     @property
     def signs(self) -> list[tuple[str, str]]:
-        signs = [("name", name) for name in self.names] + [("query", query) for query in self.positives]
+        signs = [("name", name) for name in self.names] + [("query", prompt) for prompt in self.positives]
         return [*signs, ("description", self.description)] if self.description else signs
 
 
 def marks_of(catalog: Catalog, folder: str) -> Marks:
     skill = catalog.skill(folder)
-    positives = {case.query for case in catalog.eval_set(folder).cases if case.should_trigger}
+    positives = {case.prompt for case in catalog.eval_set(folder).cases if case.should_trigger}
     # A disk may ignore the case of letters, and a skill that changes only that is the same skill.
     names = {name.casefold() for name in skill.names}
     return Marks(names, skill.entry.description if skill.entry else "", positives)

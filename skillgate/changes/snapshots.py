@@ -47,6 +47,11 @@ class Snapshots(NamedTuple):
         changed = _differences(baseline, self.candidate)
         return self._replace(baseline=baseline, base=commit, merging=[], changed=changed).with_submodules()
 
+    def with_contents(self, contents: Mapping[str, bytes]) -> "Snapshots":
+        """As they would be if these files of the candidate were written."""
+        candidate = self.candidate.with_contents(contents)
+        return self._replace(candidate=candidate, changed=_differences(self.baseline, candidate))
+
     def concerns_skills(self) -> bool:
         return self.may_regroup or any(
             names.is_skill_file(path)
@@ -70,6 +75,8 @@ class Snapshots(NamedTuple):
         if path.startswith(f"{names.RECORDINGS}/"):
             return False
         if names.is_of_a_case_folder(path) or names.is_promptfoo_config(path):
+            return True
+        if names.may_be_of_a_workspace(path):
             return True
         if names.may_hold_cases(path) and (self.settings.evals or names.hints_at_evals(path)):
             return True

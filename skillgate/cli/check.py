@@ -29,18 +29,20 @@ def gate(request: Request) -> Result:
         return result(checked)
 
 
-@click.command("check")
+@click.command("check", epilog=options.examples("check", "check pdf-forms --dry-run", "check --base origin/main"))
 @options.paths
 @click.option("--staged", is_flag=True, help="Check the index, as a commit hook does.")
-@click.option("--base", metavar="REF", help="Compare with the merge base of REF, not with HEAD.")
-@click.option("--head", metavar="REF", help="With --base: check this commit, not the work tree.")
+@options.base
+@click.option(
+    "--head", metavar="REF", callback=options.not_empty, help="With --base: check this commit, not the work tree."
+)
 @click.option("--all", "everything", is_flag=True, help="Also hold unchanged skills to their recordings.")
-@click.option("--mode", type=click.Choice([mode.value for mode in Mode]), default="auto", help="Where runs come from.")
+@options.mode
 @click.option("--record", is_flag=True, help="Save what was measured as recordings.")
 @click.option("--record-to", metavar="FOLDER", help="Save them under FOLDER, not in the work tree.")
 @options.shard
 @options.runners
-@options.measuring
+@options.measuring_a_check
 @options.reporting
 def command(
     *,
@@ -58,9 +60,10 @@ def command(
     reports: list[tuple[str, str]],
     **flags: Any,
 ) -> int:
-    """The gate: lint, measure and judge changed skills."""
-    if base == "" or head == "":
-        raise click.UsageError("--base and --head cannot be empty")
+    """The gate: lint, measure and judge changed skills.
+
+    A PATH, a folder or a skill's name, narrows it to those skills.
+    """
     if head and not base:
         raise click.UsageError("--head needs --base")
     request = Request(

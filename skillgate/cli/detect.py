@@ -7,7 +7,7 @@ from skillgate.reports import json_report, matches, plain
 from skillgate.triggers.matcher import Matcher
 
 
-@click.command("detect")
+@click.command("detect", epilog=options.examples('detect --file report.pdf --text "sign this"'))
 @click.option("--file", "files", multiple=True, metavar="FILE...", help="Files at hand. They need not exist.")
 @click.argument("more_files", nargs=-1, metavar="")
 @click.option("--text", default="", help="The text at hand.")

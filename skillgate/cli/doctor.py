@@ -10,7 +10,7 @@ from skillgate.reports.plain import inert
 from skillgate.setup.doctor import examine
 
 
-@click.command("doctor")
+@click.command("doctor", epilog=options.examples("doctor", "doctor --runner codex"))
 @options.runners
 @options.agent
 @options.dry_run

@@ -21,7 +21,7 @@ from skillgate.reports.limits import with_the_mend
 from skillgate.reports.plain import argument, inert
 
 
-@click.command("draft")
+@click.command("draft", epilog=options.examples("draft pdf-forms", "draft --all --dry-run"))
 @click.argument("path", required=False)
 @click.option("--all", "everything", is_flag=True, help="Every skill that has no eval set.")
 @options.runner

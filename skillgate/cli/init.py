@@ -1,5 +1,6 @@
 import click
 
+from skillgate.cli import options
 from skillgate.cli.output import show
 from skillgate.repo.git import Repository
 from skillgate.reports.plain import inert
@@ -7,7 +8,7 @@ from skillgate.setup.init import init
 from skillgate.setup.source import source
 
 
-@click.command("init")
+@click.command("init", epilog=options.examples("init", "init --git-hook"))
 @click.option(
     "--repo", metavar="URL", help="Where skillgate's own repository is. Default: where it was installed from."
 )

@@ -10,7 +10,7 @@ from skillgate.lint.paths import lint
 from skillgate.reports.result import Note, Result
 
 
-@click.command("lint")
+@click.command("lint", epilog=options.examples("lint", "lint pdf-forms --fix"))
 @options.paths
 @click.option("--fix", is_flag=True, help="Mend what has one right answer.")
 @click.option("--strict", is_flag=True, help="Add claude.ai's upload rules, and fail on warnings.")

@@ -12,24 +12,24 @@ import click
 from skillgate.cli.output import say
 from skillgate.errors import USAGE, SkillgateError
 
-COMMANDS = (
-    "check",
-    "record",
-    "lint",
-    "list",
-    "eval",
-    "tune",
-    "draft",
-    "transcript",
-    "detect",
-    "mcp",
-    "init",
-    "doctor",
-)
+# By what a user is doing.
+SECTIONS = {
+    "Set a repository up": ("init", "doctor", "draft", "list"),
+    "Check a change": ("check", "record", "lint"),
+    "After a refusal": ("mend", "try", "map"),
+    "Improve a description": ("eval", "tune"),
+    "Work with other tools": ("detect", "mcp", "transcript"),
+}
+COMMANDS = tuple(name for names in SECTIONS.values() for name in names)
 
 
 class Stopped(BaseException):
     """A signal to end. Unlike KeyboardInterrupt, click lets it through."""
+
+
+def _command(name: str) -> click.Command:
+    command: click.Command = import_module(f"skillgate.cli.{name}").command
+    return command
 
 
 class _Commands(click.Group):
@@ -39,7 +39,23 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"skillgate.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return _command(cmd_name) if cmd_name in COMMANDS else None
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            import difflib
+
+            near = difflib.get_close_matches(args[0].lower(), COMMANDS, n=1, cutoff=0.5)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), _command(name).get_short_help_str(80)) for name in names])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -52,12 +68,22 @@ class _Commands(click.Group):
             ctx.exit(USAGE)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+    epilog="Exit codes: 0 passed, 1 failed, 2 wrong usage or settings, 3 could not measure.",
+)
 @click.version_option(package_name="skillgate-hook", prog_name="skillgate")
 def cli() -> None:
     """A commit and CI gate for Agent Skill descriptions.
 
-    Exit codes: 0 passed, 1 failed, 2 wrong usage or settings, 3 could not measure.
+    \b
+    Start here, in a repository of skills:
+      skillgate init --git-hook    from now on, each commit is checked
+      skillgate check              after an edit: does the skill still trigger?
+      skillgate mend pdf-forms     if it does not: which words it needs
+
+    Give a skill by its name or its path. For a command's defaults and examples: skillgate COMMAND --help
     """
 
 

@@ -1,9 +1,10 @@
 import click
 
+from skillgate.cli import options
 from skillgate.errors import SkillgateError
 
 
-@click.command("mcp")
+@click.command("mcp", epilog=options.examples("mcp ~/.claude/skills"))
 @click.argument("roots", nargs=-1, metavar="[ROOT]...", type=click.Path(exists=True, file_okay=False))
 def command(*, roots: tuple[str, ...]) -> None:
     """Serve the matcher and the skills over MCP, on stdio."""

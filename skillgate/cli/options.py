@@ -1,13 +1,15 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import click
 
+from skillgate.gate.request import Mode
 from skillgate.reports import FORMATS
 from skillgate.runners import RUNNERS
+from skillgate.settings import SPENDING_LIMIT, Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,11 +23,38 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def _reports(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
-    pairs = [(name, path) for name, _, path in (value.partition(":") for value in values)]
-    if any(name not in FORMATS or not path for name, path in pairs):
-        raise click.BadParameter(f"write FORMAT:FILE, where FORMAT is one of {', '.join(FORMATS)}")
-    return pairs
+def examples(*calls: str) -> str:
+    """For a command's help. The mark at its start keeps click from joining the lines."""
+    return "\b\nExamples:\n" + "\n".join(f"  skillgate {call}" for call in calls)
+
+
+def for_spending(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """A command that the user starts in order to spend runs has a higher limit than the hook."""
+    return {**flags, "max_runs": SPENDING_LIMIT if flags["max_runs"] is None else flags["max_runs"]}
+
+
+def not_empty(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if value == "":
+        raise click.UsageError(f"{option.opts[0]} cannot be empty")
+    return value
+
+
+def reporting_in(formats: Sequence[str]) -> Callable[[F], F]:
+    def parse(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
+        pairs = [(name, path) for name, _, path in (value.partition(":") for value in values)]
+        if any(name not in formats or not path for name, path in pairs):
+            raise click.BadParameter(f"write FORMAT:FILE, where FORMAT is one of {', '.join(formats)}")
+        return pairs
+
+    also = "Also write this report. Repeatable."
+    return together(
+        click.option("--format", "form", type=click.Choice(formats), default="text", help="The report to print."),
+        click.option("--report", "reports", multiple=True, metavar="FORMAT:FILE", callback=parse, help=also),
+    )
+
+
+def _setting(text: str, default: object) -> str:
+    return f"{text}  [default: the setting, else {default}]"
 
 
 def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:
@@ -41,29 +70,43 @@ paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 text_or_json = click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print."
 )
-reporting = together(
-    click.option("--format", "form", type=click.Choice(FORMATS), default="text", help="The report to print."),
-    click.option(
-        "--report",
-        "reports",
-        multiple=True,
-        metavar="FORMAT:FILE",
-        callback=_reports,
-        help="Also write this report. Repeatable.",
-    ),
+reporting = reporting_in(FORMATS)
+base = click.option(
+    "--base", metavar="REF", callback=not_empty, help="Compare with the merge base of REF.  [default: HEAD]"
 )
+mode = click.option(
+    "--mode",
+    type=click.Choice([mode.value for mode in Mode]),
+    default="auto",
+    help="Where runs come from: recordings alone (replay), the agent alone (live), or both.",
+)
+runs = click.option("--runs", type=click.IntRange(1, 64), default=3, help="Runs of each query.")
+_DEFAULTS = Settings()
 _RUNNER = click.Choice(list(RUNNERS))
-runner = click.option("--runner", type=_RUNNER, help="What answers the queries.")
-runners = click.option("--runner", type=_RUNNER, multiple=True, help="What answers the queries. Repeatable.")
+runner = click.option("--runner", type=_RUNNER, help=_setting("What answers the queries.", _DEFAULTS.runner))
+runners = click.option(
+    "--runner", type=_RUNNER, multiple=True, help=_setting("What answers the queries. Repeatable.", _DEFAULTS.runner)
+)
 agent = together(
-    click.option("--model", help="The model to ask."),
-    click.option("--timeout", type=float, help="Seconds that one run may take."),
+    click.option("--model", help=_setting("The model to ask.", "the agent's own")),
+    click.option("--timeout", type=float, help=_setting("Seconds that one run may take.", _DEFAULTS.timeout)),
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Say what it would cost, and ask no model.")
-limits = together(
-    click.option("--max-runs", type=int, help="The most runs that this call may spend."),
-    click.option("--max-cost", type=float, metavar="DOLLARS", help="The most that it may cost."),
-    dry_run,
-)
-measuring = together(agent, click.option("--workers", type=int, help="Runs at a time."), limits)
+WORKERS = _setting("Runs at a time.", _DEFAULTS.workers)
+
+
+def _limits(default_runs: str) -> Callable[[F], F]:
+    return together(
+        click.option(
+            "--max-runs", type=int, help=f"The most runs that this call may spend.  [default: {default_runs}]"
+        ),
+        click.option("--max-cost", type=float, metavar="DOLLARS", help=_setting("The most that it may cost.", "none")),
+        dry_run,
+    )
+
+
+_workers = click.option("--workers", type=int, help=WORKERS)
+limits = _limits(str(SPENDING_LIMIT))
+measuring = together(agent, _workers, limits)
+measuring_a_check = together(agent, _workers, _limits(f"the setting, else {_DEFAULTS.max_runs} for each runner"))
 shard = click.option("--shard", metavar="I/N", callback=_shard, help="Take only the I-th of N shares of the skills.")

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from skillgate import reports
@@ -35,13 +35,18 @@ def say(message: str) -> None:
 
 
 def report(result: Result, name: str, extras: Sequence[tuple[str, str]] = ()) -> int:
-    _write(sys.stdout, reports.render(result, name), utf8=name in _ALWAYS_UTF8)
+    publish(lambda form: reports.render(result, form), name, extras)
+    return result.exit_code
+
+
+def publish(render: Callable[[str], str], name: str, extras: Sequence[tuple[str, str]]) -> None:
+    """Print one format, and write each of the others to its file."""
+    _write(sys.stdout, render(name), utf8=name in _ALWAYS_UTF8)
     for extra, path in extras:
-        content = reports.render(result, extra).encode()
+        content = render(extra).encode()
         if os.path.exists(path) and not os.path.isfile(path):
             # A device or a pipe cannot be replaced.
             with open(path, "wb") as device:
                 device.write(content)
         else:
             files.write(path, content)
-    return result.exit_code

@@ -5,14 +5,13 @@ import click
 from skillgate.cli import options
 from skillgate.cli.check import gate
 from skillgate.cli.output import report
-from skillgate.gate.request import Request
-from skillgate.settings import SPENDING_LIMIT
+from skillgate.gate.request import NO_REASON, Request
 
 
-@click.command("record")
+@click.command("record", epilog=options.examples("record", 'record pdf-forms --accept "signing has its own skill now"'))
 @options.paths
 @click.option("--all", "everything", is_flag=True, help="Every skill, and remove recordings of skills that are gone.")
-@click.option("--base", metavar="REF", help="Compare with the merge base of REF, not with HEAD.")
+@options.base
 @click.option("--fresh", is_flag=True, help="Reuse no recorded or cached run.")
 @click.option("--accept", metavar="REASON", help="Let the present regression through, and say why.")
 @options.shard
@@ -32,19 +31,20 @@ def command(
     reports: list[tuple[str, str]],
     **flags: Any,
 ) -> int:
-    """Measure, judge, and write recordings for CI to replay."""
+    """Measure, judge, and write recordings for CI to replay.
+
+    A PATH is a folder or a skill's name. With none, it takes the skills that changed.
+    """
     if accept is not None and not accept.strip():
         raise click.UsageError("--accept needs a reason that reviewers can read")
-    if base == "":
-        raise click.UsageError("--base cannot be empty")
-    if flags["max_runs"] is None:
-        flags["max_runs"] = SPENDING_LIMIT
+    if accept and accept.strip(" \"'").upper() == NO_REASON:
+        raise click.UsageError(f"--accept needs your own words in the place of {NO_REASON}: why is the loss meant?")
     request = Request(
         paths,
         base=base,
         all=everything,
         shard=shard,
-        flags=flags,
+        flags=options.for_spending(flags),
         save=True,
         complete=True,
         accept=accept,

@@ -1,4 +1,4 @@
-"""What `eval`, `tune` and `draft` share: they start an agent because the user asked for runs."""
+"""What the commands share that start an agent because the user asked for runs."""
 
 import os
 from collections.abc import Iterator
@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.cli import options
 from skillgate.cli.output import report, say
 from skillgate.cli.progress import Display
-from skillgate.improve.evaluate import Subject
+from skillgate.improve import evaluate
 from skillgate.measure import cache
 from skillgate.measure.cost import Estimate
 from skillgate.measure.harness import Harness
@@ -19,19 +20,21 @@ from skillgate.repo.git import Repository
 from skillgate.reports import costs
 from skillgate.reports.limits import of_dry_run
 from skillgate.runners import RUNNERS
-from skillgate.settings import SPENDING_LIMIT, Settings
+from skillgate.settings import Settings
 
 run_eval_options = options.together(
     click.option("--eval-set", metavar="FILE", help="The cases. Default: the skill's own eval set."),
-    click.option("--skill-path", required=True, metavar="PATH", help="The skill's folder."),
+    click.argument("path", required=False),
+    click.option(
+        "--skill-path", metavar="PATH", help="The skill's folder or name, as skill-creator's scripts take it."
+    ),
     click.option("--description", help="Measure this description, not the one in SKILL.md."),
-    click.option("--num-workers", "workers", type=int, help="Runs at a time."),
+    click.option("--num-workers", "workers", type=int, help=options.WORKERS),
     click.option(
         "--runs-per-query",
         "runs",
         type=click.IntRange(1, 64),
         default=3,
-        show_default=True,
         help="Runs of each case.",
     ),
     click.option(
@@ -39,7 +42,6 @@ run_eval_options = options.together(
         "threshold",
         type=click.FloatRange(0, 1),
         default=0.5,
-        show_default=True,
         help="The hit rate at which a case counts as triggered.",
     ),
     click.option("--verbose", is_flag=True, help="Also list the results on standard error."),
@@ -51,20 +53,31 @@ run_eval_options = options.together(
 
 @contextmanager
 def harness(settings: Settings, flags: dict[str, Any], *, is_dry: bool) -> Iterator[Harness]:
-    chosen = settings.with_flags(max_runs=SPENDING_LIMIT).with_flags(**flags).for_one_model()
+    chosen = settings.with_flags(**options.for_spending(flags)).for_one_model()
     with Display() as progress, Harness(chosen, progress, is_dry=is_dry) as started:
         yield started
 
 
-@contextmanager
-def source(subject: Subject, flags: dict[str, Any], *, cached: bool, is_dry: bool) -> Iterator[Source]:
-    for warning in subject.warnings:
+def subject(
+    path: str | None, skill_path: str | None, eval_set: str | None, description: str | None, runner: str | None
+) -> evaluate.Subject:
+    if bool(path) == bool(skill_path):
+        raise click.UsageError("give one skill, as PATH or with --skill-path")
+    loaded = evaluate.load(path or skill_path or "", eval_set, description, runner)
+    for warning in loaded.warnings:
         say(f"skillgate: warning: {warning}")
-    with harness(subject.catalog.settings, flags, is_dry=is_dry) as started:
+    return loaded
+
+
+@contextmanager
+def source(
+    catalog: Catalog, flags: dict[str, Any], *, reuses: bool, is_dry: bool, is_cached: bool = True
+) -> Iterator[Source]:
+    with harness(catalog.settings, flags, is_dry=is_dry) as started:
         if caveat := RUNNERS[started.settings.runner].caveat:
             say(f"skillgate: {caveat}")
-        folder = _cache_folder(subject.catalog.snapshot.root) if cached else None
-        yield Source(started, cache.Cache(folder, started.progress.notice), can_resume=cached)
+        folder = _cache_folder(catalog.snapshot.root) if is_cached else None
+        yield Source(started, cache.Cache(folder, started.progress.notice), reuses=reuses, can_resume=reuses)
 
 
 def show_estimate(estimate: Estimate, harness: Harness, form: str = "json") -> None:

@@ -1,23 +1,30 @@
+import os
 from typing import BinaryIO
 
 import click
 
 from skillgate import agents
 from skillgate.agents.causes import Failure
+from skillgate.cli import options
 from skillgate.cli.output import show
 from skillgate.errors import PASSED, UNMEASURED
 from skillgate.reports.plain import inert
 from skillgate.runners import CLAUDE, LOADERS
 
 
-@click.command("transcript")
+@click.command("transcript", epilog=options.examples("transcript run.jsonl --skill pdf-forms"))
 @click.argument("file", type=click.File("rb"))
-@click.option("--skill", required=True, metavar="NAME", help="The skill that should have been chosen.")
+@click.option("--skill", required=True, metavar="NAME", help="The skill that should have been chosen, or its path.")
 @click.option(
     "--runner", type=click.Choice(list(LOADERS)), default=CLAUDE, show_default=True, help="Whose stream it is."
 )
 def command(*, file: BinaryIO, skill: str, runner: str) -> int:
     """Give the outcome of an agent's saved stream of JSON events."""
+    if "/" in skill or os.sep in skill:
+        from skillgate.catalog.project import one_skill
+
+        catalog, folder = one_skill(skill)
+        skill = catalog.found.name(folder)
     run = agents.outcome(runner, file, skill)
     if isinstance(run, Failure):
         show(inert(f"inconclusive  {run.explanation}") + "\n")

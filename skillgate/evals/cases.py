@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from typing import NamedTuple
 
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace, prompt_of
 from skillgate.skills.faults import Fault, position
 
 # In place of a row's skill. A key that is not in the table is a skill's name or a group's; whoever knows the
@@ -17,6 +18,17 @@ class Case(NamedTuple):
     query: str
     should_trigger: bool
     files: tuple[str, ...] = ()
+    workspace: Workspace = NO_WORKSPACE
+    # It must be good, whatever the baseline did.
+    required: bool = False
+
+    @property
+    def prompt(self) -> str:
+        return prompt_of(self.query, self.workspace.name)
+
+    def in_workspace(self, workspace: Workspace) -> "Case":
+        """For trigger fields and `paths`, its files are the ones at hand, unless the case names others."""
+        return self._replace(workspace=workspace, files=self.files or tuple(path for path, _ in workspace.files))
 
 
 class Row(NamedTuple):
@@ -29,7 +41,7 @@ class Row(NamedTuple):
 
 def plain_rows(queries: Iterable[str], labels: Iterable[bool]) -> list[Row]:
     """Made without the classes' own constructors, which are slow enough to show in the time of `lint`."""
-    cases = map(tuple.__new__, repeat(Case), zip(queries, labels, repeat(())))
+    cases = map(tuple.__new__, repeat(Case), zip(queries, labels, repeat(()), repeat(NO_WORKSPACE), repeat(False)))
     return list(map(tuple.__new__, repeat(Row), zip(cases, repeat(None), repeat(False))))
 
 

@@ -77,9 +77,9 @@ def cases_for(
         or (name == EVERY_SKILL and takes_part and row.case not in named)
     ]
     if reach == "own":
-        known = {case.query for case in own}
-        elsewhere = [row.case for row, name in owners if row.routed and row.case.query not in known]
-        own += dict.fromkeys(case._replace(should_trigger=False) for case in elsewhere)
+        known = {case.prompt for case in own}
+        elsewhere = [row.case for row, name in owners if row.routed and row.case.prompt not in known]
+        own += dict.fromkeys(case._replace(should_trigger=False, required=False) for case in elsewhere)
     return own
 
 
@@ -117,11 +117,12 @@ def _without_repeats(parts: list[Part]) -> tuple[list[Case], list[tuple[str, Fau
     torn, faults = set(), []
     for file, own in parts:
         for case in own:
-            key = case.query, case.files
+            key = case.prompt, case.files
             if key not in kept:
                 kept[key] = case
                 continue
-            if kept[key] == case:
+            if kept[key].should_trigger == case.should_trigger:
+                kept[key] = case if case.required else kept[key]
                 rule, problem = "query-repeated", "is repeated, and counts once. Remove the repeat."
             else:
                 rule, problem = "query-conflict", "is both a positive and a negative. Keep one."

@@ -184,7 +184,9 @@ class Finder:
             return EvalFile(path, is_promptfoo=True)
         label = self._label_of(path)
         required = required or label is not None
-        return shapes.read(path, content, required=required, is_skill_name=self._is_skill_name, label=label)
+        return shapes.read(
+            path, content, required=required, is_skill_name=self._is_skill_name, label=label, snapshot=self._snapshot
+        )
 
     def _absent(self, path: str, *, required: bool) -> EvalFile:
         file = EvalFile(path)
@@ -196,7 +198,14 @@ class Finder:
 
     def refers_to_others(self, path: str) -> bool:
         """Whether its cases can change while it stays the same."""
-        return path.endswith((".yaml", ".yml")) and b"file://" in (self._snapshot.read(path) or b"")
+        if path.endswith((".yaml", ".yml")) and b"file://" in (self._snapshot.read(path) or b""):
+            return True
+        return self.may_name_a_folder(path)
+
+    def may_name_a_folder(self, path: str) -> bool:
+        """As a workspace. Most sets have none beside them, and need not be read for that."""
+        has_folders = "folder" in self._snapshot.children(parent(path)).values()
+        return has_folders and b"workspace" in (self._snapshot.read(path) or b"").lower()
 
     @cached_property
     def _top_evals(self) -> dict[str, list[str]]:

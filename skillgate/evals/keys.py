@@ -15,6 +15,8 @@ SPELLINGS = {
     "label": "should_trigger should_fire should_activate expected_trigger triggers_skill trigger",
     "loose label": "expect expected label",
     "files": "files file",
+    "workspace": "workspace",
+    "required": "required",
     "skill": "skill skill_name",
     "expected skill": "expected_skill expected_skills",
     "unexpected skill": "expected_not_skills not_skills",

@@ -1,14 +1,16 @@
 """The case folders of `claude plugin eval`, as data. No scaffold script is run."""
 
 import json
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
-from skillgate.evals import documents
+from skillgate.evals import documents, workspaces
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
-from skillgate.repo.snapshot import join
+from skillgate.repo.snapshot import join, parent
 from skillgate.skills.faults import Unreadable, quoted
 from skillgate.skills.nested import value_at
 
@@ -34,12 +36,26 @@ def read_case(reading: Reading, folder: str) -> None:
         body = (_parsed(reading, prompt_file, _split) or ("", ""))[1]
         written = [*_list(value_at(case, "graders")), *_graders(reading, grader_files)]
         expectations = tuple(_expectations(written))
-        reading.scenarios.append(Scenario(path, _query(body, case, expectations), expectations))
+        query = _query(body, case, expectations)
+        reading.scenarios.append(Scenario(path, query, expectations, _fixtures(reading, case, case_file, text)))
     except Unusable as reason:
         reading.skipped.append(Skipped(path, str(reason), text))
     except _Broken as broken:
         fault = reading.fault(broken.path, broken.error)
         reading.skipped.append(Skipped(broken.path, fault.message, text, fault if _checks_a_skill(text) else None))
+
+
+def _fixtures(reading: Reading, case: Any, case_file: str, text: str) -> Workspace:
+    """Each folder keeps its name. The suite is another tool's, so fixtures that are refused do not cost the case."""
+    files: dict[str, bytes] = {}
+    try:
+        for name in map(str, _list(value_at(case, "context", "add_dirs"))):
+            below = workspaces.files_below(reading.snapshot, parent(case_file), name)
+            files |= {join(posixpath.normpath(name), path): content for path, content in below.items()}
+        return workspaces.of_files(files)
+    except workspaces.Refused as problem:
+        reading.skipped.append(Skipped(case_file, f"the case is run without its fixtures, as {problem}", text))
+        return NO_WORKSPACE
 
 
 def _checks_a_skill(text: str) -> bool:

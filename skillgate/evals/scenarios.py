@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from skillgate.evals import documents
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.faults import Fault, Unreadable
 
@@ -24,6 +25,7 @@ class Scenario(NamedTuple):
     path: str
     query: str
     expectations: tuple[Expectation, ...]
+    workspace: Workspace = NO_WORKSPACE
 
 
 class Skipped(NamedTuple):

@@ -9,7 +9,8 @@ from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row,
 from skillgate.evals.documents import MOST_BYTES, normal_key
 from skillgate.evals.items import Item
 from skillgate.evals.keys import KEYS
-from skillgate.repo.snapshot import basename
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.repo.snapshot import Snapshot, basename, parent
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Fault, Unreadable, quoted
 
@@ -24,19 +25,20 @@ def read(
     required: bool,
     is_skill_name: Callable[[str], bool] = lambda name: False,
     label: bool | None = None,
+    snapshot: Snapshot | None = None,
 ) -> EvalFile:
     """The cases in a file. One that is not `required` to be an eval set may turn out to hold none.
 
-    With a `label`, it is a text file with a query a line.
+    With a `label`, it is a text file with a query a line. The folders of workspaces are read from `snapshot`.
     """
     file = EvalFile(path)
     try:
         file.text = documents.decode(content)
         data = documents.parse(path, file.text, KEYS["query"]) if label is None else _as_list(file.text, label)
-        _Reader(file, is_skill_name).read(data, required=required and label is None)
+        _Reader(file, is_skill_name, snapshot).read(data, required=required and label is None)
     except (UnicodeDecodeError, Unreadable) as error:
         file.refuse(documents.fault_of(error, file.text))
-    if file.unreadable and not required and not _meant_as_cases(path, content):
+    if file.unreadable and not file.rows and not required and not _meant_as_cases(path, content):
         problem = file.faults[0].message
         has_prompts = not names.is_results(path) and re.search(rb"(?i)prompt|query", content.replace(b"\0", b""))
         return EvalFile(path, skipped=[problem]) if has_prompts else EvalFile(path, doubt=problem)
@@ -100,8 +102,11 @@ def _may_label(values: list[Any], meaning: keys.Meaning, *, is_item: bool) -> bo
 
 
 class _Reader:
-    def __init__(self, file: EvalFile, is_skill_name: Callable[[str], bool]) -> None:
+    def __init__(self, file: EvalFile, is_skill_name: Callable[[str], bool], snapshot: Snapshot | None) -> None:
         self.file = file
+        self.snapshot = snapshot
+        # By what the cases write. Many may name one folder.
+        self.workspaces: dict[str, Workspace] = {}
         self.is_skill_name = is_skill_name
         self.results = False
         self.count = 0
@@ -122,6 +127,8 @@ class _Reader:
             if required:
                 raise Unreadable(problem)
             self.file.doubt = problem
+        # Without that case, an edit would be passed on fewer than its author wrote.
+        self.file.unreadable = any(fault.rule == "workspace-invalid" for fault in self.file.faults)
 
     def _container(
         self, data: Any, skill: str | None, *, depth: int, holds_queries: bool = False, is_item: bool = False
@@ -198,8 +205,36 @@ class _Reader:
             self.file.faults.append(self.file.fault("query-empty", message, '""' if written == "" else ""))
             return
         files = tuple(items.listed(item.get("files")))
+        case = Case(query, True, files, required=self._is_required(item, query))
+        case = case.in_workspace(self._workspace(item, query))
         for label, owner, routed in self._labels(item, query, skill, listed_as):
-            self.file.rows.append(Row(Case(query, label, files), owner, routed))
+            self.file.rows.append(Row(case._replace(should_trigger=label), owner, routed))
+
+    def _is_required(self, item: Item, query: str) -> bool:
+        written = item.get("required")
+        # Other tools list under this key what an answer has to hold.
+        if written in (None, "") or isinstance(written, list | dict):
+            return False
+        is_required = keys.label(written)
+        if is_required is None:
+            message = f"{quoted(query)} is not taken as required, as that is {quoted(str(written), 30)}. Write true."
+            self.file.faults.append(self.file.fault("required-invalid", message, query))
+        return bool(is_required)
+
+    def _workspace(self, item: Item, query: str) -> Workspace:
+        if "workspace" not in item:
+            return NO_WORKSPACE
+        from skillgate.evals import workspaces
+
+        written = item["workspace"]
+        try:
+            if repr(written) not in self.workspaces:
+                self.workspaces[repr(written)] = workspaces.read(written, self.snapshot, parent(self.file.path))
+        except workspaces.Refused as problem:
+            message = f"the workspace of {quoted(query)} is refused: {problem}."
+            self.file.faults.append(self.file.fault("workspace-invalid", message, query))
+            return NO_WORKSPACE
+        return self.workspaces[repr(written)]
 
     def _labels(
         self, item: Item, query: str, skill: str | None, listed_as: bool | None

@@ -46,19 +46,20 @@ class Suite:
         query = as_query(scenario.query)
         if not query:
             raise Unusable("its prompt is empty, or is not text")
+        negative = Case(query, False).in_workspace(scenario.workspace)
         labels: dict[str, bool] = {}
         # A wide ban does not take back what the same case asks for.
         for expectation in sorted(scenario.expectations, key=lambda item: item.should_trigger):
             labels |= dict.fromkeys(self._folders(expectation, scenario.path), expectation.should_trigger)
         if any(not item.written and not item.should_trigger for item in scenario.expectations):
-            self.for_any.append((scenario.path, Case(query, False)))
+            self.for_any.append((scenario.path, negative))
         elif not labels:
             written = [item.written for item in scenario.expectations]
             raise Unusable(
                 f"{quoted(written[0])} names no skill here" if written else "it requires and forbids no skill"
             )
         for folder, label in labels.items():
-            self._file(folder, scenario.path).rows.append(Row(Case(query, label)))
+            self._file(folder, scenario.path).rows.append(Row(negative._replace(should_trigger=label)))
 
     def _folders(self, expectation: Expectation, path: str) -> Sequence[str]:
         found: Sequence[str] = ()
@@ -197,17 +198,17 @@ class Suites:
 
 
 def _files_for(folder: str, suites: Sequence[Suite], *, has_other_cases: bool) -> list[EvalFile]:
-    """A prompt may serve several of a suite's tests, with other fixtures. It counts once, or not at all."""
+    """A prompt may serve several of a suite's tests. It counts once, or not at all."""
     files = {path: file for suite in suites for path, file in suite.files.get(folder, {}).items()}
     rows = [(path, row.case) for path, file in files.items() for row in file.rows]
     if rows or has_other_cases:
         rows += [found for suite in suites if suite.for_any and folder in suite.near for found in suite.for_any]
     labels: dict[str, set[bool]] = {}
     for _, case in rows:
-        labels.setdefault(case.query, set()).add(case.should_trigger)
+        labels.setdefault(case.prompt, set()).add(case.should_trigger)
     own = {path: file.without_rows() for path, file in files.items()}
     for path, case in rows:
-        file, found = own.setdefault(path, EvalFile(path)), labels.pop(case.query, set())
+        file, found = own.setdefault(path, EvalFile(path)), labels.pop(case.prompt, set())
         if len(found) == 1:
             file.rows.append(Row(case))
         elif found:

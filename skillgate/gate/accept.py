@@ -59,7 +59,7 @@ def _covering(judgement: Judgement, blank: Acceptance) -> Acceptance:
     fallen = [case for case in judgement.cases if case.status in _FALLEN]
     return blank._replace(
         cases={case.key: case.candidate for case in fallen if case.candidate},
-        hidden=tuple(sorted(case.query for case in fallen if not case.candidate)),
+        hidden=tuple(sorted(case.prompt for case in fallen if not case.candidate)),
         under_min_recall=judgement.under is not None,
     )
 

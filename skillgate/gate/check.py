@@ -17,11 +17,15 @@ if TYPE_CHECKING:
     from skillgate.gate.judging import Judging
     from skillgate.gate.outcome import Checked, Outcome
     from skillgate.gate.writer import Writer
+    from skillgate.measure.budget import Budget
     from skillgate.measure.harness import Progress
 
 
-def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Checked":
-    """Each runner has its own listings, and so its own changes. They take turns, under the same limits."""
+def check(snapshots: Snapshots, request: Request, progress: "Progress", budget: "Budget | None" = None) -> "Checked":
+    """Each runner has its own listings, and so its own changes. They take turns, under the same limits.
+
+    `budget` is that of a command which has more to pay for than this check.
+    """
     by_runner = [Changes(snapshots._replace(settings=settings)) for settings in snapshots.settings.by_runner()]
     selections = [select(changes, request) for changes in by_runner]
     changes = by_runner[0]
@@ -33,7 +37,7 @@ def check(snapshots: Snapshots, request: Request, progress: "Progress") -> "Chec
     from skillgate.measure.budget import Budget
     from skillgate.measure.harness import Harness
 
-    budget = Budget(snapshots.settings)
+    budget = budget or Budget(snapshots.settings)
     outcomes: list[Outcome] = []
     found: list[Finding] = []
     harnesses = []

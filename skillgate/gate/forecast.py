@@ -54,7 +54,7 @@ def _play(tasks: Sequence[Task], source: Source, answers: _Answers) -> dict[Slot
             source.load(wanted)
             for slot in wanted:
                 if slot not in source.runs:
-                    imagined[slot] = tuple(Run(answers.get((listing, slot.query), ())) for listing in slot.listings)
+                    imagined[slot] = tuple(Run(answers.get((listing, slot.prompt), ())) for listing in slot.listings)
                     slots[slot] = task
     return slots
 
@@ -64,8 +64,8 @@ def _good_answers(tasks: Sequence[Task]) -> _Answers:
     for comparison in filter(None, (task.comparison for task in tasks)):
         for case in comparison.cases:
             if case.should_trigger:
-                names.setdefault((comparison.sides.old, case.query), set()).add(case.old_name)
-                names.setdefault((comparison.sides.new, case.query), set()).add(case.name)
+                names.setdefault((comparison.sides.old, case.prompt), set()).add(case.old_name)
+                names.setdefault((comparison.sides.new, case.prompt), set()).add(case.name)
     return {key: tuple(sorted(found)) for key, found in names.items()}
 
 
@@ -73,7 +73,7 @@ def _usual_answers(runs: Mapping[Slot, tuple[Run, ...]]) -> _Answers:
     answers: dict[tuple[str, str], list[Chosen]] = {}
     for slot, found in runs.items():
         for listing, run in zip(slot.listings, found, strict=True):
-            answers.setdefault((listing, slot.query), []).append(run.chosen)
+            answers.setdefault((listing, slot.prompt), []).append(run.chosen)
     return {key: statistics.mode(found) for key, found in answers.items()}
 
 
@@ -94,5 +94,5 @@ def _mean_size(slots: Mapping[Slot, Task]) -> int:
         listing = slot.listings[-1]
         if listing not in lengths:
             lengths[listing] = sum(len(entry.line) for entry in task.listings[listing])
-        total += lengths[listing] + len(slot.query)
+        total += lengths[listing] + len(slot.prompt)
     return total // max(len(slots), 1)

@@ -70,7 +70,7 @@ def _of_this_entry(plan: Plan, task: Task, current: Measurement) -> Gap:
 
 def _lacking(wanted: Comparison, current: Measurement, compared: Sequence[Comparison]) -> tuple[str, ...]:
     held = {*current.cases, *(key for found in compared for key in found.runs)}
-    return tuple(case.query for case in wanted.cases if not case.is_probe and case.key not in held)
+    return tuple(case.prompt for case in wanted.cases if not case.is_probe and case.key not in held)
 
 
 def _of_surveys(history: History, old: Entry | None, new: Entry | None) -> Gap | None:

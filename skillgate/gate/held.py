@@ -103,9 +103,9 @@ class Held:
             return self._survey() or tasks
         if not self._completes:
             return tasks
-        if any(Key(query) not in current.cases for query in self._tasks.present_cases()):
+        if any(Key(prompt) not in current.cases for prompt in self._tasks.present_cases()):
             return self._survey(current)
-        if first.replay.is_outdated and (current.is_zero or self._is_under_min_recall(first)):
+        if first.replay.is_outdated and (current.is_zero or self._falls_short(first)):
             # The sibling that took its queries may be gone.
             return [replace(anew, replay=first.replay) for anew in self._survey()] or tasks
         return tasks
@@ -123,6 +123,10 @@ class Held:
         reading = Reading(tuple(_own_results(current).values()), agent=current.agent, is_outdated=is_outdated)
         return [replace(self._bare(Purpose.SURVEY), replay=reading)]
 
+    def _falls_short(self, task: Task) -> bool:
+        assert task.replay
+        return self._is_under_min_recall(task) or any(map(task.standard.is_unmet, task.replay.cases))
+
     def _is_under_min_recall(self, task: Task) -> bool:
         if not task.standard.min_recall or not task.replay:
             return False
@@ -130,6 +134,8 @@ class Held:
 
     def _rests_on_too_few_runs(self, task: Task, current: Measurement) -> bool:
         """An edit is cleared on a run or two a case. They are too few to hold a skill to a floor that came later."""
+        if task.replay and task.standard.needs_more_runs(task.replay.cases):
+            return True
         if not self._is_under_min_recall(task):
             return False
         missed = [found.tally for found in current.own.values() if found.should_trigger and found.tally.rate < 1]

@@ -28,21 +28,21 @@ def last_shown(change: Change, history: History, *, is_held: bool) -> tuple[Entr
 
 def judge(change: Change, old_paths: tuple[str, ...], accepted: Sequence[Acceptance]) -> Judgement | None:
     skill = change.after
-    covering = {query: given for given in accepted for query in given.hidden}
+    covering = {prompt: given for given in accepted for prompt in given.hidden}
     cases = []
     for case, edit in change.cases:
         is_out_of_reach = _reaches(old_paths, case) and not _reaches(skill.paths, case)
         if case.should_trigger and (skill.disabled or is_out_of_reach):
-            result = CaseResult(case.query, True, None, None, edit=edit, status=Status.LOST)
-            if case.query in covering:
-                result = result._replace(status=Status.ACCEPTED, accepted=covering[case.query].reason)
+            result = CaseResult(case.prompt, True, None, None, edit=edit, status=Status.LOST)
+            if case.prompt in covering:
+                result = result._replace(status=Status.ACCEPTED, accepted=covering[case.prompt].reason)
             cases.append(result)
     if not cases:
         return None
     ground = Ground.DISABLED if skill.disabled else Ground.OUT_OF_PATHS
     if any(case.status is Status.LOST for case in cases):
         return Judgement(Verdict.REGRESSION, ground, cases)
-    used = tuple(given for given in accepted if any(covering[case.query] is given for case in cases))
+    used = tuple(given for given in accepted if any(covering[case.prompt] is given for case in cases))
     return Judgement(Verdict.ACCEPTED, ground, cases, accepted=used)
 
 
@@ -50,7 +50,7 @@ def judge_losses(change: Change, accepted: Sequence[Acceptance]) -> Judgement:
     """For a skill that a plugin or an agent no longer loads. An acceptance covers the places that it names."""
     covering = {place: given for given in accepted for place in given.unloaded}
     positives = [item for item in change.cases if item.case.should_trigger]
-    cases = [CaseResult(case.query, True, None, None, edit=edit, status=Status.LOST) for case, edit in positives]
+    cases = [CaseResult(case.prompt, True, None, None, edit=edit, status=Status.LOST) for case, edit in positives]
     if any(loss.place not in covering for loss in change.hiding_losses):
         return Judgement(Verdict.REGRESSION, Ground.UNLOADED, cases)
     used = tuple(covering[loss.place] for loss in change.hiding_losses)

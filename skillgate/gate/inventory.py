@@ -9,6 +9,7 @@ from skillgate.changes.cases import labels
 from skillgate.changes.locations import Locations
 from skillgate.errors import SkillgateError
 from skillgate.judge.result import Key, figures
+from skillgate.judge.standard import Acceptance
 from skillgate.judge.task import Measurement
 from skillgate.recordings import store
 from skillgate.runners import MATCHER
@@ -18,6 +19,8 @@ from skillgate.skills.skill import Skill
 class State(StrEnum):
     CURRENT = "current"
     ZERO = "zero"
+    # It is of this entry, and `check --all` refuses it.
+    FAILING = "failing"
     # It lacks cases.
     INCOMPLETE = "incomplete"
     # It is of another entry or model.
@@ -42,6 +45,12 @@ class Item(NamedTuple):
     problem: str | None = None
     groups: Sequence[str] = ()
     runner: str = ""
+    # Why the recording fails.
+    failure: str | None = None
+    accepted: Sequence[Acceptance] = ()
+
+    def title(self, *, names_runner: bool) -> str:
+        return f"{self.path} ({self.runner})" if names_runner else self.path
 
 
 def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
@@ -76,9 +85,11 @@ def _item(catalog: Catalog, folder: str, recording: str) -> Item:
         track = store.read(catalog.snapshot, recording).get(settings.runner)
     except SkillgateError as error:
         return item._replace(recording=State.CORRUPT, problem=str(error))
+    if track:
+        item = item._replace(accepted=track.accepted)
     if not track or not track.current:
         return item
-    current, present = track.current, labels(evals.cases)
+    current, present = track.current, labels(evals.cases, settings)
     state = _state(current, skill, present, settings.model)
     return item._replace(recording=state, recall=_recall(current, present), model=current.agent.shown_model)
 
@@ -89,7 +100,7 @@ def _state(current: Measurement, skill: Skill, present: dict[str, bool], pinned_
     # Format 1 has no such state, and shows a zero by its recall alone.
     if current.is_zero and not current.is_of_format_1:
         return State.ZERO
-    if any(Key(query) not in current.cases for query in present):
+    if any(Key(prompt) not in current.cases for prompt in present):
         return State.INCOMPLETE
     return State.CURRENT
 
@@ -97,6 +108,6 @@ def _state(current: Measurement, skill: Skill, present: dict[str, bool], pinned_
 def _recall(current: Measurement, present: dict[str, bool]) -> float | None:
     """On the cases that the skill still has. One that it handed over is no miss."""
     own = current.own
-    rates = [(present[query], own[query].tally.rate) for query in own if query in present]
+    rates = [(present[prompt], own[prompt].tally.rate) for prompt in own if prompt in present]
     found = figures(rates or [(measured.should_trigger, measured.tally.rate) for measured in own.values()])
     return found.recall if found else None

@@ -17,18 +17,14 @@ from skillgate.judge.task import Task
 from skillgate.judge.verdict import Judgement
 from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
-from skillgate.measure.evidence import Evidence
+from skillgate.measure.evidence import NO_RUNS, Evidence
 from skillgate.measure.harness import Harness
-from skillgate.measure.obstacle import Obstacle, Stop
 from skillgate.recordings.track import Recording
 from skillgate.runners import MATCHER
 
 if TYPE_CHECKING:
     from skillgate.gate.drafting.drafts import Drafts
     from skillgate.measure.source import Source
-
-# Without a stop, an outdated replay would count as still being measured, and the tasks after it would be left out.
-_NO_RUNS = Evidence(stop=Obstacle(Stop.REPLAY))
 
 
 class Judging:
@@ -116,16 +112,16 @@ class Judging:
 
     def _collect(self, tasks: Sequence[Task]) -> Evidence:
         if self._request.mode is Mode.REPLAY or not any(task.comparison for task in tasks):
-            return _NO_RUNS
+            return NO_RUNS
         from skillgate.gate.collect import collect
 
         try:
             return collect(tasks, self._source)
         except NoModel:
             # Measuring an outdated replay again is optional, so only an unrecorded task needs the setting.
-            if any(task.comparison and not task.replay for task in judge(tasks, _NO_RUNS)):
+            if any(task.comparison and not task.replay for task in judge(tasks, NO_RUNS)):
                 raise
-            return _NO_RUNS
+            return NO_RUNS
 
     @cached_property
     def _source(self) -> "Source":

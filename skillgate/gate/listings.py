@@ -64,12 +64,12 @@ class Listings:
         return self.fits or (is_whole and self.group.changed.keys() <= {name, *recorded})
 
     def siblings(
-        self, entry: Entry, queries: Iterable[str], *, first: Sequence[str] = (), owners: Sequence[str] = ()
+        self, entry: Entry, prompts: Iterable[str], *, first: Sequence[str] = (), owners: Sequence[str] = ()
     ) -> tuple[str, ...]:
         """All, if they fit. Else `first`, and then by turns a changed one, an owner of probes, and a near one."""
         if self.fits:
             return self._others(entry.name)
-        wanted = dict.fromkeys(chain(stems(_text_of(entry)), *map(stems, queries)), 1.0)
+        wanted = dict.fromkeys(chain(stems(_text_of(entry)), *map(stems, prompts)), 1.0)
         near = self._entries.nearest(wanted)
         changed = self.group.changed
         near_changed = chain((name for name in near if name in changed), changed)
@@ -132,7 +132,7 @@ class Listings:
             return every
         old = stems(before.text) if before else frozenset()
         wanted = {stem: 1.0 if stem in old else _NEW_WORD for stem in stems(_text_of(entry))}
-        ranked = chain(self._queries.nearest(wanted), self._positives)
+        ranked = chain(self._prompts.nearest(wanted), self._positives)
         found: dict[Key, None] = {}
         for key in self._not_claimed(entry.name, ranked):
             if len(found) == self._most_probes:
@@ -141,8 +141,8 @@ class Listings:
         return list(found)
 
     def _not_claimed(self, name: str, keys: Iterable[Key]) -> Iterator[Key]:
-        claimed = {case.query for case in self.group.cases(name) if case.should_trigger}
-        return (key for key in keys if key.owner != name and key.query not in claimed)
+        claimed = {case.prompt for case in self.group.cases(name) if case.should_trigger}
+        return (key for key in keys if key.owner != name and key.prompt not in claimed)
 
     @cached_property
     def _positives(self) -> list[Key]:
@@ -152,12 +152,12 @@ class Listings:
             # In a large group each skill has a listing of its own, so a probe would not share its owner's run.
             is_run_anyway = name in self._judged and not self.fits
             if not is_run_anyway and all(self.group.member(name)):
-                by_owner.append([Key(query, name) for query in self.group.positives(name)])
+                by_owner.append([Key(prompt, name) for prompt in self.group.positives(name)])
         return [key for turn in zip_longest(*by_owner) for key in turn if key]
 
     @cached_property
-    def _queries(self) -> Nearness[Key]:
-        return Nearness({key: key.query for key in self._positives})
+    def _prompts(self) -> Nearness[Key]:
+        return Nearness({key: key.prompt for key in self._positives})
 
 
 def _text_of(entry: Entry) -> str:

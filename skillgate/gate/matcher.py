@@ -50,10 +50,10 @@ def _own_case(item: MergedCase, change: Change, group: Group, ranking: Ranking) 
     chosen = ranking.chosen(change.after, case)
     is_hit = change.after.name in chosen
     old = Tally(int(before.name in ranking.chosen(before, case)), 1) if before else None
-    result = CaseResult(case.query, case.should_trigger, old, Tally(int(is_hit), 1), files=case.files, edit=item.edit)
+    result = CaseResult(case.prompt, case.should_trigger, old, Tally(int(is_hit), 1), files=case.files, edit=item.edit)
     if is_hit or not case.should_trigger:
         return result
-    if item.is_given_up and any(group.claims(name, case.query) for name in chosen):
+    if item.is_given_up and any(group.claims(name, case.prompt) for name in chosen):
         return result._replace(taken_by=chosen, status=Status.HANDED_OVER)
     return result._replace(taken_by=chosen)
 
@@ -64,8 +64,8 @@ def _crowded_out(change: Change, group: Group, others: Sequence[Skill], ranking:
     before = None if group.path in change.entered else change.before
     for other in others:
         for case in group.cases_old_and_new(other.name):
-            if not case.should_trigger or not ranking.own(after, case) or group.claims(after.name, case.query):
+            if not case.should_trigger or not ranking.own(after, case) or group.claims(after.name, case.prompt):
                 continue
             if other.name in ranking.chosen(before, case) and other.name not in ranking.chosen(after, case):
                 hit, miss = Tally(1, 1), Tally(0, 1)
-                yield CaseResult(case.query, True, hit, miss, (after.name,), other.name, stolen=1, files=case.files)
+                yield CaseResult(case.prompt, True, hit, miss, (after.name,), other.name, stolen=1, files=case.files)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from skillgate.changes.cases import required
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.evals.evalsets import DraftState
@@ -153,7 +154,11 @@ class _Planner:
         from skillgate.gate import matcher
 
         accepted = plan.history(MATCHER).in_force([digest(change.old_triggers)], is_held=False)
-        standard = Standard(self._changes.settings.min_recall if alone else 0.0, accepted)
+        standard = Standard(accepted=accepted)
+        if alone:
+            standard = standard._replace(
+                min_recall=self._changes.settings.min_recall, required=required(change.evals.cases)
+            )
         groups = self._changes.groups_of(change.folder)
         judgements = [matcher.judge(change, group, standard, alone=alone) for group in groups]
         return max(judgements, key=lambda judgement: judgement.verdict.weight)
@@ -241,4 +246,17 @@ def _unmeasurable(plan: Plan) -> Judgement | None:
         return Judgement(Verdict.UNMEASURED, Ground.NO_DESCRIPTION)
     if (change.changes_listing or plan.completes) and change.evals.unreadable:
         return _UNREADABLE
+    if (change.changes_listing or plan.completes) and _has_too_few_left(change):
+        return Judgement(Verdict.UNMEASURED, Ground.NO_FILES)
     return None
+
+
+def _has_too_few_left(change: Change) -> bool:
+    """Whether the cases that the runner leaves out are all that the skill has, or all of its positives."""
+    left_out = change.left_out
+    if not left_out or not change.after.listed:
+        return False
+    rest = [item.case for item in change.cases if item.case not in left_out]
+    if any(case.should_trigger for case in left_out):
+        return not any(case.should_trigger for case in rest)
+    return not rest

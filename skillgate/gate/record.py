@@ -1,13 +1,13 @@
 """A skill's recording once it has been judged. It is made from the judgements alone, and starts no run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from skillgate.agents.run import total
-from skillgate.changes.cases import labels
 from skillgate.gate import acceptances, standing
 from skillgate.gate.outcome import Judged, Outcome
-from skillgate.judge.task import Comparison, Measured, Measurement, Purpose, Reading, Sides
+from skillgate.judge.result import CaseResult
+from skillgate.judge.task import Comparison, Measured, Measurement, Purpose, Reading, Sides, Task, first_choices
 from skillgate.recordings.track import Recording, Track
 
 
@@ -48,19 +48,31 @@ def _measurement(outcome: Outcome, found: Judged, reading: Reading) -> Measureme
     usage = comparison.usage
     if comparison.purpose is Purpose.SURVEY and earlier and earlier.is_of(comparison.sides.new, reading.agent):
         usage = total([usage, earlier.usage])
-    cases = {c.key: Measured(c.should_trigger, c.candidate, c.taken_by) for c in reading.cases if c.candidate}
+    cases = {}
+    for case in reading.cases:
+        if case.candidate:
+            went_to = _went_to(case, found.task, comparison) if case.taken_by else {}
+            cases[case.key] = Measured(case.should_trigger, case.candidate, case.taken_by, went_to)
     entry, sides = outcome.plan.change.after.listed, comparison.sides
     return _on_present_cases(Measurement(entry, reading.agent, sides.siblings, sides.new, cases, usage), outcome)
 
 
+def _went_to(case: CaseResult, task: Task, comparison: Comparison) -> Mapping[str, int]:
+    if case.key in comparison.runs:
+        return first_choices(comparison.runs[case.key].of_the_new_side, missing=case.owner or task.name)
+    # A survey that only added cases has not run this one again.
+    assert task.earlier
+    return task.earlier.cases[case.key].went_to
+
+
 def _on_present_cases(measurement: Measurement, outcome: Outcome) -> Measurement:
-    present = labels(outcome.plan.change.evals.cases)
+    present = outcome.plan.change.labels
     cases = {}
     for key, measured in measurement.cases.items():
         if key.owner:
             cases[key] = measured
-        elif key.query in present:
-            cases[key] = measured._replace(should_trigger=present[key.query])
+        elif key.prompt in present:
+            cases[key] = measured._replace(should_trigger=present[key.prompt])
     return measurement._replace(cases=cases)
 
 

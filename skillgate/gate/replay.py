@@ -61,13 +61,13 @@ class Replay:
         return self._staging.siblings(cases, probes, None)
 
     def _own_cases(self, recorded: Comparison, cases: Cases) -> list[Case] | None:
-        by_query = {case.query: case for case in recorded.cases if not case.is_probe}
+        by_prompt = {case.prompt: case for case in recorded.cases if not case.is_probe}
         own = []
-        for query, item in cases.items():
-            if query not in by_query:
+        for prompt, item in cases.items():
+            if prompt not in by_prompt:
                 return None
-            case = by_query[query]
-            heirs = tuple(heir for heir in case.heirs if self._listings.group.claims(heir, query))
+            case = by_prompt[prompt]
+            heirs = tuple(heir for heir in case.heirs if self._listings.group.claims(heir, prompt))
             own.append(case._replace(should_trigger=item.case.should_trigger, edit=item.edit, heirs=heirs))
         return own
 

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 
 from skillgate.changes.snapshots import NOTHING
 
+# Stands for the reason in a printed command.
+NO_REASON = "REASON"
+
 
 class Mode(StrEnum):
     AUTO = "auto"
@@ -33,6 +36,8 @@ class Request(NamedTuple):
     # Set by `record --fresh`.
     fresh: bool = False
     dry_run: bool = False
+    # Set by `mend` and `tune`: the verdicts are to be those that a check of the whole change would give.
+    is_thorough: bool = False
     # Whether the GitHub Action made the call. Its limits are inputs there, and its cache ends with the job.
     in_action: bool = False
 

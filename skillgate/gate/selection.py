@@ -5,7 +5,6 @@ import zlib
 from typing import NamedTuple
 
 from skillgate.changes.changes import Changes
-from skillgate.errors import SkillgateError
 from skillgate.gate.request import Request
 from skillgate.repo.snapshot import basename, holds, under
 
@@ -30,15 +29,15 @@ def select(changes: Changes, request: Request) -> list[Selected]:
         if request.is_narrowed and not is_named:
             continue
         is_held = request.all or (is_named and not changes.is_edited(folder)) or folder in changes.rerecorded
-        if (is_held or changes.is_touched(folder)) and _is_in_shard(folder, request):
+        if (is_held or changes.is_touched(folder)) and is_in_shard(folder, request.shard):
             selected.append(Selected(folder, is_named or request.all, is_held))
-    if request.accept and request.is_narrowed:
+    if request.is_narrowed and (request.accept or request.is_thorough):
         selected += _witnesses(changes, selected)
     return selected
 
 
 def _witnesses(changes: Changes, selected: list[Selected]) -> list[Selected]:
-    """A theft that is to be accepted may show only in the comparison of the changed sibling that suffers it."""
+    """A theft may show only in the comparison of the changed sibling that suffers it."""
     folders: set[str] = set()
     for item in selected:
         change = changes.of(item.folder)
@@ -48,16 +47,16 @@ def _witnesses(changes: Changes, selected: list[Selected]) -> list[Selected]:
     return [Selected(folder, is_drawn_in=True) for folder in sorted(folders)]
 
 
-def _is_in_shard(folder: str, request: Request) -> bool:
-    if not request.shard:
+def is_in_shard(folder: str, shard: tuple[int, int] | None) -> bool:
+    if not shard:
         return True
-    index, count = request.shard
+    index, count = shard
     # By name, so that mirrors meet in one shard and share their runs.
     return zlib.crc32(os.fsencode(basename(folder))) % count == index - 1
 
 
 def _skills_at(given: str, changes: Changes, request: Request) -> list[str]:
-    """A path counts from the current folder, else from the root, as it does in printed commands."""
+    """A path counts from the current folder, else from the root, as it does in printed commands. Else it is a name."""
     root = changes.snapshots.repository.root
     places = []
     for start in (os.path.realpath(os.curdir), root):
@@ -71,7 +70,9 @@ def _skills_at(given: str, changes: Changes, request: Request) -> list[str]:
     # A hook passes whatever its pattern matched.
     if request.staged:
         return []
-    raise SkillgateError(f"no skill at {given}. See: skillgate list")
+    if named := changes.after.named(given):
+        return named
+    raise changes.after.no_skill(given)
 
 
 def _skills_of(path: str, changes: Changes) -> list[str] | None:

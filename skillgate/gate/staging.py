@@ -10,7 +10,7 @@ from skillgate.judge.task import Case, Comparison, Sides, Task
 from skillgate.measure.digests import entry_digest, listing_digest
 from skillgate.skills.skill import Entry
 
-# By query.
+# By prompt.
 Cases = Mapping[str, MergedCase]
 
 
@@ -36,16 +36,19 @@ class Staging:
         probes = self.probes(task.before, also) if with_probes else []
         names = self.siblings(cases, probes, siblings)
         staged = self.stage(task, names)
-        askers = self._group.askers([*cases, *(key.query for key in probes)], set(names))
-        own = [self._own_case(task, item, askers[query]) for query, item in cases.items()]
+        askers = self._group.askers([*cases, *(key.prompt for key in probes)], set(names))
+        own = [self._own_case(task, item, askers[prompt]) for prompt, item in cases.items()]
         comparison = Comparison(
             purpose=task.purpose,
             before=entry_digest(task.before),
             sides=staged.sides,
-            cases=(*own, *(self._probe(key, askers[key.query]) for key in probes if key.owner in names)),
+            cases=(*own, *(self._probe(key, askers[key.prompt]) for key in probes if key.owner in names)),
         )
         listings = {staged.sides.old: staged.old, staged.sides.new: staged.new}
-        return replace(task, comparison=comparison, listings=listings, watched=self._watched(task, cases, askers))
+        workspaces = self._group.workspaces({key.owner for key in probes})
+        workspaces |= {prompt: item.case.workspace for prompt, item in cases.items()}
+        watched = self._watched(task, cases, askers)
+        return replace(task, comparison=comparison, listings=listings, watched=watched, workspaces=workspaces)
 
     def probes(self, before: Entry | None, also: Iterable[Key] = ()) -> list[Key]:
         kept = [key for key in also if self.is_probe(key)]
@@ -56,7 +59,7 @@ class Staging:
         group, name = self._group, self.entry.name
         if key.owner == name or key.owner not in group or not group.member(key.owner).new:
             return False
-        return key.query in group.positives(key.owner) and not group.claims(name, key.query)
+        return key.prompt in group.positives(key.owner) and not group.claims(name, key.prompt)
 
     def is_outdated(self, listing: str, siblings: Sequence[str]) -> bool:
         """Whether other skills have changed since this listing was recorded."""
@@ -77,8 +80,8 @@ class Staging:
         name = self.entry.name
         if recorded is not None and self.listings.can_keep(name, recorded):
             return self.listings.as_recorded(name, recorded)
-        given_up = [query for query, item in cases.items() if item.is_given_up]
-        heirs = [heir for query in given_up for heir in self._group.claimants(query) if heir != name]
+        given_up = [prompt for prompt, item in cases.items() if item.is_given_up]
+        heirs = [heir for prompt in given_up for heir in self._group.claimants(prompt) if heir != name]
         owners = list(dict.fromkeys(key.owner for key in probes))
         return self.listings.siblings(self.entry, cases, first=heirs, owners=owners)
 
@@ -96,30 +99,30 @@ class Staging:
         return old
 
     def _own_case(self, task: Task, item: MergedCase, askers: Sequence[str]) -> Case:
-        query, should_trigger, _ = item.case
-        heirs = self._claimants(query, askers) if should_trigger else ()
+        prompt, should_trigger = item.case.prompt, item.case.should_trigger
+        heirs = self._claimants(prompt, askers) if should_trigger else ()
         old = self._old_entry(task) or self.entry
-        return Case(query, should_trigger, old.name, self.entry.name, heirs=heirs, edit=item.edit)
+        return Case(prompt, should_trigger, old.name, self.entry.name, heirs=heirs, edit=item.edit)
 
     def _probe(self, key: Key, askers: Sequence[str]) -> Case:
         old = self._group.member(key.owner).old if self.as_before else None
-        heirs = self._claimants(key.query, [name for name in askers if name != key.owner])
-        return Case(key.query, True, old.name if old else key.owner, key.owner, is_probe=True, heirs=heirs)
+        heirs = self._claimants(key.prompt, [name for name in askers if name != key.owner])
+        return Case(key.prompt, True, old.name if old else key.owner, key.owner, is_probe=True, heirs=heirs)
 
-    def _claimants(self, query: str, names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(sorted(name for name in names if self._group.claims(name, query)))
+    def _claimants(self, prompt: str, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(sorted(name for name in names if self._group.claims(name, prompt)))
 
     def _watched(self, task: Task, cases: Cases, askers: Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
         """Whichever skill is being judged, a query's runs wait for the same skills. So they can be shared."""
         own_names = {self.entry.name, (self._old_entry(task) or self.entry).name}
-        is_own = {case.query for case in self._group.cases_old_and_new(self.entry.name)} | cases.keys()
+        is_own = {case.prompt for case in self._group.cases_old_and_new(self.entry.name)} | cases.keys()
         alone = tuple(sorted(own_names))
         watched = {}
-        for query, others in askers.items():
+        for prompt, others in askers.items():
             if not others:
-                watched[query] = alone
+                watched[prompt] = alone
                 continue
-            names = {*others, *own_names} if query in is_own else set(others)
+            names = {*others, *own_names} if prompt in is_own else set(others)
             names.update(old.name for other in others if (old := self._group.member(other).old))
-            watched[query] = tuple(sorted(names))
+            watched[prompt] = tuple(sorted(names))
         return watched

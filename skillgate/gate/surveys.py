@@ -23,9 +23,9 @@ class SurveyReplay:
         reading = found and _reading(found, labels, task)
         if not found or not reading:
             return None
-        edits = {Key(query): item.edit for query, item in cases.items()}
+        edits = {Key(prompt): item.edit for prompt, item in cases.items()}
         marked = tuple(case._replace(edit=edits[case.key]) if case.key in edits else case for case in reading.cases)
-        return reading._replace(cases=marked, is_outdated=self._is_outdated(found.after))
+        return reading._replace(cases=marked, is_outdated=self.is_outdated(found.after))
 
     def reference(self, debt: Measurement | None) -> Entry | None:
         """The entry that an unchanged skill is compared with again."""
@@ -52,7 +52,7 @@ class SurveyReplay:
         zeros = stored.zeros if stored else ()
         return surveys.find(self._history.surveys, zeros, (before, self._entry), labels, self._staging.is_probe)
 
-    def _is_outdated(self, survey: Survey) -> bool:
+    def is_outdated(self, survey: Survey) -> bool:
         """Format 1 has the new siblings on both sides, so it cannot judge a change to two skills."""
         listings, name = self._staging.listings, self._entry.name
         if listings.group.changed.keys() - {name}:
@@ -62,7 +62,7 @@ class SurveyReplay:
 
 
 def _labels(cases: Cases) -> Labels:
-    return {Key(query): item.case.should_trigger for query, item in cases.items()}
+    return {Key(prompt): item.case.should_trigger for prompt, item in cases.items()}
 
 
 def _holds(survey: Survey | None, key: Key, label: bool) -> bool:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from skillgate.changes.cases import MergedCase, for_a_model, merge
+from skillgate.changes.cases import MergedCase, for_a_model, merge, required
 from skillgate.changes.change import Change
 from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
+from skillgate.evals.prompts import NO_WORKSPACE, query_of, workspace_name_of
 from skillgate.gate import unpaired
 from skillgate.gate.listings import Listings
 from skillgate.gate.replay import Replay
@@ -48,7 +49,7 @@ class Tasks:
     def of_change(self) -> list[Task]:
         """The first decides, and the others are measured only if it passes."""
         change = self.change
-        cases = for_a_model(change.cases)
+        cases = for_a_model(change.cases, change.catalog.settings)
         before = None if self._has_entered else change.old_entry
         first = self._compare(Purpose.EDIT if before else Purpose.NEW, before, cases, is_held=False)
         tasks = [first]
@@ -62,10 +63,14 @@ class Tasks:
 
     def against(self, debt: Measurement) -> Task:
         """The entry that was last cleared, among today's siblings."""
-        recorded = [Case(query, measured.should_trigger) for query, measured in debt.own.items()]
-        # A recording knows a case by its query alone.
+        # A recording knows a case by its prompt alone, and holds no workspace's files.
         present = [case._replace(files=()) for case in self.change.evals.cases]
-        cases = for_a_model(merge(recorded, present))
+        workspaces = {"": NO_WORKSPACE} | {case.workspace.name: case.workspace for case in present}
+        recorded = []
+        for prompt, measured in debt.own.items():
+            if workspace := workspaces.get(workspace_name_of(prompt)):
+                recorded.append(Case(query_of(prompt), measured.should_trigger, workspace=workspace))
+        cases = for_a_model(merge(recorded, present), self.change.catalog.settings)
         return self._compare(Purpose.EDIT if debt.entry else Purpose.NEW, debt.entry, cases, is_held=True)
 
     def _against_the_best(self, tasks: Sequence[Task], *, is_held: bool) -> list[Task]:
@@ -78,16 +83,16 @@ class Tasks:
         cases = self._done_well_by(mark)
         task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
         if task.comparison and (ceded := self._ceded(task.comparison.sides.siblings)):
-            cases = {query: item for query, item in cases.items() if query not in ceded}
+            cases = {prompt: item for prompt, item in cases.items() if prompt not in ceded}
             task = self._compare(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=first)
         if not cases:
             return []
         return [replace(task, earlier=mark if self.reuses and self.history.suits(mark) else None)]
 
     def _done_well_by(self, mark: Measurement) -> Cases:
-        good = {(key.query, measured.should_trigger) for key, measured in best.good_cases(mark).items()}
+        good = {(key.prompt, measured.should_trigger) for key, measured in best.good_cases(mark).items()}
         return {
-            query: item for query, item in self.present_cases().items() if (query, item.case.should_trigger) in good
+            prompt: item for prompt, item in self.present_cases().items() if (prompt, item.case.should_trigger) in good
         }
 
     def _ceded(self, siblings: Sequence[str]) -> set[str]:
@@ -97,7 +102,7 @@ class Tasks:
         for name in folders.keys() & siblings:
             recording = Locations(catalog).read(path_of(folders[name])) or {}
             for given in recording.get(catalog.settings.runner, Track()).accepted:
-                ceded |= {key.query for key in given.cases if key.owner == self.entry.name}
+                ceded |= {key.prompt for key in given.cases if key.owner == self.entry.name}
         return ceded
 
     def _is_answered_by_format_1(self, task: Task) -> bool:
@@ -106,7 +111,7 @@ class Tasks:
         return bool(task.replay and (not current or current.is_of_format_1))
 
     def present_cases(self) -> Cases:
-        return for_a_model(map(MergedCase, self.change.evals.cases))
+        return for_a_model(map(MergedCase, self.change.evals.cases), self.change.catalog.settings)
 
     def bare(self, purpose: Purpose, before: Entry | None, against: Sequence[str], *, is_held: bool) -> Task:
         accepted = self.history.in_force(against, is_held=is_held)
@@ -115,6 +120,7 @@ class Tasks:
         has_floor = purpose not in (Purpose.MOVED, Purpose.BEST) and (self.keeps_draft or not is_drafted)
         standard = Standard(
             min_recall=self.change.catalog.settings.min_recall if has_floor else 0.0,
+            required=required(self.change.evals.cases) if has_floor else frozenset(),
             accepted=accepted,
             is_accepted=any(given.cases or given.under_min_recall for given in for_this_entry),
         )

@@ -24,7 +24,7 @@ def cleared(task: Task, cases: Cases, history: History, staging: Staging) -> Rea
         marked = _against(before, [*own, *probes], task, current, staging)
     else:
         marked = _as_new(own, probes, task)
-    if marked is None:
+    if marked is None or task.standard.needs_more_runs(marked):
         return None
     was_zero = bool(before and before.is_zero)
     is_outdated = staging.is_outdated(current.listing, current.siblings)
@@ -35,13 +35,13 @@ def _can_answer(current: Measurement, cases: Cases, history: History) -> bool:
     """Format 1 replays by its own rule alone. A refusal may rest on more than the tallies show."""
     if current.is_of_format_1 or history.own.cleared:
         return False
-    return all(Key(query) in current.cases for query in cases)
+    return all(Key(prompt) in current.cases for prompt in cases)
 
 
 def _own_cases(current: Measurement, cases: Cases) -> list[CaseResult]:
     results = []
-    for query, item in cases.items():
-        results.append(current.result(Key(query))._replace(should_trigger=item.case.should_trigger, edit=item.edit))
+    for prompt, item in cases.items():
+        results.append(current.result(Key(prompt))._replace(should_trigger=item.case.should_trigger, edit=item.edit))
     return results
 
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import one_skill
-from skillgate.changes.cases import MergedCase, for_a_model
+from skillgate.changes.cases import MergedCase, for_a_model, is_left_out, labels
 from skillgate.changes.group import Group
-from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
+from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError, Unmeasured
 from skillgate.evals import documents, evalsets, keys, shapes
 from skillgate.evals.cases import Case
+from skillgate.evals.prompts import prompt_of, query_of, workspace_name_of
 from skillgate.gate.collect import collect, foresee
 from skillgate.gate.listings import Listings
 from skillgate.gate.staging import Cases, Staging
@@ -26,8 +27,9 @@ from skillgate.measure.cost import Estimate
 from skillgate.measure.obstacle import Obstacle
 from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
-from skillgate.repo.snapshot import read_disk
+from skillgate.repo.snapshot import Folder, read_disk
 from skillgate.reports.limits import with_the_mend
+from skillgate.reports.remarks import of_left_out
 from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry, Skill
 from skillgate.triggers.ranking import Ranking
@@ -44,8 +46,8 @@ class Subject:
     warnings: tuple[str, ...]
 
     @cached_property
-    def by_query(self) -> Cases:
-        return for_a_model(map(MergedCase, self.cases))
+    def by_prompt(self) -> Cases:
+        return for_a_model(map(MergedCase, self.cases), self.catalog.settings)
 
     @cached_property
     def listings(self) -> Listings:
@@ -55,7 +57,7 @@ class Subject:
     @cached_property
     def siblings(self) -> Sequence[str]:
         """The same for every description that is tried."""
-        return self.listings.siblings(self.entry, self.by_query)
+        return self.listings.siblings(self.entry, self.by_prompt)
 
     def staging(self, entry: Entry) -> Staging:
         return Staging(self.listings, entry, as_before=False)
@@ -73,7 +75,11 @@ def load(skill_path: str, eval_set: str | None, description: str | None, runner:
         content = read_disk(eval_set, documents.MOST_BYTES + 1)
         meaning = keys.name_meaning(os.path.basename(eval_set), catalog.is_skill_name)
         label = meaning.should_trigger if meaning and not meaning.is_bare else None
-        file = shapes.read(eval_set, content, required=True, is_skill_name=catalog.is_skill_name, label=label)
+        beside, name = os.path.split(os.path.abspath(eval_set))
+        file = shapes.read(
+            name, content, required=True, is_skill_name=catalog.is_skill_name, label=label, snapshot=Folder(beside)
+        )
+        file.path = eval_set
         # The user says whose set it is, whatever name stands at its top.
         file.skill = None
         own_cases = evalsets.cases_for(file, skill.names, "given", catalog.is_skill_name)
@@ -100,6 +106,11 @@ def load(skill_path: str, eval_set: str | None, description: str | None, runner:
         raise SkillgateError(
             f"no case for {skill.name} in {eval_set}" if eval_set else f"{skill.name} has no eval set. Pass --eval-set."
         )
+    settings = catalog.settings
+    if settings.runner != MATCHER and (left_out := [case for case in evals.cases if is_left_out(case, settings)]):
+        lines.append(f"{of_left_out(left_out, settings.runner)}.")
+        if not any(labels(evals.cases, settings).values()):
+            raise Unmeasured(f"{lines[-1]} No positive case is left.")
     return Subject(catalog, skill, entry, evals.cases, tuple(lines))
 
 
@@ -107,12 +118,18 @@ def passes(tally: Tally, should_trigger: bool, threshold: float) -> bool:
     return (tally.rate >= threshold and tally.hits > 0) == should_trigger
 
 
-def row(query: str, should_trigger: bool, tally: Tally | None, threshold: float) -> Row:
-    result = {"query": query, "should_trigger": should_trigger}
+def row(prompt: str, should_trigger: bool, tally: Tally | None, threshold: float) -> Row:
+    result: Row = {"query": query_of(prompt), "should_trigger": should_trigger}
+    if workspace := workspace_name_of(prompt):
+        result["workspace"] = workspace
     if not tally:
         return {**result, "trigger_rate": None, "triggers": 0, "runs": 0, "pass": None}
     has_passed = passes(tally, should_trigger, threshold)
     return {**result, "trigger_rate": tally.rate, "triggers": tally.hits, "runs": tally.runs, "pass": has_passed}
+
+
+def prompt_in(item: Row) -> str:
+    return prompt_of(item["query"], item.get("workspace", ""))
 
 
 def has_true_positive(rows: list[Row]) -> bool:
@@ -123,14 +140,18 @@ def _tasks(subject: Subject, entry: Entry, schedule: survey.Schedule) -> dict[st
     """Each case is a task of its own, so that one with no answer leaves the others their figures."""
     staging, blank = subject.staging(entry), subject.task(Purpose.SURVEY, schedule=schedule)
     return {
-        query: staging.measurable(blank, {query: item}, with_probes=False, siblings=subject.siblings)
-        for query, item in subject.by_query.items()
+        prompt: staging.measurable(blank, {prompt: item}, with_probes=False, siblings=subject.siblings)
+        for prompt, item in subject.by_prompt.items()
     }
 
 
-def need(subject: Subject, entry: Entry, source: Source, schedule: survey.Schedule) -> Need:
-    """What `measure` would take."""
-    return foresee(list(_tasks(subject, entry, schedule).values()), source).need
+def need(
+    subject: Subject, entry: Entry, source: Source, schedule: survey.Schedule, beside: Sequence[Task] = ()
+) -> Need:
+    """What `measure` would take, apart from the runs that it shares with those tasks."""
+    theirs = foresee(beside, source).need
+    both = foresee([*beside, *_tasks(subject, entry, schedule).values()], source).need
+    return both._replace(runs=both.runs - theirs.runs, expected_runs=both.expected_runs - theirs.expected_runs)
 
 
 def estimate(subject: Subject, source: Source, *, runs: int) -> Estimate:
@@ -145,10 +166,10 @@ def measure(
     tasks = _tasks(subject, entry, schedule)
     judgements = judge(list(tasks.values()), collect(list(tasks.values()), source))
     rows = []
-    for query, task in tasks.items():
+    for prompt, task in tasks.items():
         cases = judgements[task].cases
         tally = cases[0].candidate if cases else None
-        rows.append(row(query, subject.by_query[query].case.should_trigger, tally, threshold))
+        rows.append(row(prompt, subject.by_prompt[prompt].case.should_trigger, tally, threshold))
     return rows, next(filter(None, (judgement.obstacle for judgement in judgements.values())), None)
 
 
@@ -158,7 +179,7 @@ def _match(subject: Subject, threshold: float) -> list[Row]:
     rows = []
     for case in subject.cases:
         is_hit = skill.name in ranking.chosen(skill, case)
-        rows.append(row(case.query, case.should_trigger, Tally(int(is_hit), 1), threshold))
+        rows.append(row(case.prompt, case.should_trigger, Tally(int(is_hit), 1), threshold))
     return rows
 
 
@@ -169,7 +190,7 @@ def evaluate(subject: Subject, source: Source, *, runs: int, threshold: float) -
     else:
         rows, obstacle = measure(subject, subject.entry, source, schedule=survey.fixed(runs), threshold=threshold)
     for item in rows:
-        item["inconclusive"] = source.inconclusive[item["query"]]
+        item["inconclusive"] = source.inconclusive[prompt_in(item)]
     summary = _summary(rows, is_whole=not obstacle)
     report = {"skill_name": subject.entry.name, "description": subject.entry.description}
     report_with_rows = {**report, "results": rows, "summary": summary}

@@ -5,24 +5,20 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError
-from skillgate.gate.collect import collect
+from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError, Unmeasured
 from skillgate.gate.staging import Cases
-from skillgate.improve.evaluate import Subject, has_true_positive, measure, need
+from skillgate.improve.evaluate import Subject, has_true_positive, measure, need, prompt_in
+from skillgate.improve.vetting import Gate, Refusal
 from skillgate.judge import survey
-from skillgate.judge.result import Verdict
-from skillgate.judge.rule import judge
-from skillgate.judge.task import Purpose
+from skillgate.judge.result import CaseResult, Tally
 from skillgate.lint import rules
 from skillgate.lint.entry import MOST_DESCRIPTION
-from skillgate.measure.cost import Estimate
+from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.digests import digest
 from skillgate.measure.obstacle import Blocked, Obstacle
 from skillgate.measure.source import Source
-from skillgate.repo import files
-from skillgate.repo.snapshot import read_disk
 from skillgate.reports.limits import with_the_mend
-from skillgate.reports.reasons import reason
+from skillgate.reports.plain import count
 from skillgate.skills import frontmatter
 from skillgate.skills import skill as skills
 from skillgate.skills.skill import Entry
@@ -54,7 +50,7 @@ def split(cases: Cases, holdout: float) -> set[str]:
     generator = random.Random(_SEED)
     held: set[str] = set()
     for label in (True, False):
-        group = sorted(query for query, item in cases.items() if item.case.should_trigger == label)
+        group = sorted(prompt for prompt, item in cases.items() if item.case.should_trigger == label)
         if label and len(group) < 2:
             raise SkillgateError("tune needs at least two positive cases: one to learn from, one to hold out")
         generator.shuffle(group)
@@ -68,7 +64,27 @@ class Attempt:
     train: list[dict[str, Any]] = field(default_factory=list)
     test: list[dict[str, Any]] = field(default_factory=list)
     # Why it cannot win.
-    rejected: str | None = None
+    refusal: Refusal | None = None
+
+    @property
+    def rejected(self) -> str | None:
+        return self.refusal.reason if self.refusal else None
+
+    @property
+    def failures(self) -> list[tuple[str, bool]]:
+        """What the proposer is told of: each query, and whether it should load the skill.
+
+        That takes in the held-out ones that the gate refuses it for, as no text can win without them.
+        """
+        found = [(item["query"], item["should_trigger"]) for item in self.train if not item["pass"]]
+        refused_for = self.refusal.cases if self.refusal else ()
+        found += [(case.query, case.should_trigger and not case.owner) for case in refused_for]
+        return list(dict.fromkeys(found))
+
+    @property
+    def surveyed(self) -> list[CaseResult]:
+        tallies = ((item, Tally(item["triggers"], item["runs"])) for item in self.train + self.test)
+        return [CaseResult(prompt_in(item), item["should_trigger"], None, tally) for item, tally in tallies]
 
     @property
     def deciding(self) -> list[dict[str, Any]]:
@@ -94,12 +110,15 @@ def _passed(rows: list[dict[str, Any]]) -> int:
 
 
 class Search:
-    def __init__(self, subject: Subject, source: Source, *, runs: int, threshold: float, holdout: float) -> None:
+    def __init__(
+        self, subject: Subject, source: Source, gate: Gate, *, runs: int, threshold: float, holdout: float
+    ) -> None:
+        self._gate = gate
         self._subject = subject
         self._source = source
         self._schedule = survey.at_least(runs)
         self._threshold = threshold
-        self._held_out = split(subject.by_query, holdout)
+        self._held_out = split(subject.by_prompt, holdout)
         self.history: list[Attempt] = []
 
     @property
@@ -109,17 +128,21 @@ class Search:
         return max(eligible, key=lambda attempt: _passed(attempt.deciding), default=None)
 
     def estimate(self, iterations: int) -> Estimate:
-        """At the least the original is measured, and passes. It is expected that every iteration is used."""
+        """At the least the original is measured, and passes. It is expected to try every iteration, with one winner."""
         subject, source = self._subject, self._source
-        original = need(subject, subject.entry, source, self._schedule)
+        vetting, tasks = self._gate.foresee(subject.entry)
+        original = need(subject, subject.entry, source, self._schedule, tasks)
         unseen = subject.entry._replace(description=f"{subject.entry.description} (reworded)")
         proposal = need(subject, unseen, source, self._schedule)
         proposals = max(iterations - max(len(self.history), 1), 0)
         prompts = (len(_PROMPT) + 2 * len(subject.entry.description),) * proposals
         expected = original.expected_runs + proposals * proposal.expected_runs
-        return source.estimate(
-            proposal._replace(runs=original.runs, expected_runs=expected, prompts=prompts, spare=proposals)
-        )
+        search = proposal._replace(runs=original.runs, expected_runs=expected, prompts=prompts, spare=proposals)
+        estimate = source.estimate(search).plus(vetting)
+        if proposals:
+            of_a_winner, _ = self._gate.foresee(unseen)
+            estimate = estimate.plus(of_a_winner._replace(least_runs=0, planned=Amount()))
+        return estimate
 
     def _explained(self, obstacle: Obstacle, iterations: int) -> str:
         harness = self._source.harness
@@ -132,6 +155,8 @@ class Search:
             ending, code = self._iterate(iterations)
         except Blocked as blocked:
             ending, code = f"unmeasured: {self._explained(blocked.obstacle, iterations)}", UNMEASURED
+        except Unmeasured as error:
+            ending, code = f"unmeasured: {error}", UNMEASURED
         best, original = self.best, self._subject.entry
         won = bool(best and best.entry != original)
         return {
@@ -140,7 +165,7 @@ class Search:
             "best_description": (best.entry if best else original).description,
             "best_score": f"{_passed(best.deciding)}/{len(best.deciding)}" if best else None,
             "iterations_run": len(self.history),
-            "train_size": len(self._subject.by_query) - len(self._held_out),
+            "train_size": len(self._subject.by_prompt) - len(self._held_out),
             "test_size": len(self._held_out),
             "note": OPTIMISTIC if won else "The original description is kept.",
             "history": [attempt.data(number) for number, attempt in enumerate(self.history, 1)],
@@ -154,33 +179,43 @@ class Search:
                 "zero_baseline: no positive case triggers the skill, so there is nothing to improve on",
                 FAILED,
             )
-        while True:
-            # The next proposal starts from the training scores alone, or the held-out ones would leak into it.
-            leader = max((a for a in reversed(self.history) if not a.rejected), key=lambda a: _passed(a.train))
-            if _passed(leader.train) == len(leader.train):
-                return f"all_passed (iteration {len(self.history)})", PASSED
-            if len(self.history) >= iterations:
-                return f"max_iterations ({iterations})", PASSED
+        original.refusal = self._gate.refusal(original.entry, original.surveyed)
+        while (leader := self._leader()).failures and len(self.history) < iterations:
             self.history.append(self._try(self._propose(leader), original))
+        best = self.best
+        if not best:
+            return (
+                f"refused: the gate passes no text that was tried. Of the original it says, {original.rejected}",
+                FAILED,
+            )
+        if leader.failures:
+            return f"max_iterations ({iterations})", PASSED
+        if failed := len(best.surveyed) - _passed(best.train + best.test):
+            return f"train_passed (iteration {len(self.history)}): the best text fails {count(failed, 'case')}", PASSED
+        return f"all_passed (iteration {len(self.history)})", PASSED
+
+    def _leader(self) -> Attempt:
+        """The next proposal starts from the training scores alone, or the held-out ones would leak into it."""
+        eligible = [attempt for attempt in reversed(self.history) if not attempt.rejected]
+        return max(eligible or self.history[:1], key=lambda attempt: _passed(attempt.train))
 
     def _measure(self, entry: Entry) -> Attempt:
         rows, obstacle = measure(self._subject, entry, self._source, schedule=self._schedule, threshold=self._threshold)
         if obstacle:
             raise Blocked(obstacle)
-        train = [row for row in rows if row["query"] not in self._held_out]
-        return Attempt(entry, train, test=[row for row in rows if row["query"] in self._held_out])
+        train = [row for row in rows if prompt_in(row) not in self._held_out]
+        return Attempt(entry, train, test=[row for row in rows if prompt_in(row) in self._held_out])
 
     def _propose(self, leader: Attempt) -> Entry:
         def listed(texts: list[str]) -> str:
             return "\n".join(f"- {text}" for text in texts) or "(none)"
 
-        failures = [item for item in leader.train if not item["pass"]]
         prompt = _PROMPT.format(
             name=leader.entry.name,
             most=MOST_DESCRIPTION,
             description=leader.entry.description,
-            missed=listed([item["query"] for item in failures if item["should_trigger"]]),
-            stray=listed([item["query"] for item in failures if not item["should_trigger"]]),
+            missed=listed([query for query, should_load in leader.failures if should_load]),
+            stray=listed([query for query, should_load in leader.failures if not should_load]),
             tried=listed([attempt.entry.description[:MOST_DESCRIPTION] for attempt in self.history]),
         )
         harness, cache, agent = self._source.harness, self._source.cache, self._source.evidence.agent
@@ -195,24 +230,14 @@ class Search:
 
     def _try(self, entry: Entry, original: Attempt) -> Attempt:
         if any(entry == attempt.entry for attempt in self.history):
-            return Attempt(entry, rejected="it was tried already")
+            return Attempt(entry, refusal=Refusal("it was tried already"))
         if fault := _lint(entry):
-            return Attempt(entry, rejected=fault)
+            return Attempt(entry, refusal=Refusal(fault))
         attempt = self._measure(entry)
-        would_win = self.best and _passed(attempt.deciding) > _passed(self.best.deciding)
+        would_win = not self.best or _passed(attempt.deciding) > _passed(self.best.deciding)
         if would_win or _fails_more(attempt, original):
-            attempt.rejected = self._refusal(entry, original.entry)
+            attempt.refusal = self._gate.refusal(entry, attempt.surveyed)
         return attempt
-
-    def _refusal(self, entry: Entry, original: Entry) -> str | None:
-        """What the gate would say against this edit. A wider description may win by taking its siblings' queries."""
-        subject = self._subject
-        blank = subject.task(Purpose.EDIT, before=original, schedule=self._schedule)
-        task = subject.staging(entry).measurable(blank, subject.by_query, with_probes=True)
-        judgement = judge([task], collect([task], self._source))[task]
-        if judgement.obstacle:
-            raise Blocked(judgement.obstacle)
-        return None if judgement.verdict is Verdict.PASS else f"{judgement.verdict}: {reason(judgement, task)}"
 
 
 def _fails_more(attempt: Attempt, original: Attempt) -> bool:
@@ -224,15 +249,3 @@ def _lint(entry: Entry) -> str | None:
     fields = f"description: {frontmatter.quote(entry.description)}\nwhen_to_use: {frontmatter.quote(entry.when_to_use)}"
     proposal = skills.load("proposal/SKILL.md", f"---\nname: proposal\n{fields}\n---".encode(errors="replace"))
     return next((f"{found.rule}: {found.message}" for found in rules.of_frontmatter(proposal)), None)
-
-
-def write(subject: Subject, description: str) -> str:
-    """Read again first, as the body may have been edited during the search."""
-    path = files.inside(subject.catalog.snapshot.root, subject.skill.file)
-    content = read_disk(path, None)
-    has_field = "description" in frontmatter.parse(content).fields
-    updated = frontmatter.with_value(content, "description", description) if has_field else content
-    if frontmatter.parse(updated).string("description") != description:
-        raise SkillgateError(f"{subject.skill.file} has no description that can be replaced. Run: skillgate lint")
-    files.write(path, updated)
-    return subject.skill.file

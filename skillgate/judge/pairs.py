@@ -104,7 +104,7 @@ class Pairing:
 
     def _is_convicted(self, skill: str) -> bool:
         alone = 0.0
-        by_query: dict[str, float] = {}
+        by_prompt: dict[str, float] = {}
         for sheet in self._sheets:
             is_theirs = not sheet.status and self._answerable(sheet) == skill
             together = _winnings(sheet, _BET_TOGETHER)
@@ -114,8 +114,8 @@ class Pairing:
                 # Who answers depends on the runs, so another's case may lower the stake but not raise it.
                 together = min(together, 1.0)
             # A probe may share its query with a negative, and one pair must not be bet on twice.
-            by_query.setdefault(sheet.case.query, together)
-        stake = (alone / len(self._sheets) + math.prod(by_query.values())) / 2
+            by_prompt.setdefault(sheet.case.prompt, together)
+        stake = (alone / len(self._sheets) + math.prod(by_prompt.values())) / 2
         return stake >= 1 / RISKS[self._reader.comparison.purpose]
 
     def _refuse(self, skill: str) -> None:

@@ -42,6 +42,7 @@ def _edit(reader: Reader) -> Reading:
         was_zero = not _any_lost(own) and _old_side_is_zero_today(reader, positives)
     else:
         _survey_for_min_recall(reader, kept)
+    _survey_the_required(reader, own)
     return _reading(reader, own + probes, baseline_is_zero=was_zero)
 
 
@@ -106,14 +107,14 @@ def _drift(reader: Reader) -> Reading:
 
 
 def _against(recorded: Measurement, sheets: Sequence[Sheet], skill: str) -> tuple[CaseResult, ...]:
-    then = {query: measured.tally for query, measured in recorded.own.items()}
+    then = {prompt: measured.tally for prompt, measured in recorded.own.items()}
     results = [sheet.result(skill)._replace(baseline=_as_surveyed(sheet.case, then)) for sheet in sheets]
-    return tuple(result._replace(baseline=then.get(result.query)) for result in tallies.by_survey(results, Standard()))
+    return tuple(result._replace(baseline=then.get(result.prompt)) for result in tallies.by_survey(results, Standard()))
 
 
 def _as_surveyed(case: Case, recorded: dict[str, Tally]) -> Tally | None:
     """An edit is cleared on fewer runs than a survey takes. With so few, no fall could ever be proved."""
-    tally = recorded.get(case.query)
+    tally = recorded.get(case.prompt)
     fewest = survey.fewest(case.should_trigger)
     if tally and tally.runs < fewest and tally.good(case.should_trigger).rate == 1:
         return Tally(fewest, fewest).good(case.should_trigger)
@@ -200,6 +201,17 @@ def _survey_for_min_recall(reader: Reader, positives: Sequence[Sheet]) -> None:
         # A recording from before min-recall was set holds no survey. It will do while it is over the floor.
         so_far = figures([(True, sheet.new_tally.rate) for sheet in positives])
         if reader.task.listings or standard.is_missed_by(so_far):
+            raise
+
+
+def _survey_the_required(reader: Reader, own: Sequence[Sheet]) -> None:
+    task = reader.task
+    required = [sheet for sheet in own if sheet.case.key in task.standard.required]
+    try:
+        _survey(reader, required)
+    except Wanted:
+        # A recording from before the case was required holds no survey. It will do unless it leaves a doubt.
+        if task.listings or task.standard.needs_more_runs(sheet.result(task.name) for sheet in required):
             raise
 
 

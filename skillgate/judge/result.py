@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from skillgate.evals.prompts import query_of, workspace_name_of
+
 
 class Verdict(StrEnum):
     """In order of weight: a skill gets the first that any of its parts has."""
@@ -38,6 +40,8 @@ class Status(StrEnum):
     TAKEN = "taken"
     # It went to a sibling that has it as a positive case.
     HANDED_OVER = "handed-over"
+    # It is required, and is not good.
+    REQUIRED = "required"
 
 
 class Edit(StrEnum):
@@ -50,7 +54,7 @@ class Edit(StrEnum):
 
 
 class Key(NamedTuple):
-    query: str
+    prompt: str
     # For a probe, the sibling whose positive case it is.
     owner: str = ""
 
@@ -72,7 +76,7 @@ class Tally(NamedTuple):
 
 
 class CaseResult(NamedTuple):
-    query: str
+    prompt: str
     should_trigger: bool
     baseline: Tally | None
     candidate: Tally | None
@@ -87,9 +91,17 @@ class CaseResult(NamedTuple):
     accepted: str = ""
 
     @property
+    def query(self) -> str:
+        return query_of(self.prompt)
+
+    @property
+    def workspace(self) -> str:
+        return workspace_name_of(self.prompt)
+
+    @property
     def key(self) -> Key:
         """Files are part of a case for the matcher, and so of what an acceptance covers."""
-        return Key("\n".join((self.query, *self.files)), self.owner)
+        return Key("\n".join((self.prompt, *self.files)), self.owner)
 
     @property
     def drop(self) -> float:

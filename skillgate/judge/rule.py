@@ -72,7 +72,7 @@ def _judgement(task: Task, reading: Reading, evidence: Evidence, charged: Sequen
         charged = [*charged, *reading.comparison.charges]
     cases = _with_charges(task, reading.cases, charged)
     if reading.wanted:
-        known = verdict.by_losses(cases, task.standard._replace(min_recall=0))
+        known = verdict.by_losses(cases, task.standard._replace(min_recall=0, required=frozenset()))
         return known if known.has_loss else _unmeasured(task, reading, evidence)
     if reading.comparison and charged:
         own_losses = {case.key for case in reading.cases if case.status is Status.LOST}

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from enum import Enum
 
 from skillgate.agents.run import Chosen, Usage, total
+from skillgate.evals.prompts import NO_WORKSPACE
 from skillgate.judge.odds import Score
 from skillgate.judge.result import CaseResult, Status, Tally
 from skillgate.judge.task import Case, Comparison, Runs, Task
@@ -121,7 +122,7 @@ class Sheet:
     def result(self, skill: str) -> CaseResult:
         case = self.case
         return CaseResult(
-            case.query,
+            case.prompt,
             case.should_trigger,
             baseline=self.old_tally,
             candidate=self.new_tally,
@@ -197,8 +198,10 @@ class Reader:
             return
 
     def _from_evidence(self, sheet: Sheet, side: Side, number: int) -> tuple[Chosen, ...] | Slot:
-        query = sheet.case.query
-        slot = Slot(self._listings[side], query, sheet.first_number + number, self.task.watched.get(query, ()))
+        prompt = sheet.case.prompt
+        number += self.task.first_number + sheet.first_number
+        workspace = self.task.workspaces.get(prompt, NO_WORKSPACE)
+        slot = Slot(self._listings[side], prompt, number, self.task.watched.get(prompt, ()), workspace)
         runs = self._evidence.runs.get(slot)
         if runs is None:
             return slot

@@ -1,9 +1,10 @@
 """What a candidate is held to besides its baseline, and which losses were accepted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from skillgate.judge.result import Figures, Key, Tally
+from skillgate.judge.result import CaseResult, Figures, Key, Tally
+from skillgate.judge.survey import RUNS_OF_A_SLIP
 
 
 class Acceptance(NamedTuple):
@@ -33,6 +34,8 @@ class Standard(NamedTuple):
     accepted: tuple[Acceptance, ...] = ()
     # Whether one of them was given for this very candidate.
     is_accepted: bool = False
+    # The cases that must be good. No acceptance covers those.
+    required: frozenset[Key] = frozenset()
 
     def covering(self, key: Key, should_trigger: bool) -> Acceptance | None:
         """The first to let the case fall as far as it may."""
@@ -40,6 +43,17 @@ class Standard(NamedTuple):
             return None
         covering = [given for given in self.accepted if key in given.cases]
         return min(covering, key=lambda given: given.cases[key].good(should_trigger).rate, default=None)
+
+    def is_unmet(self, case: CaseResult) -> bool:
+        """Whether it is required, and is not good in most of its runs."""
+        if not self.required or not case.candidate or Key(case.prompt, case.owner) not in self.required:
+            return False
+        good = case.candidate.good(case.should_trigger)
+        return good.hits * 2 <= good.runs
+
+    def needs_more_runs(self, cases: Iterable[CaseResult]) -> bool:
+        """An edit is cleared on a run or two a case. On so few, noise alone could fail a required one."""
+        return any(case.candidate and case.candidate.runs < RUNS_OF_A_SLIP for case in filter(self.is_unmet, cases))
 
     def is_missed_by(self, figures: Figures | None) -> bool:
         """Recall is a sum of fractions, so one that meets the floor may be computed a hair below it."""

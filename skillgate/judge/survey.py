@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 # Given whether each run so far was a hit, and the label: how many runs there should be.
 Schedule = Callable[[Sequence[bool], bool], int]
 
+# A case with a run that was not good gets this many at the least.
+RUNS_OF_A_SLIP = 6
 # A case that misses this often is done, unless it also had a little luck.
 RUNS_OF_A_MISS = 9
 
@@ -25,8 +27,8 @@ def adaptive(hits: Sequence[bool], should_trigger: bool) -> int:
 
     if len(hits) < first or against(first) == 0:
         return first
-    if len(hits) < 6 or against(6) == 1:
-        return 6
+    if len(hits) < RUNS_OF_A_SLIP or against(RUNS_OF_A_SLIP) == 1:
+        return RUNS_OF_A_SLIP
     # One or two good runs in nine may be a lost case with luck, or a flaky one without. More runs tell.
     if len(hits) >= RUNS_OF_A_MISS and against(RUNS_OF_A_MISS) in (7, 8):
         return 16

@@ -1,11 +1,13 @@
 """What is to be judged: frozen values that `plan` makes, and that recordings keep."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Chosen, Entries, Usage
+from skillgate.evals.prompts import Workspace
 from skillgate.judge import survey
 from skillgate.judge.result import CaseResult, Edit, Key, Tally, is_zero
 from skillgate.judge.standard import Standard
@@ -40,7 +42,7 @@ class Purpose(StrEnum):
 
 
 class Case(NamedTuple):
-    query: str
+    prompt: str
     should_trigger: bool
     # The skill that a hit means on the old side, and on the new.
     old_name: str
@@ -52,7 +54,7 @@ class Case(NamedTuple):
 
     @property
     def key(self) -> Key:
-        return Key(self.query, self.name if self.is_probe else "")
+        return Key(self.prompt, self.name if self.is_probe else "")
 
 
 class Runs(NamedTuple):
@@ -63,6 +65,15 @@ class Runs(NamedTuple):
     old: tuple[Chosen, ...] = ()
     new: tuple[Chosen, ...] = ()
     pairs: tuple[tuple[Chosen, Chosen], ...] = ()
+
+    @property
+    def of_the_new_side(self) -> list[Chosen]:
+        return [*self.new, *(new for _, new in self.pairs)]
+
+
+def first_choices(runs: Iterable[Chosen], *, missing: str) -> dict[str, int]:
+    """Of the runs that chose other skills, and not that one."""
+    return dict(Counter(chosen[0] for chosen in runs if chosen and missing not in chosen))
 
 
 class Sides(NamedTuple):
@@ -98,6 +109,8 @@ class Measured(NamedTuple):
     should_trigger: bool
     tally: Tally
     taken_by: tuple[str, ...] = ()
+    # How many of its misses each of them was the first choice in. Not every recording says.
+    went_to: Mapping[str, int] = {}
 
 
 class Measurement(NamedTuple):
@@ -114,7 +127,7 @@ class Measurement(NamedTuple):
 
     @property
     def own(self) -> dict[str, Measured]:
-        return {key.query: measured for key, measured in self.cases.items() if not key.owner}
+        return {key.prompt: measured for key, measured in self.cases.items() if not key.owner}
 
     @property
     def is_of_format_1(self) -> bool:
@@ -129,10 +142,10 @@ class Measurement(NamedTuple):
 
     def result(self, key: Key) -> CaseResult:
         """With no baseline. Of a probe's misses, all count as stolen if the skill took any."""
-        label, tally, taken_by = self.cases[key]
+        label, tally, taken_by, _ = self.cases[key]
         took_it = bool(key.owner and self.entry and self.entry.name in taken_by)
         stolen = tally.runs - tally.hits if took_it else 0
-        return CaseResult(key.query, label, None, tally, taken_by, key.owner, stolen)
+        return CaseResult(key.prompt, label, None, tally, taken_by, key.owner, stolen)
 
     def is_of(self, listing: str, agent: Agent | None) -> bool:
         return self.listing == listing and agent is not None and self.agent.is_same(agent)
@@ -176,8 +189,12 @@ class Task:
     # What is to be measured.
     comparison: Comparison | None = None
     listings: Mapping[str, Entries] = field(default_factory=dict)
-    # By query: see `Slot.watched`.
+    # By prompt: see `Slot.watched`.
     watched: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # By prompt.
+    workspaces: Mapping[str, Workspace] = field(default_factory=dict)
     # A recorded measurement of the old side; for a survey, of the entry itself.
     earlier: Measurement | None = None
     schedule: survey.Schedule = survey.adaptive
+    # Where the numbers of its runs start. Tasks that start far apart share no run.
+    first_number: int = 0

@@ -24,6 +24,7 @@ class Ground(Enum):
     OBSTACLE = auto()
     NO_CASES = auto()
     UNREADABLE_CASES = auto()
+    NO_FILES = auto()
     NO_DESCRIPTION = auto()
     DROPPED = auto()
     NOT_RECORDED = auto()
@@ -39,6 +40,8 @@ class Judgement:
     cases: Sequence[CaseResult] = ()
     # The floor, if recall is under it.
     under: float | None = None
+    # The required cases that are not good.
+    unmet: tuple[CaseResult, ...] = ()
     # The acceptances that let it through.
     accepted: tuple[Acceptance, ...] = ()
     obstacle: Obstacle | None = None
@@ -59,11 +62,11 @@ class Judgement:
 
     @property
     def is_acceptable(self) -> bool:
-        return self.verdict is Verdict.REGRESSION and not self.is_zero
+        return self.verdict is Verdict.REGRESSION and not self.is_zero and not self.unmet
 
     @property
     def has_loss(self) -> bool:
-        """A recall under the floor is no loss: it is found anew by every check."""
+        """A recall under the floor is no loss, nor is a required case: every check finds those anew."""
         return self.ground is Ground.FELL_TO_ZERO or any(case.status is Status.LOST for case in self.cases)
 
 
@@ -88,15 +91,24 @@ def decide(cases: Sequence[CaseResult], standard: Standard, *, baseline_is_zero:
 
 
 def by_losses(cases: Sequence[CaseResult], standard: Standard) -> Judgement:
-    """The verdict on drops and min-recall alone, whether or not the candidate is zero."""
+    """The verdict on drops, min-recall and required cases alone, whether or not the candidate is zero."""
     is_low = standard.is_missed_by(candidate_figures(_answered_for(cases))) if standard.min_recall else False
-    judgement = Judgement(Verdict.PASS, Ground.FIGURES, cases, under=standard.min_recall if is_low else None)
+    unmet = tuple(filter(standard.is_unmet, _answered_for(cases))) if standard.required else ()
+    if unmet:
+        cases = [_as_unmet(case) if case in unmet else case for case in cases]
+    under = standard.min_recall if is_low else None
+    judgement = Judgement(Verdict.PASS, Ground.FIGURES, cases, under=under, unmet=unmet)
     waivers = [given for given in standard.accepted if given.under_min_recall and is_low]
-    if judgement.has_loss or (is_low and not waivers):
+    if judgement.has_loss or unmet or (is_low and not waivers):
         return replace(judgement, verdict=Verdict.REGRESSION)
     if used := _used(cases, standard, waivers[-1:]):
         return replace(judgement, verdict=Verdict.ACCEPTED, accepted=used)
     return judgement
+
+
+def _as_unmet(case: CaseResult) -> CaseResult:
+    """A loss stays one: the recording has to keep the entry that it fell from."""
+    return case if case.status is Status.LOST else case._replace(status=Status.REQUIRED, accepted="")
 
 
 def _used(cases: Sequence[CaseResult], standard: Standard, waivers: list[Acceptance]) -> tuple[Acceptance, ...]:

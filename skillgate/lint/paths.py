@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.catalog.project import Project, projects
+from skillgate.catalog.project import Project, as_paths, projects
 from skillgate.errors import SkillgateError
 from skillgate.evals import evalsets
 from skillgate.lint import rules
@@ -29,7 +29,7 @@ def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> L
     findings: list[Finding] = []
     fixed: list[str] = []
     skills = excluded = 0
-    for project in projects(paths):
+    for project in projects([path for given in paths for path in as_paths(given)]):
         catalog = project.catalog(obey_exclude=from_hook)
         if fix:
             fixed += map(project.shown, _fix(catalog))

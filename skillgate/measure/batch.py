@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from skillgate.agents.causes import Cause, Failure, Reach, failure
 from skillgate.agents.run import Entries, Run
+from skillgate.evals.prompts import NO_WORKSPACE, query_of
 from skillgate.measure.evidence import Slot
 from skillgate.measure.harness import Harness
 from skillgate.measure.ledger import Ledger
@@ -31,7 +32,7 @@ class _Job(NamedTuple):
 def _jobs(slot: Slot) -> list[_Job]:
     """A toss decides which half of a pair starts first, so that going first favours neither side."""
     jobs = [_Job(slot, side) for side in range(len(slot.listings))]
-    toss = zlib.crc32(repr(slot).encode(errors="replace")) % 2
+    toss = zlib.crc32(repr(slot._replace(workspace=NO_WORKSPACE)).encode(errors="replace")) % 2
     return jobs[::-1] if toss else jobs
 
 
@@ -49,7 +50,7 @@ class Batch:
         self._waiting = deque(job for slot in slots for job in _jobs(slot))
         self._workers: Workers[_Job, Run | Failure] = Workers()
         self._halves: dict[Slot, dict[int, Run]] = {}
-        self._dead_queries: dict[tuple[tuple[str, ...], str], Obstacle] = {}
+        self._dead_prompts: dict[tuple[tuple[str, ...], str], Obstacle] = {}
         self._failures_in_a_row = 0
 
     def work(self) -> Iterator[None]:
@@ -65,7 +66,7 @@ class Batch:
     def _start_more(self) -> None:
         while self._waiting and not self.stop and self._workers.busy < self._harness.settings.workers:
             slot = self._waiting[0].slot
-            if obstacle := self._dead_queries.get((slot.listings, slot.query)):
+            if obstacle := self._dead_prompts.get((slot.listings, slot.prompt)):
                 self.given_up[slot] = obstacle
                 self._waiting.popleft()
             elif not (limit := self._limit()):
@@ -87,7 +88,7 @@ class Batch:
         listing = self._listings[job.slot.listings[job.side]]
         watched = [entry.name for entry in listing if entry.name in job.slot.watched]
         self._harness.charge()
-        work = partial(self._harness.runner.run, listing, job.slot.query, watched)
+        work = partial(self._harness.runner.run, listing, query_of(job.slot.prompt), watched, job.slot.workspace)
         self._workers.start(job._replace(started=self._ledger.clock), work)
 
     def _take(self, job: _Job, run: Run | Failure) -> None:
@@ -110,7 +111,7 @@ class Batch:
 
     def _failed(self, job: _Job, run: Failure) -> None:
         slot = job.slot
-        self.inconclusive[slot.query] += 1
+        self.inconclusive[slot.prompt] += 1
         if run.cause.reach is Reach.QUERY:
             self._failures_in_a_row = 0
         else:
@@ -120,5 +121,5 @@ class Batch:
         elif job.attempt < _ATTEMPTS:
             self._waiting.append(job._replace(attempt=job.attempt + 1))
         else:
-            obstacle = Obstacle(Stop.INCONCLUSIVE, run, slot.query)
-            self.given_up[slot] = self._dead_queries[slot.listings, slot.query] = obstacle
+            obstacle = Obstacle(Stop.INCONCLUSIVE, run, slot.prompt)
+            self.given_up[slot] = self._dead_prompts[slot.listings, slot.prompt] = obstacle

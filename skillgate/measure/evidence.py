@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Run
-from skillgate.measure.obstacle import Obstacle
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.measure.obstacle import Obstacle, Stop
 
 
 class Slot(NamedTuple):
@@ -12,10 +13,12 @@ class Slot(NamedTuple):
 
     # The digest of the listing; for a pair, of the old and the new one.
     listings: tuple[str, ...]
-    query: str
+    prompt: str
     number: int
     # Every skill of the group that has this query as a case. The run ends once they are all chosen.
     watched: tuple[str, ...]
+    # The one that the prompt names.
+    workspace: Workspace = NO_WORKSPACE
 
 
 class Evidence(NamedTuple):
@@ -27,3 +30,7 @@ class Evidence(NamedTuple):
     given_up: Mapping[Slot, Obstacle] = {}
     # Once it is set, no more runs will come.
     stop: Obstacle | None = None
+
+
+# Without a stop, an outdated replay would count as still being measured, and the tasks after it would be left out.
+NO_RUNS = Evidence(stop=Obstacle(Stop.REPLAY))

@@ -76,4 +76,4 @@ class Ledger:
 
 
 def _line(slot: Slot) -> str:
-    return json.dumps([slot.query, slot.number, slot.watched])
+    return json.dumps([slot.prompt, slot.number, slot.watched])

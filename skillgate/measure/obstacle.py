@@ -34,7 +34,7 @@ _BEFORE_ANY_RUN = (Stop.REPLAY, Stop.AGENT, Stop.CONTROL_FAILED, Stop.CONTROL_SI
 class Obstacle(NamedTuple):
     stop: Stop
     failure: Failure | None = None
-    query: str = ""
+    prompt: str = ""
     # For a limit: its value, and what the whole call takes.
     limit: float = 0
     estimate: Estimate | None = None

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from skillgate.agents.run import Agent
+from skillgate.evals.prompts import prompt_of, query_of, workspace_name_of
 from skillgate.judge.result import Key, Tally
 from skillgate.judge.standard import Acceptance
 from skillgate.skills.skill import Entry
@@ -39,11 +40,11 @@ def present(**values: Any) -> Data:
 
 
 def read_key(data: Any) -> Key:
-    return Key(text(data["query"]), text(data.get("owner", "")))
+    return Key(prompt_of(text(data["query"]), text(data.get("workspace", ""))), text(data.get("owner", "")))
 
 
 def write_key(key: Key) -> Data:
-    return {"query": key.query, **present(owner=key.owner)}
+    return {"query": query_of(key.prompt), **present(workspace=workspace_name_of(key.prompt), owner=key.owner)}
 
 
 def read_tally(data: Any) -> Tally:

@@ -63,7 +63,7 @@ def _read_survey(data: Any) -> Survey:
     for key, case in cases.items():
         hits, tally = survey.hits(key), fields.read_tally(case)
         if tally != (sum(hits), len(hits)):
-            raise ValueError(f"{tally} hits are impossible for the runs listed under {key.query!r}")
+            raise ValueError(f"{tally} hits are impossible for the runs listed under {key.prompt!r}")
     return survey
 
 

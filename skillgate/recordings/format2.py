@@ -41,11 +41,20 @@ def _read_usage(data: Any) -> Usage:
     return Usage(typed(data["input_tokens"], int), typed(data["output_tokens"], int))
 
 
+def _read_counts(data: Any) -> dict[str, int]:
+    if any(typed(count, int) < 1 for count in data.values()):
+        raise ValueError("a count of runs is under one")
+    return dict(data)
+
+
 def _read_measurement(data: Any) -> Measurement:
     cases = {}
     for case in typed(data["cases"], list):
         label = typed(case["should_trigger"], bool)
-        cases[fields.read_key(case)] = Measured(label, fields.read_tally(case), texts(case.get("taken_by", [])))
+        tally, went_to = fields.read_tally(case), _read_counts(case.get("went_to", {}))
+        if sum(went_to.values()) > tally.runs - tally.hits:
+            raise ValueError(f"{tally} hits are impossible if {sum(went_to.values())} runs went to others")
+        cases[fields.read_key(case)] = Measured(label, tally, texts(case.get("taken_by", [])), went_to)
     return Measurement(
         entry=fields.read_entry(data["entry"]),
         agent=fields.read_agent(data["agent"]),
@@ -58,9 +67,9 @@ def _read_measurement(data: Any) -> Measurement:
 
 def _write_measurement(measurement: Measurement) -> Data:
     cases = []
-    for key, (label, tally, taken_by) in measurement.cases.items():
+    for key, (label, tally, taken_by, went_to) in measurement.cases.items():
         counts = {"should_trigger": label, **tally._asdict()}
-        cases.append({**fields.write_key(key), **counts, **present(taken_by=taken_by)})
+        cases.append({**fields.write_key(key), **counts, **present(taken_by=taken_by, went_to=went_to)})
     return {
         "entry": fields.write_entry(measurement.entry),
         "agent": fields.write_agent(measurement.agent),
@@ -121,7 +130,7 @@ def _read_case(data: Any, skill: str) -> Case:
     key = fields.read_key(data)
     name = key.owner or skill
     return Case(
-        key.query,
+        key.prompt,
         typed(data["should_trigger"], bool),
         old_name=text(data.get("old_name", name)),
         name=name,
@@ -159,7 +168,7 @@ def _write_runs(runs: Runs) -> Data:
 def _read_charge(data: Any) -> CaseResult:
     key = fields.read_key(data)
     return CaseResult(
-        key.query,
+        key.prompt,
         True,
         baseline=optional(data, "old", fields.read_tally),
         candidate=fields.read_tally(data["new"]),
@@ -174,4 +183,4 @@ def _write_charge(charge: CaseResult) -> Data:
     assert charge.candidate
     tallies = present(old=charge.baseline and charge.baseline._asdict(), new=charge.candidate._asdict())
     theft = {"taken_by": charge.taken_by, "stolen": charge.stolen, "status": charge.status}
-    return fields.write_key(Key(charge.query, charge.owner)) | tallies | theft
+    return fields.write_key(Key(charge.prompt, charge.owner)) | tallies | theft

@@ -9,7 +9,7 @@ from skillgate.judge import fisher, tallies
 from skillgate.judge.result import CaseResult, Key, Tally, is_zero
 from skillgate.judge.standard import Standard
 from skillgate.judge.survey import adaptive
-from skillgate.judge.task import Measured, Measurement, Reading
+from skillgate.judge.task import Measured, Measurement, Reading, first_choices
 from skillgate.measure.digests import digest, format1_fields
 from skillgate.skills.skill import Entry
 
@@ -72,7 +72,11 @@ class Survey(NamedTuple):
         cases = {}
         for key, label in self.labels.items():
             if tally := self.tally(key, label):
-                cases[key] = Measured(label, tally, self.taken_by(key, label))
+                taken_by = self.taken_by(key, label)
+                went_to = (
+                    first_choices(self.runs[key][: tally.runs], missing=key.owner or self.name) if taken_by else {}
+                )
+                cases[key] = Measured(label, tally, taken_by, went_to)
         return Measurement(self.entry, self.agent, self.siblings, "", cases)
 
 
@@ -119,13 +123,13 @@ class Found(NamedTuple):
 
     def _case(self, key: Key, label: bool) -> CaseResult:
         old = self.before.tally(key, label) if self.before and self.before.entry else None
-        return CaseResult(key.query, label, old, self.after.tally(key, label), self.after.taken_by(key, label))
+        return CaseResult(key.prompt, label, old, self.after.tally(key, label), self.after.taken_by(key, label))
 
     def _probe(self, key: Key, *, is_suspect: bool) -> CaseResult:
         after = self.after
         old = self.before.tally(key, True) if self.before and is_suspect else None
         stolen = after.takers(key)[after.name]
-        return CaseResult(key.query, True, old, after.tally(key, True), after.taken_by(key, True), key.owner, stolen)
+        return CaseResult(key.prompt, True, old, after.tally(key, True), after.taken_by(key, True), key.owner, stolen)
 
 
 def suspects(survey: Survey, is_owned: Callable[[Key], bool]) -> list[Key]:
@@ -173,7 +177,7 @@ def _baseline(known: Sequence[Survey], entry: Entry | None, labels: Labels, afte
 
 
 def _was_zero(entry: Entry | None, labels: Labels, zeros: Iterable[Zero]) -> bool:
-    positives = {key.query for key, label in labels.items() if label}
+    positives = {key.prompt for key, label in labels.items() if label}
     if not entry or not positives:
         return False
     return any(zero.entry == digest(format1_fields(entry)) and positives <= set(zero.positives) for zero in zeros)

@@ -27,8 +27,9 @@ class Objects(Protocol):
 
 
 class Tree(Snapshot):
-    def __init__(self, repository: Objects, files: Files, name: str | None) -> None:
-        """`name` is what `git grep` calls it."""
+    def __init__(self, repository: Objects, files: Files, name: str | None, contents: Mapping[str, bytes] = {}) -> None:
+        """`name` is what `git grep` calls it. `contents` stand in for those files."""
+        self._contents = contents
         self._name = name
         self.root = repository.root
         self._repository = repository
@@ -76,6 +77,10 @@ class Tree(Snapshot):
         outer = {name: file for name, file in self._files.items() if name != path}
         return Tree(self._repository, outer | inner, self._name)
 
+    def with_contents(self, contents: Mapping[str, bytes]) -> "Tree":
+        """As it would be if these were written."""
+        return Tree(self._repository, self._files | dict.fromkeys(contents, "100644"), self._name, contents)
+
     @cached_property
     def _paths(self) -> list[str]:
         return sorted(self._files)
@@ -105,6 +110,8 @@ class Tree(Snapshot):
         return {name: "folder" if deeper else kind for (name, deeper, _), kind in parts}
 
     def _content(self, path: str, limit: int | None) -> bytes:
+        if path in self._contents:
+            return self._contents[path][:limit]
         if object_id := self._files[path][7:]:
             return self._repository.blob(object_id)[:limit]
         return read_disk(os.path.join(self.root, path), limit)

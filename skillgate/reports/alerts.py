@@ -32,7 +32,8 @@ def alerts(result: Result) -> Iterator[Alert]:
     for skill in plain.worst_first(result):
         if skill.verdict in VERDICT_RULES and not skill.is_repeat:
             level = "error" if skill.exit_code else "note" if skill.verdict is Verdict.ACCEPTED else "warning"
-            lines = [f"{plain.with_runner(skill.name, skill)}: {skill.reason}", *filter(None, plain.details(skill))]
+            details = filter(None, plain.details(skill, skill.every_note))
+            lines = [f"{plain.with_runner(skill.name, skill)}: {skill.reason}", *details]
             yield Alert(skill.file, skill.line, skill.column, skill.verdict, level, list(map(plain.inert, lines)))
     for found in result.findings:
         yield Alert(found.path, found.line, found.column, found.rule, found.severity, [plain.inert(found.message)])

@@ -2,13 +2,15 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from skillgate.changes.snapshots import NOTHING
 from skillgate.gate.plan import Plan
-from skillgate.gate.request import Mode, Request
+from skillgate.gate.request import NO_REASON, Mode, Request
 from skillgate.reports.plain import argument
+
+ACCEPT = f'--accept "{NO_REASON}"'
 
 
 def of_agent(flags: Mapping[str, Any]) -> list[str]:
@@ -29,10 +31,28 @@ def record(plan: Plan, request: Request, *options: str) -> str:
 
 
 def record_change(plan: Plan, request: Request, *options: str) -> str:
-    """It names its base, so that it means the same once the change is committed."""
+    return covering("record", [plan], request, *options)[0]
+
+
+def covering(command: str, plans: Sequence[Plan], request: Request, *options: str) -> list[str]:
+    """One for all of these skills, unless they were compared with unlike commits."""
+    by_base: dict[str, dict[str, None]] = {}
+    # A skill that needs no base is as well served with one.
+    usual = next(filter(None, map(_base, plans)), "")
+    for plan in plans:
+        by_base.setdefault(_base(plan) or usual, {})[argument(plan.change.after.path)] = None
+    found = []
+    for base, paths in by_base.items():
+        words = ["skillgate", command, *paths, *of_agent(request.flags), base, *options]
+        found.append(" ".join(filter(None, words)))
+    return found
+
+
+def _base(plan: Plan) -> str:
+    """With it, a command means the same once the change is committed."""
     if not plan.commit or (plan.is_held and not (plan.change.triggers_changed or plan.unloaded or plan.base)):
-        return record(plan, request, *options)
-    return record(plan, request, base_of(plan.commit), *options)
+        return ""
+    return base_of(plan.commit)
 
 
 def again(request: Request, flags: Mapping[str, Any]) -> str:

@@ -23,7 +23,7 @@ def render(result: Result) -> str:
     if result.skills is not None:
         report |= costs.data(result.spent or Amount())
         report["skills"] = list(map(_skill, result.skills))
-        report["notes"] = [note._asdict() for note in result.notes]
+        report["notes"] = [note._asdict() for note in result.every_note]
     if result.estimate:
         report["estimate"] = costs.estimate_data(result.estimate)
     return dump(report)
@@ -35,9 +35,10 @@ def _skill(skill: SkillResult) -> dict[str, Any]:
         **{key: getattr(skill, key) for key in ("name", "path", "runner", "verdict", "reason", "source", "model")},
         **_part(skill.measured),
         "triggers": triggers and {"verdict": triggers.verdict, "reason": triggers.reason, **_part(triggers)},
+        "wording": skill.wording and dict(zip(("baseline", "candidate"), skill.wording, strict=True)),
         "drafted": skill.is_drafted,
         "coverage_drop": skill.coverage_drop,
-        "notes": [note._asdict() for note in skill.notes],
+        "notes": [note._asdict() for note in skill.every_note],
     }
 
 
@@ -57,6 +58,7 @@ def _case(case: CaseResult) -> dict[str, Any]:
         "query": case.query,
         "should_trigger": case.should_trigger,
         **({"files": case.files} if case.files else {}),
+        **({"workspace": case.workspace} if case.workspace else {}),
         "taken_by": case.taken_by,
         "baseline": case.baseline and case.baseline._asdict(),
         "candidate": case.candidate and case.candidate._asdict(),

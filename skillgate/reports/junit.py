@@ -31,7 +31,7 @@ def render(result: Result) -> str:
             skill.file,
             outcome,
             f"{skill.verdict}: {skill.reason}",
-            [*plain.details(skill)],
+            [*plain.details(skill, skill.every_note)],
         )
     for found in result.findings:
         # Under `lint --strict` a warning fails too.

@@ -1,13 +1,16 @@
 """The report for a step summary or a pull request comment."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillgate.reports import plain
+from skillgate.reports import diffs, plain
 from skillgate.reports.result import Note, Result, SkillResult
 
 # GitHub drops a step summary of over 1 MiB without a word.
 _MOST_BYTES = 900_000
+# It does not wrap the lines of a block.
+_WIDTH = 100
 
 
 def text(value: str) -> str:
@@ -46,24 +49,24 @@ def _blocks(result: Result) -> Iterator[str]:
     yield f"## skillgate: {plain.summary(result)}"
     for skill in filter(plain.is_notable, plain.worst_first(result)):
         yield from _skill(skill)
+        yield from _notes(plain.notes_in(result, skill))
     if result.findings:
         rows = ([f"{f.path}:{f.line}", f.severity, f.rule, f.message] for f in result.findings)
         yield table(["Where", "Severity", "Rule", "Finding"], rows)
-    yield from _notes(result.notes)
+    yield from _notes(result.every_note)
 
 
 def _skill(skill: SkillResult) -> Iterator[str]:
     yield f"### {text(plain.with_runner(skill.path, skill))}: {skill.verdict}"
     yield text(skill.reason + (f" ({origin})" if (origin := plain.origin(skill)) else ""))
     if skill.wording:
-        yield _block("diff", [f"- {skill.wording[0]}", f"+ {skill.wording[1]}"])
+        yield _block("text", textwrap.wrap(diffs.marked(*skill.wording), _WIDTH, break_on_hyphens=False))
     for heading, part in plain.parts(skill):
         if caption := plain.caption(skill, heading, part):
             yield text(caption)
         if cases := plain.shown(part):
             rows = ([plain.status(case), plain.movement(case), case.query, plain.remark(case)] for case in cases)
             yield table(["Case", "Hits", "Query", "Remark"], rows)
-    yield from _notes(skill.notes)
 
 
 def _notes(notes: Sequence[Note]) -> Iterator[str]:

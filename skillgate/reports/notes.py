@@ -7,7 +7,7 @@ from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.judge.result import Verdict
 from skillgate.repo.snapshot import join
-from skillgate.reports import commands, mends
+from skillgate.reports import advice, commands
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument, count
 from skillgate.reports.result import Note
@@ -27,7 +27,7 @@ def notes(checked: Checked) -> Iterator[Note]:
         yield from without_evals(checked)
     yield from _outdated(checked)
     yield from _caveats(checked)
-    yield from mends.of_misplaced(checked)
+    yield from advice.of_misplaced(checked)
     yield from _unstaged(checked)
     yield from _written(checked)
     if checked.spent.runs or checked.limited:

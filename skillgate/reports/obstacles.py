@@ -1,6 +1,7 @@
 """Why there is no measurement: what the recordings lack, and what kept the agent from answering."""
 
 from skillgate.agents.run import Agent
+from skillgate.evals.prompts import query_of
 from skillgate.gate.gaps import Gap, Lack
 from skillgate.measure.obstacle import Obstacle, Stop
 from skillgate.reports.costs import dollars, of_plan
@@ -43,7 +44,7 @@ def of_obstacle(obstacle: Obstacle) -> str:
     in_all = f". In all this takes {need}" if need else ""
     return _OBSTACLES[obstacle.stop].format(
         failure=failure,
-        query=obstacle.query[:60],
+        query=query_of(obstacle.prompt)[:60],
         need=need,
         in_all=in_all,
         limit=obstacle.limit,
@@ -54,7 +55,7 @@ def of_obstacle(obstacle: Obstacle) -> str:
 def of_gap(gap: Gap, path: str, settings: Settings) -> str:
     return _GAPS[gap.lack].format(
         path=path,
-        first=gap.names[0][:60] if gap.names else "",
+        first=query_of(gap.names[0])[:60] if gap.names else "",
         all=" and ".join(gap.names),
         more=f" and {len(gap.names) - 1} more" if len(gap.names) > 1 else "",
         runner=settings.runner,

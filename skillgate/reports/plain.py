@@ -108,7 +108,7 @@ def caption(skill: SkillResult, heading: str, part: Part) -> str:
 def ranked(part: Part) -> list[CaseResult]:
     def badness(case: CaseResult) -> tuple[bool, float, float]:
         wrong = abs(case.should_trigger - case.candidate.rate) if case.candidate else 1
-        return case.status is not Status.LOST, -case.drop, -wrong
+        return case.status not in (Status.LOST, Status.REQUIRED), -case.drop, -wrong
 
     return sorted(part.cases, key=badness)
 
@@ -139,7 +139,8 @@ def movement(case: CaseResult) -> str:
 
 
 def remark(case: CaseResult) -> str:
-    remarks = [f"with {', '.join(case.files)}"] if case.files else []
+    files = ", ".join(case.files) or case.workspace
+    remarks = [f"with {files}"] if files else []
     remarks += [f"a case of {case.owner}"] if case.owner else []
     remarks += [f"taken by {', '.join(case.taken_by)}"] if case.taken_by else []
     remarks += [f"{case.edit} in this change"] if case.edit else []
@@ -147,11 +148,13 @@ def remark(case: CaseResult) -> str:
     return ", ".join(remarks)
 
 
-def details(skill: SkillResult) -> Iterator[str]:
+def details(skill: SkillResult, notes: Sequence[Note]) -> Iterator[str]:
     """The lines under a skill's headline, not yet made inert."""
     calm = skill.verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
     if skill.wording and not calm:
-        yield from ("", f"- {skill.wording[0]}", f"+ {skill.wording[1]}")
+        from skillgate.reports.diffs import marked
+
+        yield from ("", marked(*skill.wording))
     for heading, part in parts(skill):
         cases = shown(part)
         if line := caption(skill, heading, part):
@@ -162,9 +165,14 @@ def details(skill: SkillResult) -> Iterator[str]:
         status_width = max([8, *(len(status(case)) for case in cases)])
         for case in cases:
             yield f'{status(case):<{status_width}} {movement(case):<{width}}   "{case.query}"   {remark(case)}'.rstrip()
-    if skill.notes and not calm:
+    if notes and not calm:
         yield ""
-    yield from note_lines(skill.notes)
+    yield from note_lines(notes)
+
+
+def notes_in(result: Result, skill: SkillResult) -> Sequence[Note]:
+    """For a report that is read from top to bottom, and ends with the ways out for all of its skills."""
+    return skill.notes if result.ways_out else skill.every_note
 
 
 def note_lines(notes: Sequence[Note]) -> Iterator[str]:

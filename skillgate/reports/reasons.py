@@ -13,6 +13,7 @@ _WITHOUT_FIGURES = {
     Ground.ZERO_ON_BOTH_SIDES: "no positive case fires, before or after the change",
     Ground.NO_CASES: "no eval set, so it is not gated",
     Ground.UNREADABLE_CASES: "its eval set cannot be read",
+    Ground.NO_FILES: "it cannot be judged without its workspaces, and this runner has no files",
     Ground.NO_DESCRIPTION: "an agent finds no description to choose by",
     Ground.NOT_RECORDED: "not recorded",
     Ground.LINT_ERROR: "a new lint error, so no run was spent",
@@ -60,6 +61,8 @@ def _figures(judgement: Judgement, task: Task | None) -> str:
         parts.append(_movement(judgement) + (_AGAINST.get(task.purpose, "") if task else ""))
     if judgement.under is not None:
         parts.append(f"under min-recall {percent(judgement.under)}")
+    if judgement.unmet:
+        parts.append(f"it fails {count(len(judgement.unmet), 'required case')}")
     owners = {case.owner for case in judgement.cases if case.status in (Status.LOST, Status.ACCEPTED)}
     if owners := owners - {""}:
         parts.append(f"it takes queries from {', '.join(sorted(owners))}")

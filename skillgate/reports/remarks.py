@@ -1,26 +1,31 @@
 """What is worth knowing about one skill, besides its verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from skillgate.changes.cases import required
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
+from skillgate.evals.cases import Case
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.request import Request
-from skillgate.judge.result import CaseResult, Edit, Status, Verdict
+from skillgate.judge.result import CaseResult, Edit, Key, Status, Verdict
 from skillgate.judge.task import Measurement, Purpose
 from skillgate.repo.snapshot import join, under
 from skillgate.reports.obstacles import agent_change
+from skillgate.reports.plain import count
 from skillgate.reports.result import Note
 from skillgate.runners import MATCHER
 from skillgate.skills.faults import quoted
 
 # On real commits, 6% lose more of their wording than this.
 _NOTABLE_DROP = 0.2
+_MOST_NAMED = 3
 
 
 def remarks(outcome: Outcome, checked: Checked, coverage_drop: float | None) -> Iterator[Note]:
     request = checked.request
     yield from _of_cases(outcome, checked.changes)
+    yield from _of_left_out(outcome)
     yield from _of_plugin(outcome.plan.change)
     if coverage_drop is not None:
         hint = "Look at what was cut." if coverage_drop > _NOTABLE_DROP else "That proves nothing."
@@ -38,15 +43,33 @@ def _of_cases(outcome: Outcome, changes: Changes) -> Iterator[Note]:
     change = outcome.plan.change
     if not change.cases_changed:
         return
-    lost = {case.query for case in outcome.overall.cases if case.status in (Status.LOST, Status.MISSED)}
+    lost = {case.prompt for case in outcome.overall.cases if case.status in (Status.LOST, Status.MISSED)}
     for item in change.cases:
-        query = item.case.query
-        groups = changes.groups_of(change.folder) if item.is_given_up and query not in lost else []
-        heirs = dict.fromkeys(heir for group in groups for heir in group.claimants(query))
+        query, prompt = item.case.query, item.case.prompt
+        groups = changes.groups_of(change.folder) if item.is_given_up and prompt not in lost else []
+        heirs = dict.fromkeys(heir for group in groups for heir in group.claimants(prompt))
         if heirs:
             yield Note(f"This change hands the case {quoted(query)} over to {', '.join(heirs)}.")
         elif item.edit in (Edit.REMOVED, Edit.RELABELLED):
             yield Note(f"This change {item.edit} the case {quoted(query)}.")
+    waived = required(change.old_evals.cases) - required(change.evals.cases)
+    for item in change.cases:
+        if Key(item.case.prompt) in waived and not item.edit:
+            yield Note(f"This change no longer requires the case {quoted(item.case.query)}.")
+
+
+def _of_left_out(outcome: Outcome) -> Iterator[Note]:
+    plan = outcome.plan
+    if outcome.by_model and (left_out := plan.change.left_out):
+        yield Note(f"{of_left_out(left_out, plan.runner)}.")
+
+
+def of_left_out(cases: Sequence[Case], runner: str) -> str:
+    named = ", ".join(quoted(case.query) for case in cases[:_MOST_NAMED])
+    more = f" and {len(cases) - _MOST_NAMED} more" if len(cases) > _MOST_NAMED else ""
+    return (
+        f"The {runner} runner has no files, so it left out {count(len(cases), 'case')} with a workspace: {named}{more}"
+    )
 
 
 def _of_plugin(change: Change) -> Iterator[Note]:

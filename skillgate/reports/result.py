@@ -49,11 +49,17 @@ class SkillResult(NamedTuple):
     measured: Part | None = None
     triggers: Part | None = None
     notes: Sequence[Note] = ()
+    # From a refusal.
+    ways_out: Sequence[Note] = ()
     coverage_drop: float | None = None
     # Whether its cases were drafted for this check.
     is_drafted: bool = False
     # Whether another line says the same already: of a limit that it waits for, or of its lint error.
     is_repeat: bool = False
+
+    @property
+    def every_note(self) -> list[Note]:
+        return [*self.notes, *self.ways_out]
 
 
 class Result(NamedTuple):
@@ -69,3 +75,9 @@ class Result(NamedTuple):
     strict: bool = False
     # Only for a dry run.
     estimate: Estimate | None = None
+    # Where there are several refusals: commands that cover them all.
+    ways_out: Sequence[Note] = ()
+
+    @property
+    def every_note(self) -> list[Note]:
+        return [*self.notes, *self.ways_out]

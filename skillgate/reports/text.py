@@ -15,13 +15,13 @@ def _lines(result: Result) -> Iterator[str]:
         yield f"{found.path}:{found.line}:{found.column}  {found.severity}  {found.rule}: {found.message}"
     # The worst come last, where the eye lands.
     for skill in sorted(filter(plain.is_notable, result.skills or ()), key=lambda skill: skill.verdict.weight):
-        yield headline(skill)
-        details = [f"  {line}".rstrip() for line in plain.details(skill)]
+        yield headline(skill, f"{skill.verdict}  {skill.reason}")
+        details = [f"  {line}".rstrip() for line in plain.details(skill, plain.notes_in(result, skill))]
         yield from details + [""] * ("" in details)
-    yield from plain.note_lines(result.notes)
+    yield from plain.note_lines(result.every_note)
     yield f"skillgate: {plain.summary(result)}"
 
 
-def headline(skill: SkillResult) -> str:
+def headline(skill: SkillResult, words: str) -> str:
     origin = plain.origin(skill)
-    return f"{skill.file}:{skill.line}  {skill.verdict}  {skill.reason}" + (f"  ({origin})" if origin else "")
+    return f"{skill.file}:{skill.line}  {words}" + (f"  ({origin})" if origin else "")

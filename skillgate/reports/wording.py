@@ -1,13 +1,14 @@
 """From what a check found to a result in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from skillgate.evals.prompts import query_of
 from skillgate.gate.gaps import gap
 from skillgate.gate.outcome import FAILING, Checked, Outcome, one_a_skill
 from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Ground, Judgement
 from skillgate.measure.cost import Estimate
-from skillgate.reports import mends
+from skillgate.reports import advice
 from skillgate.reports.notes import notes
 from skillgate.reports.obstacles import of_gap
 from skillgate.reports.reasons import hiding_field, of_losses, reason
@@ -23,8 +24,20 @@ def result(checked: Checked) -> Result:
         return _of_dry_run(checked)
     # A skill's runners stand together.
     places = {outcome.plan.change.after.path: place for place, outcome in enumerate(one_a_skill(checked.outcomes))}
-    skills = sorted((_skill(outcome, checked) for outcome in checked.outcomes), key=lambda skill: places[skill.path])
-    return Result(checked.exit_code, checked.findings, skills, checked.spent, list(notes(checked)))
+    skills = sorted((of_skill(outcome, checked) for outcome in checked.outcomes), key=lambda skill: places[skill.path])
+    worded = Result(checked.exit_code, checked.findings, skills, checked.spent, list(notes(checked)))
+    if sum(bool(skill.ways_out) for skill in skills) > 1:
+        return worded._replace(ways_out=_ways_out(checked.outcomes, checked))
+    return worded
+
+
+def _ways_out(outcomes: Sequence[Outcome], checked: Checked) -> list[Note]:
+    refused = [outcome for outcome in outcomes if outcome.overall.verdict is Verdict.REGRESSION]
+    if not refused:
+        return []
+    from skillgate.reports.refusals import ways_out
+
+    return list(ways_out(refused, checked.request))
 
 
 def _of_dry_run(checked: Checked) -> Result:
@@ -36,7 +49,7 @@ def _of_dry_run(checked: Checked) -> Result:
     return of_dry_run(checked.estimate or Estimate(), checked.changes.settings, checked.absences, *found)
 
 
-def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
+def of_skill(outcome: Outcome, checked: Checked) -> SkillResult:
     plan, request, overall = outcome.plan, checked.request, outcome.overall
     skill = plan.change.after
     triggers = _part(plan.matched, outcome, checked) if plan.matched else None
@@ -64,9 +77,10 @@ def _skill(outcome: Outcome, checked: Checked) -> SkillResult:
         notes=[
             *remarks(outcome, checked, drop),
             *_of_draft(outcome, checked),
-            *mends.of_other_bases(outcome, request),
-            *mends.of_verdict(outcome, checked),
+            *advice.of_other_bases(outcome, request),
+            *advice.of_verdict(outcome, checked),
         ],
+        ways_out=_ways_out([outcome], checked),
         coverage_drop=drop,
         is_drafted=outcome.is_on_drafted_cases,
         is_repeat=_is_repeat(outcome, checked),
@@ -104,10 +118,19 @@ def _part(judgement: Judgement, outcome: Outcome, checked: Checked) -> Part:
 
 def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
     plan, deciding = outcome.plan, outcome.deciding
-    if judgement.ground is Ground.UNREADABLE_CASES:
-        return f"{plan.change.evals.unreadable[0]} cannot be read, so the eval set is not known"
     if judgement.ground is Ground.NO_CASES and (found := checked.passed_over.get(plan.change.folder)):
         return f"no case was read from {found[0].path}, so it is not gated"
+    words = reason_of(judgement, outcome)
+    lacks_runs = deciding and judgement is deciding.judgement and judgement.ground is Ground.OBSTACLE
+    if not deciding or not lacks_runs or not checked.request.reuses or outcome.is_limited:
+        return words
+    return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, plan.change.catalog.settings)}; {words}"
+
+
+def reason_of(judgement: Judgement, outcome: Outcome) -> str:
+    plan, deciding = outcome.plan, outcome.deciding
+    if judgement.ground is Ground.UNREADABLE_CASES:
+        return f"{plan.change.evals.unreadable[0]} cannot be read, so the eval set is not known"
     if judgement.ground is Ground.DROPPED:
         return f"{plan.change.catalog.settings.loader.title} does not list this file: {plan.change.after.dropped}"
     if judgement.ground is Ground.UNLOADED:
@@ -117,9 +140,7 @@ def _reason(judgement: Judgement, outcome: Outcome, checked: Checked) -> str:
     words = reason(judgement, deciding.task)
     if len(plan.change.groups) > 1 and judgement.verdict in FAILING:
         return f"in {deciding.task.group}, {words}"
-    if judgement.ground is not Ground.OBSTACLE or not checked.request.reuses or outcome.is_limited:
-        return words
-    return f"{of_gap(gap(plan, deciding.task), plan.change.recording_path, plan.change.catalog.settings)}; {words}"
+    return words
 
 
 def _source(outcome: Outcome) -> str | None:
@@ -162,5 +183,5 @@ def _coverage_drop(outcome: Outcome) -> float | None:
     entry = outcome.plan.change.after.entry
     if not task or not task.before or not task.comparison or not entry:
         return None
-    positives = [case.query for case in task.comparison.cases if case.should_trigger and not case.is_probe]
+    positives = [query_of(case.prompt) for case in task.comparison.cases if case.should_trigger and not case.is_probe]
     return coverage.drop(task.before, entry, positives)

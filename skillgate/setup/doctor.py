@@ -20,6 +20,7 @@ from skillgate.measure.rates import Need, Rates
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import read_disk
 from skillgate.reports import costs
+from skillgate.reports.inventory import of_acceptance, with_failures
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
 from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, program_variable
@@ -64,7 +65,7 @@ def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> It
             yield check if is_named else check._replace(text=f"{own.settings.runner}: {check.text}")
     if any(own.settings.loader is LOADERS[CLAUDE] for own in by_runner):
         yield from _shadows(catalog)
-    yield from _recordings(with_flags)
+    yield from _recordings(with_flags, repository, progress)
 
 
 def _hook(repository: Repository, catalog: Catalog) -> Check:
@@ -152,9 +153,11 @@ def _shadows(catalog: Catalog) -> Iterator[Check]:
         yield Check("installed", "no installed skill shadows one of these")
 
 
-def _recordings(catalog: Catalog) -> Iterator[Check]:
+def _recordings(catalog: Catalog, repository: Repository | None, progress: Progress) -> Iterator[Check]:
     locations = Locations(catalog)
     items = inventory(catalog, locations)
+    if repository:
+        items = with_failures(items, repository, catalog.settings, progress)
     yield from dict.fromkeys(_of_items(items, names_runner=len(catalog.settings.runners) > 1))
     for folder, path in locations.left_behind.items():
         yield Check(
@@ -167,18 +170,26 @@ def _recordings(catalog: Catalog) -> Iterator[Check]:
     current = sum(item.recording is State.CURRENT for item in items)
     missing = sum(item.recording is State.NONE and bool(item.evals) and item.runner != MATCHER for item in items)
     mend = "skillgate record --all" if missing and has_unrecorded(catalog) else ""
-    yield Check("recordings", f"{current} current, {missing} missing", mend)
+    counts = f"{current} current, {missing} missing"
+    if failing := sum(item.recording in (State.FAILING, State.ZERO) for item in items):
+        counts, mend = f"{counts}, {failing} failing", mend or "skillgate check --all"
+    yield Check("recordings", counts, mend)
 
 
 def _of_items(items: Iterable[Item], *, names_runner: bool) -> Iterator[Check]:
     for item in items:
         command = f"skillgate record {argument(item.path)}"
-        whose = f"{item.path} ({item.runner})" if names_runner else item.path
+        whose = item.title(names_runner=names_runner)
+        yield from (Check("accepted", f"{whose} {of_acceptance(given)}") for given in item.accepted)
         if item.recording is State.CORRUPT:
             yield Check("recordings", f"{item.path}: {item.problem}", command, USAGE)
         elif item.problem:
             yield Check("eval sets", f"{item.path}: {item.problem}", "skillgate lint", UNMEASURED)
         elif item.recording in (State.STALE, State.INCOMPLETE):
             yield Check("recordings", f"that of {whose} is {item.recording}", command)
+        elif item.failure:
+            yield Check(
+                "recordings", f"that of {whose} fails: {item.failure}", f"skillgate check {argument(item.path)}"
+            )
         elif item.recording is State.ZERO:
             yield Check("recordings", f"that of {whose} is zero", f"Mend the skill or its cases, then: {command}")

@@ -57,6 +57,12 @@ def hints_at_evals(path: str) -> bool:
     return "eval" in lower or "trigger" in lower or "queries" in lower
 
 
+def may_be_of_a_workspace(path: str) -> bool:
+    """One can have any name. Elsewhere, a change to it is seen along with the next change to its skill."""
+    folders = path.split("/")[:-1]
+    return "evals" in folders[:-1] or "workspace" in folders or "workspaces" in folders
+
+
 def is_of_a_case_folder(path: str) -> bool:
     return basename(path) in CASE_FILES or (path.endswith(".md") and basename(parent(path)) == "graders")
 

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import threading
 
@@ -125,3 +126,56 @@ def test_a_kill_leaves_the_skill_whole(folder, api):
         reached = trying.wait(120)
         process.kill()
     assert (reached, folder.files()) == (True, before)
+
+
+SIGN_HELD_OUT = {FILL: True, f"then {FILL}": True, SIGN: True}
+
+
+def in_a_repository(quick, *args):
+    done = quick.run("tune", "pdf", "--write", *args)
+    return done.code, done.json["exit_reason"].split(":")[0].split(" (")[0]
+
+
+def test_a_text_that_check_would_refuse_is_no_success(quick, api):
+    proposes(api, "Fill forms faster.")
+    before = quick.describe(DAMAGED).files()
+    assert in_a_repository(quick, "--max-iterations", "2") == (1, "refused")
+    assert quick.files() == before
+
+
+def test_a_lost_case_that_is_held_out_is_still_mended(quick, api):
+    quick.cases(SIGN_HELD_OUT).commit()
+    prompts = proposes(api, f"{GOOD} Now faster.")
+    done = quick.describe(DAMAGED).run("tune", "skills/pdf", "--write", "--holdout", "0.9")
+    assert SIGN in [row["query"] for row in done.json["history"][0]["test_results"]]
+    assert (done.code, SIGN in prompts[0], "regression" in done.json["history"][0]["rejected"]) == (0, True, True)
+    assert (quick.check().verdict, quick.check().runs) == ((0, "pass"), 0)
+
+
+def test_a_held_out_failure_is_not_all_passed(quick):
+    quick.skill(DAMAGED, cases=SIGN_HELD_OUT).commit()
+    assert in_a_repository(quick, "--holdout", "0.9") == (0, "train_passed")
+
+
+def test_it_compares_with_the_base(quick, api):
+    quick.describe(DAMAGED).commit()
+    assert in_a_repository(quick, "--max-iterations", "1")[0] == 0
+    assert in_a_repository(quick, "--max-iterations", "1", "--base", "HEAD~") == (1, "refused")
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_min_recall_binds_the_original_and_each_proposal(folder, api, has_git):
+    folder.configure("min-recall = 0.9").cases(CASES | {"stamp the deed": True}, "pdf")
+    if has_git:
+        Repo.create(folder.path).commit()
+    proposes(api, GOOD, f"{GOOD} Stamp a deed.")
+    done = tune(folder, *API, "--holdout", "0", "--max-iterations", "2")
+    assert (done.code, ["min-recall" in attempt["rejected"] for attempt in done.json["history"]]) == (1, [True, True])
+    assert tune(folder, *API, "--holdout", "0").json["best_description"] == f"{GOOD} Stamp a deed."
+
+
+def test_with_another_eval_set_the_skills_own_still_gates_it(quick, api):
+    quick.write("other.json", json.dumps({"should_trigger": [FILL, "stamp the deed"]}))
+    proposes(api, f"{DAMAGED} Stamp a deed.")
+    done = quick.run("tune", "pdf", "--eval-set", "other.json", "--holdout", "0", "--max-iterations", "2", "--write")
+    assert (done.json["best_description"], "regression" in done.json["history"][1]["rejected"]) == (GOOD, True)

@@ -114,6 +114,9 @@ SPENDERS = {
     "eval": ("eval", "--skill-path", "skills/pdf"),
     "tune": ("tune", "--skill-path", "skills/pdf", "--max-iterations", "1"),
     "draft": ("draft", "--all", "--format", "json"),
+    "mend": ("mend", "--format", "json"),
+    "try": ("try", FILL, "--base", "HEAD", "--format", "json"),
+    "map": ("map", "--format", "json"),
 }
 
 
@@ -128,7 +131,9 @@ def test_a_dry_run_asks_no_model_and_foretells_the_call(priced, api, name):
     assert (dry.code, dry.runs, api.requests, priced.files()) == (0, 0, [], before)
 
     real, estimate = priced.run(*SPENDERS[name]), dry.json["estimate"]
-    assert estimate["least_runs"] <= real.runs <= estimate["least_runs"] + 1
+    # A measurement may end with a second control, and `tune` makes two: its own and the gate's.
+    closing_controls = 2 if name == "tune" else 1
+    assert estimate["least_runs"] <= real.runs <= estimate["least_runs"] + closing_controls
     assert real.runs <= estimate["expected_runs"]
     assert estimate["usd"] > 0
     assert counted(real) == api.tokens

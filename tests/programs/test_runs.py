@@ -10,6 +10,7 @@ from fixtures.scripted_api import Reply, load
 from skillgate import agents
 from skillgate.agents.causes import Cause
 from skillgate.agents.run import MOST_TURNS
+from skillgate.evals import workspaces
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -126,6 +127,22 @@ def test_an_outage_shows_after_a_few_requests(runner, api):
     api.model = lambda request: Reply(status=500)
     assert runner.run(PDF, FILL, ["pdf"]).cause in (Cause.SERVER_ERROR, Cause.OVERLOADED)
     assert len(api.requests) <= 4
+
+
+def test_the_model_can_read_its_workspace_and_its_last_words_are_kept(runner, agent, api):
+    reads = {
+        "codex": wire.shell("cat docs/note.txt"),
+        "gemini": ("read_file", {"file_path": "docs/note.txt"}),
+        "copilot": ("grep", {"pattern": "WORK", "output_mode": "content"}),
+        "opencode": ("read", {"filePath": "docs/note.txt"}),
+    }
+    api.model = steps(Reply(calls=[reads[agent]]), load("pdf"))
+    run = runner.run(PDF, FILL, (), workspaces.of_files({"docs/note.txt": b"WORKSPACE-TEXT\n"}))
+    assert (run.chosen, run.reply) == (("pdf",), "Done.")
+    assert "WORKSPACE-TEXT" in json.dumps(api.requests[1].body)
+    api.requests.clear()
+    runner.run(PDF, FILL, ["pdf"])
+    assert "WORKSPACE-TEXT" not in json.dumps([request.body for request in api.requests])
 
 
 def test_a_plain_completion(runner, api):

@@ -42,11 +42,20 @@ def assert_holds(now, then, place=""):
         assert now == then, place
 
 
+def correct(listed, checked):
+    """Those releases called a recording `current` though `check --all` refused it."""
+    for skill in listed["skills"]:
+        if skill["recording"] == "current" and checked.verdicts[skill["path"]] in ("regression", "zero-baseline"):
+            skill["recording"] = "failing"
+
+
 @pytest.mark.parametrize("file", HISTORIES, ids=name_of)
 def test_it_replays_to_the_same_verdicts_and_figures(repo, file):
     for call in rebuild(repo, file)["calls"]:
         done = repo.run(*call["arguments"], "--format", "json")
         assert done.code == call["exit_code"], call["arguments"]
+        if call["arguments"][0] == "list":
+            correct(call["report"], repo.check("--all", *call["arguments"][1:]))
         assert_holds(done.json, call["report"], " ".join(call["arguments"]))
 
 

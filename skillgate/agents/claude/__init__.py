@@ -10,6 +10,7 @@ from skillgate.agents.process import Process
 from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.tokens import Report
+from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
@@ -69,9 +70,11 @@ class Claude(Program):
             self._confirmed.add(listing)
         return stream.agent
 
-    def run(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
+    def run(
+        self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
+    ) -> Run | Failure:
         stream = Stream(watched, listing, is_patient=self.has_answered, is_listed=listing in self._confirmed)
-        ended = self.ask(listing, self.as_text(query, listing), stream)
+        ended = self.ask(listing, self.as_text(query, listing), stream, workspace=workspace)
         has_changed = any(stream.agent != agent for agent in [*self.agents.values()])
         return failure(Cause.CONTEXT_CHANGED) if has_changed and isinstance(ended, Run) else ended
 

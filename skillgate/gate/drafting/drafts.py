@@ -86,8 +86,8 @@ class Drafts:
         need, slots = foresee(tasks, self._source)
         if stop := self._source.evidence.stop:
             raise Blocked(stop)
-        optional = {case.query for brief in briefs for case in _stand_ins(brief)[2 * sets.FEWEST :]}
-        spare = sum(len(slot.listings) for slot in slots if slot.query in optional)
+        optional = {case.prompt for brief in briefs for case in _stand_ins(brief)[2 * sets.FEWEST :]}
+        spare = sum(len(slot.listings) for slot in slots if slot.prompt in optional)
         self._source.afford(need._replace(prompts=tuple(len(brief.prompt) for brief in briefs), spare=spare))
 
     def _settle(self, key: str, draft: asking.Draft) -> None:
@@ -114,7 +114,7 @@ class Drafts:
             elif obstacle and obstacle.came_before_any_run and not obstacle.is_limit:
                 self._give_up(folder, Undrafted(obstacle=obstacle))
             elif obstacle and _is_declined(obstacle):
-                self._drop(folder, [case for case in cases if case.query != obstacle.query], obstacle)
+                self._drop(folder, [case for case in cases if case.prompt != obstacle.prompt], obstacle)
         return self._cases != before
 
     def _drop(self, folder: str, rest: Sequence[Case], obstacle: Obstacle) -> None:

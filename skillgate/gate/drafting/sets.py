@@ -45,7 +45,7 @@ def parse(text: str) -> tuple[Case, ...]:
     file = shapes.read("draft.json", listed[0].encode(errors="replace"), required=True)
     if file.faults:
         raise Unusable(file.faults[0].message)
-    return evalsets.combine([(file, [row.case._replace(files=()) for row in file.rows])]).cases
+    return evalsets.combine([(file, [Case(row.case.query, row.case.should_trigger) for row in file.rows])]).cases
 
 
 def of_reply(reply: str, entry: Entry) -> tuple[Case, ...]:

@@ -4,31 +4,28 @@ import posixpath
 import shlex
 from collections.abc import Iterator
 
-from skillgate.changes.cases import labels
 from skillgate.gate.outcome import Checked, Judged, Outcome
 from skillgate.gate.request import Mode, Request
 from skillgate.judge.result import Key, Verdict
 from skillgate.recordings.paths import path_of
-from skillgate.reports.commands import git_add, of_agent, record, record_change
+from skillgate.reports.commands import ACCEPT, git_add, of_agent, record, record_change
 from skillgate.reports.plain import argument
 from skillgate.reports.reasons import reason
 from skillgate.reports.result import Note
 from skillgate.runners import MATCHER
 from skillgate.skills.names import RECORDINGS
 
-_ACCEPT = '--accept "REASON"'
-
 
 def of_other_bases(outcome: Outcome, request: Request) -> Iterator[Note]:
     """What a later check of another range will say, where that is worse than today's verdict."""
     plan = outcome.plan
     for found in outcome.judged(plan.owed):
-        accept = Note("If it is meant, accept it once this is committed:", record(plan, request, _ACCEPT))
+        accept = Note("If it is meant, accept it once this is committed:", record(plan, request, ACCEPT))
         yield from _of_other_base(outcome, found, found.task.base, accept)
     for other in outcome.others:
         if worst := outcome.worst(other.tasks):
             name = other.base or "HEAD"
-            command = record(plan, request, f"--base {shlex.quote(name)}", _ACCEPT)
+            command = record(plan, request, f"--base {shlex.quote(name)}", ACCEPT)
             yield from _of_other_base(outcome, worst, name, Note("If it is meant, accept it now:", command))
 
 
@@ -49,12 +46,11 @@ def _of_other_base(outcome: Outcome, found: Judged, name: str, accept: Note) -> 
 
 def of_verdict(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     plan, overall, request = outcome.plan, outcome.overall, checked.request
-    if overall is plan.unloaded and overall.is_acceptable:
-        yield Note("Have it load again. If the change is meant:", record_change(plan, request, _ACCEPT))
-    elif overall.is_acceptable:
-        what = "wording" if overall is outcome.by_model else "fields"
-        command = record_change(plan, request, _ACCEPT)
-        yield Note(f"Mend the {what} for these queries. If the change is meant:", command)
+    if overall.is_acceptable:
+        # Its ways out come last.
+        return
+    if overall.unmet:
+        yield Note('A required case cannot be accepted as lost. Mend the skill, or take "required" off the case.')
     elif overall.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
         yield Note("A zero never passes and cannot be accepted. Mend the skill, or its positive cases.")
     elif overall.verdict is Verdict.DRIFT:
@@ -98,6 +94,6 @@ def _for_replay(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     elif change.misplaced and len(checked.misplaced) == 1:
         yield Note("Its recording still has the old name. Move it:", record_change(plan, request))
     elif (plan.is_held or change.cases_changed) and (current := plan.history().current(change.after.listed)):
-        lacking = [query for query in labels(change.evals.cases) if Key(query) not in current.cases]
+        lacking = [prompt for prompt in change.labels if Key(prompt) not in current.cases]
         if lacking:
             yield Note(f"The recording lacks {len(lacking)} of the cases. Add them:", record_change(plan, request))
