@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
 .PHONY: demo test test-agents lint fixtures benchmark noise
 
-demo: $(VENV)/core.ready
+demo: $(VENV)/demo.ready
 	@$(BIN)/python -m fixtures.demo
 
 test: $(VENV)/test.ready
@@ -30,10 +30,15 @@ benchmark: $(VENV)/test.ready
 
 noise: $(VENV)/core.ready
 	$(BIN)/python -m tests.benchmarks.noise
+	$(BIN)/python -m tests.benchmarks.mending
 
 $(VENV)/core.ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	$(PIP) install --editable .
+	@touch $@
+
+$(VENV)/demo.ready: $(VENV)/core.ready
+	$(PIP) install --editable '.[demo]'
 	@touch $@
 
 # The tests install skillgate, as pre-commit and the Action do, from these wheels and with no network.

@@ -146,15 +146,15 @@ class Model(dict):
 
     def __init__(self, generator, listings):
         self.generator = generator
-        self.cases = {name: {case.query: (case, p) for case, p in listings[name].cases()} for name in listings}
+        self.cases = {name: {case.prompt: (case, p) for case, p in listings[name].cases()} for name in listings}
 
     def get(self, slot):
         if slot not in self:
-            self[slot] = tuple([self.run(listing, slot.query) for listing in slot.listings])
+            self[slot] = tuple([self.run(listing, slot.prompt) for listing in slot.listings])
         return self[slot]
 
-    def run(self, listing, query):
-        case, chance = self.cases[listing][query]
+    def run(self, listing, prompt):
+        case, chance = self.cases[listing][prompt]
         is_good = self.generator.random() < chance
         if is_good == case.should_trigger:
             return Run((case.name,))

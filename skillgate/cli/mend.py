@@ -1,0 +1,43 @@
+from typing import Any
+
+import click
+
+from skillgate.cli import options
+from skillgate.cli.output import report, show
+from skillgate.cli.progress import Display
+from skillgate.gate.request import Request
+from skillgate.improve import preview
+from skillgate.improve.mend import Mender
+from skillgate.repo.git import Repository
+from skillgate.reports import mending
+from skillgate.reports.limits import of_dry_run
+from skillgate.reports.result import Note
+
+
+@click.command("mend", epilog=options.examples("mend pdf-forms", "mend skills/pdf-forms --base main --write"))
+@options.paths
+@options.base
+@click.option("--write", is_flag=True, help="Put the result into SKILL.md.")
+@options.runners
+@options.measuring
+@options.text_or_json
+def command(*, paths: tuple[str, ...], base: str | None, write: bool, dry_run: bool, form: str, **flags: Any) -> int:
+    """Find the least change to a refused edit that passes.
+
+    It puts back removed phrases, or takes out added ones, and has the gate confirm the result on fresh runs.
+    A PATH is a skill's folder or its name. With none, it takes every refused edit.
+    """
+    request = Request(paths, base=base, flags=options.for_spending(flags), dry_run=dry_run)
+    with Repository() as repository, Display() as progress:
+        gate = preview.Preview(repository, request, progress)
+        mender, settings = Mender(gate), gate.snapshots.settings
+        if dry_run:
+            notes = [Note("That leaves out the search, until the edit has a verdict.")] if mender.first.estimate else []
+            return report(of_dry_run(mender.estimate(), settings, mender.first.absences, *notes), form)
+        found = mender.run()
+    for mended in found:
+        if write and mended.wording:
+            preview.write(repository.root, mended.skill, mended.wording)
+    result = mending.Mending(found, request, settings, gate.budget.spent, mender.search_runs, is_written=write)
+    show(mending.render(result, form))
+    return result.exit_code

@@ -1,0 +1,118 @@
+"""Delta debugging with a noisy judge: which phrases have to be undone for the lost cases to come back."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from skillgate.judge.result import CaseResult, Tally
+
+# A text is decided on once its runs are this much likelier at one of a case's two rates than at the other.
+_ODDS = 300
+MOST_RUNS = 12
+# Rates that lie closer could not be told apart in so few runs.
+_LEAST_GAP, _MOST_WHEN_LOST = 0.3, 0.6
+_TRIES = 2
+
+# Given the phrases that are undone, and some cases: those of them that are back, by runs that nothing else has read.
+Ask = Callable[[Collection[int], Sequence[CaseResult]], Sequence[CaseResult]]
+
+
+class Rates(NamedTuple):
+    """A case's chances of a good run: with the old text, and with the refused one."""
+
+    old: float
+    refused: float
+
+    def _evidence(self, good: int, bad: int) -> float:
+        """The logarithm of the odds that the case is back."""
+        return good * math.log(self.old / self.refused) + bad * math.log((1 - self.old) / (1 - self.refused))
+
+    def schedule(self, hits: Sequence[bool], should_trigger: bool) -> int:
+        """Wald's sequential test. It asks at once for the fewest runs that could decide."""
+        good = sum(hit == should_trigger for hit in hits)
+        bad = len(hits) - good
+        for more in range(MOST_RUNS - len(hits)):
+            if max(self._evidence(good + more, bad), -self._evidence(good, bad + more)) >= math.log(_ODDS):
+                return len(hits) + more
+        return MOST_RUNS
+
+    def is_back(self, good: Tally) -> bool:
+        return self._evidence(good.hits, good.runs - good.hits) > 0
+
+
+def rates_of(case: CaseResult) -> Rates:
+    """From the runs that refused the edit. By Laplace's rule, neither is taken for certain."""
+    assert case.baseline and case.candidate
+    old, refused = (_smoothed(tally.good(case.should_trigger)) for tally in (case.baseline, case.candidate))
+    refused = min(refused, _MOST_WHEN_LOST)
+    return Rates(max(old, refused + _LEAST_GAP), refused)
+
+
+def _smoothed(good: Tally) -> float:
+    return (good.hits + 1) / (good.runs + 2)
+
+
+def needed(
+    cases: Sequence[CaseResult], phrases_for: Callable[[CaseResult], Sequence[int]], ask: Ask
+) -> dict[int, list[CaseResult]]:
+    """Each phrase that has to be undone, with the cases that need it. `phrases_for` gives the likeliest first."""
+    undone: list[int] = []
+    back = []
+    for case in cases:
+        if undone and ask(undone, [case]):
+            back.append(case)
+        elif more := _for_one(case, undone, [phrase for phrase in phrases_for(case) if phrase not in undone], ask):
+            undone += more
+            back.append(case)
+    return _without_the_needless(undone, back, ask)
+
+
+def _for_one(case: CaseResult, undone: list[int], phrases: list[int], ask: Ask) -> list[int]:
+    """Empty if no phrases bring it back."""
+
+    def suffice(more: list[int]) -> bool:
+        return bool(ask([*undone, *more], [case]))
+
+    if len(phrases) == 1 and not undone:
+        # Undoing it gives the old text, which the gate has measured.
+        return phrases
+    for _ in range(_TRIES):
+        if found := _bisect(phrases, suffice):
+            return found
+    return []
+
+
+def _bisect(phrases: list[int], suffice: Callable[[list[int]], bool]) -> list[int]:
+    """The last phrase of the shortest row that suffices is needed. Any others lie before it. Empty if noise misled."""
+    found: list[int] = []
+    while phrases:
+        too_few, enough = 0, len(phrases)
+        while enough - too_few > 1:
+            middle = (too_few + enough) // 2
+            if suffice(found + phrases[:middle]):
+                enough = middle
+            else:
+                too_few = middle
+        found.append(phrases[enough - 1])
+        phrases = phrases[: enough - 1]
+        if suffice(found):
+            return found
+        if phrases and not suffice(found + phrases):
+            break
+    return []
+
+
+def _without_the_needless(undone: list[int], cases: list[CaseResult], ask: Ask) -> dict[int, list[CaseResult]]:
+    """A phrase that was undone for one case may be made needless by another's. Leaving it out shows what it is for."""
+    kept: dict[int, list[CaseResult]] = {}
+    for place, phrase in enumerate(undone):
+        others = [*kept, *undone[place + 1 :]]
+        back = ask(others, cases) if others else []
+        if lost := [case for case in cases if case not in back]:
+            kept[phrase] = lost
+    return kept
+
+
+def questions(phrases: int, cases: int) -> int:
+    """How often a case is asked about, if one phrase brings them all back."""
+    return math.ceil(math.log2(phrases)) + cases if phrases > 1 else cases - 1

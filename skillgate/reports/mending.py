@@ -1,0 +1,181 @@
+"""What `mend` found, in words and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from skillgate.errors import FAILED, PASSED, UNMEASURED
+from skillgate.gate.request import Request
+from skillgate.judge.result import CaseResult
+from skillgate.measure.cost import Amount
+from skillgate.measure.obstacle import Obstacle
+from skillgate.reports import commands, costs, diffs, json_report, plain, text
+from skillgate.reports.limits import with_the_mend
+from skillgate.reports.result import Note, SkillResult
+from skillgate.settings import Settings
+from skillgate.skills.skill import Skill
+
+
+class Ending(StrEnum):
+    MENDED = "mended"
+    NOT_REFUSED = "not-refused"
+    ONLY_OLD_TEXT = "only-old-text"
+    NOT_FOUND = "not-found"
+    NOT_WORDING = "not-wording"
+    UNMEASURED = "unmeasured"
+
+
+_EXPLANATIONS = {
+    Ending.NOT_REFUSED: "The gate does not refuse it, so there is nothing to mend.",
+    Ending.ONLY_OLD_TEXT: "Only the old text passes: every phrase of the edit has to be undone.",
+    Ending.NOT_FOUND: "The search found no text between the two that the gate passes.",
+    Ending.NOT_WORDING: "Undoing a part of an edit cannot mend that, so nothing was searched for.",
+}
+_FAILING = {Ending.ONLY_OLD_TEXT, Ending.NOT_FOUND, Ending.NOT_WORDING}
+
+
+class Step(NamedTuple):
+    field: str
+    words: str
+    # Otherwise they are taken out.
+    is_put_back: bool
+    # Those that fail without it. With none, it only makes room.
+    cases: Sequence[CaseResult]
+
+    @property
+    def action(self) -> str:
+        return "put back" if self.is_put_back else "take out"
+
+
+class Mended(NamedTuple):
+    # As the work tree has it.
+    skill: Skill
+    ending: Ending
+    # Of the mended text if there is one, else of the skill's own.
+    verdict: SkillResult
+    # The new texts, by field.
+    wording: Mapping[str, str]
+    steps: Sequence[Step]
+    obstacle: Obstacle | None
+
+    @property
+    def texts(self) -> tuple[str, str] | None:
+        """Its entry's, as refused and as mended."""
+        entry = self.skill.entry
+        return (entry.text, entry._replace(**self.wording).text) if entry and self.wording else None
+
+
+class Mending(NamedTuple):
+    skills: Sequence[Mended]
+    request: Request
+    settings: Settings
+    spent: Amount
+    search_runs: int
+    is_written: bool
+
+    @property
+    def exit_code(self) -> int:
+        endings = {mended.ending for mended in self.skills}
+        if endings & _FAILING:
+            return FAILED
+        return UNMEASURED if Ending.UNMEASURED in endings else PASSED
+
+
+def render(mending: Mending, form: str) -> str:
+    if form == "json":
+        return json_report.dump(_data(mending))
+    return "".join(f"{plain.inert(line)}\n" for line in _lines(mending))
+
+
+def _lines(mending: Mending) -> Iterator[str]:
+    for mended in mending.skills:
+        found = mended.verdict
+        yield text.headline(found, f"{mended.ending}  {found.verdict}: {found.reason}")
+        yield from (f"  {line}".rstrip() for line in _details(mended, mending))
+    yield from plain.note_lines(list(_notes(mending)))
+    endings = Counter(mended.ending for mended in mending.skills)
+    parts = [f"{number} {ending}" for ending, number in endings.items()] or ["no skill changed"]
+    if mending.spent.runs:
+        parts.append(costs.of_spent(mending.spent))
+    yield f"skillgate: {', '.join(parts)}"
+
+
+def _details(mended: Mended, mending: Mending) -> Iterator[str]:
+    if mended.texts:
+        yield from ("", diffs.marked(*mended.texts))
+    if mended.steps:
+        yield ""
+        yield from (line for step in mended.steps for line in _of_step(step))
+        yield ""
+    if explanation := _explanation(mended, mending.settings):
+        yield explanation
+    if mended.ending in _FAILING:
+        yield from plain.note_lines([note for note in mended.verdict.every_note if not _leads_here(note)])
+
+
+def _leads_here(note: Note) -> bool:
+    return note.command.startswith("skillgate mend ")
+
+
+def _of_step(step: Step) -> Iterator[str]:
+    yield f'{step.action} "{step.words}"'
+    for case in step.cases:
+        yield f'  {_effect(case)} "{case.query}"' + (f" with {case.workspace}" if case.workspace else "")
+    if not step.cases:
+        yield "  makes room, as the description is at its limit"
+
+
+def _effect(case: CaseResult) -> str:
+    if case.owner:
+        return f"gives {case.owner} back"
+    return "brings back" if case.should_trigger else "stops it firing on"
+
+
+def _explanation(mended: Mended, settings: Settings) -> str:
+    if mended.ending is not Ending.UNMEASURED:
+        return _EXPLANATIONS.get(mended.ending, "")
+    return f"No mend is confirmed: {with_the_mend(mended.obstacle, settings)}." if mended.obstacle else ""
+
+
+def _notes(mending: Mending) -> Iterator[Note]:
+    request, paths = mending.request, [mended.skill.path for mended in mending.skills if mended.wording]
+    if not paths:
+        return
+    options = commands.of_values({"base": request.base, **{key: request.flags.get(key) for key in ("runner", "model")}})
+    if mending.is_written:
+        files = ", ".join(mended.skill.file for mended in mending.skills if mended.wording)
+        command = " ".join(["skillgate record", *map(plain.argument, paths), *options])
+        yield Note(f"Wrote {files}. Read it over: a further edit is measured again. To record it as it is:", command)
+    else:
+        command = " ".join(["skillgate mend", *map(plain.argument, request.paths), *options, "--write"])
+        yield Note("To write it, which takes no further run:", command)
+
+
+def _data(mending: Mending) -> dict[str, Any]:
+    return {
+        "version": json_report.VERSION,
+        "exit_code": mending.exit_code,
+        **costs.data(mending.spent),
+        "search_runs": mending.search_runs,
+        "skills": [_skill_data(mended, mending) for mended in mending.skills],
+    }
+
+
+def _skill_data(mended: Mended, mending: Mending) -> dict[str, Any]:
+    return {
+        "name": mended.skill.name,
+        "path": mended.skill.path,
+        "result": mended.ending,
+        "explanation": _explanation(mended, mending.settings),
+        "verdict": mended.verdict.verdict,
+        "reason": mended.verdict.reason,
+        "mended": dict(mended.wording) or None,
+        "written": mending.is_written and bool(mended.wording),
+        "phrases": [_step_data(step) for step in mended.steps],
+    }
+
+
+def _step_data(step: Step) -> dict[str, Any]:
+    queries = [case.query for case in step.cases]
+    return {"field": step.field, "action": step.action.replace(" ", "-"), "text": step.words, "queries": queries}

@@ -1,0 +1,118 @@
+"""How often `mend` finds the phrase that matters, and how a required case fares, with the noisy model of `make noise`.
+
+The runs are made up. The refusal, the search and each of its decisions come from skillgate's own code.
+"""
+
+import random
+import statistics
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+from skillgate.gate import losses
+from skillgate.improve import narrowing
+from skillgate.judge.result import Key, Verdict
+from skillgate.judge.standard import Standard
+from skillgate.judge.task import Purpose
+from tests.benchmarks import noise
+
+PHRASES, MOST_RUNS, LEAST_FOUND = 10, 60, 0.9
+
+
+class Row(NamedTuple):
+    title: str
+    # What the phrase's loss does to the skill.
+    edit: object
+
+
+def several_fall(count):
+    def change(chances):
+        for _ in range(count):
+            chances = noise.one_falls(0.03)(chances)
+        return chances
+
+    return change
+
+
+ROWS = (
+    Row("One reliable query falls to 0.03", noise.one_falls(0.03)),
+    Row("... to 0.2", noise.one_falls(0.2)),
+    Row("... to 0.4", noise.one_falls(0.4)),
+    Row("Three fall to 0.03", several_fall(3)),
+    Row("One quiet negative starts firing", noise.one_falls(0.03, "negatives")),
+)
+
+
+def refusal(generator, row):
+    """The chances on both sides of an edit that the gate refused, and the cases that it lost."""
+    while True:
+        old = noise.real(generator)
+        new = row.edit(old)
+        task = noise.task_of(old, "old", "new")
+        judgements, _ = noise.measure(generator, [task], {"old": old, "new": new})
+        if judgements[task].verdict is Verdict.REGRESSION:
+            return old, new, losses.of_judgement(judgements[task])
+
+
+def trial(generator, row):
+    """Whether it found that phrase and no other, and the runs that it spent."""
+    old, new, lost = refusal(generator, row)
+    culprit = generator.randrange(PHRASES)
+    # The first control. The words of a phrase give the search no hint here.
+    spent = 1
+
+    def ask(undone, cases):
+        nonlocal spent
+        back, is_any_quiet = [], False
+        for case in cases:
+            rates = narrowing.rates_of(case)
+            task = noise.task_of(old, "text", "text", purpose=Purpose.SURVEY, only={case.key})
+            task = replace(task, schedule=rates.schedule)
+            judgements, runs = noise.measure(generator, [task], {"text": old if culprit in undone else new})
+            tally = judgements[task].cases[0].candidate
+            spent += runs
+            is_any_quiet |= tally.hits < tally.runs
+            if rates.is_back(tally.good(case.should_trigger)):
+                back.append(case)
+        # Runs that chose nothing may need a control after them. It is always counted.
+        spent += is_any_quiet
+        return back
+
+    needed = narrowing.needed(lost, lambda case: range(PHRASES), ask)
+    return list(needed) == [culprit], spent
+
+
+def simulate(number, trials):
+    """The share of trials in which it was found within the target's runs, and the runs of each."""
+    generator = random.Random(noise.SEED)
+    results = [trial(generator, ROWS[number]) for _ in range(trials)]
+    return sum(is_found and runs <= MOST_RUNS for is_found, runs in results) / trials, [runs for _, runs in results]
+
+
+def refused_as_required(chance, trials):
+    """The share of new skills that are refused for one required case with this chance of a good run."""
+    generator = random.Random(noise.SEED)
+    chances = noise.Chances([chance, 1.0], [])
+    task = noise.task_of(chances, "old", "new", purpose=Purpose.NEW)
+    task = replace(task, standard=Standard(required=frozenset([Key("positive 0")])))
+    judged = (noise.measure(generator, [task], {"old": chances, "new": chances})[0][task] for _ in range(trials))
+    return sum(judgement.verdict is Verdict.REGRESSION for judgement in judged) / trials
+
+
+def main():
+    trials = int(sys.argv[1]) if sys.argv[1:] else noise.TRIALS
+    print(f"| Without the phrase | Found within {MOST_RUNS} runs | Mean runs | Over {MOST_RUNS} |")
+    with ProcessPoolExecutor() as pool:
+        results = list(pool.map(simulate, range(len(ROWS)), [trials] * len(ROWS)))
+    for row, (found, runs) in zip(ROWS, results, strict=True):
+        over = sum(spent > MOST_RUNS for spent in runs) / trials
+        print(f"| {row.title} | {found:.1%} | {statistics.mean(runs):.0f} | {over:.1%} |")
+    for chance in (0.995, 0.9, 0.8, 0.5, 0.2, 0.03):
+        print(f"A required case with a chance of {chance} is refused in {refused_as_required(chance, trials):.2%}")
+    if any(found < LEAST_FOUND for found, _ in results):
+        sys.exit("A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,227 @@
+import json
+
+import pytest
+
+from fixtures.scripted_api import Reply
+from tests import topics
+from tests.benchmarks import mending
+from tests.repo import FILL, GOOD, SIGN
+from tests.topics import cases, query
+
+OLD = "Handles forms, leases, stamps, and old scans. Works slowly."
+# It drops leases, which has a case, and makes three harmless changes.
+EDITED = "Handles forms, and old scans, and photos. Works fast."
+MENDED = "Handles forms, leases, and old scans, and photos. Works fast."
+FILE = "skills/pdf/SKILL.md"
+
+
+@pytest.fixture
+def refused(group):
+    group.skill(OLD, cases=cases("forms", "leases", negatives=["bread"])).commit()
+    return group.describe(EDITED)
+
+
+def mend(repo, *args):
+    return repo.run("mend", "--format", "json", *args)
+
+
+def phrases(skill):
+    return [(found["action"], found["text"], found["queries"]) for found in skill["phrases"]]
+
+
+def test_through_the_real_cli(live):
+    live.describe("Fill forms quickly. Works offline.")
+    assert live.check().verdict == (1, "regression")
+    done = live.run("mend", "pdf", "--write")
+    assert done.code == 0
+    assert "Fill forms quickly.{+ Sign lease papers.+} Works offline." in done.out
+    assert f'put back "Sign lease papers"\n    brings back "{SIGN}"' in done.out
+    assert FILL not in done.out
+    assert f"description: {GOOD} Works offline.\n" in live.read(FILE)
+    assert (live.check().verdict, live.check().runs) == ((0, "pass"), 0)
+
+
+def test_it_puts_back_one_phrase_and_keeps_the_rest_of_the_edit(refused):
+    before = refused.files()
+    done = mend(refused, "skills/pdf")
+    assert (done.code, done.skill["result"], done.skill["verdict"]) == (0, "mended", "pass")
+    assert (done.skill["mended"], done.skill["written"]) == ({"description": MENDED}, False)
+    assert phrases(done.skill) == [("put-back", "leases", [query("leases")])]
+    assert refused.files() == before
+
+
+def test_the_printed_commands_lead_from_the_refusal_to_a_replay_with_no_further_run(refused, api):
+    [printed, _] = [note["command"] for note in refused.check().skill["notes"]]
+    to_write = refused.follow(printed).out.splitlines()[-2]
+    paid = len(api.requests)
+    to_record = refused.follow(to_write).out.splitlines()[-2]
+    assert refused.follow(to_record).code == 0
+    assert len(api.requests) == paid
+    assert refused.offline.check().verdict == (0, "pass")
+
+
+def test_the_search_runs_only_the_lost_query_and_the_confirmation_is_fresh(refused, api):
+    refused.check()
+    api.requests.clear()
+    done = mend(refused)
+    search, confirmation = api.requests[: done.json["search_runs"]], api.requests[done.json["search_runs"] :]
+    assert {request.query for request in search if not request.is_control} == {query("leases")}
+    for requests in (search, confirmation):
+        assert (query("leases"), MENDED) in {(request.query, request.listing.get("pdf")) for request in requests}
+    assert {query("forms"), query("bread")} < {request.query for request in confirmation}
+
+
+def test_a_text_that_was_only_lucky_in_the_search_is_not_written(refused, api):
+    model = api.model
+
+    def lucky(request):
+        """Once the confirmation has begun, only the old text gets the query."""
+        is_confirming = any(found.query == query("forms") and found.listing["pdf"] == MENDED for found in api.requests)
+        is_deaf = is_confirming and request.query == query("leases") and request.listing["pdf"] != OLD
+        return Reply("Done.") if is_deaf else model(request)
+
+    api.model = lucky
+    before = refused.configure("workers = 1").files()
+    done = mend(refused, "--write")
+    assert (done.code, done.skill["result"], done.skill["mended"]) == (1, "only-old-text", None)
+    assert refused.files() == before
+
+
+def test_it_takes_out_what_fires_on_a_negative_and_what_steals(refused):
+    topics.add(refused, "skills/word", "memos")
+    refused.describe(OLD).commit()
+    refused.describe("Handles forms, leases, stamps, bread, photos, memos, and old scans. Works slowly.")
+    done = refused.run("mend", "--write")
+    assert f'take out "bread"\n    stops it firing on "{query("bread")}"' in done.out
+    assert f'take out "memos"\n    gives word back "{query("memos")}"' in done.out
+    assert "Handles forms, leases, stamps, photos, and old scans. Works slowly." in refused.read(FILE)
+
+
+def test_two_phrases_that_help_only_together(refused, api):
+    model = api.model
+    api.model = lambda r: (
+        Reply("Done.") if r.query == query("leases") and "stamps" not in r.listing["pdf"] else model(r)
+    )
+    assert [text for _, text, _ in phrases(mend(refused).skill)] == ["leases", "stamps"]
+
+
+def test_only_the_old_text_passes(refused):
+    before = refused.describe(OLD.replace("leases, ", "")).files()
+    done = refused.run("mend", "pdf", "--write")
+    assert (done.code, refused.files()) == (1, before)
+    assert "Only the old text passes" in done.out
+    assert '--accept "REASON"' in done.out
+    assert "skillgate mend" not in done.out
+
+
+@pytest.mark.parametrize(
+    ("edit", "code", "result"),
+    [
+        (lambda repo: repo.describe(f"{OLD} Really."), 0, "not-refused"),
+        (lambda repo: repo.describe(OLD), 0, "not-refused"),
+        (lambda repo: repo.describe(EDITED, extra="disable-model-invocation: true\n"), 1, "not-wording"),
+        (lambda repo: repo.describe("Cut #here"), 1, "not-wording"),
+        (lambda repo: repo.offline, 3, "unmeasured"),
+        (lambda repo: repo.configure('on-unmeasured = "warn"').offline, 3, "unmeasured"),
+    ],
+)
+def test_where_there_is_nothing_to_search(refused, edit, code, result):
+    done = mend(edit(refused), "pdf", "--write")
+    assert (done.code, done.skill["result"], done.json["search_runs"]) == (code, result, 0)
+
+
+def test_a_recorded_refusal_is_unmeasured_where_no_agent_can_search(refused):
+    refused.record()
+    done = mend(refused.offline, "--write")
+    assert (done.code, done.skill["verdict"], done.skill["mended"]) == (3, "regression", None)
+
+
+def test_a_confirmation_that_cannot_be_measured_writes_nothing(refused, api):
+    refused.configure('on-unmeasured = "warn"').check()
+    model, before = api.model, refused.files()
+    api.model = lambda request: Reply(status=401) if request.query == query("bread") else model(request)
+    done = mend(refused, "--write")
+    assert (done.code, done.skill["result"], refused.files()) == (3, "unmeasured", before)
+
+
+def test_a_committed_edit_is_mended_against_a_base_or_against_its_recording(refused):
+    refused.describe(OLD).recorded().describe(EDITED).commit()
+    assert mend(refused, "--base", "HEAD~").skill["mended"] == {"description": MENDED}
+    assert mend(refused, "pdf", "--write").skill["mended"] == {"description": MENDED}
+    assert refused.check().verdict == (0, "pass")
+
+
+def test_one_command_mends_several_skills_and_one_accepts_them(refused):
+    refused.describe(OLD).skill("Handles memos, letters, and faxes.", "skills/word", cases("memos", "letters")).commit()
+    refused.describe(EDITED).describe("Handles memos, and faxes. Is new.", "skills/word")
+    *_, to_mend, _, to_accept, _ = lines = refused.run("check").out.splitlines()
+    assert [line for line in lines if line.strip().startswith("skillgate ")] == [to_mend, to_accept]
+    assert [skill["result"] for skill in refused.follow(to_mend, "--format", "json").json["skills"]] == ["mended"] * 2
+    assert set(refused.follow(to_accept, "--format", "json").verdicts.values()) == {"accepted"}
+
+
+def test_when_to_use_is_mended_alone_and_the_file_keeps_its_form(group):
+    def written(hint):
+        fields = f"description: 'Handles forms.'  # kept\nwhen_to_use: >-\n  {hint}\nlicense: MIT"
+        text = f"---\nname: pdf\n{fields}\n---\nBody."
+        return text.replace("\n", "\r\n")
+
+    group.cases(cases("forms", "leases")).write(
+        FILE, written("For stamps, leases,\n  and all of the old scans.")
+    ).commit()
+    group.write(FILE, written("For stamps,\n  and all of the new scans."))
+    assert list(mend(group, "--write").skill["mended"]) == ["when_to_use"]
+    assert group.read(FILE) == written("For stamps, leases,\n  and all of the new scans.")
+
+
+def test_an_added_phrase_makes_room_where_the_description_is_at_its_limit(group):
+    filler = "Is good. " * 110
+    group.skill(f"{filler}Handles forms, leases.", cases=cases("forms", "leases")).commit()
+    group.describe(f"{filler}Handles forms. Is new. Is best.")
+    skill = mend(group).skill
+    assert phrases(skill) == [("put-back", "leases", [query("leases")]), ("take-out", "Is best", [])]
+    assert skill["mended"] == {"description": f"{filler}Handles forms, leases. Is new."}
+
+
+def test_a_file_that_is_edited_during_the_search_is_left_alone(refused, api):
+    model = api.model
+
+    def editing(request):
+        if request.listing.get("pdf") == MENDED:
+            refused.describe("Rewritten meanwhile.")
+        return model(request)
+
+    api.model = editing
+    done = refused.configure("workers = 1").run("mend", "--write")
+    assert (done.code, "edited meanwhile" in done.err) == (2, True)
+    assert "Rewritten meanwhile." in refused.read(FILE)
+
+
+def test_a_dry_run_asks_no_model_and_counts_the_search_and_the_confirmation(refused, api):
+    assert (mend(refused, "--dry-run").json["estimate"]["least_runs"] > 0, api.requests) == (True, [])
+    refused.check()
+    api.requests.clear()
+    estimate = mend(refused, "--dry-run", "--write").json["estimate"]
+    assert (api.requests, EDITED in refused.read(FILE)) == ([], True)
+    assert estimate["least_runs"] / 2 <= mend(refused).runs <= estimate["expected_runs"] * 2
+
+
+@pytest.mark.parametrize("limit", [5, 12])
+def test_max_runs_holds_for_the_search_and_the_confirmation_together(refused, api, limit):
+    refused.check()
+    api.requests.clear()
+    done = mend(refused, "--write", "--max-runs", limit)
+    assert (done.code, EDITED in refused.read(FILE), len(api.requests) <= limit) == (3, True, True)
+    assert "--max-runs" in json.dumps(done.skill)
+
+
+def test_max_cost_stops_it(refused, api):
+    refused.check("--model", "claude-sonnet-4-6")
+    done = mend(refused, "--model", "claude-sonnet-4-6", "--max-cost", "0.001")
+    assert (done.code, "max-cost" in done.skill["explanation"], done.runs < 6) == (3, True, True)
+
+
+@pytest.mark.parametrize("number", range(len(mending.ROWS)), ids=lambda number: mending.ROWS[number].title)
+def test_with_a_noisy_model_it_finds_the_phrase_nine_times_in_ten(number):
+    found, _ = mending.simulate(number, trials=150)
+    assert found >= mending.LEAST_FOUND
