@@ -1,0 +1,85 @@
+"""What `try` saw. A reply is the model's text, and may quote a pull request's, so it is made inert like any other."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from skillgate.agents.run import Run
+from skillgate.errors import PASSED, UNMEASURED
+from skillgate.measure.cost import Amount
+from skillgate.reports import costs, json_report, plain
+
+_WIDTH, _MOST_LINES = 110, 8
+
+
+class Tried(NamedTuple):
+    query: str
+    group: str
+    # How many groups there are to choose from.
+    groups: int
+    runner: str
+    model: str
+    runs: Sequence[Run]
+    # With `--base`.
+    baseline_runs: Sequence[Run] | None
+    is_same_listing: bool
+    error: str | None
+    spent: Amount
+
+    @property
+    def exit_code(self) -> int:
+        return UNMEASURED if self.error else PASSED
+
+
+def render(tried: Tried, form: str) -> str:
+    if form == "json":
+        return json_report.dump(_data(tried))
+    return "".join(f"{plain.inert(line)}\n" for line in _lines(tried))
+
+
+def _lines(tried: Tried) -> Iterator[str]:
+    if tried.baseline_runs is None or tried.is_same_listing:
+        yield from _of_runs("", tried.runs)
+    else:
+        yield from _of_runs("before: ", tried.baseline_runs)
+        yield from _of_runs("after: ", tried.runs)
+    if tried.baseline_runs is not None and tried.is_same_listing:
+        yield "The listing is the same before and after."
+    if tried.groups > 1:
+        yield f"That is one of {tried.groups} groups. For another, give one of its skills after the query."
+    if tried.error:
+        yield f"Unmeasured: {tried.error}."
+    parts = [f"among the skills of {tried.group}", tried.runner, tried.model, costs.of_spent(tried.spent)]
+    yield f"skillgate: {', '.join(filter(None, parts))}"
+
+
+def _of_runs(side: str, runs: Sequence[Run]) -> Iterator[str]:
+    for chosen, times in Counter(run.chosen for run in runs).most_common():
+        yield f"{side}{times}/{len(runs)}  {', then '.join(chosen) or 'no skill'}"
+        for reply in dict.fromkeys(run.reply for run in runs if run.chosen == chosen):
+            yield from _quoted(reply)
+            yield ""
+
+
+def _quoted(reply: str) -> list[str]:
+    lines = [line for part in reply.splitlines() for line in textwrap.wrap(plain.inert(part), _WIDTH)]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = ["... (--format json has the rest)"]
+    return [f"  | {line}" for line in lines] or ["  (it said nothing)"]
+
+
+def _data(tried: Tried) -> dict[str, Any]:
+    return {
+        "version": json_report.VERSION,
+        "exit_code": tried.exit_code,
+        **{key: getattr(tried, key) for key in ("query", "group", "runner", "error")},
+        "model": tried.model or None,
+        **costs.data(tried.spent),
+        "runs": _runs_data(tried.runs),
+        "baseline_runs": None if tried.baseline_runs is None else _runs_data(tried.baseline_runs),
+    }
+
+
+def _runs_data(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    return [{"chosen": run.chosen, "reply": run.reply} for run in runs]
