@@ -1,7 +1,5 @@
 import json
-import os
 import re
-import subprocess
 from html.parser import HTMLParser
 
 import pytest
@@ -10,8 +8,8 @@ from markdown_it import MarkdownIt
 from sarif import loader
 
 from skillgate import reports
-from tests import tools
-from tests.repo import BREAD, FILL
+from tests import browser
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
 MARKUP = "[a](https://a.example) https://b.example **b** `c` ``` | ]]> @someone"
@@ -93,15 +91,7 @@ class Page(HTMLParser):
 
 
 def test_a_script_in_a_query_stays_text_in_a_browser(written, tmp_path):
-    # Without the page's policy, so that the escaping is what is tested.
-    page = tmp_path / "page.html"
-    page.write_text(re.sub("<meta http-equiv.*?>", "", (written / "html").read_text()))
-    off = ("gpu", "quic", "background-networking", "component-update", "sync")
-    flags = ["--headless", "--no-first-run", *(f"--disable-{name}" for name in off)]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    command = [tools.program("chromium"), *flags, f"--user-data-dir={tmp_path}/profile", "--dump-dom", page.as_uri()]
-    environment = {"PATH": tools.PATH, "HOME": os.environ["HOME"]}
-    shown = Page(subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120).stdout)
+    shown = Page(browser.shown((written / "html").read_text(), tmp_path))
     assert not shown.tags & {"script", "img", "b", "a", "link"}
     assert {"del", "ins"} <= shown.tags
     assert "ran" not in shown.texts
@@ -120,3 +110,38 @@ def test_a_pass_is_short_and_an_empty_check_still_writes_its_reports(quick):
     assert json.loads(quick.read("a.sarif"))["runs"][0]["results"] == []
     assert len(quick.recorded().run("check", "--all").out.splitlines()) == 2
     assert quick.run("check", "--report", "pdf:a.pdf").code == 2
+
+
+def test_every_format_marks_the_one_word_that_went_and_json_has_both_texts(quick):
+    old = f"{'Is good. ' * 45}{GOOD} {'Is fast. ' * 45}".strip()
+    new = old.replace("lease ", "")
+    quick.describe(old).commit().describe(new)
+    done = quick.check(*(f"--report={name}:out/{name}" for name in reports.FORMATS))
+    assert done.skill["wording"] == {"baseline": old, "candidate": new}
+    marks = {"html": "Sign<del> lease</del> papers", "sarif": r"Sign\\[- lease-\\] papers"}
+    for name in set(reports.FORMATS) - {"json"}:
+        text = quick.read(f"out/{name}")
+        assert marks.get(name, "Sign[- lease-] papers") in text, name
+        assert text.count("Is good") <= 4, name
+        assert text.index("skillgate mend skills/pdf") < text.index("--accept"), name
+
+
+def test_list_and_doctor_show_a_recording_that_fails_and_then_its_accepted_loss(quick):
+    quick.recorded().describe(DAMAGED).record()
+    assert quick.commit().check("--all").code == 1
+    item = quick.offline.listed()["skills/pdf"]
+    assert (item["recording"], item["failure"]) == ("failing", "regression, recall 100% -> 50%")
+    assert "skills/pdf fails: regression" in quick.run("list").out
+    assert [line[:4] for line in quick.run("doctor").out.splitlines() if "recordings" in line] == ["warn", "warn"]
+
+    quick.record("pdf", "--accept", "signing\nmoved")
+    item = quick.commit().listed()["skills/pdf"]
+    assert (quick.check("--all").code, item["recording"], item["failure"]) == (0, "current", None)
+    assert [(given["reason"], given["queries"]) for given in item["accepted"]] == [("signing\nmoved", [SIGN])]
+    for command in ("list", "doctor"):
+        assert 'skills/pdf accepted the loss of 1 case: "signing moved"' in quick.run(command).out
+
+
+def test_list_shows_a_recording_under_a_floor_that_came_later(quick):
+    quick.describe(DAMAGED).commit().recorded()
+    assert quick.configure("min-recall = 0.9").listed()["skills/pdf"]["failure"].endswith("under min-recall 90%")

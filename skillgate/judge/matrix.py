@@ -1,0 +1,101 @@
+"""Who gets whose queries in one group. A run counts once: for the owner if it chose that, else for its first choice."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import methodcaller
+from typing import NamedTuple
+
+from skillgate.agents.run import Chosen
+from skillgate.judge.task import Measured, first_choices
+
+NO_SKILL = ""
+
+
+class Asked(NamedTuple):
+    """One positive case."""
+
+    prompt: str
+    # Runs, by the skill that they count for.
+    runs: Mapping[str, int]
+    # Siblings that have it as a positive too, and so may have it.
+    heirs: tuple[str, ...] = ()
+
+    def share(self, skill: str) -> float:
+        return self.runs.get(skill, 0) / sum(self.runs.values())
+
+
+def of_runs(runs: Sequence[Chosen], owner: str) -> dict[str, int]:
+    return _counts(owner, sum(owner in chosen for chosen in runs), len(runs), first_choices(runs, missing=owner))
+
+
+def of_recording(measured: Measured, owner: str) -> dict[str, int] | None:
+    """None if it names those that took the misses, and not how many each took."""
+    if measured.taken_by and not measured.went_to:
+        return None
+    return _counts(owner, measured.tally.hits, measured.tally.runs, measured.went_to)
+
+
+def _counts(owner: str, hits: int, runs: int, went_to: Mapping[str, int]) -> dict[str, int]:
+    counts = {owner: hits, **went_to, NO_SKILL: runs - hits - sum(went_to.values())}
+    return {skill: count for skill, count in counts.items() if count}
+
+
+class Pair(NamedTuple):
+    owner: str
+    chosen: str
+    # Of the owner's queries.
+    share: float
+    # Those that went astray, the worst first.
+    cases: Sequence[Asked]
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    group: str
+    # Every skill that the agent lists.
+    skills: Sequence[str]
+    # By owner. Only for those that were measured.
+    cases: Mapping[str, Sequence[Asked]]
+    # Of those that the call is about: the ones with no positive case.
+    unasked: Sequence[str] = ()
+
+    def runs(self, owner: str) -> Counter[str]:
+        return sum((Counter(case.runs) for case in self.cases[owner]), Counter())
+
+    @cached_property
+    def shares(self) -> dict[str, dict[str, float]]:
+        """By owner and choice. Rates are averaged, and not runs: a recording has more runs of a shaky case."""
+        return {
+            owner: {chosen: _mean_share(cases, chosen, len(cases)) for chosen in self.runs(owner)}
+            for owner, cases in self.cases.items()
+        }
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """The worst first."""
+        pairs = []
+        for owner, cases in self.cases.items():
+            for chosen in self.shares[owner].keys() - {owner}:
+                astray = [case for case in cases if chosen in case.runs and chosen not in case.heirs]
+                astray.sort(key=methodcaller("share", chosen), reverse=True)
+                if astray:
+                    pairs.append(Pair(owner, chosen, _mean_share(astray, chosen, len(cases)), astray))
+        return sorted(pairs, key=lambda pair: (-pair.share, pair.chosen == NO_SKILL, pair.owner, pair.chosen))
+
+    @cached_property
+    def unreached(self) -> list[str]:
+        """No run counts for them, whether of their own queries or of another's."""
+        reached = {chosen for shares in self.shares.values() for chosen in shares}
+        return sorted({*self.cases, *self.unasked} - reached)
+
+    @cached_property
+    def troubled(self) -> list[str]:
+        """The skills of the pairs, the worst first. So two that are mixed up mostly stand side by side."""
+        names = (name for pair in self.pairs for name in (pair.owner, pair.chosen))
+        return [name for name in dict.fromkeys(names) if name != NO_SKILL]
+
+
+def _mean_share(cases: Iterable[Asked], chosen: str, among: int) -> float:
+    return sum(case.share(chosen) for case in cases) / among

@@ -1,0 +1,91 @@
+"""What every command shares: its help, and how a skill is named."""
+
+import json
+import re
+
+import click
+import pytest
+
+from fixtures import sandbox
+from skillgate.cli.main import COMMANDS, cli
+from tests.repo import DAMAGED, HARMLESS, SIGN, arguments
+
+
+def test_the_help_says_where_to_start_and_groups_the_commands(repo):
+    text = repo.run("--help").out
+    assert "skillgate init" in text.partition("Options:")[0]
+    assert re.findall(r"^  (\w+)  +[A-Z]", text, re.MULTILINE) == list(COMMANDS)
+    assert re.search(r"After a refusal:\n  mend .*\n  try .*\n  map ", text)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_examples_that_parse(repo, name):
+    examples = repo.run(name, "--help").out.partition("Examples:\n")[2].splitlines()
+    assert examples
+    for example in examples:
+        program, command, *args = arguments(example)
+        assert (program, command) == ("skillgate", name)
+        _, unknown, _ = (
+            cli.get_command(None, name).make_parser(click.Context(cli.get_command(None, name))).parse_args(args)
+        )
+        assert unknown == []
+
+
+def test_the_help_gives_defaults(repo):
+    check, mend = (" ".join(repo.run(name, "--help").out.split()) for name in ("check", "mend"))
+    for default in ("auto", "text", "the setting, else 240", "the setting, else 300 for each runner"):
+        assert f"[default: {default}]" in check
+    assert "[default: 2000]" in mend
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("chek", "check"), ("Record", "record"), ("mned", "mend")])
+def test_a_misspelt_command_gets_a_suggestion(repo, typed, meant):
+    done = repo.run(typed)
+    assert (done.code, f"Did you mean '{meant}'?" in done.err) == (2, True)
+
+
+CALLS = ["check", "record", "lint", "mend", "map", "eval", "tune", "eval --skill-path", f"try '{SIGN}'"]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_a_skill_goes_by_its_name_or_its_path_from_any_folder(quick, call):
+    quick.describe("Cut #here", "other/broken").write("docs/a.md", "").commit().describe(HARMLESS)
+    for given, folder in (("pdf", "."), ("skills/pdf", "."), ("pdf", "docs"), ("skills/pdf/SKILL.md", "docs")):
+        done = quick.run(*arguments(call), given, cwd=folder)
+        assert (done.code, "broken" in done.out) == (0, False)
+        assert {"lint": "1 skill,", "tune": HARMLESS}.get(call, "pdf") in done.out
+    done = quick.run(*arguments(call), "pdff")
+    assert (done.code, 'Did you mean "pdf"?' in done.err) == (2, True)
+
+
+def test_draft_and_transcript_take_either(bare):
+    assert bare.run("draft", "pdf", "--dry-run").code == 0
+    stream = next(
+        path
+        for path in sorted((sandbox.FIXTURES / "streams").glob("*.jsonl"))
+        if re.search(rb'"name": ?"Skill"', path.read_bytes())
+    )
+    name = re.search(r'"skill": ?"([\w-]+)"', stream.read_text())[1]
+    bare.describe("Any.", f"skills/{name}")
+    assert bare.run("transcript", stream, "--skill", f"skills/{name}") == bare.run(
+        "transcript", stream, "--skill", name
+    )
+
+
+def test_a_name_that_several_skills_have(quick):
+    quick.skill(folder="office/skills/pdf").write("office/.claude-plugin/plugin.json", json.dumps({"name": "office"}))
+    assert list(quick.commit().check("pdf").verdicts) == ["office/skills/pdf", "skills/pdf"]
+    assert list(quick.check("office:pdf").verdicts) == ["office/skills/pdf"]
+    done = quick.run("eval", "pdf")
+    assert (done.code, "office/skills/pdf, skills/pdf" in done.err) == (2, True)
+
+
+def test_a_folder_with_a_skills_name_and_no_skill_does_not_hide_it(quick):
+    quick.write("pdf/manual.txt", "")
+    assert [quick.run(command, "pdf").code for command in ("check", "lint", "eval", "map")] == [0] * 4
+
+
+@pytest.mark.parametrize("reason", ["REASON", "reason", '"REASON"', " "])
+def test_the_placeholder_is_no_reason(quick, api, reason):
+    before = quick.describe(DAMAGED).files()
+    assert (quick.record("pdf", "--accept", reason).code, quick.files(), api.requests) == (2, before, [])
