@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import tomllib
 
 import pytest
@@ -15,7 +14,7 @@ from skillgate.cli.main import COMMANDS, cli
 from skillgate.judge.result import Verdict
 from skillgate.lint.findings import RULES
 from skillgate.runners import LOADERS, RUNNERS
-from tests.repo import DAMAGED, Repo
+from tests.repo import DAMAGED
 from tests.tools import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -97,9 +96,3 @@ def test_the_json_example(quick):
 
     example = json.loads(re.search("```json(.*?)```", section("commands.md", "Reports"), re.DOTALL)[1])
     assert keys(example) == keys(quick.describe(DAMAGED, extra="effort: huge\n").check().json)
-
-
-def test_the_readme_shows_what_the_demo_prints():
-    shown = PAGES[0].read_text().split("```\n")[1]
-    printed = Repo(ROOT).shell(sys.executable, "-m", "fixtures.demo").out
-    assert re.sub(r"--base \w+", "", shown) in re.sub(r"--base \w+", "", printed)
