@@ -8,6 +8,7 @@ from skillgate.cli.progress import Display
 from skillgate.gate.request import Request
 from skillgate.improve import preview
 from skillgate.improve.mend import Mender
+from skillgate.lint.findings import ERROR
 from skillgate.repo.git import Repository
 from skillgate.reports import mending
 from skillgate.reports.limits import of_dry_run
@@ -38,6 +39,7 @@ def command(*, paths: tuple[str, ...], base: str | None, write: bool, dry_run: b
     for mended in found:
         if write and mended.wording:
             preview.write(repository.root, mended.skill, mended.wording)
-    result = mending.Mending(found, request, settings, gate.budget.spent, mender.search_runs, is_written=write)
+    errors = [finding for finding in mender.first.findings if finding.severity == ERROR]
+    result = mending.Mending(found, errors, request, settings, gate.budget.spent, mender.search_runs, is_written=write)
     show(mending.render(result, form))
     return result.exit_code

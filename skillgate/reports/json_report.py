@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from skillgate.judge.result import CaseResult
+from skillgate.lint.findings import Finding
 from skillgate.measure.cost import Amount
 from skillgate.reports import costs
 from skillgate.reports.result import Part, Result, SkillResult
@@ -17,9 +18,8 @@ def dump(value: object) -> str:
 
 
 def render(result: Result) -> str:
-    keys = ("path", "line", "column", "rule", "severity", "message")
     report: dict[str, Any] = {"version": VERSION, "exit_code": result.exit_code}
-    report["findings"] = [{key: getattr(found, key) for key in keys} for found in result.findings]
+    report["findings"] = list(map(of_finding, result.findings))
     if result.skills is not None:
         report |= costs.data(result.spent or Amount())
         report["skills"] = list(map(_skill, result.skills))
@@ -27,6 +27,10 @@ def render(result: Result) -> str:
     if result.estimate:
         report["estimate"] = costs.estimate_data(result.estimate)
     return dump(report)
+
+
+def of_finding(found: Finding) -> dict[str, Any]:
+    return {key: getattr(found, key) for key in ("path", "line", "column", "rule", "severity", "message")}
 
 
 def _skill(skill: SkillResult) -> dict[str, Any]:

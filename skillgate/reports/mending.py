@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from skillgate.errors import FAILED, PASSED, UNMEASURED
 from skillgate.gate.request import Request
 from skillgate.judge.result import CaseResult
+from skillgate.lint.findings import Finding
 from skillgate.measure.cost import Amount
 from skillgate.measure.obstacle import Obstacle
 from skillgate.reports import commands, costs, diffs, json_report, plain, text
@@ -68,6 +69,8 @@ class Mended(NamedTuple):
 
 class Mending(NamedTuple):
     skills: Sequence[Mended]
+    # The edit's lint errors.
+    errors: Sequence[Finding]
     request: Request
     settings: Settings
     spent: Amount
@@ -89,6 +92,7 @@ def render(mending: Mending, form: str) -> str:
 
 
 def _lines(mending: Mending) -> Iterator[str]:
+    yield from map(text.of_finding, mending.errors)
     for mended in mending.skills:
         found = mended.verdict
         yield text.headline(found, f"{mended.ending}  {found.verdict}: {found.reason}")
@@ -156,6 +160,7 @@ def _data(mending: Mending) -> dict[str, Any]:
     return {
         "version": json_report.VERSION,
         "exit_code": mending.exit_code,
+        "findings": list(map(json_report.of_finding, mending.errors)),
         **costs.data(mending.spent),
         "search_runs": mending.search_runs,
         "skills": [_skill_data(mended, mending) for mended in mending.skills],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from skillgate.lint.findings import Finding
 from skillgate.reports import plain
 from skillgate.reports.result import Result, SkillResult
 
@@ -11,8 +12,7 @@ def render(result: Result) -> str:
 
 
 def _lines(result: Result) -> Iterator[str]:
-    for found in result.findings:
-        yield f"{found.path}:{found.line}:{found.column}  {found.severity}  {found.rule}: {found.message}"
+    yield from map(of_finding, result.findings)
     # The worst come last, where the eye lands.
     for skill in sorted(filter(plain.is_notable, result.skills or ()), key=lambda skill: skill.verdict.weight):
         yield headline(skill, f"{skill.verdict}  {skill.reason}")
@@ -20,6 +20,10 @@ def _lines(result: Result) -> Iterator[str]:
         yield from details + [""] * ("" in details)
     yield from plain.note_lines(result.every_note)
     yield f"skillgate: {plain.summary(result)}"
+
+
+def of_finding(found: Finding) -> str:
+    return f"{found.path}:{found.line}:{found.column}  {found.severity}  {found.rule}: {found.message}"
 
 
 def headline(skill: SkillResult, words: str) -> str:

@@ -130,6 +130,13 @@ def test_where_there_is_nothing_to_search(refused, edit, code, result):
     assert (done.code, done.skill["result"], done.json["search_runs"]) == (code, result, 0)
 
 
+def test_it_names_the_lint_error_that_stops_it(refused):
+    refused.describe("Cut #here")
+    [error] = [line for line in refused.run("check").out.splitlines() if "  error  " in line]
+    assert refused.run("mend").out.splitlines()[0] == error
+    assert mend(refused).rules == [rule for rule in refused.check().rules if rule[1] == "error"]
+
+
 def test_a_recorded_refusal_is_unmeasured_where_no_agent_can_search(refused):
     refused.record()
     done = mend(refused.offline, "--write")
