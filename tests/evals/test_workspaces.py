@@ -104,13 +104,14 @@ def test_ordinary_files_are_taken(repo):
         ("/etc", "no folder below"),
         (".", "no folder below"),
         ("linked", "a link"),
+        ("linked/inner", "a link"),
         ("holds-a-link", "is a link"),
         ("large", "over 1 MiB"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_a_workspace_that_cannot_be_staged_is_refused_with_its_cause(repo, workspace, cause):
-    repo.describe(GOOD).write("secret/key", "x").write("skills/pdf/evals/large/a.bin", bytes(2**20 + 1))
+    repo.describe(GOOD).write("secret/inner/key", "x").write("skills/pdf/evals/large/a.bin", bytes(2**20 + 1))
     repo.link("skills/pdf/evals/linked", "../../../secret").link("skills/pdf/evals/holds-a-link/a", "/etc/hostname")
     [message] = errors(with_cases(repo, workspace))
     assert cause in message

@@ -71,6 +71,20 @@ def test_the_search_runs_only_the_lost_query_and_the_confirmation_is_fresh(refus
     assert {query("forms"), query("bread")} < {request.query for request in confirmation}
 
 
+def test_the_gate_reuses_no_run_even_of_the_first_text_that_was_searched(refused, api):
+    def runs_of_the_lost_query(requests):
+        return sum((found.query, found.listing.get("pdf")) == (query("leases"), f"{OLD} Truly.") for found in requests)
+
+    refused.describe(f"{OLD} Truly.").check("--mode", "live")
+    with_no_search = runs_of_the_lost_query(api.requests)
+    refused.describe(f"{OLD} Truly.".replace("leases, ", "")).commit()
+    fresh = refused.clone().connect(api)
+    fresh.check("--base", "HEAD~1")
+    api.requests.clear()
+    searched = mend(fresh, "--base", "HEAD~1").json["search_runs"]
+    assert runs_of_the_lost_query(api.requests[searched:]) == with_no_search > 0
+
+
 def test_a_text_that_was_only_lucky_in_the_search_is_not_written(refused, api):
     model = api.model
 
@@ -220,6 +234,12 @@ def test_max_runs_holds_for_the_search_and_the_confirmation_together(refused, ap
     done = mend(refused, "--write", "--max-runs", limit)
     assert (done.code, EDITED in refused.read(FILE), len(api.requests) <= limit) == (3, True, True)
     assert "--max-runs" in json.dumps(done.skill)
+
+
+def test_a_search_that_cannot_end_within_the_limit_is_not_begun(refused):
+    refused.check()
+    done = mend(refused, "--max-runs", "5")
+    assert (done.code, done.runs) == (3, 0)
 
 
 def test_max_cost_stops_it(refused, api):
