@@ -42,7 +42,7 @@ class Display:
 
         limits = f"max-runs is {settings.max_runs}"
         if settings.max_cost is not None and estimate.expected.cost.usd is None:
-            limits += f", and max-cost cannot apply, as {costs.no_price(estimate.model)}"
+            limits += f", and max-cost cannot apply, as {costs.no_price(estimate.model_names)}"
         elif settings.max_cost is not None:
             limits += f", and max-cost {costs.dollars(settings.max_cost)}"
         turn = f" with {settings.runner}, in all so far" if len(settings.runners) > 1 else ""

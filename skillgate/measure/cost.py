@@ -37,20 +37,25 @@ class Estimate(NamedTuple):
     # If every run is good, and every draft has the cases that it is asked for. The limits are held against this.
     planned: Amount = Amount()
     expected: Amount = Amount()
-    model: str = ""
+    models: tuple[str, ...] = ()
     # Whether the cost of a run is that of earlier ones, or comes from the size of the requests.
     is_from_runs: bool = False
 
+    @property
+    def model_names(self) -> str:
+        return ", ".join(self.models)
+
     def plus(self, other: "Estimate") -> "Estimate":
-        """Of two runners. Where a price is missing, it names only the models that lack one."""
+        """Of two runners, or two steps. Where a price is missing, it names only the models that lack one."""
         if not other.expected.runs:
             return self
         unpriced = [part for part in (other, self) if part.expected.cost.usd is None]
+        models = [model for part in unpriced or (other, self) for model in part.models if model]
         return Estimate(
             self.least_runs + other.least_runs,
             self.planned.plus(other.planned),
             self.expected.plus(other.expected),
-            ", ".join(part.model for part in unpriced or (other, self) if part.model),
+            tuple(dict.fromkeys(models)),
             self.is_from_runs and other.is_from_runs,
         )
 

@@ -66,7 +66,7 @@ class Rates:
             completions = completions.plus(Amount(1, self._by_size(length, _OUTPUT_OF_A_COMPLETION)))
         planned = completions.plus(Amount(need.runs, run.times(need.runs)))
         expected = completions.plus(Amount(need.expected_runs, run.times(need.expected_runs)))
-        return Estimate(planned.runs - need.spare, planned, expected, self._model, is_from_runs=bool(measured.runs))
+        return Estimate(planned.runs - need.spare, planned, expected, (self._model,), is_from_runs=bool(measured.runs))
 
     def _by_size(self, characters: int, output: int) -> Cost:
         # A call that the cache answers does not pay for this import.

@@ -106,10 +106,10 @@ def _of_estimate(estimate: Estimate, settings: Settings, absences: Sequence[Obst
     for absence in absences:
         yield Note(f"It could not be measured here: {of_obstacle(absence)}.")
     if cost.usd is None:
-        yield Note(f"The cost is in tokens, as {costs.no_price(estimate.model)}.")
+        yield Note(f"The cost is in tokens, as {costs.no_price(estimate.model_names)}.")
     else:
         basis = "what earlier runs here used" if estimate.is_from_runs else "the size of the requests"
-        yield Note(f"The cost is from {basis}, at the list price of {estimate.model}.")
+        yield Note(f"The cost is from {basis}, at the list price of {estimate.model_names}.")
     is_too_costly = settings.max_cost is not None and (cost.usd or 0) > settings.max_cost
     if runs > settings.max_runs or is_too_costly:
         flags = " ".join(commands.of_values(raised(estimate, settings)))

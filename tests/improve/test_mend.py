@@ -227,6 +227,11 @@ def test_a_dry_run_asks_no_model_and_counts_the_search_and_the_confirmation(refu
     assert estimate["least_runs"] / 2 <= mend(refused).runs <= estimate["expected_runs"] * 2
 
 
+def test_an_estimate_of_several_steps_names_its_model_once(refused):
+    refused.check()
+    assert "no price is known for scripted." in mend(refused, "--dry-run").notes
+
+
 @pytest.mark.parametrize("limit", [5, 12])
 def test_max_runs_holds_for_the_search_and_the_confirmation_together(refused, api, limit):
     refused.check()
