@@ -49,7 +49,7 @@ def test_in_mid_measurement_it_is(new, api, monkeypatch):
     limited = iter([Reply(status=429, headers={"retry-after": "1"})])
     api.model = lambda request: (not request.is_control and next(limited, None)) or word_overlap(request)
     done = new.check()
-    assert (recall(done), done.runs, len(api.requests)) == ((0, 1), 4, 5)
+    assert (recall(done), done.runs, len(api.openings)) == ((0, 1), 4, 5)
 
 
 @pytest.mark.parametrize("first", [Reply(calls=[("Glob", {"pattern": "*"})]), load("docx")], ids=["glob", "skill"])
@@ -64,11 +64,17 @@ def test_an_installed_copy_neither_wins_nor_is_touched(new, api, home):
     home.write(".claude/CLAUDE.md", "PRIVATE NOTES")
     before = home.files()
     assert recall(new.check()) == (0, 1)
-    assert [request.listing for request in api.requests if not request.is_control] == [{"pdf": GOOD}] * 3
+    assert [request.listing for request in api.openings if not request.is_control] == [{"pdf": GOOD}] * 3
     assert "PRIVATE" not in json.dumps([request.body for request in api.requests])
     after = home.files()
     assert {name: after[name] for name in before} == before
     assert not [name for name in after.keys() - before if "/skills/" in name or "/sessions/" in name]
+
+
+def test_a_run_does_not_wait_for_a_reply_after_its_hit(new, api):
+    api.model = lambda request: Reply("Too late.", delay=60) if request.turn else word_overlap(request)
+    done = new.check("--timeout", "30")
+    assert (recall(done), done.runs) == ((0, 1), 4)
 
 
 def test_ten_workers_do_not_compete(new, api):

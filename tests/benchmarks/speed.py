@@ -109,7 +109,7 @@ def live(scratch, environment):
         environment = environment | sandbox.agent(api.url)
         check = process(("skillgate", "check", "--mode", "live", "--workers", str(WORKERS)), root, environment)
         check()
-        queries = [request.query for request in api.requests if not request.turn]
+        queries = [request.query for request in api.openings]
         stage = scratch / "stage/project"
         settings, _ = isolation.stage(stage, (Entry(skill.name, skill.description),), {})
         command = (sandbox.pinned_claude(), *claude.FLAGS, "--tools", claude.TOOLS, "--settings", settings)

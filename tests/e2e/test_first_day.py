@@ -45,7 +45,7 @@ def test_200_skills_with_no_eval_set(repo, api):
 
     refused = commit(repo.describe(description("a7"), "skills/s7"))
     assert (refused.code, "regression" in refused.out, "drafted" in refused.out) == (1, True, True)
-    assert re.search(rf"measuring: .*\$.*\n(.*\n)*skillgate: 1 regression, {len(api.requests)} runs, \$", refused.out)
+    assert re.search(rf"measuring: .*\$.*\n(.*\n)*skillgate: 1 regression, {len(api.openings)} runs, \$", refused.out)
     repo.git("switch", "-c", "damaging")
     recorded = repo.follow(printed(refused)[0])
     assert (recorded.code, repo.follow(printed(recorded)[-1]).code) == (1, 0)
@@ -59,7 +59,7 @@ def test_200_skills_with_no_eval_set(repo, api):
     assert (passed.code, "1 pass" in passed.out) == (0, True)
     assert repo.follow(printed(repo.follow(printed(passed)[0]))[-1]).code == 0
     assert commit(repo).code == 0
-    assert len(api.requests) == measured["agent_runs"]
+    assert len(api.openings) == measured["agent_runs"]
 
     clone = repo.clone()
     for branch, verdict in (("main", (0, "pass")), ("damaging", (1, "regression"))):

@@ -35,7 +35,7 @@ def test_each_has_its_own_model_verdict_and_track(both, api):
     done = both.describe(HARMLESS).record()
     assert verdicts(done) == (0, {"anthropic": "pass", "openai": "pass"})
     assert [skill["model"] for skill in done.json["skills"]] == ["first", "second"]
-    assert done.runs == sum(not request.turn for request in api.requests)
+    assert done.runs == len(api.openings)
     assert list(json.loads(both.read(RECORDING))["runners"]) == ["anthropic", "openai"]
     assert verdicts(both.offline.check("--mode", "replay")) == verdicts(done)
     listed = both.run("list", "--format", "json").json["skills"]

@@ -43,7 +43,7 @@ def test_a_harmless_edit_passes_under_the_users_login_and_meets_nothing_else_of_
     assert users.PRIVATE not in json.dumps([request.body for request in api.requests])
     assert home.files() == before
     assert leftovers() == []
-    first = [request.usage for request in api.requests if not request.turn]
+    first = [request.usage for request in api.openings]
     first_requests = sum(sum(usage.values()) - usage["output_tokens"] for usage in first)
     assert first_requests <= done.json["cost"]["input_tokens"] <= api.tokens[0]
     assert list(json.loads(gated.read(RECORDING))["runners"]) == [agent]
