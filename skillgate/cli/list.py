@@ -41,8 +41,7 @@ def command(*, form: str) -> None:
     if items:
         show(plain.table([_HEADER, *(_row(item, names_runner=several) for item in items)]))
     remarks = [line for item in items for line in _remarks(item, names_runner=several)]
-    for line in [*remarks, *passed_over(file for files in overlooked.values() for file in files)]:
-        show(f"{plain.inert(line)}\n")
+    show(plain.inert_lines([*remarks, *passed_over(file for files in overlooked.values() for file in files)]))
     show(f"{plain.count(len(catalog.files), 'skill')}, {excluded} excluded\n")
 
 

@@ -15,9 +15,7 @@ from skillgate.runners import CLAUDE, LOADERS
 @click.command("transcript", epilog=options.examples("transcript run.jsonl --skill pdf-forms"))
 @click.argument("file", type=click.File("rb"))
 @click.option("--skill", required=True, metavar="NAME", help="The skill that should have been chosen, or its path.")
-@click.option(
-    "--runner", type=click.Choice(list(LOADERS)), default=CLAUDE, show_default=True, help="Whose stream it is."
-)
+@click.option("--runner", type=click.Choice(list(LOADERS)), default=CLAUDE, help="Whose stream it is.")
 def command(*, file: BinaryIO, skill: str, runner: str) -> int:
     """Give the outcome of an agent's saved stream of JSON events."""
     if "/" in skill or os.sep in skill:

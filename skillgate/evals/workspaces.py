@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.repo.snapshot import Snapshot, above, join
 from skillgate.skills.discovery import is_installed
-from skillgate.skills.faults import quoted
+from skillgate.skills.faults import first_few, quoted
 
 MOST_FILES, MOST_BYTES = 100, 1024 * 1024
 _MOST_PATH_BYTES = 200
@@ -78,8 +78,7 @@ def of_files(files: Mapping[str, bytes]) -> Workspace:
         if problem := _problem(path):
             raise Refused(f"{quoted(path)} {problem}")
     _check_clashes(paths)
-    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-    name = f"{', '.join(paths[:_MOST_NAMED])}{more} #{_digest(files)}"
+    name = f"{first_few(paths, _MOST_NAMED)} #{_digest(files)}"
     return Workspace(name, tuple((path, files[path]) for path in paths))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from skillgate.errors import PASSED, UNMEASURED
-from skillgate.evals.prompts import query_of, workspace_name_of
+from skillgate.evals.prompts import query_of
 from skillgate.judge.matrix import NO_SKILL, Asked, Matrix, Pair
 from skillgate.measure.cost import Amount
 from skillgate.measure.obstacle import Obstacle
@@ -14,6 +14,7 @@ from skillgate.reports.limits import with_the_mend
 from skillgate.reports.plain import count, percent
 from skillgate.reports.result import Note
 from skillgate.settings import Settings
+from skillgate.skills.faults import first_few
 
 _MOST_COLUMNS, _MOST_PAIRS, _MOST_QUERIES, _MOST_NAMED = 12, 20, 5, 5
 
@@ -77,8 +78,7 @@ def _by_cause(gaps: Sequence[Gap], settings: Settings) -> Iterator[tuple[str, st
     for gap in gaps:
         by_cause.setdefault(_cause(gap, settings), {})[gap.folder or "."] = None
     for cause, paths in by_cause.items():
-        more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-        yield ", ".join(list(paths)[:_MOST_NAMED]) + more, cause
+        yield first_few(list(paths), _MOST_NAMED), cause
 
 
 def _cause(gap: Gap, settings: Settings) -> str:
@@ -95,9 +95,7 @@ def of_pair(pair: Pair) -> str:
 
 def of_case(case: Asked, chosen: str) -> tuple[str, str]:
     """How many of its runs went there, and its prompt."""
-    workspace = workspace_name_of(case.prompt)
-    prompt = f'"{query_of(case.prompt)}"' + (f" with {workspace}" if workspace else "")
-    return f"{case.runs[chosen]}/{sum(case.runs.values())}", prompt
+    return f"{case.runs[chosen]}/{sum(case.runs.values())}", plain.of_prompt(case.prompt)
 
 
 def of_unreached(matrix: Matrix) -> Iterator[str]:
@@ -118,7 +116,7 @@ def axes(matrix: Matrix, names: Sequence[str]) -> tuple[list[str], list[str]]:
 def as_text(found: Map) -> str:
     lines = [line for matrix in found.matrices for line in _of_matrix(matrix)]
     lines += [*plain.note_lines(list(notes(found))), f"skillgate: {summary(found)}"]
-    return "".join(f"{plain.inert(line)}".rstrip() + "\n" for line in lines)
+    return plain.inert_lines(lines)
 
 
 def _of_matrix(matrix: Matrix) -> Iterator[str]:

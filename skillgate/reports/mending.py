@@ -88,7 +88,7 @@ class Mending(NamedTuple):
 def render(mending: Mending, form: str) -> str:
     if form == "json":
         return json_report.dump(_data(mending))
-    return "".join(f"{plain.inert(line)}\n" for line in _lines(mending))
+    return plain.inert_lines(_lines(mending))
 
 
 def _lines(mending: Mending) -> Iterator[str]:
@@ -125,7 +125,7 @@ def _leads_here(note: Note) -> bool:
 def _of_step(step: Step) -> Iterator[str]:
     yield f'{step.action} "{step.words}"'
     for case in step.cases:
-        yield f'  {_effect(case)} "{case.query}"' + (f" with {case.workspace}" if case.workspace else "")
+        yield f"  {_effect(case)} {plain.of_prompt(case.prompt)}"
     if not step.cases:
         yield "  makes room, as the description is at its limit"
 
@@ -146,7 +146,7 @@ def _notes(mending: Mending) -> Iterator[Note]:
     request, paths = mending.request, [mended.skill.path for mended in mending.skills if mended.wording]
     if not paths:
         return
-    options = commands.of_values({"base": request.base, **{key: request.flags.get(key) for key in ("runner", "model")}})
+    options = [*commands.of_values({"base": request.base}), *commands.of_agent(request.flags)]
     if mending.is_written:
         files = ", ".join(mended.skill.file for mended in mending.skills if mended.wording)
         command = " ".join(["skillgate record", *map(plain.argument, paths), *options])

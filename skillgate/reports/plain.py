@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from skillgate.evals.prompts import query_of, workspace_name_of
 from skillgate.judge.result import CaseResult, Status, Verdict
 from skillgate.reports.result import Note, Part, Result, SkillResult
 
@@ -19,6 +20,15 @@ def inert(text: str) -> str:
     # GitHub's runner obeys "##[" anywhere in a line, and "::" at its start.
     text = text.replace("##[", "## [").replace("##vso[", "## vso[")
     return text.replace("::", ": :", 1) if text.lstrip().startswith("::") else text
+
+
+def inert_lines(lines: Iterable[str]) -> str:
+    return "".join(f"{inert(line)}\n" for line in lines)
+
+
+def of_prompt(prompt: str) -> str:
+    workspace = workspace_name_of(prompt)
+    return f'"{query_of(prompt)}"' + (f" with {workspace}" if workspace else "")
 
 
 def count(number: int, noun: str) -> str:

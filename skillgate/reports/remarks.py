@@ -15,7 +15,7 @@ from skillgate.reports.obstacles import agent_change
 from skillgate.reports.plain import count
 from skillgate.reports.result import Note
 from skillgate.runners import MATCHER
-from skillgate.skills.faults import quoted
+from skillgate.skills.faults import first_few, quoted
 
 # On real commits, 6% lose more of their wording than this.
 _NOTABLE_DROP = 0.2
@@ -65,11 +65,8 @@ def _of_left_out(outcome: Outcome) -> Iterator[Note]:
 
 
 def of_left_out(cases: Sequence[Case], runner: str) -> str:
-    named = ", ".join(quoted(case.query) for case in cases[:_MOST_NAMED])
-    more = f" and {len(cases) - _MOST_NAMED} more" if len(cases) > _MOST_NAMED else ""
-    return (
-        f"The {runner} runner has no files, so it left out {count(len(cases), 'case')} with a workspace: {named}{more}"
-    )
+    named = first_few([quoted(case.query) for case in cases], _MOST_NAMED)
+    return f"The {runner} runner has no files, so it left out {count(len(cases), 'case')} with a workspace: {named}"
 
 
 def _of_plugin(change: Change) -> Iterator[Note]:

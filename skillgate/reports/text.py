@@ -8,7 +8,7 @@ from skillgate.reports.result import Result, SkillResult
 
 
 def render(result: Result) -> str:
-    return "".join(f"{plain.inert(line)}\n" for line in _lines(result))
+    return plain.inert_lines(_lines(result))
 
 
 def _lines(result: Result) -> Iterator[str]:

@@ -35,7 +35,7 @@ class Tried(NamedTuple):
 def render(tried: Tried, form: str) -> str:
     if form == "json":
         return json_report.dump(_data(tried))
-    return "".join(f"{plain.inert(line)}\n" for line in _lines(tried))
+    return plain.inert_lines(_lines(tried))
 
 
 def _lines(tried: Tried) -> Iterator[str]:

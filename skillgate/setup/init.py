@@ -22,6 +22,7 @@ from skillgate.reports.plain import argument
 from skillgate.runners import MATCHER
 from skillgate.setup import configs, hooks
 from skillgate.setup.source import Source
+from skillgate.skills.faults import first_few
 
 _MOST_NAMED = 10
 
@@ -114,8 +115,7 @@ def _eval_sets(catalog: Catalog) -> Iterator[str]:
 
 
 def _named(paths: list[str]) -> str:
-    named = ", ".join(paths[:_MOST_NAMED])
-    return f"{named} and {len(paths) - _MOST_NAMED} more" if paths[_MOST_NAMED:] else named
+    return first_few(paths, _MOST_NAMED)
 
 
 def _without_evals(bare: list[str], catalog: Catalog) -> Iterator[str]:

@@ -46,6 +46,11 @@ def not_utf8(error: UnicodeDecodeError) -> Fault:
     return Fault("not-utf8", message, *position(before, len(before)))
 
 
+def first_few(texts: list[str], most: int) -> str:
+    named = ", ".join(texts[:most])
+    return f"{named} and {len(texts) - most} more" if len(texts) > most else named
+
+
 def quoted(text: str, width: int = 70) -> str:
     text = " ".join(text.split())
     return f'"{text}"' if len(text) <= width else f'"{text[: width - 3]}..."'
