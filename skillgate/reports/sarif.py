@@ -11,6 +11,8 @@ from skillgate.reports.json_report import dump
 from skillgate.reports.result import Result
 
 _DESCRIPTIONS = {rule: text for rule, (_, text) in RULES.items()} | {str(k): v for k, v in VERDICT_RULES.items()}
+# In SARIF's plain text, brackets make a link, and braces a placeholder.
+_ESCAPES = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
 
 
 def render(result: Result) -> str:
@@ -18,7 +20,7 @@ def render(result: Result) -> str:
     rules = [
         {
             "id": rule,
-            **{key: {"text": _DESCRIPTIONS[rule]} for key in ("shortDescription", "fullDescription", "help")},
+            **{key: _message(_DESCRIPTIONS[rule]) for key in ("shortDescription", "fullDescription", "help")},
         }
         for rule in sorted({alert.rule for alert in found})
     ]
@@ -34,16 +36,18 @@ def render(result: Result) -> str:
     return dump({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
 
 
+def _message(text: str) -> dict[str, str]:
+    return {"text": text.translate(_ESCAPES)}
+
+
 def _result(alert: Alert) -> dict[str, Any]:
     place = {
         "artifactLocation": {"uri": quote(os.fsencode(alert.path))},
         "region": {"startLine": alert.line, "startColumn": alert.column},
     }
-    # In SARIF's plain text, brackets make a link.
-    message = "\n".join(alert.lines).replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
     return {
         "ruleId": alert.rule,
         "level": alert.level,
-        "message": {"text": message},
+        "message": _message("\n".join(alert.lines)),
         "locations": [{"physicalLocation": place}],
     }

@@ -64,6 +64,13 @@ def test_sarif_is_read_by_another_library(written):
     assert [bool(rule["help"]["text"]) for rule in run["tool"]["driver"]["rules"]] == [True, True]
 
 
+def test_sarif_doubles_braces(quick):
+    done = quick.describe(f"{DAMAGED} Gives {{0}}.").run("check", "--format", "sarif")
+    text = done.json["runs"][0]["results"][0]["message"]["text"]
+    assert "Gives {{0}}" in text
+    assert "Gives {0}" in text.format()
+
+
 def test_junit_is_read_by_another_library(written):
     [suite] = JUnitXml.fromfile(str(written / "junit"))
     assert (suite.tests, suite.failures, suite.errors) == (3, 3, 0)
