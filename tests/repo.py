@@ -166,6 +166,7 @@ class Repo:
         """Any program, as a process of its own."""
         done = subprocess.run(command, cwd=self.path, env=self.environment, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stdout + done.stderr
+        assert "own fault" not in done.stdout + done.stderr
         return Done(done.returncode, done.stdout, done.stderr)
 
     def check(self, *args, **options):

@@ -1,13 +1,17 @@
 """What every command shares: its help, and how a skill is named."""
 
 import json
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import click
 import pytest
 
 from fixtures import sandbox
 from skillgate.cli.main import COMMANDS, cli
+from tests import tools
 from tests.repo import DAMAGED, HARMLESS, SIGN, arguments
 
 
@@ -89,3 +93,34 @@ def test_a_folder_with_a_skills_name_and_no_skill_does_not_hide_it(quick):
 def test_the_placeholder_is_no_reason(quick, api, reason):
     before = quick.describe(DAMAGED).files()
     assert (quick.record("pdf", "--accept", reason).code, quick.files(), api.requests) == (2, before, [])
+
+
+@pytest.fixture
+def crash(repo, tmp_path):
+    """A check in which a library fails as nobody foresaw."""
+    (tmp_path / "yaml.py").write_text("import os\nraise RuntimeError('unforeseen ' + os.environ['THEIR_KEY'])")
+    environment = repo.skill().using(PYTHONPATH=str(tmp_path), THEIR_KEY="hidden-word").environment
+    return lambda **options: subprocess.run(
+        [tools.installed("skillgate"), "check"],
+        cwd=repo.path,
+        env=environment,
+        capture_output=True,
+        text=True,
+        **options,
+    )
+
+
+def test_a_crash_is_no_regression(crash):
+    done = crash()
+    assert (done.returncode, "skillgate's own fault" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
+    [file] = Path(os.environ["TMPDIR"]).iterdir()
+    assert str(file) in done.stderr
+    assert "Traceback" in file.read_text()
+    assert "unforeseen [hidden]" in file.read_text()
+    assert "hidden-word" not in done.stderr
+
+
+def test_a_trace_that_cannot_be_saved_is_printed(crash):
+    resource = pytest.importorskip("resource")
+    done = crash(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
+    assert (done.returncode, "Traceback" in done.stderr) == (2, True)

@@ -22,6 +22,23 @@ def program(name):
     return _FOUND[name]
 
 
+def system_program(name):
+    """One that only some systems have."""
+    return shutil.which(name, path=PATH) or pytest.skip(f"this system has no {name}")
+
+
+def installed(name):
+    """A program of the `test` extra."""
+    return shutil.which(name, path=Path(sys.executable).parent)
+
+
+def put_on_path(**programs):
+    for name, target in programs.items():
+        link = Path(os.environ["PATH"], name)
+        if not link.exists():
+            link.symlink_to(target)
+
+
 def copy_source(folder):
     """What a clone of skillgate needs for its hooks and its Action, with uncommitted work included."""
     for name in ("skillgate", "hooks"):

@@ -111,6 +111,10 @@ def main() -> None:
     except Stopped as stopped:
         say("skillgate: stopped. Finished runs are kept for the next call.")
         sys.exit(128 + stopped.args[0])
+    except Exception as error:
+        from skillgate.cli import crash
+
+        sys.exit(crash.report(error))
     finally:
         # Spares the interpreter a last collection on its way out.
         gc.freeze()

@@ -62,6 +62,7 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
     process.send_signal(number)
     _, said = process.communicate(timeout=60)
     assert "Traceback" not in said
+    assert "own fault" not in said
     assert repo.files() == before
     if number == signal.SIGKILL:
         for orphan in survivors():
