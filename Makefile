@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
 .PHONY: demo test test-agents lint fixtures benchmark noise
@@ -49,9 +49,12 @@ $(VENV)/test.ready: $(VENV)/core.ready
 	@touch $@
 
 # Needs Node.js 20 or newer. The Action's test installs from this cache, with no network.
-$(VENV)/agents.ready: skillgate/runners.py | $(VENV)/core.ready
+# That Claude Code is one that still reads files outside its folder.
+$(VENV)/agents.ready: skillgate/runners.py Makefile | $(VENV)/core.ready
 	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/agents --cache $(VENV)/npm-cache \
 		$$($(BIN)/python -c 'from skillgate.runners import RUNNERS; print(*(r.package for r in RUNNERS.values()))')
+	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/others \
+		husky@9.1.7 @anthropic-ai/claude-code@2.1.252
 	npm config get registry > $(VENV)/npm-cache/registry
 	@touch $@
 

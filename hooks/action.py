@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -14,8 +13,10 @@ from typing import Any
 
 from skillgate import settings
 from skillgate.changes.snapshots import NOTHING
+from skillgate.cli import crash
 from skillgate.errors import SkillgateError
 from skillgate.judge.result import Verdict
+from skillgate.repo import programs
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.reports.plain import inert
@@ -197,10 +198,10 @@ def environment() -> dict[str, str]:
     if not key or key.startswith(_OAUTH_PREFIX):
         # Claude Code would prefer it to the token.
         variables.pop("ANTHROPIC_API_KEY", None)
-    if program := shutil.which("claude", path=Path(sysconfig.get_path("purelib"), "claude_agent_sdk/_bundled")):
+    if program := programs.find("claude", [f"{sysconfig.get_path('purelib')}/claude_agent_sdk/_bundled"]):
         variables.setdefault("SKILLGATE_CLAUDE", program)
     for name in named_runners():
-        if program := shutil.which(name, path=Path(os.environ["RUNNER_TEMP"], "skillgate-agents/node_modules/.bin")):
+        if program := programs.find(name, [f"{os.environ['RUNNER_TEMP']}/skillgate-agents/node_modules/.bin"]):
             variables.setdefault(program_variable(name), program)
     return variables
 
@@ -275,6 +276,10 @@ def main() -> int:
         print(f"::error title=skillgate::{inert(str(error)).replace('%', '%25')}", file=sys.stderr)
         append("GITHUB_OUTPUT", f"exit-code={error.exit_code}\n")
         return error.exit_code
+    except Exception as error:
+        code = crash.report(error)
+        append("GITHUB_OUTPUT", f"exit-code={code}\n")
+        return code
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import yaml
 
 from skillgate import reports, settings
 from skillgate.agents.causes import Cause
-from skillgate.agents.claude import FLAGS, TOOLS
+from skillgate.agents.claude import FLAGS, NO_MCP_SERVERS, TOOLS
 from skillgate.cli.main import COMMANDS, cli
 from skillgate.judge.result import Verdict
 from skillgate.lint.findings import RULES
@@ -79,7 +79,7 @@ def test_tables_of_names():
     assert first_column(section("runners.md", "Runners")) - {"runner"} == set(RUNNERS)
     assert first_column(section("runners.md", "Inconclusive runs")) == set(map(str, Cause)) - {"no_agent", "no_sdk"}
     assert first_column(section("commands.md", "Reports")) >= set(reports.FORMATS)
-    assert {*FLAGS, TOOLS} <= set(section("agents.md", "claude").split())
+    assert {*FLAGS, NO_MCP_SERVERS, TOOLS} <= set(section("agents.md", "claude").split())
 
 
 def test_the_tables_of_agents():

@@ -4,41 +4,48 @@ from typing import Any
 
 import anthropic
 
-from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
+from skillgate.agents.api import not_a_reply
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_NAME, Call, Conversation, Offer, Reply
+from skillgate.agents.events import Event, parts_of, text_of
+from skillgate.agents.network import ANTHROPIC_URL
+from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import of_message
 
 _MOST_TOKENS = 8192
-_STOPS = {"refusal": Cause.REFUSAL, "max_tokens": Cause.MAX_TOKENS, "model_context_window_exceeded": Cause.MAX_TOKENS}
 
 
 class Anthropic(Conversation):
     sdk = anthropic
+    base_url = ANTHROPIC_URL
 
-    def connect(self) -> anthropic.AsyncAnthropic:
+    def connect(self, http_client: Any) -> anthropic.AsyncAnthropic:
         try:
-            client = anthropic.AsyncAnthropic()
+            client = anthropic.AsyncAnthropic(http_client=http_client)
         except anthropic.AnthropicError as error:
             raise NoAnswer(failure(Cause.AUTH, str(error))) from error
         if not (client.api_key or client.auth_token or client.credentials):
             raise NoAnswer(failure(Cause.AUTH, "ANTHROPIC_API_KEY is not set"))
         return client
 
-    async def send(self, system: str | None, messages: list[Any], timeout: float) -> Reply:
-        offer: dict[str, Any] = {}
-        if system:
+    async def send(self, offer: Offer | None, messages: list[Any], timeout: float) -> Any:
+        request: dict[str, Any] = {"model": self.model, "max_tokens": _MOST_TOKENS, "messages": messages}
+        if offer:
             # The breakpoint after the listing lets every query share the cached prefix.
-            offer["system"] = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
-            offer["tools"] = [{"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "input_schema": TOOL_INPUT}]
-        message = await self.client.messages.create(
-            model=self.model, max_tokens=_MOST_TOKENS, messages=messages, timeout=timeout, **offer
-        )
+            request["system"] = [{"type": "text", "text": offer.system, "cache_control": {"type": "ephemeral"}}]
+            request["tools"] = [{"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "input_schema": offer.tool_input}]
+        return await self.api.client.messages.with_raw_response.create(**request, timeout=timeout)
+
+    def read(self, body: Event) -> Reply | Failure:
+        if "content" not in body:
+            return not_a_reply(body)
+        calls = parts_of(body["content"], "tool_use")
         return Reply(
-            "".join(block.text for block in message.content if block.type == "text"),
-            [Call(block.id, block.name, block.input) for block in message.content if block.type == "tool_use"],
-            _STOPS.get(message.stop_reason),
-            {"role": "assistant", "content": message.content},
-            of_message(str(message.model or ""), message.to_dict(warnings=False).get("usage")),
+            text_of(body["content"]),
+            [Call(str(call.get("id")), str(call.get("name")), call.get("input")) for call in calls],
+            unfinished(body.get("stop_reason")),
+            {"role": "assistant", "content": body["content"]},
+            of_message(str(body.get("model") or ""), body.get("usage")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:

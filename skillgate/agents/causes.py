@@ -28,10 +28,11 @@ class Cause(Enum):
     NO_MODEL = Reach.CALL, "no model is chosen", "Set model, or pass --model."
     NO_SANDBOX = Reach.CALL, "the agent cannot be confined to its folder here", "Run it where its sandbox works."
     BAD_CONFIG = Reach.CALL, "the agent's own settings cannot be read", "Mend that file."
+    BAD_VARIABLE = Reach.CALL, "a variable cannot be used as it is", "Mend that variable."
     AUTH = Reach.CALL, "not logged in, or the key was refused", "Log in, or set the runner's key."
     BILLING = Reach.CALL, "the account has no credit", "Add credit to the account."
     BUDGET = Reach.CALL, "the agent's spending cap was reached", "Raise the cap."
-    MODEL_NOT_FOUND = Reach.CALL, "the API does not know the model", "Set model to one that this account can use."
+    MODEL_NOT_FOUND = Reach.CALL, "the API does not know the model", "Check the model's name and the API's base URL."
     CONTEXT_CHANGED = Reach.CALL, "the agent's version or model changed in mid-measurement"
     SKILL_NOT_VISIBLE = Reach.LISTING, "the agent did not list the skill", "Look for a policy that turns skills off."
     NAME_COLLISION = Reach.LISTING, "another skill of the same name hides it", "Rename one of the two."
@@ -46,6 +47,8 @@ class Cause(Enum):
     NO_MODEL_CALL = Reach.RUN, "the query never reached the model"
     CLI_ERROR = Reach.RUN, "the agent failed", "Install {agent} again, or point {variable} at it."
     REFUSAL = Reach.QUERY, "the model refused"
+    FORBIDDEN = Reach.QUERY, "the API takes the login, but not this query"
+    OLD_AGENT = Reach.QUERY, "the agent is too old to be sent this text"
     MAX_TOKENS = Reach.QUERY, "the reply was cut off"
     MALFORMED = Reach.QUERY, "the model's tool call was malformed"
     AMBIGUOUS = Reach.QUERY, "one command read several skills"
@@ -63,24 +66,12 @@ class Cause(Enum):
         return self.name.lower()
 
 
-_BY_STATUS = {
-    401: Cause.AUTH,
-    402: Cause.BILLING,
-    403: Cause.AUTH,
-    404: Cause.MODEL_NOT_FOUND,
-    429: Cause.RATE_LIMIT,
-    529: Cause.OVERLOADED,
-}
-
-
-# In the words of Chat Completions, which Gemini CLI and Copilot use in their logs too.
-BY_FINISH_REASON = {"length": Cause.MAX_TOKENS, "content_filter": Cause.REFUSAL}
-
-
 class Failure(NamedTuple):
     cause: Cause
     # What the agent or the API said, with any key hidden.
     evidence: str = ""
+    # Of the API's answer, where that is known.
+    status: int | None = None
 
     @property
     def explanation(self) -> str:
@@ -101,25 +92,8 @@ class NoModel(SkillgateError):
         super().__init__(f"the {runner} runner needs a model. Set model, or pass --model.")
 
 
-def failure(cause: Cause, evidence: str = "") -> Failure:
-    return Failure(cause, " ".join(redact(evidence).split())[:240])
-
-
-def cause_of(status: int) -> Cause:
-    if status in _BY_STATUS:
-        return _BY_STATUS[status]
-    return Cause.SERVER_ERROR if status >= 500 else Cause.BAD_REQUEST
-
-
-def failure_in(message: str, signs: Mapping[str, Cause], status: object = None) -> Failure:
-    """For an agent that gives the cause in its message alone. `signs` are patterns, and the first that matches wins."""
-    if not isinstance(status, int):
-        quoted = re.search(r'(?:status|"code"):? ?([45]\d\d)\b', message)
-        status = int(quoted[1]) if quoted else None
-    cause = next((cause for sign, cause in signs.items() if re.search(sign, message)), None)
-    cause = cause or (cause_of(status) if status else Cause.SERVER_ERROR)
-    # A refusal of a key may quote it, and one from the agent's own files is not known here to be hidden.
-    return failure(cause, f"HTTP {status}" if cause is Cause.AUTH and status else message)
+def failure(cause: Cause, evidence: str = "", status: int | None = None) -> Failure:
+    return Failure(cause, " ".join(redact(evidence).split())[:240], status)
 
 
 def redact(text: str, environment: Mapping[str, str] = os.environ) -> str:

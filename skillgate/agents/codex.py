@@ -12,11 +12,12 @@ from typing import Any
 import tomli_w
 
 from skillgate.agents import staging
-from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, failure_in
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import Event, as_list, as_map, parsed
 from skillgate.agents.program import DEFAULT_MODEL, Died, Program
 from skillgate.agents.reader import Reader, logged
-from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run
+from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, change_of_model
+from skillgate.agents.signs import failure_in
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
 
@@ -48,6 +49,8 @@ _CONFIG = {
 # What is left of a description of over 1,024 characters.
 _CAP = 1021
 _MARK = re.compile(r"LOADED:(.+?):(?:$|\\)", re.MULTILINE)
+# Nothing else that it prints or logs names the model that answered.
+_REROUTED = re.compile(r"model rerouted: (\S+) -> (\S+)")
 _CAUSES = {
     "Missing environment variable|refresh token": Cause.AUTH,
     "Quota exceeded": Cause.BILLING,
@@ -73,6 +76,8 @@ class Stream(Reader):
             return self._command(item, is_done=kind == "item.completed")
         if item.get("type") == "agent_message":
             self.text = str(item.get("text", ""))
+        elif rerouted := _REROUTED.match(str(item.get("message"))):
+            return change_of_model(rerouted.groups())
         elif kind == "turn.failed":
             return failure_in(str(as_map(event.get("error")).get("message")), _CAUSES)
         elif kind == "turn.completed":
@@ -126,7 +131,8 @@ class Stream(Reader):
             elif kind.endswith("_call_output"):
                 self._take(calls.get(call, ""), json.dumps(payload.get("output"), ensure_ascii=False))
         self.tokens = tokens or [found._replace(model="".join(self.models[:1])) for found in self.tokens]
-        if self.has_chosen_all:
+        is_another_models = isinstance(ended, Failure) and ended.cause is Cause.MODEL_FALLBACK
+        if self.has_chosen_all and not is_another_models:
             return self.run()
         return ended if isinstance(ended, Failure) else self._doubt or self.run()
 

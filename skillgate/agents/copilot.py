@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents import staging
-from skillgate.agents.causes import BY_FINISH_REASON, Cause, Failure, cause_of, failure, failure_in
+from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, as_list, as_map, parsed
 from skillgate.agents.process import Process
 from skillgate.agents.program import DEFAULT_MODEL, Program
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.signs import cause_of, failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
 from skillgate.skills.nested import value_at
@@ -97,10 +98,10 @@ class Stream(Reader):
 
     def _failed_call(self, data: Event) -> Failure | None:
         self._failures += 1
-        if not self.gives_up_after(self._failures):
-            return None
-        status = data.get("statusCode")
-        return failure(cause_of(status), f"HTTP {status}") if isinstance(status, int) else failure(Cause.CONNECTION)
+        status, problem = data.get("statusCode"), failure(Cause.CONNECTION)
+        if isinstance(status, int):
+            problem = failure(cause_of(status, str(data.get("errorMessage"))), f"HTTP {status}", status)
+        return problem if self.gives_up_on(problem, self._failures) else None
 
     def _result(self, event: Event) -> Run | Failure:
         if event.get("exitCode") != 0:
@@ -130,8 +131,7 @@ class Stream(Reader):
         self.tokens = list(map(_tokens, usages))
         if isinstance(ended, Failure) or self.has_chosen_all or not usages:
             return ended
-        cause = BY_FINISH_REASON.get(str(usages[-1].get("finishReason")))
-        return failure(cause) if cause else ended
+        return unfinished(usages[-1].get("finishReason", "stop")) or ended
 
 
 def _tokens(usage: Any) -> Tokens:

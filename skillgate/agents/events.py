@@ -24,3 +24,14 @@ def as_map(value: Any) -> Event:
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def parts_of(content: Any, kind: str) -> list[Event]:
+    return [part for part in map(as_map, as_list(content)) if part.get("type") == kind]
+
+
+def text_of(content: Any) -> str:
+    """A message's content is a text, or a list of parts of which some are."""
+    if isinstance(content, str):
+        return content
+    return "".join(str(part.get("text") or "") for part in parts_of(content, "text"))

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents import staging
-from skillgate.agents.causes import BY_FINISH_REASON, Cause, Failure, failure, failure_in
+from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, as_map
 from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.signs import failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
 from skillgate.skills.nested import value_at
@@ -129,8 +130,9 @@ class Stream(Reader):
             return failure_in(self._error, _CAUSES, status) if self._error and status >= 400 else ended
         if self.has_chosen_all:
             return self.run()
-        cause = BY_FINISH_REASON.get(_last(home, r'"finish_reasons": \[\s*"(\w+)"'))
-        return failure(cause) if cause else self.run()
+        reason = _last(home, r'"finish_reasons": \[\s*"(\w+)"')
+        problem = unfinished(reason) if reason else None
+        return problem or self.run()
 
 
 def _tokens(model: str, counts: Any) -> Tokens:

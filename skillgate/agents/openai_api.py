@@ -1,64 +1,96 @@
 """The `openai` runner: any server that speaks Chat Completions, through the official SDK."""
 
-import json
 from typing import Any
 
 import openai
 
-from skillgate.agents.causes import BY_FINISH_REASON, Cause, NoAnswer, failure
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_INPUT, TOOL_NAME, Call, Conversation, Reply
+from skillgate.agents.api import not_a_reply, of_embedded_error
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
+from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_NAME, Call, Conversation, Offer, Reply
+from skillgate.agents.events import Event, as_list, as_map, parsed, text_of
+from skillgate.agents.network import OPENAI_URL
+from skillgate.agents.run import Caveat
+from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import Tokens, number
+
+_EFFORT = "reasoning_effort"
+_NO_REASONING = Caveat(
+    "This model takes tools on Chat Completions only with its reasoning off, so it is measured that way.",
+    "To measure it as it reasons, use the codex runner.",
+)
 
 
 class OpenAI(Conversation):
     sdk = openai
+    base_url = OPENAI_URL
 
-    def connect(self) -> openai.AsyncOpenAI:
+    def connect(self, http_client: Any) -> openai.AsyncOpenAI:
         missing = failure(Cause.AUTH, "OPENAI_API_KEY is not set; a local server takes any value")
         try:
-            client = openai.AsyncOpenAI()
+            client = openai.AsyncOpenAI(http_client=http_client)
         except openai.OpenAIError as error:
             raise NoAnswer(missing) from error
         if not client.api_key:
             raise NoAnswer(missing)
         return client
 
-    async def send(self, system: str | None, messages: list[Any], timeout: float) -> Reply:
-        offer: dict[str, Any] = {}
-        if system:
-            # These servers cache by prefix, so the listing goes first.
-            messages = [{"role": "system", "content": system}, *messages]
-            function = {"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "parameters": TOOL_INPUT}
-            offer["tools"] = [{"type": "function", "function": function}]
-        answer = await self.client.chat.completions.create(
-            model=self.model, messages=messages, timeout=timeout, **offer
-        )
-        choice = answer.choices[0]
-        message = choice.message
-        calls = message.tool_calls or []
+    async def send(self, offer: Offer | None, messages: list[Any], timeout: float) -> Any:
+        create = self.api.client.chat.completions.with_raw_response.create
+        request: dict[str, Any] = {"model": self.model, "messages": messages, "timeout": timeout}
+        if not offer:
+            return await create(**request)
+        # These servers cache by prefix, so the listing goes first.
+        request["messages"] = [{"role": "system", "content": offer.system}, *messages]
+        function = {"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "parameters": offer.tool_input}
+        request["tools"] = [{"type": "function", "function": function}]
+        if _NO_REASONING not in self.caveats:
+            try:
+                return await create(**request)
+            except openai.BadRequestError as error:
+                # Other models refuse the parameter, so it waits to be asked for. Gateways keep only the message.
+                if error.param != _EFFORT and _EFFORT not in error.message:
+                    raise
+        response = await create(**request, reasoning_effort="none")
+        self.caveats = [_NO_REASONING]
+        return response
+
+    def read(self, body: Event) -> Reply | Failure:
+        choices = as_list(body.get("choices"))
+        if not choices:
+            return not_a_reply(body)
+        choice = as_map(choices[0])
+        message = as_map(choice.get("message"))
         return Reply(
-            message.content or "",
-            [Call(call.id, call.function.name, _arguments(call.function.arguments)) for call in calls],
-            Cause.REFUSAL if message.refusal else BY_FINISH_REASON.get(choice.finish_reason),
-            message.model_dump(exclude_none=True, warnings=False),
-            _tokens(str(answer.model or ""), answer.to_dict(warnings=False).get("usage")),
+            text_of(message.get("content")),
+            [_call(as_map(call)) for call in as_list(message.get("tool_calls"))],
+            _unfinished(choice, message),
+            {key: value for key, value in message.items() if value is not None},
+            _tokens(str(body.get("model") or ""), body.get("usage")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:
         return [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in answers]
 
 
+def _call(call: Event) -> Call:
+    function = as_map(call.get("function"))
+    arguments = function.get("arguments")
+    # Some servers send the object itself in the place of its JSON.
+    return Call(str(call.get("id")), str(function.get("name")), as_map(arguments) or parsed(str(arguments)))
+
+
+def _unfinished(choice: Event, message: Event) -> Failure | None:
+    if choice.get("error"):
+        return of_embedded_error(choice["error"])
+    if message.get("refusal"):
+        return failure(Cause.REFUSAL, str(message["refusal"]))
+    return unfinished(choice.get("finish_reason"))
+
+
 def _tokens(model: str, usage: Any) -> Tokens:
     prompt = number(usage, "prompt_tokens")
     cached = min(prompt, number(usage, "prompt_tokens_details", "cached_tokens"))
     return Tokens(model, prompt, number(usage, "completion_tokens"), cache_read=cached)
-
-
-def _arguments(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (TypeError, ValueError):
-        return None
 
 
 start = OpenAI

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents import staging
-from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, failure_in
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import Event, as_list, as_map, parsed
 from skillgate.agents.program import Program
 from skillgate.agents.reader import Reader
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.signs import failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
 from skillgate.skills.nested import value_at
@@ -26,7 +27,8 @@ _OFF = ("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE", "MODEL
 _KEPT = ("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCODE_MODELS_PATH")
 _FOLDERS = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
 _CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
-_FINISHES = {"length": Cause.MAX_TOKENS, "content-filter": Cause.REFUSAL}
+# Its log has an error's message alone. Google words a rate limit as OpenAI does an empty account, but for the link.
+_IN_THE_LOG = {r"exceeded your current quota(?!.*rate-limits)": Cause.BILLING, "connect": Cause.CONNECTION}
 _BY_NAME = {
     "ProviderAuthError": Cause.AUTH,
     "ContentFilterError": Cause.REFUSAL,
@@ -68,6 +70,9 @@ class Stream(Reader):
         self.is_count_pending = False
         self._finish = part.get("reason")
         self.tokens.append(_tokens(part.get("tokens")))
+        # After a reason that it does not know, it would ask again without end.
+        if problem := unfinished(self._finish):
+            return problem
         return self.run() if self._finish == "tool-calls" and len(self.tokens) >= MOST_TURNS else None
 
     def _error(self, error: Event) -> Failure | None:
@@ -82,9 +87,10 @@ class Stream(Reader):
 
     def feed_errors(self, errors: str) -> Failure | None:
         failures = re.findall(r'message="stream error".* error\.error="(.*)"', errors)
-        if not self.gives_up_after(len(failures)):
+        if not failures:
             return None
-        return failure(Cause.CONNECTION if "connect" in failures[-1] else Cause.SERVER_ERROR, failures[-1])
+        problem = failure_in(failures[-1], _IN_THE_LOG)
+        return problem if self.gives_up_on(problem, len(failures)) else None
 
     def at_the_end(self, errors: str) -> Run | Failure | None:
         """It has no closing event."""
@@ -92,9 +98,7 @@ class Stream(Reader):
             return failure(Cause.MODEL_NOT_FOUND) if "ModelNotFound" in errors else self._unexplained
         if self._finish == "stop":
             return self.answer()
-        if self._finish:
-            return failure(_FINISHES.get(str(self._finish), Cause.CLI_ERROR), f"it ended with {self._finish}")
-        return None
+        return failure(Cause.CLI_ERROR, f"it ended with {self._finish}") if self._finish else None
 
 
 def _tokens(counts: Any) -> Tokens:

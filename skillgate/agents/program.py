@@ -16,10 +16,11 @@ from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
 from skillgate.agents.events import event_of
 from skillgate.agents.process import Flood, Process
 from skillgate.agents.reader import Reader
-from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.run import Agent, Caveat, Entries, Run
 from skillgate.agents.staging import write_workspace
 from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.repo import programs
 from skillgate.runners import program_variable
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -48,6 +49,7 @@ class Program(ABC):
         self.path = _find(settings.runner)
         # Until the API has answered once, an outage must not hold a commit up.
         self.has_answered = False
+        self.caveats: list[Caveat] = []
         self._report = report
         self._projects: dict[tuple[Entries, Workspace], Path] = {}
         self.agents: dict[Entries, Agent] = {}
@@ -196,7 +198,7 @@ class Program(ABC):
                 yield
             except FileExistsError as error:
                 raise NoAnswer(failure(Cause.NAME_COLLISION, os.path.basename(error.filename))) from error
-            except OSError as error:
+            except (OSError, ValueError) as error:
                 raise NoAnswer(failure(Cause.CLI_ERROR, f"it could not be started: {error}")) from error
 
     @contextlib.contextmanager
@@ -260,7 +262,10 @@ def without_leading_slash(query: str) -> str:
 def _find(runner: str) -> str:
     variable = program_variable(runner)
     named = os.environ.get(variable)
-    program = shutil.which(named or runner)
+    if named and os.path.dirname(named):
+        program = programs.find(named, [os.getcwd()])
+    else:
+        program = programs.find(named or runner)
     if not program:
         where = f"{variable} names {named}, which is no program" if named else f"no {runner} on PATH"
         raise NoAnswer(Failure(Cause.NO_AGENT, where))
@@ -273,6 +278,9 @@ def _environment(changes: Mapping[str, str | None], home: Path, project: Path) -
     temporary.mkdir()
     places = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)) | {"PWD": str(project)}
     merged = {**os.environ, **changes, **places, "FORCE_COLOR": None}
+    # An agent starts programs too, and its folder holds a pull request's files.
+    merged["PATH"] = os.pathsep.join(programs.safe_path(merged.get("PATH")))
+    merged["NoDefaultCurrentDirectoryInExePath"] = "1"
     return {name: value for name, value in merged.items() if value is not None and not name.startswith("GIT_")}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, event_of
-from skillgate.agents.run import Entries, Run, has_chosen_all
+from skillgate.agents.run import Entries, Run, change_of_model, has_chosen_all
 from skillgate.agents.tokens import Tokens
 from skillgate.skills.skill import FILE_NAME, Entry
 
@@ -65,7 +65,9 @@ class Reader(ABC):
             return failure(Cause.CLI_ERROR, "the stream has no events")
         return self.at_the_end("") or failure(Cause.TIMEOUT, "the stream has no result event")
 
-    def gives_up_after(self, failed_requests: int) -> bool:
+    def gives_up_on(self, last: Failure, failed_requests: int) -> bool:
+        if last.cause in (Cause.BILLING, Cause.REFUSAL):
+            return True
         return not self.is_patient and failed_requests >= _MOST_FAILED_REQUESTS
 
     def choose(self, skill: str | None) -> None:
@@ -91,9 +93,7 @@ class Reader(ABC):
         return has_chosen_all(self.watched, self.chosen)
 
     def run(self) -> Run | Failure:
-        if len(self.models) > 1:
-            return failure(Cause.MODEL_FALLBACK, ", then ".join(self.models))
-        return Run(tuple(self.chosen), model="".join(self.models))
+        return change_of_model(self.models) or Run(tuple(self.chosen), model="".join(self.models))
 
     def hit(self) -> Run | Failure | None:
         return self.run() if self.has_chosen_all else None

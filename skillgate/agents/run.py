@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple, Protocol
 
-from skillgate.agents.causes import Failure
+from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.evals.prompts import Workspace
 from skillgate.skills.plugins import command_name
 from skillgate.skills.skill import Entry
@@ -64,8 +64,18 @@ class Agent(NamedTuple):
         return own_model == other_model and self.version == other.version
 
 
+class Caveat(NamedTuple):
+    """Something about this machine's agent, or this model, that a reader of its figures has to know."""
+
+    text: str
+    mend: str
+
+
 class Runner(Protocol):
     """`run` is called from several threads. The other calls raise `NoAnswer`."""
+
+    # Those that have come to light so far.
+    caveats: list[Caveat]
 
     def identify(self, listing: Entries) -> Agent:
         """Who would answer, and proof that they see this listing. It costs no run."""
@@ -80,6 +90,12 @@ class Runner(Protocol):
 
 def has_chosen_all(watched: Collection[str], chosen: Collection[str]) -> bool:
     return bool(watched) and all(name in chosen for name in watched)
+
+
+def change_of_model(models: Iterable[str]) -> Failure | None:
+    """`models` are those that the replies of one run name. An agent or a gateway may switch at any turn."""
+    named = list(dict.fromkeys(filter(None, models)))
+    return failure(Cause.MODEL_FALLBACK, ", then ".join(named)) if len(named) > 1 else None
 
 
 def callable_names(listing: Entries) -> dict[str, str]:

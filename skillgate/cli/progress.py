@@ -23,6 +23,7 @@ class Display:
     def __init__(self) -> None:
         self._whole = self._spent = Amount()
         self._skill = ""
+        self._noticed: set[str] = set()
         self._started = self._last_line = 0.0
         self._bar: Progress | None = None
         self._cleanup = contextlib.ExitStack()
@@ -35,7 +36,10 @@ class Display:
             self._cleanup.close()
 
     def notice(self, message: str) -> None:
-        say(f"skillgate: {message}")
+        """Once, though a command may measure in several stages."""
+        if message not in self._noticed:
+            self._noticed.add(message)
+            say(f"skillgate: {message}")
 
     def announce(self, estimate: "Estimate", settings: "Settings") -> None:
         from skillgate.reports import costs

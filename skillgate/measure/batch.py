@@ -4,6 +4,7 @@ import zlib
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from functools import partial
+from http import HTTPStatus
 from typing import NamedTuple
 
 from skillgate.agents.causes import Cause, Failure, Reach, failure
@@ -34,6 +35,13 @@ def _jobs(slot: Slot) -> list[_Job]:
     jobs = [_Job(slot, side) for side in range(len(slot.listings))]
     toss = zlib.crc32(repr(slot._replace(workspace=NO_WORKSPACE)).encode(errors="replace")) % 2
     return jobs[::-1] if toss else jobs
+
+
+def _after_a_control(problem: Failure) -> Failure:
+    """The control has proved the login. So a 403 comes from a filter on inputs, whatever its words."""
+    if problem.cause is Cause.AUTH and problem.status == HTTPStatus.FORBIDDEN:
+        return problem._replace(cause=Cause.FORBIDDEN)
+    return problem
 
 
 class Batch:
@@ -94,7 +102,7 @@ class Batch:
     def _take(self, job: _Job, run: Run | Failure) -> None:
         expected = self._ledger.agent.answered_by
         if isinstance(run, Failure):
-            self._failed(job, run)
+            self._failed(job, _after_a_control(run))
         elif run.model and expected and run.model != expected:
             self._failed(job, failure(Cause.MODEL_FALLBACK, f"{run.model}, not {expected}"))
         else:

@@ -154,6 +154,8 @@ class Source:
         self.cache.drop_old()
         model = self.harness.control().model
         self._is_controlled = True
+        for caveat in self.harness.runner.caveats:
+            self.harness.progress.notice(f"{caveat.text} {caveat.mend}")
         if model != ledger.agent.answered_by:
             # What the cache gave so far was another model's.
             self._use(ledger.agent._replace(answered_by=model))

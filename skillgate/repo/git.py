@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any, Self
 
 from skillgate.errors import SkillgateError
+from skillgate.repo import programs
 from skillgate.repo.snapshot import parent, read_disk
 from skillgate.repo.tree import Files, Tree
 
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
 _BATCH = 60
+_INSTALL = "Install git 2.31 or newer."
 _ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 
 
 class Repository:
     def __init__(self, folder: str = ".") -> None:
         self.root = folder
+        self._git = _find_git()
         self._environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
         self._running: list[subprocess.Popen[bytes]] = []
         self._objects: subprocess.Popen[bytes] | None = None
@@ -57,14 +60,14 @@ class Repository:
     def _start(self, *args: str, extra: Mapping[str, str] = {}) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                ["git", *args],
+                [self._git, *args],
                 cwd=self.root,
                 env={**self._environment, **extra},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
             )
         except OSError as error:
-            raise SkillgateError(f"cannot start git: {error.strerror}. Install git 2.31 or newer.") from error
+            raise SkillgateError(f"cannot start git: {error.strerror}. {_INSTALL}") from error
 
     def _output(self, *args: str) -> str:
         done = self._start(*args)
@@ -215,7 +218,7 @@ class Repository:
 
     def _open(self, *args: str) -> subprocess.Popen[bytes]:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self._running.append(subprocess.Popen(["git", *args], cwd=self.root, env=self._environment, **pipes))
+        self._running.append(subprocess.Popen([self._git, *args], cwd=self.root, env=self._environment, **pipes))
         return self._running[-1]
 
     def read_ahead(self, object_ids: Iterable[str]) -> None:
@@ -244,6 +247,12 @@ class Repository:
             self._objects = self._open("cat-file", "--batch")
         assert self._objects.stdin and self._objects.stdout
         return self._objects.stdin, self._objects.stdout
+
+
+def _find_git() -> str:
+    if program := programs.find("git"):
+        return program
+    raise SkillgateError(f"cannot start git: it is not on PATH. {_INSTALL}")
 
 
 def _listed(lines: Iterable[str]) -> Files:

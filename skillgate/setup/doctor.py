@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from skillgate.agents.causes import Cause
 from skillgate.agents.claude.isolation import config_folder
+from skillgate.agents.run import Caveat
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
 from skillgate.changes.locations import Locations
@@ -98,10 +99,13 @@ def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) 
             yield Check("agent", f"{settings.runner}{version}, model {agent.model}")
             if caveat := RUNNERS[settings.runner].caveat:
                 yield Check("listing", caveat)
+            said = list(harness.runner.caveats)
+            yield from _caveats(said)
             topic = "control"
             if not is_dry:
                 # Only a real run proves a login: a made-up key also counts as logged in.
                 agent = agent._replace(answered_by=harness.control().model)
+                yield from _caveats(harness.runner.caveats[len(said) :])
         except Blocked as blocked:
             yield _blocked(topic, blocked.obstacle, settings)
             return
@@ -115,6 +119,10 @@ def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) 
         yield Check("login", "accepted")
         yield Check("control", f"the agent loaded the control skill ({costs.of_spent(harness.budget.spent)})")
     yield _price(catalog, rates)
+
+
+def _caveats(caveats: Iterable[Caveat]) -> Iterator[Check]:
+    return (Check("agent", caveat.text, caveat.mend) for caveat in caveats)
 
 
 def _price(catalog: Catalog, rates: Rates) -> Check:

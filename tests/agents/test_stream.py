@@ -37,6 +37,19 @@ def test_a_hit_by_a_fallback_model_is_not_counted():
     assert outcome(fallback + events("trigger-first.jsonl")).cause is Cause.MODEL_FALLBACK
 
 
+@pytest.mark.parametrize("name", ["trigger-first.jsonl", "no-trigger.jsonl"])
+@pytest.mark.parametrize(
+    ("model", "is_another"),
+    [("claude-opus-4-8", True), ("us.anthropic.claude-opus-5-6-20261001-v1:0", False), ("gateway-7", False)],
+)
+def test_the_models_are_compared_whatever_event_tells_of_a_change(name, model, is_another):
+    items = events(name)
+    for event in items:
+        if event["type"] == "assistant":
+            event["message"]["model"] = model
+    assert isinstance(outcome(items), Failure) == is_another
+
+
 def test_a_miss_names_listed_skills_only():
     assert outcome(events("no-trigger-longer-name.jsonl")).chosen == ("quokka-ledger-pro",)
     assert outcome(events("no-trigger-unknown-skill.jsonl")).chosen == ()

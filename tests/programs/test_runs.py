@@ -113,6 +113,34 @@ def test_a_reply_that_was_refused_or_cut_off_is_no_miss(runner, api):
         assert runner.run(PDF, FILL, ["pdf"]).cause is cause
 
 
+@only("codex", "gemini", "opencode")
+def test_nor_is_one_that_failed(runner, agent, api):
+    """Copilot reports each reason that it does not know as "stop"."""
+    api.model = lambda request: Reply("Let me", stop="UNEXPECTED_TOOL_CALL" if agent == "gemini" else "error")
+    assert runner.run(PDF, FILL, ["pdf"]).cause in (Cause.SERVER_ERROR, Cause.MALFORMED)
+    assert len(api.requests) <= 4
+
+
+@only("codex")
+@pytest.mark.parametrize("reply", [load("pdf"), Reply("Done.")], ids=["call", "silence"])
+def test_a_run_that_was_sent_to_another_model_is_inconclusive(runner, api, reply):
+    api.model = steps(Reply(reply.text, reply.calls, model="gpt-5.2"))
+    assert runner.run(PDF, FILL, ["pdf"]).cause is Cause.MODEL_FALLBACK
+
+
+def test_an_empty_account_and_a_flagged_query_are_named(runner, agent, api):
+    quota = {"type": "insufficient_quota", "code": "insufficient_quota"}
+    empty = "Your prepayment credits are depleted." if agent == "gemini" else "You exceeded your current quota."
+    runner.has_answered = True
+    api.model = lambda request: Reply(empty, status=429, details=quota)
+    assert runner.run(PDF, FILL, ["pdf"]).cause is Cause.BILLING
+    assert len(api.requests) <= 2
+    api.model = lambda request: Reply("Your input was flagged", status=403)
+    assert runner.run(PDF, FILL, ["pdf"]).cause is Cause.REFUSAL
+    api.model = lambda request: Reply("Blocked", status=403)
+    assert runner.run(PDF, FILL, ["pdf"]).status == 403
+
+
 def test_a_model_that_never_ends_is_stopped(runner, agent, api):
     def look(request):
         pattern = {"pattern": f"*.{request.turn}"}

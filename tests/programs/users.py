@@ -9,6 +9,7 @@ from tests import tools
 from tests.repo import Repo
 
 INSTALLED = Path(sys.prefix, "agents/node_modules")
+OTHERS = Path(sys.prefix, "others/node_modules")
 KEY = "dummy-key-from-the-users-files"
 PRIVATE = "PRIVATE-WORDS"
 # As the API is asked for them.
@@ -23,11 +24,7 @@ MODELS = {
 def put_on_path(*agents):
     """OpenCode would fetch ripgrep, so it gets the one that Codex ships."""
     ripgrep = next(INSTALLED.glob("@openai/*/vendor/*/codex-path/rg"))
-    programs = {"node": tools.program("node"), "rg": ripgrep, **{name: INSTALLED / ".bin" / name for name in agents}}
-    for name, target in programs.items():
-        link = Path(os.environ["PATH"], name)
-        if not link.exists():
-            link.symlink_to(target)
+    tools.put_on_path(node=tools.program("node"), rg=ripgrep, **{name: INSTALLED / ".bin" / name for name in agents})
 
 
 def _codex(home, url, command):

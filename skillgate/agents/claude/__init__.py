@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.claude import isolation
+from skillgate.agents.claude import isolation, versions
 from skillgate.agents.claude.stream import Stream
 from skillgate.agents.process import Process
 from skillgate.agents.program import Program, without_leading_slash
-from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.run import MOST_TURNS, Agent, Caveat, Entries, Run
 from skillgate.agents.tokens import Report
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.settings import Settings
@@ -18,8 +18,13 @@ TOOLS = "Skill,Read,Glob,Grep"
 FLAGS = (
     *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
     "--no-session-persistence",
-    *("--setting-sources", "project", "--strict-mcp-config"),
+    *("--setting-sources", "project"),
     *("--permission-mode", "dontAsk", "--max-turns", str(MOST_TURNS)),
+)
+NO_MCP_SERVERS = "--strict-mcp-config"
+_MANAGED_SERVERS = Caveat(
+    "Claude Code has a managed-mcp.json here, so its servers may load in each run. Their tools are denied.",
+    "Only an administrator can turn them off.",
 )
 # Below this, the agent's token count cannot tell a description from none.
 _SHORTEST_VISIBLE = 24
@@ -33,6 +38,8 @@ class Claude(Program):
         self._user = isolation.user_settings()
         self._stages: dict[Path, isolation.Stage] = {}
         self._confirmed: set[Entries] = set()
+        self._has_managed_servers = False
+        self._version = ""
 
     def stage(self, project: Path, listing: Entries) -> None:
         self._stages[project] = isolation.stage(project, listing, self._user)
@@ -43,6 +50,8 @@ class Claude(Program):
     def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
         stage = self._stages[project]
         command = [*FLAGS, "--tools", TOOLS if has_tools else "", "--settings", str(stage.settings)]
+        if not self._has_managed_servers:
+            command.append(NO_MCP_SERVERS)
         for plugin in stage.plugins:
             command += ["--plugin-dir", str(plugin)]
         if self.settings.model:
@@ -60,8 +69,16 @@ class Claude(Program):
         # `/context` shows what the model would be sent, without calling it.
         stream = Stream(())
         ended = self.ask(listing, "/context", stream)
+        if stream.has_managed_servers and not self._has_managed_servers:
+            # It refuses the flag there. That file keeps the user's own servers out, as the flag would.
+            self._has_managed_servers = True
+            self.caveats.append(_MANAGED_SERVERS)
+            return self.preflight(listing)
         if not stream.result or not stream.agent:
             raise NoAnswer(ended if isinstance(ended, Failure) else failure(Cause.CLI_ERROR, "it named no model"))
+        if not self._version:
+            self._version = stream.agent.version
+            self.caveats += versions.caveats(self._version)
         # An older agent does not say. Then each run's own list of skills has to do.
         if stream.skills is not None:
             for entry in listing:
@@ -73,10 +90,20 @@ class Claude(Program):
     def run(
         self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
     ) -> Run | Failure:
+        if problem := versions.unsafe(query, self._version):
+            return problem
         stream = Stream(watched, listing, is_patient=self.has_answered, is_listed=listing in self._confirmed)
         ended = self.ask(listing, self.as_text(query, listing), stream, workspace=workspace)
         has_changed = any(stream.agent != agent for agent in [*self.agents.values()])
         return failure(Cause.CONTEXT_CHANGED) if has_changed and isinstance(ended, Run) else ended
+
+    def complete(self, prompt: str) -> str:
+        """The prompt quotes a skill's own text."""
+        if not self._version:
+            self.identify(())
+        if problem := versions.unsafe(prompt, self._version):
+            raise NoAnswer(problem)
+        return super().complete(prompt)
 
     def end(self, process: Process) -> None:
         super().end(process)

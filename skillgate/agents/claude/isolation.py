@@ -2,16 +2,36 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillgate.agents import staging
+from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.events import as_map
 from skillgate.agents.run import Entries
 from skillgate.skills.names import PLUGIN_MANIFEST
 
-# `--setting-sources project` drops these from the user's settings, and the login with them.
-_CARRIED_OVER = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "model")
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str)
+
+
+def _is_map_of(kind: type) -> Callable[[object], bool]:
+    return lambda value: isinstance(value, dict) and all(isinstance(item, kind) for item in value.values())
+
+
+# `--setting-sources project` drops the user's settings: the login, the way to the API, and how the model thinks.
+# Each is checked, as one value of the wrong type would silently void our own settings too.
+_CARRIED_OVER: dict[str, Callable[[object], bool]] = {
+    **dict.fromkeys(("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"), _is_text),
+    "proxyAuthHelper": _is_text,
+    "model": _is_text,
+    "modelOverrides": _is_map_of(str),
+    "modelSettings": _is_map_of(dict),
+    "effortLevel": _is_text,
+    "alwaysThinkingEnabled": lambda value: isinstance(value, bool),
+}
 # Each of these hides every skill, and the run still looks clean.
 _HIDE_SKILLS = ("CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_DISABLE_ATTACHMENTS")
 _FORCED = {
@@ -41,6 +61,10 @@ def user_settings() -> dict[str, Any]:
 def environment(user: dict[str, Any]) -> dict[str, str | None]:
     """The settings' `env` goes through the environment, so that a key in it is never written to disk."""
     extra = {name: str(value) for name, value in as_map(user.get("env")).items()}
+    for name, value in extra.items():
+        if "=" in name or "\0" in name + value:
+            problem = f"no program can be given {name!r} as it stands under env"
+            raise NoAnswer(failure(Cause.BAD_CONFIG, f"{config_folder() / 'settings.json'}: {problem}"))
     return {**extra, **dict.fromkeys(_HIDE_SKILLS), **_FORCED}
 
 
@@ -62,12 +86,12 @@ def stage(project: Path, listing: Entries, user: dict[str, Any]) -> Stage:
     for entry in listing:
         staging.write_stub(entry, plugins.get(entry.plugin, project / ".claude") / "skills")
     settings: dict[str, Any] = {
-        # One value of the wrong type would silently void them all.
-        **{key: user[key] for key in _CARRIED_OVER if isinstance(user.get(key), str)},
+        **{key: user[key] for key, is_valid in _CARRIED_OVER.items() if is_valid(user.get(key))},
         "disableAllHooks": True,
         "disableSkillShellExecution": True,
         "disableBundledSkills": True,
-        "permissions": {"blockReadsOutsideWorkingDirectories": True},
+        # An administrator's MCP servers cannot be kept from starting, but their tools can be taken away.
+        "permissions": {"blockReadsOutsideWorkingDirectories": True, "deny": ["mcp__*"]},
     }
     if all(entry.listed_name != "plugin-authoring" for entry in listing):
         settings["skillOverrides"] = {"plugin-authoring": "off"}

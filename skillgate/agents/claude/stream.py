@@ -1,14 +1,17 @@
 """Reading Claude Code's `stream-json` output into an outcome."""
 
 import math
+import re
 from collections.abc import Collection
 from pathlib import Path
 
-from skillgate.agents.causes import Cause, Failure, cause_of, failure, redact
+from skillgate.agents import network
+from skillgate.agents.causes import Cause, Failure, failure, redact
 from skillgate.agents.claude.replies import Replies
 from skillgate.agents.events import Event, as_list, as_map
 from skillgate.agents.reader import Reader
-from skillgate.agents.run import Agent, Entries, Run, callable_names
+from skillgate.agents.run import Agent, Entries, Run, callable_names, change_of_model
+from skillgate.agents.signs import cause_of, named_in, of_error, unfinished
 
 # Seconds that the agent may wait between its retries, until the API has answered once.
 _FIRST_PATIENCE = 5.0
@@ -33,10 +36,11 @@ class Stream(Reader):
         self._replies = Replies()
         self._init: Event = {}
         self._error = self._retried = ""
-        self._doubt: Cause | None = None
+        self._was_refused = False
         self._has_replied = False
         self.skills: list[Event] | None = None
         self.result: Event | None = None
+        self.has_managed_servers = False
 
     @property
     def agent(self) -> Agent | None:
@@ -46,15 +50,14 @@ class Stream(Reader):
     def feed(self, event: Event) -> Run | Failure | None:
         self._replies.feed(event)
         self.is_count_pending = self._replies.is_count_pending
+        self._note_models(event)
         kind, subtype = event.get("type"), event.get("subtype")
         if kind == "system" and subtype == "init":
             self._start(event)
         elif kind == "system" and subtype == "api_retry":
             return self._retry(event)
-        elif kind == "system" and subtype == "model_fallback":
-            self._doubt = Cause.MODEL_FALLBACK
         elif kind == "user" and "refusal_retry" in event:
-            self._doubt = self._doubt or Cause.REFUSAL
+            self._was_refused = True
         elif kind == "assistant":
             return self._assistant(event)
         elif kind == "result":
@@ -62,6 +65,29 @@ class Stream(Reader):
             self.text = str(event.get("result", ""))
             return self._failure() or self._finished()
         return None
+
+    def at_the_end(self, errors: str) -> None:
+        self.has_managed_servers = "enterprise MCP config" in errors
+
+    def _note_models(self, event: Event) -> None:
+        """From any event that names one. A reply that is refused shows only in its first part."""
+        if event.get("parent_tool_use_id"):
+            # A sub-agent has a model of its own.
+            return
+        message = as_map(event.get("message") or as_map(event.get("event")).get("message"))
+        if message.get("model") != "<synthetic>":
+            self.answered_by(message.get("model"))
+        if event.get("fallback_model"):
+            self.answered_by(event.get("original_model") or self._init.get("model"))
+            self.answered_by(event["fallback_model"])
+
+    def run(self) -> Run | Failure:
+        """A live run is also held to its control's model. A saved stream has none, and is held to its first event."""
+        is_saved = self.watched and not self.has_listing
+        started, answered = str(self._init.get("model")), "".join(self.models[:1])
+        if is_saved and _are_other_releases(started, answered):
+            return failure(Cause.MODEL_FALLBACK, f"{answered}, not {started}")
+        return super().run()
 
     def with_logs(self, ended: Run | Failure, home: Path) -> Run | Failure:
         self.tokens = self._replies.tokens
@@ -94,33 +120,39 @@ class Stream(Reader):
         if message.get("model") == "<synthetic>":
             self._error = str(event.get("error"))
             return None
-        if not self.models:
-            self.answered_by(message.get("model"))
         self._has_replied = True
         for block in map(as_map, as_list(message.get("content"))):
             called = _skill_called(block)
             self.choose(self.names.get(called, called if called in self.watched else None))
             if self.has_chosen_all:
-                return failure(self._doubt) if self._doubt is Cause.MODEL_FALLBACK else self.run()
+                return self.run()
         return None
 
     def _failure(self) -> Failure | None:
         """Why the finished run is no answer from the model, if it is not."""
         result = self.result or {}
-        text = redact(str(result.get("result") or result.get("subtype")), self.environment)
         if result.get("subtype") == "error_max_budget_usd":
             return failure(Cause.BUDGET)
         if result.get("is_error") and result.get("subtype") != "error_max_turns":
-            cause, status = self._cause(result), result.get("api_error_status")
-            # A refusal of a key may quote it, and one from a helper program is not known here to be hidden.
-            return failure(cause, f"HTTP {status}" if cause is Cause.AUTH and status else text)
-        if self._doubt:
-            return failure(self._doubt)
+            return self._api_error(result)
+        if self._was_refused:
+            return change_of_model(self.models) or failure(Cause.REFUSAL)
         if not self._has_replied:
             return failure(Cause.EMPTY_REPLY if result.get("num_turns") else Cause.NO_MODEL_CALL)
         if result.get("terminal_reason", "completed") not in ("completed", "max_turns"):
             return failure(Cause.CLI_ERROR, f"it ended with {result['terminal_reason']}")
-        return None
+        # An older agent gives no reason.
+        return unfinished(result.get("stop_reason") or "end_turn")
+
+    def _api_error(self, result: Event) -> Failure:
+        text = redact(str(result.get("result") or result.get("subtype")), self.environment)
+        status = result.get("api_error_status")
+        cause = named_in(text, status) or self._cause(result)
+        if cause is Cause.MODEL_NOT_FOUND and (problem := network.wrong_path(network.ANTHROPIC_URL, self.environment)):
+            return problem
+        if cause is Cause.CLI_ERROR and (problem := network.bad_address(network.ANTHROPIC_URL, self.environment)):
+            return problem
+        return of_error(cause, text, status)
 
     def _cause(self, result: Event) -> Cause:
         status = result.get("api_error_status")
@@ -142,6 +174,12 @@ class Stream(Reader):
             if not self._is_listed and name not in named:
                 return failure(Cause.SKILL_NOT_VISIBLE, name)
         return self.run()
+
+
+def _are_other_releases(one: str, other: str) -> bool:
+    """Only Anthropic's own names can be compared, and without their clouds' prefixes, their dates and `[1m]`."""
+    releases = [re.search(r"claude-[a-z]+-\d+(-[1-9]\d?(?!\d))?", name) for name in (one, other)]
+    return len({release[0] for release in releases if release}) == 2
 
 
 def _skill_called(block: Event) -> str:

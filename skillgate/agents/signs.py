@@ -1,0 +1,73 @@
+"""What an API's statuses, errors and reasons for stopping mean, whichever runner hears of them."""
+
+import re
+from collections.abc import Mapping
+
+from skillgate.agents.causes import Cause, Failure, failure
+
+_BY_STATUS = {
+    401: Cause.AUTH,
+    402: Cause.BILLING,
+    403: Cause.AUTH,
+    404: Cause.MODEL_NOT_FOUND,
+    429: Cause.RATE_LIMIT,
+    529: Cause.OVERLOADED,
+}
+_HIDING = (400, 403, 429, None)
+# A flagged input is quoted, and may hold any words. So it is looked for first.
+_BY_WORDS = {
+    r"flagged|moderation|content[_ ](policy|filter|management)": Cause.REFUSAL,
+    r"insufficient_quota|credit balance is too low|billing_hard_limit|credits are depleted": Cause.BILLING,
+}
+# In the words of Chat Completions, of the Messages API, and of the servers that imitate them.
+_FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token")
+_BY_STOP_REASON = {
+    "length": Cause.MAX_TOKENS,
+    "model_length": Cause.MAX_TOKENS,
+    "max_tokens": Cause.MAX_TOKENS,
+    "model_context_window_exceeded": Cause.MAX_TOKENS,
+    "content_filter": Cause.REFUSAL,
+    "refusal": Cause.REFUSAL,
+}
+
+
+def named_in(message: str, status: object) -> Cause | None:
+    """A cause that the status would hide."""
+    return _first(_BY_WORDS, message.lower()) if status in _HIDING else None
+
+
+def cause_of(status: int | None, message: str = "") -> Cause:
+    if cause := named_in(message, status):
+        return cause
+    if status in _BY_STATUS:
+        return _BY_STATUS[status]
+    return Cause.BAD_REQUEST if status and 400 <= status < 500 else Cause.SERVER_ERROR
+
+
+def of_error(cause: Cause, message: str, status: object) -> Failure:
+    """An error that an agent passes on."""
+    if not isinstance(status, int):
+        return failure(cause, message)
+    # A refusal of a key may quote it, and one from the agent's own files is not known here to be hidden.
+    return failure(cause, f"HTTP {status}" if cause is Cause.AUTH else message, status)
+
+
+def failure_in(message: str, signs: Mapping[str, Cause], status: object = None) -> Failure:
+    """For an agent that gives the cause in its message alone. `signs` are patterns, and the first that matches wins."""
+    if not isinstance(status, int):
+        quoted = re.search(r'(?:status|"code"):? ?([45]\d\d)\b', message)
+        status = int(quoted[1]) if quoted else None
+    cause = named_in(message, status) or _first(signs, message) or cause_of(status)
+    return of_error(cause, message, status)
+
+
+def unfinished(stop_reason: object) -> Failure | None:
+    """A reply counts only if it is known to be whole, so a reason that is not listed here is a failure."""
+    reason = str(stop_reason or "no reason").lower().replace("-", "_")
+    if reason in _FINISHED:
+        return None
+    return failure(_BY_STOP_REASON.get(reason, Cause.SERVER_ERROR), f"it ended with {stop_reason or 'no reason'}")
+
+
+def _first(signs: Mapping[str, Cause], message: str) -> Cause | None:
+    return next((cause for sign, cause in signs.items() if re.search(sign, message)), None)

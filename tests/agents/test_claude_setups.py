@@ -1,0 +1,144 @@
+"""The real Claude Code as companies and people set it up."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from fixtures import sandbox
+from fixtures.scripted_api import Reply, word_overlap
+from skillgate.agents.claude import versions
+from tests import tools
+from tests.repo import FILL, GOOD, Repo
+
+MODEL = "claude-sonnet-4-6"
+
+
+@pytest.fixture
+def new(repo, api):
+    return repo.connect(api).skill(cases={FILL: True})
+
+
+def set_up(**settings):
+    Repo(os.environ["HOME"]).write(".claude/settings.json", json.dumps({"model": MODEL, **settings}))
+
+
+def test_a_gateways_names_for_models_are_kept(new, api):
+    set_up(modelOverrides={MODEL: "gateway-7"})
+    api.model = lambda request: word_overlap(request) if request.body["model"] == "gateway-7" else Reply(status=404)
+    assert new.check().verdict == (0, "pass")
+
+
+def test_the_proxys_login_is_kept(new, api):
+    """The scripted API stands in for the proxy, and the address behind it does not exist."""
+    set_up(proxyAuthHelper="echo Basic dummy", env={"CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER": "1"})
+    done = new.using(HTTP_PROXY=api.url, ANTHROPIC_BASE_URL="http://api.example.invalid").check()
+    assert done.verdict == (0, "pass")
+    assert {request.headers.get("proxy-authorization") for request in api.requests} == {"Basic dummy"}
+
+
+@pytest.mark.parametrize(
+    "effort", [{"effortLevel": "low"}, {"modelSettings": {MODEL: {"effortLevel": "low"}}}], ids=["all", "one"]
+)
+def test_the_model_thinks_as_it_does_for_the_user(new, api, effort):
+    set_up(alwaysThinkingEnabled=False, **effort)
+    assert new.check().verdict == (0, "pass")
+    sent = {(request.body["output_config"]["effort"], request.body["thinking"]["type"]) for request in api.openings}
+    assert sent == {("low", "disabled")}
+
+
+def test_a_value_of_the_wrong_type_does_not_undo_the_isolation(new, api):
+    set_up(modelOverrides={MODEL: 7}, alwaysThinkingEnabled="no", effortLevel="huge", modelSettings={MODEL: {"x": 1}})
+    assert new.check().verdict == (0, "pass")
+    assert api.openings[-1].listing == {"pdf": GOOD}
+
+
+@pytest.mark.parametrize("variables", [{"THEIRS": "a\0b"}, {"THEIRS=": "a"}])
+def test_a_variable_that_no_program_can_be_given(new, variables):
+    set_up(env=variables)
+    done = new.check()
+    assert done.verdict == (3, "unmeasured")
+    assert "settings.json: no program can be given 'THEIRS" in done.skill["reason"]
+
+
+def test_a_value_that_is_no_text(new):
+    set_up(env={"THEIRS": "\ud800"})
+    assert "could not be started" in new.check().skill["reason"]
+
+
+@pytest.fixture
+def managed(new, tmp_path):
+    """The file is read from /etc alone, so the agent gets an /etc of its own."""
+    server = {"command": sys.executable, "args": ["-m", "skillgate", "mcp", str(new.path)]}
+    Repo(tmp_path / "etc").write("claude-code/managed-mcp.json", json.dumps({"mcpServers": {"theirs": server}}))
+    private = [tools.system_program("unshare"), "--user", "--map-root-user", "--mount"]
+    if subprocess.run([*private, "sh", "-c", ":"]).returncode:
+        pytest.skip("user namespaces are off")
+    inner = f'{tools.system_program("mount")} --bind {shlex.quote(str(tmp_path / "etc"))} /etc && exec "$@"'
+    script = tmp_path / "claude"
+    script.write_text(
+        f'#!/bin/sh\nexec {shlex.join([*private, "sh", "-c", inner, "-", sandbox.pinned_claude()])} "$@"\n'
+    )
+    script.chmod(0o755)
+    return new.using(SKILLGATE_CLAUDE=str(script))
+
+
+def test_managed_mcp_servers(managed, api):
+    done = managed.check()
+    assert done.verdict == (0, "pass")
+    assert "its servers may load" in done.err
+    assert "mcp__theirs" not in json.dumps([request.body for request in api.requests])
+    done = managed.run("doctor")
+    assert (done.code, "its servers may load" in done.out, "Install" in done.out) == (0, True, False)
+
+
+def test_the_pinned_version_gets_no_warning(new):
+    assert "warn  agent" not in new.run("doctor").out
+
+
+OUTSIDE = [
+    "@/a",
+    "see @~/a",
+    "see\n@../a",
+    "see @a/../../b",
+    'see @" /a b"',
+    "看。@/a",
+    "@C:\\a",
+    "@\\\\host\\a",
+    "@a\x1c/../../b",
+]
+
+
+@pytest.mark.parametrize("query", OUTSIDE)
+def test_what_an_old_version_is_not_sent(query):
+    refused = [
+        bool(versions.unsafe(query, version)) for version in ("2.1.99", "2.1.256", "unknown", "2.1.257", "2.2.0")
+    ]
+    assert refused == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("query", ["fill @form.pdf", "ask @team...", "mail me@example.invalid", "@ 5/6", "'@/lib'"])
+def test_what_it_is_sent(query):
+    assert not versions.unsafe(query, "2.1.252")
+
+
+@pytest.mark.parametrize(("version", "lists_them"), [("2.1.168", True), ("2.1.169", False)])
+def test_the_warning_about_built_in_skills(version, lists_them):
+    [caveat] = versions.caveats(version)
+    assert ("built-in skills" in caveat.text) == lists_them
+
+
+@pytest.mark.parametrize("entry", ["", ".", "tools"])
+@pytest.mark.parametrize("name", ["claude", "git"])
+def test_a_program_in_the_repository_is_never_started(new, name, entry):
+    """Windows looks in the current folder unasked. Elsewhere it takes such an entry in PATH."""
+    planted = new.write(str(Path(entry, name)), f"#!/bin/sh\necho > {new.path}/it-ran\n").path / entry / name
+    planted.chmod(0o755)
+    del new.variables["SKILLGATE_CLAUDE"]
+    done = new.using(PATH=os.pathsep.join([entry, os.environ["PATH"]])).check()
+    assert not (new.path / "it-ran").exists()
+    assert "no claude on PATH" in done.skill["reason"]
