@@ -1,12 +1,10 @@
 """Why an agent gave no answer. None of these says anything about a description."""
 
-import os
-import re
-from collections.abc import Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
 from skillgate.errors import SkillgateError, Unmeasured
+from skillgate.redaction import redact
 
 
 class Reach(Enum):
@@ -94,13 +92,3 @@ class NoModel(SkillgateError):
 
 def failure(cause: Cause, evidence: str = "", status: int | None = None) -> Failure:
     return Failure(cause, " ".join(redact(evidence).split())[:240], status)
-
-
-def redact(text: str, environment: Mapping[str, str] = os.environ) -> str:
-    """Servers and proxies quote the key back in their errors."""
-    for name, value in environment.items():
-        if len(value) >= 5 and re.search("KEY|TOKEN|SECRET|PASSWORD|HEADERS", name):
-            text = text.replace(value, "[hidden]")
-    return re.sub(
-        r"\b(sk-|AIza|gh[opsu]_|github_pat_)[\w*-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)", "[hidden]", text
-    )

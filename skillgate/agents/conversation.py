@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from skillgate.agents.api import Api
-from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, failure, redact
+from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, failure
 from skillgate.agents.events import Event, as_map
 from skillgate.agents.run import (
     MOST_TURNS,
@@ -22,6 +22,7 @@ from skillgate.agents.run import (
 )
 from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.redaction import redact
 from skillgate.settings import Settings
 from skillgate.skills.skill import ENTRY_CAP
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-from skillgate.agents.causes import Cause, Failure, NoAnswer, failure, redact
+from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import event_of
 from skillgate.agents.process import Flood, Process
 from skillgate.agents.reader import Reader
@@ -20,6 +20,7 @@ from skillgate.agents.run import Agent, Caveat, Entries, Run
 from skillgate.agents.staging import write_workspace
 from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.redaction import redact
 from skillgate.repo import programs
 from skillgate.runners import program_variable
 from skillgate.settings import Settings

@@ -1,12 +1,15 @@
-"""The last handler. Python would exit with 1, which here means that a description is at fault."""
+"""The last handler. Python would exit with 1, which here means that a description is at fault.
+
+It imports little, as the fault may be a broken import.
+"""
 
 import sys
 import tempfile
 import traceback
 
-from skillgate.agents.causes import redact
 from skillgate.cli.output import say
 from skillgate.errors import USAGE
+from skillgate.redaction import redact
 
 
 def report(error: Exception) -> int:
