@@ -20,10 +20,10 @@
   files: |
     (?ix)(^|/)(
       skill\.md
-      | (evals/([^/]+/)?[^/]* | [^/]*(trigger[_-]?(eval|case|test|set|quer)|eval[_-]?quer)[^/]*)
-        \.(json|jsonl|ya?ml|toml|csv|tsv|txt)
+      | (evals/([^/]+/)?[^/]* | [^/]*(eval|trigger|queries)[^/]*)\.(jsonl?|ndjson|ya?ml|toml|csv|tsv|txt)
+      | [^/]*should[^/]*\.txt
       | evals/.+/(prompt\.md|case\.yaml|graders/[^/]+\.md)
-      | promptfooconfig[^/]*\.(json|ya?ml)
+      | [^/]*promptfoo[^/]*\.(json|ya?ml)
       | \.claude-plugin/(plugin|marketplace)\.json
     )$
   stages: [pre-commit, manual]

@@ -94,5 +94,5 @@ class Overlooked:
 
 
 def _is_likely(place: Place) -> bool:
-    name = basename(place.path).lower()
+    name = place.name
     return (place.is_in_settings or "trigger" in name or "should" in name) and not names.is_results(name)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skillgate.evals.cases import Case
+from skillgate.evals.evalsets import EvalSet
 from skillgate.judge.result import Edit, Key
 from skillgate.settings import Settings
 
@@ -41,18 +42,46 @@ def is_left_out(case: Case, settings: Settings) -> bool:
 
 def for_a_model(cases: Iterable[MergedCase], settings: Settings) -> dict[str, MergedCase]:
     """By prompt, which is all that a model is given. One whose label depends on its files is for the matcher only."""
-    found: dict[str, MergedCase] = {}
-    torn = set()
+    by_prompt: dict[str, list[MergedCase]] = {}
     for item in cases:
-        if is_left_out(item.case, settings):
-            continue
-        first = found.setdefault(item.case.prompt, item)
-        if first.case.should_trigger == item.case.should_trigger:
-            continue
-        # A new case cannot take an old one out of the comparison.
-        if (item.edit is Edit.ADDED) == (first.edit is Edit.ADDED):
-            torn.add(item.case.prompt)
-    return {prompt: item for prompt, item in found.items() if prompt not in torn}
+        if not is_left_out(item.case, settings):
+            by_prompt.setdefault(item.case.prompt, []).append(item)
+    return {prompt: found for prompt, items in by_prompt.items() if (found := _deciding(items))}
+
+
+def _deciding(items: Sequence[MergedCase]) -> MergedCase | None:
+    """Of one prompt's cases. A new case cannot take an old one out of the comparison, nor a removed one a kept one."""
+    if len(items) == 1:
+        return items[0]
+    old = [item for item in items if item.edit is not Edit.ADDED]
+    kept = [item for item in old if item.edit is not Edit.REMOVED]
+    first, *others = kept or old or items
+    return first if all(item.case.should_trigger == first.case.should_trigger for item in others) else None
+
+
+class LeftOut(NamedTuple):
+    """The cases that a model is not given."""
+
+    # The runner has no files.
+    with_workspace: list[Case]
+    # Their prompt has the other label too.
+    torn: list[Case]
+    # Whether they are all that the skill has, or all of its positives.
+    leaves_too_few: bool
+
+
+def left_out(cases: Sequence[MergedCase], evals: EvalSet, settings: Settings) -> LeftOut:
+    given = {prompt: item.case.should_trigger for prompt, item in for_a_model(cases, settings).items()}
+    missing = [item.case for item in cases if given.get(item.case.prompt) != item.case.should_trigger]
+    with_workspace = [case for case in missing if is_left_out(case, settings)]
+    torn = [case for case in missing if not is_left_out(case, settings)] + list(evals.conflicts)
+    if any(case.should_trigger for case in with_workspace + torn):
+        return LeftOut(with_workspace, torn, leaves_too_few=not any(given.values()))
+    return LeftOut(with_workspace, torn, leaves_too_few=bool(missing) and not given)
+
+
+def left_out_of(evals: EvalSet, settings: Settings) -> LeftOut:
+    return left_out(merge((), evals.cases), evals, settings)
 
 
 def required(cases: Iterable[Case]) -> frozenset[Key]:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.cases import MergedCase, is_left_out, labels, merge
+from skillgate.changes.cases import LeftOut, MergedCase, labels, left_out, merge
 from skillgate.changes.losses import Loss
 from skillgate.errors import SkillgateError
-from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
 from skillgate.recordings import store
 from skillgate.recordings.track import Recording
@@ -59,10 +58,9 @@ class Change:
         """Of its present cases that the runner is given, by prompt."""
         return labels(self.evals.cases, self.catalog.settings)
 
-    @property
-    def left_out(self) -> list[Case]:
-        """The cases whose workspace the runner has no place for."""
-        return [item.case for item in self.cases if is_left_out(item.case, self.catalog.settings)]
+    @cached_property
+    def left_out(self) -> LeftOut:
+        return left_out(self.cases, self.evals, self.catalog.settings)
 
     @property
     def old_entry(self) -> Entry | None:
@@ -104,6 +102,11 @@ class Change:
     @property
     def cases_changed(self) -> bool:
         return not self.has_same_eval_files and self.evals.cases != self.old_evals.cases
+
+    @property
+    def deletes_eval_set(self) -> bool:
+        """It may also be emptied, moved away, or taken out of the settings."""
+        return self.cases_changed and not self.evals.cases and not self.evals.unreadable
 
     @property
     def is_renamed(self) -> bool:

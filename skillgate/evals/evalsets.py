@@ -30,6 +30,8 @@ class EvalSet(NamedTuple):
     unreadable: tuple[str, ...] = ()
     # Files with prompts that are no cases.
     passed_over: tuple[PassedOver, ...] = ()
+    # Positives that are no cases, as they are negatives too.
+    conflicts: tuple[Case, ...] = ()
     # Set where it is in no file of the snapshot, but was drafted for one check.
     draft: DraftState | None = None
 
@@ -106,15 +108,14 @@ def combine(parts: list[Part], passed_over: Iterable[PassedOver] = ()) -> EvalSe
             files.append(file.path)
         if file.unreadable:
             unreadable.append(file.path)
-    if len({case.query for case in cases}) < len(cases):
-        cases, repeats = _without_repeats(parts)
-        faults += repeats
-    return EvalSet(tuple(cases), tuple(files), tuple(faults), tuple(unreadable), tuple(passed_over))
+    evals = EvalSet(tuple(cases), tuple(files), tuple(faults), tuple(unreadable), tuple(passed_over))
+    has_repeats = len({case.query for case in cases}) < len(cases)
+    return _without_repeats(evals, parts) if has_repeats else evals
 
 
-def _without_repeats(parts: list[Part]) -> tuple[list[Case], list[tuple[str, Fault]]]:
+def _without_repeats(evals: EvalSet, parts: list[Part]) -> EvalSet:
     kept: dict[tuple[str, tuple[str, ...]], Case] = {}
-    torn, faults = set(), []
+    conflicts, faults = {}, list(evals.faults)
     for file, own in parts:
         for case in own:
             key = case.prompt, case.files
@@ -126,6 +127,7 @@ def _without_repeats(parts: list[Part]) -> tuple[list[Case], list[tuple[str, Fau
                 rule, problem = "query-repeated", "is repeated, and counts once. Remove the repeat."
             else:
                 rule, problem = "query-conflict", "is both a positive and a negative. Keep one."
-                torn.add(key)
+                conflicts[key] = case._replace(should_trigger=True)
             faults.append((file.path, file.fault(rule, f"{quoted(case.query)} {problem}", case.query, last=True)))
-    return [case for key, case in kept.items() if key not in torn], faults
+    cases = tuple(case for key, case in kept.items() if key not in conflicts)
+    return evals._replace(cases=cases, faults=tuple(faults), conflicts=tuple(conflicts.values()))

@@ -28,6 +28,13 @@ class Place(NamedTuple):
     is_in_settings: bool = False
     # Whether they spell it out. Then it is read, or it is an error.
     is_named: bool = False
+    # Of the skill whose own it is.
+    skill_names: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """What the file's name says about it."""
+        return names.neutral(self.path, self.skill_names)
 
 
 class Finder:
@@ -73,7 +80,7 @@ class Finder:
     def forget(self) -> None:
         self._candidates.clear()
 
-    def _search(self, folder: str, skill_names: Iterable[str]) -> list[Place]:
+    def _search(self, folder: str, skill_names: tuple[str, ...]) -> list[Place]:
         own = [path for path in places.files_in(self._snapshot, folder) if names.hints_at_evals(path[len(folder) :])]
         own += places.files_in(self._snapshot, join(folder, "evals"))
         found: list[Place] = []
@@ -81,7 +88,7 @@ class Finder:
             own += self._top_evals.get(name, [])
             for pattern in self._patterns:
                 found += self.of_pattern(pattern, folder, name)
-        found += map(Place, own)
+        found += [Place(path, skill_names=skill_names) for path in own]
         found += [Place(path, "shared") for path in self._top_evals.get("", [])]
         first: dict[str, Place] = {}
         for place in found:
@@ -90,7 +97,8 @@ class Finder:
 
     def of_pattern(self, pattern: str, folder: str, name: str) -> list[Place]:
         if "{name}" in pattern or "{dir}" in pattern:
-            return self._matches(pattern, "own", {"{name}": name, "{dir}": folder})
+            found = self._matches(pattern, "own", {"{name}": name, "{dir}": folder})
+            return [place._replace(skill_names=(name,)) for place in found]
         if pattern not in self._given:
             self._given[pattern] = self._matches(pattern, "given", {}) or _missing(pattern, self._snapshot.resolve)
         return self._given[pattern]
@@ -171,12 +179,13 @@ class Finder:
         return self._shared_files[place.path]
 
     def _read_place(self, place: Place) -> EvalFile:
-        file = self.read(place.path, required=_is_required(place) and not self.suite_with(place.path))
+        required = _is_required(place) and not self.suite_with(place.path)
+        file = self.read(place.path, required=required, name=place.name)
         if place.is_named and not file.rows and file.faults and file.faults[0].rule == "evals-are-results":
             file.refuse(file.faults[0]._replace(rule="evals-unreadable"))
         return file
 
-    def read(self, path: str, *, required: bool) -> EvalFile:
+    def read(self, path: str, *, required: bool, name: str = "") -> EvalFile:
         content = self._snapshot.read(path, documents.MOST_BYTES + 1)
         if content is None:
             return self._absent(path, required=required)
@@ -185,7 +194,13 @@ class Finder:
         label = self._label_of(path)
         required = required or label is not None
         return shapes.read(
-            path, content, required=required, is_skill_name=self._is_skill_name, label=label, snapshot=self._snapshot
+            path,
+            content,
+            required=required,
+            is_skill_name=self._is_skill_name,
+            label=label,
+            snapshot=self._snapshot,
+            name=name,
         )
 
     def _absent(self, path: str, *, required: bool) -> EvalFile:
@@ -223,7 +238,7 @@ class Finder:
 
 
 def _is_required(place: Place) -> bool:
-    return place.is_named or names.is_trigger_set(place.path)
+    return place.is_named or names.is_trigger_set(place.name)
 
 
 def _missing(pattern: str, resolve: Callable[[str], str | None]) -> list[Place]:

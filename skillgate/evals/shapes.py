@@ -26,21 +26,24 @@ def read(
     is_skill_name: Callable[[str], bool] = lambda name: False,
     label: bool | None = None,
     snapshot: Snapshot | None = None,
+    name: str = "",
 ) -> EvalFile:
     """The cases in a file. One that is not `required` to be an eval set may turn out to hold none.
 
     With a `label`, it is a text file with a query a line. The folders of workspaces are read from `snapshot`.
+    `name` stands for the file's own in telling what a broken one was meant to be.
     """
     file = EvalFile(path)
+    name = name or basename(path).lower()
     try:
         file.text = documents.decode(content)
         data = documents.parse(path, file.text, KEYS["query"]) if label is None else _as_list(file.text, label)
         _Reader(file, is_skill_name, snapshot).read(data, required=required and label is None)
     except (UnicodeDecodeError, Unreadable) as error:
         file.refuse(documents.fault_of(error, file.text))
-    if file.unreadable and not file.rows and not required and not _meant_as_cases(path, content):
+    if file.unreadable and not file.rows and not required and not _meant_as_cases(name, content):
         problem = file.faults[0].message
-        has_prompts = not names.is_results(path) and re.search(rb"(?i)prompt|query", content.replace(b"\0", b""))
+        has_prompts = not names.is_results(name) and re.search(rb"(?i)prompt|query", content.replace(b"\0", b""))
         return EvalFile(path, skipped=[problem]) if has_prompts else EvalFile(path, doubt=problem)
     if label is not None and not file.rows and not file.faults:
         file.skipped.append("it holds no query")
@@ -54,11 +57,11 @@ def _as_list(text: str, label: bool) -> dict[str, list[str]]:
     return {"positives" if label else "negatives": queries}
 
 
-def _meant_as_cases(path: str, content: bytes) -> bool:
-    if names.is_results(path):
+def _meant_as_cases(name: str, content: bytes) -> bool:
+    if names.is_results(name):
         return False
     squeezed = content[:MOST_BYTES].lower().translate(None, b"\0 _-")
-    is_evals = basename(path).lower().startswith("evals.")
+    is_evals = name.startswith("evals.")
     return is_evals or b"shouldtrigger" in squeezed or b"expectedskill" in squeezed
 
 

@@ -128,6 +128,8 @@ class _Planner:
         if plan.selected.is_held:
             # A corrupt recording is refused on the commit that brings it.
             plan.change.read_recording()
+        if _deletes_a_required_set(plan.change):
+            return replace(plan, settled=Judgement(Verdict.NO_EVALS, Ground.DELETED_CASES))
         if plan.base == plan.selected.base:
             plan = replace(plan, matched=self._matched(plan))
         if plan.change.hiding_losses:
@@ -169,6 +171,9 @@ class _Planner:
             return plan
         tasks = self._tasks(plan, entry) if entry else []
         tasks = [task for task in tasks if task.replay or (task.comparison and task.comparison.cases)]
+        if tasks and plan.is_held and (obstacle := _too_few_left(change)):
+            # Its recording can hold the negatives alone.
+            return replace(plan, settled=obstacle)
         if tasks and entry:
             return replace(plan, tasks=tuple(tasks), owed=self._owed(plan, entry))
         if plan.is_held and change.evals.files:
@@ -246,17 +251,17 @@ def _unmeasurable(plan: Plan) -> Judgement | None:
         return Judgement(Verdict.UNMEASURED, Ground.NO_DESCRIPTION)
     if (change.changes_listing or plan.completes) and change.evals.unreadable:
         return _UNREADABLE
-    if (change.changes_listing or plan.completes) and _has_too_few_left(change):
-        return Judgement(Verdict.UNMEASURED, Ground.NO_FILES)
+    if change.changes_listing or plan.completes:
+        return _too_few_left(change)
     return None
 
 
-def _has_too_few_left(change: Change) -> bool:
-    """Whether the cases that the runner leaves out are all that the skill has, or all of its positives."""
-    left_out = change.left_out
-    if not left_out or not change.after.listed:
-        return False
-    rest = [item.case for item in change.cases if item.case not in left_out]
-    if any(case.should_trigger for case in left_out):
-        return not any(case.should_trigger for case in rest)
-    return not rest
+def _too_few_left(change: Change) -> Judgement | None:
+    if not change.after.listed or not change.left_out.leaves_too_few:
+        return None
+    return Judgement(Verdict.UNMEASURED, Ground.NO_FILES if change.left_out.with_workspace else Ground.TORN_CASES)
+
+
+def _deletes_a_required_set(change: Change) -> bool:
+    """The baseline's cases would let this change pass, and leave the next one without any."""
+    return change.catalog.settings.require_evals and change.deletes_eval_set and not change.after.disabled

@@ -8,7 +8,7 @@ from typing import Any
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import one_skill
-from skillgate.changes.cases import MergedCase, for_a_model, is_left_out, labels
+from skillgate.changes.cases import MergedCase, for_a_model, left_out_of
 from skillgate.changes.group import Group
 from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError, Unmeasured
 from skillgate.evals import documents, evalsets, keys, shapes
@@ -107,9 +107,10 @@ def load(skill_path: str, eval_set: str | None, description: str | None, runner:
             f"no case for {skill.name} in {eval_set}" if eval_set else f"{skill.name} has no eval set. Pass --eval-set."
         )
     settings = catalog.settings
-    if settings.runner != MATCHER and (left_out := [case for case in evals.cases if is_left_out(case, settings)]):
-        lines.append(f"{of_left_out(left_out, settings.runner)}.")
-        if not any(labels(evals.cases, settings).values()):
+    if settings.runner != MATCHER:
+        left_out = left_out_of(evals, settings)
+        lines += of_left_out([left_out], settings.runner)
+        if left_out.leaves_too_few:
             raise Unmeasured(f"{lines[-1]} No positive case is left.")
     return Subject(catalog, skill, entry, evals.cases, tuple(lines))
 

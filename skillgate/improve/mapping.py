@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.cases import MergedCase, for_a_model, is_left_out
+from skillgate.changes.cases import MergedCase, for_a_model, left_out_of
 from skillgate.changes.group import Group
 from skillgate.changes.locations import Locations
 from skillgate.gate.listings import Listings
@@ -111,9 +111,8 @@ class Mapper:
     def result(self, evidence: Evidence, settings: Settings, spent: Amount) -> Map:
         judgements = judge(self.tasks, evidence)
         found = Map(settings, spent=spent)
-        cases = [case for folder in self._folders for case in self._catalog.eval_set(folder).cases]
-        if left_out := [case for case in cases if case.should_trigger and is_left_out(case, settings)]:
-            found.left_out = of_left_out(left_out, settings.runner)
+        left_out = [left_out_of(self._catalog.eval_set(folder), settings) for folder in self._folders]
+        found.left_out = list(of_left_out(left_out, settings.runner))
         for path, rows in self._rows.items():
             by_owner = {}
             for row in rows:

@@ -25,6 +25,8 @@ class Ground(Enum):
     NO_CASES = auto()
     UNREADABLE_CASES = auto()
     NO_FILES = auto()
+    TORN_CASES = auto()
+    DELETED_CASES = auto()
     NO_DESCRIPTION = auto()
     DROPPED = auto()
     NOT_RECORDED = auto()

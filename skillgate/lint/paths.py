@@ -1,7 +1,7 @@
 """Linting the files and folders that the user names, with or without git."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import Project, as_paths, projects
 from skillgate.errors import SkillgateError
 from skillgate.evals import evalsets
+from skillgate.evals.cases import EvalFile
 from skillgate.lint import rules
 from skillgate.lint.findings import Finding, finding, select
 from skillgate.lint.shares import in_shares
@@ -38,11 +39,11 @@ def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> L
         descriptions = {folder: text for _, listed in shares for folder, text in listed.items()}
         found = [item for items, _ in shares for item in items]
         found += [*rules.of_siblings(catalog, descriptions), *rules.of_strays(catalog)]
+        eval_files = [scope for scope in project.scopes if _is_eval_file(catalog, scope)]
+        for file in _read_for_a_hook(project, eval_files) if from_hook else _read(catalog, eval_files):
+            found += _of_eval_file(catalog, file)
         for scope in project.scopes:
-            if _is_eval_file(catalog, scope):
-                if not (from_hook and catalog.found.is_excluded(scope)):
-                    found += _of_eval_file(catalog, scope, required=not from_hook or names.is_trigger_set(scope))
-            elif not from_hook:
+            if not from_hook and scope not in eval_files:
                 _require_skill(project, catalog, scope, found)
         findings += [item._replace(path=project.shown(item.path)) for item in select(found, catalog.settings)]
         skills += len(catalog.files)
@@ -54,6 +55,24 @@ def _is_eval_file(catalog: Catalog, path: str) -> bool:
     if catalog.snapshot.kind(path) == "folder" or names.is_manifest(path) or names.is_policy(path):
         return False
     return catalog.finder.can_read(path) or names.is_of_a_case_folder(path)
+
+
+def _read(catalog: Catalog, paths: Sequence[str]) -> list[EvalFile]:
+    return [catalog.finder.read(path, required=True) for path in paths]
+
+
+def _read_for_a_hook(project: Project, paths: Sequence[str]) -> Iterator[EvalFile]:
+    """Each as the gate reads it. One that is no skill's, such as a database's `triggers.json`, may hold anything."""
+    if not paths:
+        return
+    whole = Project(project.root, [""]).catalog(obey_exclude=True)
+    finder = whole.finder
+    places = {
+        place.path: place for folder in whole.files for place in finder.places(folder, [whole.found.name(folder)])
+    }
+    for path in paths:
+        if not whole.found.is_excluded(path):
+            yield finder.read_place(places[path]) if path in places else finder.read(path, required=False)
 
 
 def _of_skills(catalog: Catalog, strict: bool, folders: Sequence[str]) -> tuple[list[Finding], dict[str, str]]:
@@ -78,9 +97,9 @@ def _require_skill(project: Project, catalog: Catalog, scope: str, found: list[F
         raise SkillgateError(f"no SKILL.md in {project.shown(scope)}{why}")
 
 
-def _of_eval_file(catalog: Catalog, path: str, *, required: bool) -> list[Finding]:
+def _of_eval_file(catalog: Catalog, file: EvalFile) -> list[Finding]:
     """One file of a set may well be one-sided, so that rule is left to its skill."""
-    file = catalog.finder.read(path, required=required)
+    path = file.path
     if file.is_promptfoo or names.is_promptfoo_config(path) or names.is_of_a_case_folder(path):
         skipped = catalog.finder.suites.of_file(path).skipped
         return [finding(item.path, item.fault) for item in skipped if item.fault]

@@ -37,7 +37,7 @@ class Map:
     outdated: list[Gap] = field(default_factory=list)
     recorded_models: set[str] = field(default_factory=set)
     # What is to be said of cases that the runner was not given.
-    left_out: str = ""
+    left_out: Sequence[str] = ()
     spent: Amount = field(default_factory=Amount)
 
     @property
@@ -69,8 +69,7 @@ def notes(found: Map) -> Iterator[Note]:
         yield Note(f"The listing has changed since the recording of {which}, which is shown even so: {why}.")
     for which, why in _by_cause(found.gaps, found.settings):
         yield Note(f"Unmeasured, and left out: {which}: {why}.")
-    if found.left_out:
-        yield Note(f"{found.left_out}.")
+    yield from map(Note, found.left_out)
 
 
 def _by_cause(gaps: Sequence[Gap], settings: Settings) -> Iterator[tuple[str, str]]:

@@ -14,6 +14,8 @@ _WITHOUT_FIGURES = {
     Ground.NO_CASES: "no eval set, so it is not gated",
     Ground.UNREADABLE_CASES: "its eval set cannot be read",
     Ground.NO_FILES: "it cannot be judged without its workspaces, and this runner has no files",
+    Ground.TORN_CASES: "no positive case is left to put to a model",
+    Ground.DELETED_CASES: "this change leaves it with no eval set, and require-evals is set",
     Ground.NO_DESCRIPTION: "an agent finds no description to choose by",
     Ground.NOT_RECORDED: "not recorded",
     Ground.LINT_ERROR: "a new lint error, so no run was spent",

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from skillgate.changes.cases import required
+from skillgate.changes.cases import LeftOut, required
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
-from skillgate.evals.cases import Case
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.request import Request
 from skillgate.judge.result import CaseResult, Edit, Key, Status, Verdict
@@ -60,13 +59,20 @@ def _of_cases(outcome: Outcome, changes: Changes) -> Iterator[Note]:
 
 def _of_left_out(outcome: Outcome) -> Iterator[Note]:
     plan = outcome.plan
-    if outcome.by_model and (left_out := plan.change.left_out):
-        yield Note(f"{of_left_out(left_out, plan.runner)}.")
+    if plan.runner != MATCHER and (outcome.by_model or plan.change.cases_changed):
+        yield from map(Note, of_left_out([plan.change.left_out], plan.runner))
 
 
-def of_left_out(cases: Sequence[Case], runner: str) -> str:
-    named = first_few([quoted(case.query) for case in cases], _MOST_NAMED)
-    return f"The {runner} runner has no files, so it left out {count(len(cases), 'case')} with a workspace: {named}"
+def of_left_out(found: Sequence[LeftOut], runner: str) -> Iterator[str]:
+    """`found` has an item for each skill."""
+    if queries := [quoted(case.query) for each in found for case in each.with_workspace]:
+        what = f"{count(len(queries), 'case')} with a workspace"
+        yield f"The {runner} runner has no files, so it left out {what}: {first_few(queries, _MOST_NAMED)}."
+    if queries := list(dict.fromkeys(quoted(case.query) for each in found for case in each.torn)):
+        yield (
+            f"Left out, as both a positive and a negative: {first_few(queries, _MOST_NAMED)}. "
+            "A model does not see a case's files. To tell two cases apart, name the file in each query."
+        )
 
 
 def _of_plugin(change: Change) -> Iterator[Note]:

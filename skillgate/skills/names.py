@@ -1,6 +1,7 @@
 """What a file's name says about it. This decides whether a commit is worth a closer look, so it stays light."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from skillgate.repo.snapshot import basename, parent
@@ -65,6 +66,18 @@ def may_be_of_a_workspace(path: str) -> bool:
 
 def is_of_a_case_folder(path: str) -> bool:
     return basename(path) in CASE_FILES or (path.endswith(".md") and basename(parent(path)) == "graders")
+
+
+def neutral(path: str, skill_names: Iterable[str]) -> str:
+    """The file's name without its skill's, which says nothing about it: `report-writer.json` is no report."""
+    name = basename(path).lower()
+    for skill_name in skill_names:
+        # An underscore may stand for a hyphen.
+        spelling = skill_name.lower().replace("_", "-")
+        if spelling in name.replace("_", "-"):
+            words = "[_-]".join(map(re.escape, spelling.split("-")))
+            name = re.sub(rf"(?<![^._-]){words}(?=[._-])", "skill", name, count=1)
+    return name
 
 
 def is_results(path: str) -> bool:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import re
@@ -6,6 +7,7 @@ import pytest
 import yaml
 
 from skillgate.catalog.project import whole_project
+from skillgate.skills import names
 from tests.repo import Repo
 from tests.tools import ROOT
 
@@ -175,6 +177,31 @@ def test_the_hooks_match_the_files_that_they_should():
     everything = [*skills, *sets, "MYSKILL.md", "README.md", "package.json", "docs/prompt.md", "requirements.txt"]
     assert list(filter(gate.search, everything)) == skills
     assert list(filter(lint.search, everything)) == skills + sets
+
+
+def test_the_lint_hook_matches_every_eval_file_that_is_read(repo):
+    stems = ["triggers", "train_queries", "My-Evals", "pdf", "cases", "should-trigger", "should_not_fire", "negatives"]
+    stems += ["promptfooconfig", "skills.promptfoo"]
+    suffixes = [*names.DATA_SUFFIXES, ".txt", ".JSON", ".md"]
+    folders = ["skills/pdf", "skills/pdf/evals", "skills/pdf/evals/more", "evals", "evals/pdf", "tests"]
+    paths = [f"{folder}/{stem}{suffix}" for folder, stem, suffix in itertools.product(folders, stems, suffixes)]
+    repo.describe("Forms.")
+    for path in paths:
+        repo.write(path, "[")
+    catalog = whole_project(str(repo.path))
+    read = {place.path for place in catalog.finder.places("skills/pdf", ["pdf"])} | set(catalog.found.suite_files)
+    assert {"skills/pdf/triggers.json", "skills/pdf/train_queries.json", "evals/pdf.ndjson"} <= read
+    pattern = re.compile(yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[1]["files"])
+    assert [path for path in read if not pattern.search(path)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "code"), [("a/triggers.json", 1), ("a/train_queries.json", 1), ("db/triggers.json", 0)]
+)
+def test_the_lint_hook_refuses_a_broken_set_and_no_other_file_of_its_name(repo, path, code):
+    repo.describe("Forms.", "a").write(path, '[{"table": "users",')
+    assert re.search(yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[1]["files"], path)
+    assert repo.using(PRE_COMMIT="1").lint(path).code == code
 
 
 def test_a_large_catalog_gives_the_same_findings_on_several_cores(repo):
