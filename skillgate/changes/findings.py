@@ -135,7 +135,7 @@ class OfSiblings:
         return (item for item in found if parent(item.path) in descriptions)
 
 
-def _may_hold(texts: list[str], tree: Tree) -> Callable[[], set[str]] | None:
+def _may_hold(texts: list[str], tree: Tree) -> Callable[[], set[str] | None] | None:
     """The skill files with the longest words of one of the texts, which look the same under any quoting."""
     if not 0 < len(texts) < 100:
         return None

@@ -44,6 +44,7 @@ class Snapshots(NamedTuple):
     def against(self, commit: str) -> "Snapshots":
         """The same candidate, as a check of a range from that commit would see it."""
         baseline = self.repository.tree(commit)
+        baseline.expect(self.may_be_read)
         changed = _differences(baseline, self.candidate)
         return self._replace(baseline=baseline, base=commit, merging=[], changed=changed).with_submodules()
 
@@ -54,13 +55,10 @@ class Snapshots(NamedTuple):
 
     def concerns_skills(self) -> bool:
         return self.may_regroup or any(
-            names.is_skill_file(path)
-            or names.is_policy(path)
+            _is_of_skills(path)
             or self.candidate.is_submodule(path)
             or self.baseline.is_submodule(path)
             or self.may_be_evals(path)
-            or path in settings_file.FILES
-            or path.startswith(f"{names.RECORDINGS}/")
             or ".claude/skills/" in path
             for path in self.changed
         )
@@ -71,20 +69,43 @@ class Snapshots(NamedTuple):
         has_changed_link = not self.changed.isdisjoint([*self.baseline.links, *self.candidate.links])
         return has_changed_link or any(map(names.is_manifest, self.changed))
 
+    def may_be_read(self, path: str) -> bool:
+        """Narrower than `may_be_evals`, as a partial clone fetches each of these."""
+        from skillgate.skills.globs import any_matches
+
+        if _is_of_skills(path) or (path in self.changed and self.may_be_evals(path)):
+            return True
+        places = [pattern.replace("{name}", "*").replace("{dir}", "**") for pattern in self.settings.evals]
+        return any_matches(places, path)
+
     def may_be_evals(self, path: str) -> bool:
         if path.startswith(f"{names.RECORDINGS}/"):
             return False
-        if names.is_of_a_case_folder(path) or names.is_promptfoo_config(path):
-            return True
-        if names.may_be_of_a_workspace(path):
-            return True
-        if names.may_hold_cases(path) and (self.settings.evals or names.hints_at_evals(path)):
+        if _is_named_like_evals(path) or (self.settings.evals and names.may_hold_cases(path)):
             return True
         suffix = path.rpartition(".")[2]
         if any(pattern.endswith(f".{suffix}") for pattern in self.settings.evals):
             return True
         # A promptfoo configuration can name tests and prompts anywhere.
         return (names.may_hold_cases(path) or suffix in ("md", "j2")) and self.candidate.has_path_with("promptfoo")
+
+
+def _is_named_like_evals(path: str) -> bool:
+    if names.is_of_a_case_folder(path) or names.is_promptfoo_config(path) or names.may_be_of_a_workspace(path):
+        return True
+    return names.may_hold_cases(path) and names.hints_at_evals(path)
+
+
+def _is_of_skills(path: str) -> bool:
+    """As far as its path tells, with no settings."""
+    return (
+        names.is_skill_file(path)
+        or names.is_manifest(path)
+        or names.is_policy(path)
+        or path in settings_file.FILES
+        or path.startswith(f"{names.RECORDINGS}/")
+        or _is_named_like_evals(path)
+    )
 
 
 def take(
@@ -108,8 +129,15 @@ def take(
             baseline, candidate = repository.head_and_index()
         else:
             baseline, candidate = repository.tree(commit), repository.work_tree()
+    # The settings may be the first file that a partial clone lacks.
+    for tree in (baseline, candidate, *merging):
+        tree.expect(_is_of_skills)
     settings = settings_file.load(candidate).with_flags(**flags)
-    return Snapshots(repository, baseline, candidate, commit, merging, settings, _differences(baseline, candidate))
+    changed = _differences(baseline, candidate)
+    snapshots = Snapshots(repository, baseline, candidate, commit, merging, settings, changed)
+    for tree in (baseline, candidate, *merging):
+        tree.expect(snapshots.may_be_read)
+    return snapshots
 
 
 def _merge_base(repository: Repository, ref: str, head: str | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import IO, Any, Self
 
 from skillgate.errors import SkillgateError
+from skillgate.redaction import redact
 from skillgate.repo import programs
 from skillgate.repo.snapshot import parent, read_disk
 from skillgate.repo.tree import Files, Tree
@@ -13,6 +14,8 @@ from skillgate.repo.tree import Files, Tree
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
 _BATCH = 60
 _INSTALL = "Install git 2.31 or newer."
+# In a partial clone, git would fetch each missing file by itself. The second stops a git that is too old for the first.
+_NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 _ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 
 
@@ -25,6 +28,8 @@ class Repository:
         self._objects: subprocess.Popen[bytes] | None = None
         # Those that were read ahead, until they are asked for.
         self._blobs: dict[str, bytes] = {}
+        # Each gives blobs that are likely to be read. A partial clone fetches them along with the first that it lacks.
+        self.expected: list[Callable[[], Iterable[str]]] = []
         found = self._start(
             *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"),
             *("--verify", "--quiet", "HEAD"),
@@ -57,13 +62,15 @@ class Repository:
                 process.communicate()
         self._running, self._objects = [], None
 
-    def _start(self, *args: str, extra: Mapping[str, str] = {}) -> subprocess.CompletedProcess[bytes]:
+    def _start(
+        self, *args: str, extra: Mapping[str, str] = {}, lines: Iterable[str] = ()
+    ) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
                 [self._git, *args],
                 cwd=self.root,
                 env={**self._environment, **extra},
-                stdin=subprocess.DEVNULL,
+                input="".join(f"{line}\n" for line in lines).encode(),
                 capture_output=True,
             )
         except OSError as error:
@@ -204,21 +211,22 @@ class Repository:
         lines = (line.partition("\t") for line in self._fields("ls-files", "--stage"))
         return {path: details[:-2] for details, _, path in lines}
 
-    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str]]:
-        """Git searches in the background. The function that is returned waits for the files that it found."""
+    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str] | None]:
+        """Git searches in the background. The function that is returned waits for the files, or None if git failed."""
         # One thread, which leaves the other cores to the caller.
         flags = ("-zlF", "--no-color", "--no-recurse-submodules", "--threads=1")
         search = self._open("grep", *flags, *options, where, "--", pathspec)
 
-        def found() -> set[str]:
+        def found() -> set[str] | None:
             paths = os.fsdecode(search.communicate()[0]).split("\0")[:-1]
-            return {path.removeprefix(f"{where}:") for path in paths}
+            return {path.removeprefix(f"{where}:") for path in paths} if search.returncode in (0, 1) else None
 
         return found
 
     def _open(self, *args: str) -> subprocess.Popen[bytes]:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        self._running.append(subprocess.Popen([self._git, *args], cwd=self.root, env=self._environment, **pipes))
+        environment = self._environment | _NO_FETCHING
+        self._running.append(subprocess.Popen([self._git, *args], cwd=self.root, env=environment, **pipes))
         return self._running[-1]
 
     def read_ahead(self, object_ids: Iterable[str]) -> None:
@@ -232,15 +240,47 @@ class Repository:
             questions.flush()
             for object_id in batch:
                 header = answers.readline().split()
+                if not header:
+                    # It ends at a blob that a partial clone lacks.
+                    self._objects = None
+                    return
                 if len(header) == 3:
                     self._blobs[object_id] = answers.read(int(header[2]) + 1)[:-1]
 
     def blob(self, object_id: str) -> bytes:
         if object_id not in self._blobs:
             self.read_ahead([object_id])
+        if object_id not in self._blobs and (remotes := self._promisors()):
+            self._fetch_missing(object_id, remotes)
+            self.read_ahead([object_id])
         if object_id not in self._blobs:
             raise SkillgateError(f"git cannot read the object {object_id}. Try: git fsck")
         return self._blobs.pop(object_id)
+
+    def _promisors(self) -> list[str]:
+        """The remotes that hold what a partial clone left out."""
+        settings = self._answer("config", "--bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
+        keys = (line.removesuffix(".promisor true") for line in settings.splitlines() if line.endswith(" true"))
+        return [key.removeprefix("remote.") for key in keys]
+
+    def _fetch_missing(self, object_id: str, remotes: Iterable[str]) -> None:
+        wanted = {object_id}.union(*(expected() for expected in self.expected))
+        present = self._start(
+            "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin", lines=wanted
+        )
+        missing = wanted.difference(os.fsdecode(present.stdout).split())
+        # As git itself asks for them.
+        fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
+        options = ("--recurse-submodules=no", "--filter=blob:none", "--stdin", "--")
+        for remote in remotes:
+            done = self._start(*fetch, *options, remote, lines=sorted(missing))
+            if not done.returncode:
+                return
+        cause = redact(os.fsdecode(done.stderr)).strip().partition("\n")[0].removeprefix("fatal: ")
+        raise SkillgateError(
+            f"this is a partial clone, and the files that it lacks could not be fetched from {remote} ({cause}). "
+            f"Try again when {remote} can be reached, or clone without --filter."
+        )
 
     def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
         if not self._objects:

@@ -18,12 +18,13 @@ class Objects(Protocol):
     """What a tree needs of its repository."""
 
     root: str
+    expected: list[Callable[[], Iterable[str]]]
 
     def blob(self, object_id: str) -> bytes: ...
 
     def read_ahead(self, object_ids: Iterable[str]) -> None: ...
 
-    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str]]: ...
+    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str] | None]: ...
 
 
 class Tree(Snapshot):
@@ -48,7 +49,18 @@ class Tree(Snapshot):
         files = (self._files.get(path, "") for path in paths)
         self._repository.read_ahead(file[7:] for file in files if file.startswith("100") and file[7:])
 
-    def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> Callable[[], set[str]]:
+    def expect(self, may_be_read: Callable[[str], bool]) -> None:
+        """Of its files, by path. That costs nothing unless a partial clone turns out to lack one."""
+
+        def object_ids() -> Iterator[str]:
+            for path, file in self._files.items():
+                is_wanted = file.startswith("120") or (file.startswith("100") and may_be_read(path))
+                if is_wanted and file[7:]:
+                    yield file[7:]
+
+        self._repository.expected.append(object_ids)
+
+    def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> Callable[[], set[str] | None]:
         """Starts a search for the files with any or every word. Git does that faster than they can be read."""
         options = [part for word in words for part in ("-e", os.fsdecode(word.encode()))] + ["--all-match"] * every
         return self._repository.grep(self._name, options, pathspec) if self._name else set
