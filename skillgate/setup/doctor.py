@@ -72,7 +72,7 @@ def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> It
 def _hook(repository: Repository, catalog: Catalog) -> Check:
     if hooks.is_installed(repository, catalog.snapshot):
         return Check("hook", "installed")
-    return Check("hook", "no commit here is checked", hooks.how_to_install(catalog.snapshot))
+    return Check("hook", "no commit here is checked", hooks.how_to_install(repository, catalog.snapshot))
 
 
 def _skills(catalog: Catalog) -> Check:

@@ -1,38 +1,73 @@
 """The hook that git itself runs: whether there is one, and how to get it."""
 
 import os
+import re
 import shlex
-import shutil
 import sys
 
 from skillgate.errors import SkillgateError
-from skillgate.repo import files
+from skillgate.repo import files, programs
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Snapshot, holds, read_disk
-from skillgate.setup import configs
+from skillgate.setup import frameworks
+from skillgate.setup.frameworks import Config
+from skillgate.setup.texts import text_at, without_comments
 
 PLAIN = "skillgate init --git-hook"
-_MANAGERS = (".husky/pre-commit", "lefthook.yml")
+_LEFTHOOK_FILES = [
+    f"{place}lefthook{kind}.{suffix}"
+    for place in ("", ".", ".config/")
+    for kind in ("", "-local")
+    for suffix in ("yml", "yaml", "toml", "json", "jsonc")
+]
 
 
-def is_configured(snapshot: Snapshot) -> bool:
-    return configs.has_hook((snapshot.read(configs.HOOKS_FILE) or b"").decode(errors="replace"))
+def config_in_force(repository: Repository, snapshot: Snapshot) -> Config:
+    named = _config_named_in(_script(_path(repository)), snapshot)
+    return named if named and snapshot.read(named.path) is not None else frameworks.found_in(snapshot)
 
 
 def is_installed(repository: Repository, snapshot: Snapshot) -> bool:
     path = _path(repository)
-    if not os.path.isfile(path):
-        return False
-    script = read_disk(path, None)
-    managed = b"".join(snapshot.read(name) or b"" for name in _MANAGERS)
-    return b"skillgate" in script + managed or (is_configured(snapshot) and b"pre_commit" in script)
+    script = _script(path)
+    if "hook-impl" in script:
+        # It is pre-commit's or prek's, and they also run the hook that they replaced.
+        config = _config_named_in(script, snapshot) or frameworks.found_in(snapshot)
+        return frameworks.has_hook(config, snapshot) or "skillgate" in _script(f"{path}.legacy")
+    if "call_lefthook" in script:
+        return any(_calls_it(snapshot, name) for name in _LEFTHOOK_FILES)
+    is_huskys = bool(script) and ".husky" in path.split(os.sep)
+    return "skillgate" in script or (is_huskys and _calls_it(snapshot, ".husky/pre-commit"))
 
 
-def how_to_install(snapshot: Snapshot) -> str:
+def _calls_it(snapshot: Snapshot, path: str) -> bool:
+    return "skillgate" in without_comments(text_at(snapshot, path))
+
+
+def _script(path: str) -> str:
+    """Empty unless git would run it."""
+    is_run = os.path.isfile(path) and os.access(path, os.X_OK)
+    return without_comments(os.fsdecode(read_disk(path, None))) if is_run else ""
+
+
+def _config_named_in(script: str, snapshot: Snapshot) -> Config | None:
+    named = re.search(r"""hook-impl .*--config=["']?([^\s"')]+)""", script)
+    return frameworks.at(named[1].removeprefix("./"), snapshot) if named else None
+
+
+def framework_for(config: Config) -> str:
+    """The program that is to run it, whether or not that is installed."""
+    has_prek_alone = programs.find("prek") and not programs.find("pre-commit")
+    return "prek" if has_prek_alone or config != frameworks.USUAL else "pre-commit"
+
+
+def how_to_install(repository: Repository, snapshot: Snapshot) -> str:
     """A command that works on this machine as it is."""
-    if not shutil.which("pre-commit"):
+    config = config_in_force(repository, snapshot)
+    framework = framework_for(config)
+    if not programs.find(framework):
         return PLAIN
-    return "pre-commit install" if is_configured(snapshot) else "skillgate init"
+    return f"{framework} install" if frameworks.has_hook(config, snapshot) else "skillgate init"
 
 
 def write_plain(repository: Repository) -> str:

@@ -20,8 +20,9 @@ from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
 from skillgate.runners import MATCHER
-from skillgate.setup import configs, hooks
+from skillgate.setup import configs, frameworks, hooks
 from skillgate.setup.source import Source
+from skillgate.setup.texts import text_at
 from skillgate.skills.faults import first_few
 
 _MOST_NAMED = 10
@@ -30,7 +31,7 @@ _MOST_NAMED = 10
 def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[str]:
     """`git_hook` asks for a plain hook in the place of pre-commit's."""
     snapshot = whole_project(repository.root).snapshot
-    yield _git_hook(repository, snapshot) if git_hook else _hook(snapshot, source)
+    yield _git_hook(repository, snapshot) if git_hook else _hook(repository, snapshot, source)
     yield _workflow(snapshot, source, repository)
     yield from _drafting(snapshot)
     if source.is_local:
@@ -52,11 +53,12 @@ def _edit(snapshot: Snapshot, path: str, change: Callable[[str], str]) -> None:
     files.write(files.inside(snapshot.root, path), mark + change(text).encode())
 
 
-def _hook(snapshot: Snapshot, source: Source) -> str:
-    if hooks.is_configured(snapshot):
-        return f"{configs.HOOKS_FILE} has the hook already."
-    _edit(snapshot, configs.HOOKS_FILE, lambda text: configs.with_hook(text, source))
-    return f"Added the hook to {configs.HOOKS_FILE}."
+def _hook(repository: Repository, snapshot: Snapshot, source: Source) -> str:
+    config = hooks.config_in_force(repository, snapshot)
+    if frameworks.has_hook(config, snapshot):
+        return f"{config.path} has the hook already."
+    _edit(snapshot, config.path, lambda text: frameworks.with_hook(config, text, source))
+    return f"Added the hook to {config.path}."
 
 
 def _git_hook(repository: Repository, snapshot: Snapshot) -> str:
@@ -68,8 +70,10 @@ def _git_hook(repository: Repository, snapshot: Snapshot) -> str:
 def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str:
     folder = os.path.dirname(configs.WORKFLOW_FILE)
     for path in (join(folder, name) for name in sorted(snapshot.children(folder))):
-        if path == configs.WORKFLOW_FILE or b"skillgate" in (snapshot.read(path) or b""):
+        if path.endswith((".yml", ".yaml")) and configs.runs_the_gate(text_at(snapshot, path)):
             return f"{path} is there already, and was left as it is."
+    if os.path.basename(configs.WORKFLOW_FILE) in snapshot.children(folder):
+        return f"Note: {configs.WORKFLOW_FILE} runs no check, and was left as it is. Move it away to have one written."
     branch = next(iter(repository.default_branches()), "main").removeprefix("origin/")
     workflow = configs.workflow(source, branch, settings_file.load(snapshot).runners)
     files.write(files.inside(repository.root, configs.WORKFLOW_FILE), workflow.encode())
@@ -131,15 +135,17 @@ def _without_evals(bare: list[str], catalog: Catalog) -> Iterator[str]:
 
 def _next_steps(repository: Repository, catalog: Catalog) -> Iterator[str]:
     """Only those that are still to be taken."""
+    config = hooks.config_in_force(repository, catalog.snapshot)
     if not hooks.is_installed(repository, catalog.snapshot):
-        command = hooks.how_to_install(catalog.snapshot)
+        command = hooks.how_to_install(repository, catalog.snapshot)
         if command == hooks.PLAIN:
-            yield "pre-commit is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"
+            framework = hooks.framework_for(config)
+            yield f"{framework} is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"
         else:
             yield "Install the hook:"
         yield f"  {command}"
     unstaged = repository.work_tree().differences(repository.head_and_index()[1])
-    written = (configs.HOOKS_FILE, configs.WORKFLOW_FILE, catalog.settings.source)
+    written = dict.fromkeys((config.path, configs.WORKFLOW_FILE, catalog.settings.source))
     if paths := [path for path in written if path in unstaged]:
         yield "Settings count once they are staged. Commit them:"
         yield f"  {git_add(paths)}"

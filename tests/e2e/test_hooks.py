@@ -1,6 +1,7 @@
-"""Real `git commit` and `git push`, through pre-commit and through the plain hooks."""
+"""Real `git commit` and `git push`, through pre-commit, prek, lefthook and the plain hooks."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,10 @@ import sys
 import pytest
 
 from fixtures import sandbox
-from tests import tools
+from tests import managers, tools
+from tests.managers import commit, said, with_keywords
 from tests.manifests import MARKETPLACE, entry, marketplace
-from tests.repo import DAMAGED, GOOD, HARMLESS, Repo
+from tests.repo import DAMAGED, HARMLESS, Repo
 
 # The tests share one installation of the hook.
 pytestmark = pytest.mark.xdist_group("hooks")
@@ -33,14 +35,6 @@ def framework(live, source, monkeypatch):
         monkeypatch.setenv(name, value)
     live.run("init", "--repo", source[0], "--rev", source[1])
     return live.commit()
-
-
-def said(done):
-    return done.out + done.err
-
-
-def commit(repo, *args):
-    return repo.shell("git", "commit", "-m", "edit", *args)
 
 
 @pytest.mark.parametrize(
@@ -88,15 +82,15 @@ def test_git_commit_refuses_damage_and_a_clone_agrees(framework):
 
 @pytest.fixture
 def quick_framework(framework):
-    return framework.configure('runner = "triggers"').describe(GOOD, extra="triggers: [forms, lease]\n").commit()
+    return managers.gated_by_keywords(framework).commit()
 
 
 def lose_a_keyword(repo):
-    return repo.describe(GOOD, extra="triggers: [forms]\n")
+    return with_keywords(repo, "forms")
 
 
 def gain_a_keyword(repo):
-    return repo.describe(GOOD, extra="triggers: [forms, lease, stamp]\n")
+    return with_keywords(repo, "forms, lease, stamp")
 
 
 def test_all_files_catches_what_went_around_the_hook(framework):
@@ -127,19 +121,72 @@ def plain_hooks(repo):
 
 
 @pytest.mark.parametrize("kind", ["framework", "plain"])
-def test_a_push_is_judged_by_what_is_pushed(quick_framework, tmp_path, kind):
+def test_a_push_is_judged_by_what_is_pushed(quick_framework, kind):
     repo = quick_framework
     repo.shell("pre-commit", "install", "-t", "pre-push") if kind == "framework" else plain_hooks(repo)
-    repo.git("init", "--bare", str(tmp_path / "remote"))
-    repo.git("remote", "add", "origin", str(tmp_path / "remote"))
-    first = repo.shell("git", "push", "origin", "main")
-    assert (first.code, "1 pass" in said(first)) == (0, True)
-    repo.git("switch", "-c", "topic")
-    lose_a_keyword(repo).commit().commit().git("switch", "main")
-    refused = repo.shell("git", "push", "origin", "topic")
-    assert (refused.code, "regression" in said(refused)) == (1, True)
-    assert gain_a_keyword(repo).commit().shell("git", "push", "origin", "main", "main:copy").code == 0
-    assert repo.shell("git", "push", "origin", ":copy").code == 0
+    managers.assert_pushes_are_judged(repo)
+
+
+def test_the_manuals_snippet_works_under_lefthook(repo):
+    manual = (tools.ROOT / "docs/ci.md").read_text(encoding="utf-8").partition("For lefthook")[2]
+    script = re.search("`(.*?)`", manual)[1]
+    repo.write("lefthook.yml", re.search("```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    repo.write(script, (tools.ROOT / "hooks/pre-push").read_bytes())
+    (repo.path / script).chmod(0o755)
+    tools.put_on_path(lefthook=tools.installed("lefthook"))
+    assert managers.gated_by_keywords(repo).commit().shell("lefthook", "install").code == 0
+    managers.assert_commits_are_judged(repo)
+    managers.assert_pushes_are_judged(repo)
+
+
+@pytest.fixture
+def prek(repo, source):
+    """It makes the hook's environment with uv, from the downloaded wheels and the tests' own Python."""
+    tools.put_on_path(prek=tools.installed("prek"), uv=tools.installed("uv"), python3=sys.executable)
+    home = source[0].parent
+    repo.variables |= {"PREK_HOME": str(home / "prek"), "UV_CACHE_DIR": str(home / "uv"), "UV_OFFLINE": "1"}
+    repo.variables |= {"UV_FIND_LINKS": tools.PIP_OFFLINE["PIP_FIND_LINKS"]}
+    return managers.gated_by_keywords(repo)
+
+
+THEIR_TOML = (
+    'repos]]\nrepo = "local"\nhooks = [{ id = "a", name = "THEIR-HOOK", entry = "cat", language = "system" }]\n'
+)
+THEIR_YAML = "repos:\n- repo: local\n  hooks: [{id: a, name: THEIR-HOOK, entry: cat, language: system}]\n"
+PREK_CONFIGS = {
+    "prek.toml": f"[[{THEIR_TOML}",
+    ".pre-commit-config.yaml": THEIR_YAML,
+    ".pre-commit-config.yml": THEIR_YAML,
+    "pyproject.toml": f"[[tool.prek.{THEIR_TOML}\n[tool.ruff]\nline-length = 99",
+    "Cargo.toml": f"[[workspace.metadata.prek.{THEIR_TOML}",
+}
+
+
+@pytest.mark.parametrize("name", PREK_CONFIGS)
+def test_under_prek_the_gate_runs_beside_the_users_own_hooks(prek, source, name):
+    prek.write(name, PREK_CONFIGS[name])
+    done = prek.run("init", "--repo", source[0], "--rev", source[1])
+    assert (PREK_CONFIGS.keys() & prek.files().keys(), f"Added the hook to {name}" in done.out) == ({name}, True)
+    assert ("  prek install\n" in done.out) == (name != ".pre-commit-config.yaml")
+    assert prek.commit().shell("prek", "install").code == 0
+    managers.assert_commits_are_judged(prek)
+    assert "THEIR-HOOK" in said(commit(prek.write("notes.md", "x").stage()))
+
+
+def test_prek_judges_pushes_and_takes_the_lint_hook(prek, source):
+    prek.run("init", "--repo", source[0], "--rev", source[1])
+    prek.write(".pre-commit-config.yaml", prek.read(".pre-commit-config.yaml") + "      - id: skillgate-lint\n")
+    assert prek.commit().shell("prek", "install", "-t", "pre-push").code == 0
+    managers.assert_pushes_are_judged(prek)
+    done = prek.write("skills/pdf/train_queries.json", "[").stage().shell("prek", "run", "skillgate-lint")
+    assert (done.code, "evals-unreadable" in done.out) == (1, True)
+
+
+def test_with_two_configs_the_one_that_git_runs_is_edited(repo, source):
+    repo.write("prek.toml", PREK_CONFIGS["prek.toml"]).write(".pre-commit-config.yaml", THEIR_YAML)
+    repo.shell("pre-commit", "install")
+    assert "no commit here is checked" in repo.run("doctor").out
+    assert "Added the hook to .pre-commit-config.yaml" in repo.run("init", "--repo", source[0], "--rev", source[1]).out
 
 
 @pytest.mark.parametrize("how", [["-a"], ["skills/pdf/SKILL.md"]])

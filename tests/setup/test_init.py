@@ -1,4 +1,5 @@
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ CONFIG, WORKFLOW = ".pre-commit-config.yaml", ".github/workflows/skillgate.yml"
         "repos: []  # none yet\nfail_fast: true\n",
         "fail_fast: true",
         "# ours\nrepos:\n-   repo: meta # why\n    hooks:\n    -   id: identity\n\n# for the bot\nci:\n    skip: []\n",
+        "shared: &meta {repo: meta, hooks: [{id: identity}]}\nrepos:\n  - *meta\nfail_fast: true\n",
+        "---\nfail_fast: true\n...\n",
+        "repos:\n- repo: meta\n  hooks: [{id: identity}]\n...\n",
+        "  fail_fast: true\n",
+        "  repos:\n    - repo: meta\n      hooks: [{id: identity}]\n  fail_fast: true\n",
+        "repos:\n  - repo: meta\n    # - id: skillgate\n    hooks: [{id: identity}]\n",
         "\ufeffrepos:\r\n  - repo: meta\r\n    hooks: [{id: skillgate-lint}]",
     ],
 )
@@ -44,7 +51,7 @@ def test_the_workflow_names_the_agents_that_the_action_has_to_install(repo):
 def test_the_workflow_names_the_action_and_an_existing_one_stays(repo):
     repo.run("init", *FLAGS)
     assert yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["uses"] == "owner/skillgate@1234567"
-    repo.write(WORKFLOW, "mine").run("init", *FLAGS)
+    assert "runs no check" in repo.write(WORKFLOW, "mine").run("init", *FLAGS).out
     assert repo.read(WORKFLOW) == "mine"
 
 
@@ -53,6 +60,10 @@ def test_the_workflow_names_the_action_and_an_existing_one_stays(repo):
     [
         ("repos: [", FLAGS, "not valid YAML"),
         ("repos: [{repo: meta}]", FLAGS, "by hand"),
+        ("{fail_fast: true}", FLAGS, "by hand"),
+        ("- a list", FLAGS, "by hand"),
+        ("repos: 5", FLAGS, "by hand"),
+        ("repos:\n- repo: local\n  entry: |\n    run\n    # this is text\n", FLAGS, "by hand"),
         ("", FLAGS[:2], "--rev"),
         ("", ("--repo", "https://name:secret@git.example/s", "--rev", "v1"), "holds a login"),
     ],
@@ -61,6 +72,56 @@ def test_a_refusal_changes_nothing(repo, text, flags, words):
     done = repo.write(CONFIG, text).run("init", *flags)
     assert (done.code, repo.files()) == (2, {CONFIG: text.encode()})
     assert words in done.err
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "parse"),
+    [
+        (CONFIG, "repos: [{repo: meta}]", yaml.safe_load),
+        ("prek.toml", 'repos = [{ repo = "meta" }]', lambda entry: tomllib.loads(f"x = {entry}")["x"]),
+        (
+            "pyproject.toml",
+            '[[tool.prek.repos]]\nhooks = [{\n id = "a",\n}]',
+            lambda entry: tomllib.loads(f"x = {entry}")["x"],
+        ),
+    ],
+)
+def test_the_entry_to_add_by_hand_is_in_the_files_own_format(repo, name, text, parse):
+    done = repo.write(name, text).run("init", *FLAGS)
+    assert (done.code, repo.files()) == (2, {name: text.encode()})
+    assert parse(done.err.partition("run init again: ")[2]) == ENTRY
+
+
+@pytest.mark.parametrize(
+    ("step", "is_a_gate"),
+    [
+        ("run: make  # skillgate check comes later", False),
+        ("run: |\n          # skillgate check\n          make", False),
+        ("{run: pre-commit run -a, env: {SKIP: skillgate}}", False),
+        ("run: skillgate record --all", False),
+        ("run: python -m skillgate check --base origin/main", True),
+        ("uses: owner/skillgate@v1", True),
+    ],
+)
+def test_only_a_workflow_that_checks_is_there_already(repo, step, is_a_gate):
+    repo.write(".github/workflows/ci.yml", f"# Try skillgate check.\njobs:\n  a:\n    steps:\n      - {step}\n")
+    out = repo.run("init", *FLAGS).out
+    assert ("is there already" in out, WORKFLOW in repo.files()) == (is_a_gate, not is_a_gate)
+
+
+@pytest.mark.parametrize(
+    ("script", "mode", "is_installed"),
+    [
+        ("skillgate check --staged", 0o755, True),
+        ("# skillgate check --staged", 0o755, False),
+        ("skillgate check --staged", 0o644, False),
+    ],
+    ids=["runs", "commented out", "not executable"],
+)
+def test_doctor_sees_whether_git_runs_the_gate(repo, script, mode, is_installed):
+    repo.write(".git/hooks/pre-commit", f"#!/bin/sh\n{script}\n")
+    (repo.path / ".git/hooks/pre-commit").chmod(mode)
+    assert ("no commit here is checked" not in repo.run("doctor").out) == is_installed
 
 
 def test_stray_eval_sets_are_proposed_and_bare_skills_named(repo):
@@ -86,6 +147,7 @@ def test_stray_eval_sets_are_proposed_and_bare_skills_named(repo):
     [
         ("skillgate.toml", ""),
         ("skillgate.toml", "\ufeff# ours\r\nprobes = 5"),
+        ("skillgate.toml", 'probes = 5\n[model]\nclaude = "theirs"\n'),
         ("pyproject.toml", '[tool.skillgate] # ours\nprobes = 5\n\n[project]\nname = "x"\n'),
         ("pyproject.toml", '[project]\nname = "x"\ndependencies = ["skillgate-hook"]\n'),
     ],

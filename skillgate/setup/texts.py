@@ -1,0 +1,34 @@
+"""Reading the user's configuration files as text, and adding to them."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from skillgate.repo.snapshot import Snapshot
+from skillgate.skills import nodes
+
+
+def text_at(snapshot: Snapshot, path: str) -> str:
+    """To be searched, and never written back."""
+    return (snapshot.read(path) or b"").decode("utf-8-sig", errors="replace")
+
+
+def without_comments(text: str) -> str:
+    """Those of shell scripts, YAML and TOML."""
+    return re.sub(r"(^|\s)#.*", "", text, flags=re.MULTILINE)
+
+
+def scalar(text: str) -> str:
+    """Quoted only where YAML would read it as something else, as it would a commit of digits alone."""
+    is_plain = re.fullmatch(r"[\w/][\w./:@+-]*\w", text) and not re.fullmatch(r"[\d.e_]+", text)
+    node = nodes.parse(text) if is_plain else None
+    return text if node and node.type == "str" else json.dumps(text)
+
+
+def with_lines(text: str, offset: int, lines: Iterable[str]) -> str:
+    """They are put in at the start of a line or at the end of the text, with its own line endings."""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    head = text[:offset]
+    if head and not head.endswith("\n"):
+        head += newline
+    return head + "".join(line + newline for line in lines) + text[offset:]
