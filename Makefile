@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+# The tests read the project's own files, which Windows would take to be in its code page.
+export PYTHONUTF8 = 1
 
 .PHONY: demo test test-agents lint fixtures benchmark noise
 

@@ -15,7 +15,7 @@ def shown(page, folder):
     file.write_text(re.sub("<meta http-equiv.*?>", "", page))
     off = ("gpu", "quic", "background-networking", "component-update", "sync")
     flags = ["--headless", "--no-first-run", "--window-size=1280,900", *(f"--disable-{name}" for name in off)]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [tools.program("chromium"), *flags, f"--user-data-dir={folder}/profile", "--dump-dom", file.as_uri()]
     environment = {"PATH": tools.PATH, "HOME": os.environ["HOME"]}
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120).stdout

@@ -12,6 +12,7 @@ from tests import (
 )
 from tests.repo import Repo
 
+pytest.register_assert_rewrite("tests.managers")
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
 )

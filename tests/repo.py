@@ -147,7 +147,7 @@ class Repo:
 
     def files(self):
         found = (path for path in self.path.rglob("*") if path.is_file() and ".git" not in path.parts)
-        return {str(path.relative_to(self.path)): path.read_bytes() for path in found}
+        return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in found}
 
     def run(self, *args, cwd="."):
         """The command line, in this process. An exception fails the test."""
@@ -164,7 +164,9 @@ class Repo:
 
     def shell(self, *command, **options):
         """Any program, as a process of its own."""
-        done = subprocess.run(command, cwd=self.path, env=self.environment, capture_output=True, text=True, **options)
+        done = subprocess.run(
+            command, cwd=self.path, env=self.environment, capture_output=True, encoding="utf-8", **options
+        )
         assert "Traceback" not in done.stdout + done.stderr
         assert "own fault" not in done.stdout + done.stderr
         return Done(done.returncode, done.stdout, done.stderr)

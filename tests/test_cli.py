@@ -11,7 +11,6 @@ import pytest
 
 from fixtures import sandbox
 from skillgate.cli.main import COMMANDS, cli
-from tests import tools
 from tests.repo import DAMAGED, HARMLESS, SIGN, arguments
 
 
@@ -101,7 +100,7 @@ def crash(repo, tmp_path):
     (tmp_path / "yaml.py").write_text("import os\nraise RuntimeError('unforeseen ' + os.environ['THEIR_KEY'])")
     environment = repo.skill().using(PYTHONPATH=str(tmp_path), THEIR_KEY="hidden-word").environment
     return lambda **options: subprocess.run(
-        [tools.installed("skillgate"), "check"],
+        [sandbox.installed("skillgate"), "check"],
         cwd=repo.path,
         env=environment,
         capture_output=True,

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from fixtures import sandbox
+
 ROOT = Path(__file__).parent.parent
 # `make test` downloads them, so that installing skillgate needs no network.
 PIP_OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(Path(sys.prefix, "wheels")), "PIP_NO_COMPILE": "1"}
@@ -14,6 +16,8 @@ PATH = os.environ["PATH"]
 
 _FOUND = {name: shutil.which(name) for name in ("actionlint", "chromium", "node", "npm")}
 _IN_CI = bool(os.environ.get("CI"))
+
+posix_only = pytest.mark.skipif(sandbox.IS_WINDOWS, reason="it needs a shell script as a program, or file modes")
 
 
 def program(name):
@@ -27,16 +31,16 @@ def system_program(name):
     return shutil.which(name, path=PATH) or pytest.skip(f"this system has no {name}")
 
 
-def installed(name):
-    """A program of the `test` extra."""
-    return shutil.which(name, path=Path(sys.executable).parent)
+def _own_folder():
+    return Path(os.environ["PATH"].split(os.pathsep)[0])
 
 
 def put_on_path(**programs):
-    for name, target in programs.items():
-        link = Path(os.environ["PATH"], name)
-        if not link.exists():
-            link.symlink_to(target)
+    sandbox.link_programs(_own_folder(), programs)
+
+
+def take_off_path(name):
+    (_own_folder() / (name + sandbox.EXE)).unlink()
 
 
 def copy_source(folder):

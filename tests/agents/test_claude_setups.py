@@ -138,6 +138,7 @@ def test_a_program_in_the_repository_is_never_started(new, name, entry):
     """Windows looks in the current folder unasked. Elsewhere it takes such an entry in PATH."""
     planted = new.write(str(Path(entry, name)), f"#!/bin/sh\necho > {new.path}/it-ran\n").path / entry / name
     planted.chmod(0o755)
+    planted.with_suffix(".cmd").write_text(f"echo > {new.path / 'it-ran'}\n")
     del new.variables["SKILLGATE_CLAUDE"]
     done = new.using(PATH=os.pathsep.join([entry, os.environ["PATH"]])).check()
     assert not (new.path / "it-ran").exists()

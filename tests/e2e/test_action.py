@@ -17,6 +17,7 @@ from tests.topics import description
 
 pytestmark = pytest.mark.xdist_group("action")
 
+OWN_WORKFLOW = tools.ROOT / ".github/workflows/tests.yml"
 ZEROS = "0" * 40
 TOKEN = "sk-ant-oat01-dummy-token-for-the-scripted-api"
 
@@ -197,6 +198,7 @@ def test_a_token_never_goes_to_an_api_runner(runner, history, api):
         ({"runner": "opencode", "model": "openai/gpt"}, "OPENAI_API_KEY"),
     ],
 )
+@tools.posix_only
 def test_the_key_goes_to_the_first_runner_of_the_input(runner, history, tmp_path, inputs, variable):
     """The program only shows its environment. tests/programs has the Action with a real one."""
     program = Repo(tmp_path).write("agent", f"#!/bin/sh\nenv > {tmp_path}/seen\nexit 1\n").path / "agent"
@@ -289,15 +291,22 @@ def test_the_recording_workflows_patches_add_up(remote, api, tmp_path):
 
 @pytest.fixture
 def workflows(repo):
-    """Both kinds that `init` writes, and those in the docs."""
+    """Both kinds that `init` writes, those in the docs, and the project's own."""
     for name, address in (("github", "https://github.com/owner/skillgate"), ("other", "https://git.example/s.git")):
         other = Repo.create(repo.path.with_name(name))
         other.run("init", "--repo", address, "--rev", "a1" * 20)
         repo.write(f".github/workflows/{name}.yml", other.read(".github/workflows/skillgate.yml"))
     for file in (tools.ROOT / "docs/examples").glob("github-*.yml"):
         repo.write(f".github/workflows/{file.name}", file.read_text().replace("@COMMIT", "@" + "a1" * 20))
-    assert len(repo.files()) == 5
+    repo.write(".github/workflows/tests.yml", OWN_WORKFLOW.read_bytes())
+    assert len(repo.files()) == 6
     return repo
+
+
+def test_the_projects_own_workflow_runs_the_tests_on_three_systems():
+    job = yaml.safe_load(OWN_WORKFLOW.read_bytes())["jobs"]["tests"]
+    assert {name.partition("-")[0] for name in job["strategy"]["matrix"]["os"]} == {"ubuntu", "macos", "windows"}
+    assert any(step.get("run", "").endswith("make test") and "if" not in step for step in job["steps"])
 
 
 def test_actionlint_passes(workflows):
@@ -306,5 +315,5 @@ def test_actionlint_passes(workflows):
 
 
 def test_zizmor_passes(workflows):
-    done = workflows.shell(Path(sys.executable).with_name("zizmor"), "--offline", ".", tools.ROOT / "action.yml")
+    done = workflows.shell(sandbox.installed("zizmor"), "--offline", ".", tools.ROOT / "action.yml")
     assert done.code == 0, done.out

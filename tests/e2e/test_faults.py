@@ -3,9 +3,7 @@
 import contextlib
 import json
 import os
-import pty
 import re
-import resource
 import signal
 import subprocess
 import sys
@@ -19,6 +17,10 @@ from fixtures import sandbox
 from fixtures.scripted_api import Reply, word_overlap
 from skillgate import reports
 from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, Repo
+
+# Windows has neither, nor these signals.
+pty = pytest.importorskip("pty")
+resource = pytest.importorskip("resource")
 
 
 def start(repo, *args, **options):

@@ -27,7 +27,7 @@ def commit(repo):
 
 
 def without_pre_commit(repo):
-    (Path(repo.environment["PATH"]) / "pre-commit").unlink()
+    tools.take_off_path("pre-commit")
 
 
 def test_200_skills_with_no_eval_set(repo, api):
@@ -135,11 +135,12 @@ def clone(tmp_path_factory):
 INSTALLS = {"pipx": "pipx install --backend pip {}", "uv": "uv tool install {}"}
 
 
+@tools.posix_only
 @pytest.mark.xdist_group("tools")
 @pytest.mark.parametrize("tool", INSTALLS)
 def test_installed_as_a_tool_from_a_clone(repo, api, clone, tool):
-    programs, home = Path(repo.environment["PATH"]), Path(repo.environment["HOME"])
-    (programs / tool).symlink_to(Path(sys.executable).with_name(tool))
+    home = Path(repo.environment["HOME"])
+    tools.put_on_path(**{tool: sandbox.installed(tool)})
     offline = {"UV_OFFLINE": "1", "UV_FIND_LINKS": tools.PIP_OFFLINE["PIP_FIND_LINKS"], "UV_PYTHON": sys.executable}
     repo = repo.connect(api).using(**tools.PIP_OFFLINE, **offline).skill(cases={FILL: True})
     assert repo.shell("sh", "-c", INSTALLS[tool].format(clone.path)).code == 0

@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
+from tests import tools
 from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, SIGN, ZERO
 
 RUNNERS = ["claude", "anthropic", "openai"]
@@ -122,6 +123,7 @@ def test_a_stray_hit_does_not_lift_a_zero_and_a_repair_replays(live, api):
     ],
     ids=["body", "reflow"],
 )
+@tools.posix_only
 def test_what_an_agent_does_not_read_starts_none(live, tmp_path, text):
     tripwire = tmp_path / "claude"
     tripwire.write_text(f"#!/bin/sh\necho > {tmp_path}/started\n")

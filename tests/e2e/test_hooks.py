@@ -133,7 +133,7 @@ def test_the_manuals_snippet_works_under_lefthook(repo):
     repo.write("lefthook.yml", re.search("```yaml\n(.*?)```", manual, re.DOTALL)[1])
     repo.write(script, (tools.ROOT / "hooks/pre-push").read_bytes())
     (repo.path / script).chmod(0o755)
-    tools.put_on_path(lefthook=tools.installed("lefthook"))
+    tools.put_on_path(lefthook=sandbox.installed("lefthook"))
     assert managers.gated_by_keywords(repo).commit().shell("lefthook", "install").code == 0
     managers.assert_commits_are_judged(repo)
     managers.assert_pushes_are_judged(repo)
@@ -142,7 +142,7 @@ def test_the_manuals_snippet_works_under_lefthook(repo):
 @pytest.fixture
 def prek(repo, source):
     """It makes the hook's environment with uv, from the downloaded wheels and the tests' own Python."""
-    tools.put_on_path(prek=tools.installed("prek"), uv=tools.installed("uv"), python3=sys.executable)
+    tools.put_on_path(prek=sandbox.installed("prek"), uv=sandbox.installed("uv"), python3=sys.executable)
     home = source[0].parent
     repo.variables |= {"PREK_HOME": str(home / "prek"), "UV_CACHE_DIR": str(home / "uv"), "UV_OFFLINE": "1"}
     repo.variables |= {"UV_FIND_LINKS": tools.PIP_OFFLINE["PIP_FIND_LINKS"]}
@@ -204,12 +204,12 @@ def test_installed_outside_the_checkout(repo, source, tmp_path, kind):
     def run(*command):
         subprocess.run(command, env={**os.environ, **tools.PIP_OFFLINE}, check=True, capture_output=True)
 
-    python, pip = tmp_path / "venv/bin/python", (sys.executable, "-m", "pip")
+    python, pip = tmp_path / "venv" / sandbox.installed("python").relative_to(sys.prefix), (sys.executable, "-m", "pip")
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
     if kind == "wheel":
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source[0])
     run(*pip, "--python", python, "install", next(tmp_path.glob("*.whl"), f"git+{source[0].as_uri()}"))
-    installed = python.with_name("skillgate")
+    installed = python.with_stem("skillgate")
     done = repo.skill().shell(installed, "check", "--format", "html")
     assert (done.code, "<style>" in done.out) == (3, True)
     assert "pip install" in repo.shell(installed, "mcp").err

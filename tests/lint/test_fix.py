@@ -29,9 +29,10 @@ def file(fields):
 def test_only_the_broken_value_changes(repo, broken, mended):
     repo.write("pdf/SKILL.md", b"\xef\xbb\xbf" + file(broken))
     (repo.path / "pdf/SKILL.md").chmod(0o755)
+    mode = (repo.path / "pdf/SKILL.md").stat().st_mode
     assert repo.lint("--fix").code == 0
     assert repo.files() == {"pdf/SKILL.md": file(mended)}
-    assert (repo.path / "pdf/SKILL.md").stat().st_mode & 0o777 == 0o755
+    assert (repo.path / "pdf/SKILL.md").stat().st_mode == mode
 
 
 @pytest.mark.parametrize(

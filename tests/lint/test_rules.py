@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import re
+import sys
 
 import pytest
 import yaml
@@ -204,6 +205,7 @@ def test_the_lint_hook_refuses_a_broken_set_and_no_other_file_of_its_name(repo, 
     assert repo.using(PRE_COMMIT="1").lint(path).code == code
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does lint use several")
 def test_a_large_catalog_gives_the_same_findings_on_several_cores(repo):
     for number in range(420):
         repo.describe("Cut #here" if number % 100 == 99 else f"Skill {number}.", f"skills/s{number:03}")

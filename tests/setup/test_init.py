@@ -1,11 +1,11 @@
 import json
 import tomllib
-from pathlib import Path
 
 import pytest
 import yaml
 
 from skillgate.catalog.project import whole_project
+from tests import tools
 from tests.repo import FILL, GOOD
 
 FLAGS = ("--repo", "https://github.com/owner/skillgate.git", "--rev", "1234567")
@@ -109,6 +109,7 @@ def test_only_a_workflow_that_checks_is_there_already(repo, step, is_a_gate):
     assert ("is there already" in out, WORKFLOW in repo.files()) == (is_a_gate, not is_a_gate)
 
 
+@tools.posix_only
 @pytest.mark.parametrize(
     ("script", "mode", "is_installed"),
     [
@@ -177,7 +178,7 @@ def test_with_pre_commit_at_hand_that_is_the_advice(repo):
 def test_the_plain_hook_needs_no_path_and_imports_nothing_of_the_repository(repo):
     assert [repo.run("init", *FLAGS, "--git-hook").code for _ in range(2)] == [0, 0]
     assert CONFIG not in repo.files()
-    (Path(repo.environment["PATH"]) / "skillgate").unlink()
+    tools.take_off_path("skillgate")
     done = repo.write("click.py", "1/0").describe("Cut #here").stage().shell("git", "commit", "-m", "x")
     assert (done.code, "description-cut" in done.err) == (1, True)
 
