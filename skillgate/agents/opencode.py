@@ -27,8 +27,6 @@ _OFF = ("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE", "MODEL
 _KEPT = ("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCODE_MODELS_PATH")
 _FOLDERS = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
 _CONFIG_FILES = ("config.json", "opencode.json", "opencode.jsonc")
-# Its log has an error's message alone. Google words a rate limit as OpenAI does an empty account, but for the link.
-_IN_THE_LOG = {r"exceeded your current quota(?!.*rate-limits)": Cause.BILLING, "connect": Cause.CONNECTION}
 _BY_NAME = {
     "ProviderAuthError": Cause.AUTH,
     "ContentFilterError": Cause.REFUSAL,
@@ -89,7 +87,7 @@ class Stream(Reader):
         failures = re.findall(r'message="stream error".* error\.error="(.*)"', errors)
         if not failures:
             return None
-        problem = failure_in(failures[-1], _IN_THE_LOG)
+        problem = failure_in(failures[-1], {"connect": Cause.CONNECTION})
         return problem if self.gives_up_on(problem, len(failures)) else None
 
     def at_the_end(self, errors: str) -> Run | Failure | None:

@@ -18,6 +18,8 @@ _HIDING = (400, 403, 429, None)
 _BY_WORDS = {
     r"flagged|moderation|content[_ ](policy|filter|management)": Cause.REFUSAL,
     r"insufficient_quota|credit balance is too low|billing_hard_limit|credits are depleted": Cause.BILLING,
+    # OpenAI's empty account, where an agent passes the message on without its code. Google words a rate limit alike.
+    r"(?s)^(?!.*(rate-limits|resource_exhausted|ai studio)).*exceeded your current quota": Cause.BILLING,
 }
 # In the words of Chat Completions, of the Messages API, and of the servers that imitate them.
 _FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token")

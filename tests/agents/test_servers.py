@@ -146,14 +146,24 @@ NO_CREDIT = {
 }
 
 
-@through(*APIS)
+@through("claude", *APIS)
 @pytest.mark.parametrize("provider", NO_CREDIT)
-def test_an_empty_account_stops_at_once(edited, api, provider):
+def test_an_empty_account_stops_at_once(edited, api, runner, provider):
     api.model = lambda request: word_overlap(request) if request.is_control else NO_CREDIT[provider]
     assert "billing: the account has no credit" in reason(edited.check("--workers", "1"))
-    assert sum(not request.is_control for request in api.requests) == 1
+    # Claude Code tries a 429 three times before it says what the server said.
+    tries = 3 if (runner, provider) == ("claude", "openai") else 1
+    assert sum(not request.is_control for request in api.requests) == tries
     api.model = lambda request: NO_CREDIT[provider]
     assert "Add credit" in edited.run("doctor").out
+
+
+@through("openai")
+def test_googles_rate_limit_is_no_empty_account(edited, api):
+    limit = Reply("You exceeded your current quota.", status=429, details={"status": "RESOURCE_EXHAUSTED"})
+    replies = iter([limit])
+    api.model = lambda request: next(replies, None) or word_overlap(request)
+    assert edited.check().verdict == (0, "pass")
 
 
 @through("claude", *APIS)
