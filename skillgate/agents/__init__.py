@@ -19,7 +19,7 @@ def _module(name: str) -> ModuleType:
     try:
         return import_module(f"skillgate.agents.{RUNNERS[name].module}")
     except ModuleNotFoundError as error:
-        if error.name != name:
+        if error.name not in (name, "httpx2"):
             raise
         from skillgate.origin import install_line
 

@@ -1,11 +1,10 @@
 """A real Claude Code that attaches any file which a query names."""
 
 import json
-import os
 
 import pytest
 
-from tests import tools
+from fixtures.scripted_api import Reply, word_overlap
 from tests.programs import users
 from tests.repo import FILL, GOOD
 
@@ -14,7 +13,6 @@ pytestmark = pytest.mark.programs
 
 @pytest.fixture
 def old(repo, api):
-    tools.put_on_path(node=tools.program("node"))
     return repo.connect(api).using(SKILLGATE_CLAUDE=str(users.OTHERS / ".bin/claude"))
 
 
@@ -40,7 +38,20 @@ def test_nor_is_a_skills_own_text_that_names_one(old, api, secret):
     done = old.describe(f"Fill forms as in @{secret} quickly.").run("draft", "skills/pdf")
     assert not was_sent(api)
     assert (done.code, "install Claude Code 2.1.257" in done.out + done.err) == (3, True)
-    assert not os.path.exists(old.path / "skills/pdf/evals")
+    assert not (old.path / "skills/pdf/evals").exists()
+
+
+def test_nor_can_the_model_name_one_in_a_skills_arguments(old, api, secret):
+    def model(request):
+        if request.is_control or request.turn:
+            return word_overlap(request)
+        return Reply(calls=[("Skill", {"skill": "pdf", "args": f"see @{secret}"})])
+
+    api.model = model
+    done = old.skill().run("try", FILL, "--format", "json")
+    assert {tuple(run["chosen"]) for run in done.json["runs"]} == {("pdf",)}
+    assert any(request.turn and not request.is_control for request in api.requests)
+    assert not was_sent(api)
 
 
 def test_doctor_warns(old):

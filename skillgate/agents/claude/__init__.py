@@ -39,6 +39,7 @@ class Claude(Program):
         self._stages: dict[Path, isolation.Stage] = {}
         self._confirmed: set[Entries] = set()
         self._has_managed_servers = False
+        # Known from the first preflight, which comes before any run.
         self._version = ""
 
     def stage(self, project: Path, listing: Entries) -> None:
@@ -49,7 +50,9 @@ class Claude(Program):
 
     def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
         stage = self._stages[project]
-        command = [*FLAGS, "--tools", TOOLS if has_tools else "", "--settings", str(stage.settings)]
+        is_old = self._version and versions.is_old(self._version)
+        settings = stage.settings_for_old_versions if is_old else stage.settings
+        command = [*FLAGS, "--tools", TOOLS if has_tools else "", "--settings", str(settings)]
         if not self._has_managed_servers:
             command.append(NO_MCP_SERVERS)
         for plugin in stage.plugins:

@@ -72,6 +72,7 @@ class Stage(NamedTuple):
     """What lies beside the project."""
 
     settings: Path
+    settings_for_old_versions: Path
     plugins: list[Path]
 
 
@@ -95,10 +96,19 @@ def stage(project: Path, listing: Entries, user: dict[str, Any]) -> Stage:
     }
     if all(entry.listed_name != "plugin-authoring" for entry in listing):
         settings["skillOverrides"] = {"plugin-authoring": "off"}
-    file = folder / "settings.json"
+    # Those also attach a file that a skill's arguments name. A call that is denied still shows as the model's choice.
+    for_old_versions = settings | {"permissions": settings["permissions"] | {"ask": ["Skill"]}}
+    return Stage(
+        _write_privately(folder / "settings.json", settings),
+        _write_privately(folder / "settings-for-old-versions.json", for_old_versions),
+        list(plugins.values()),
+    )
+
+
+def _write_privately(file: Path, settings: dict[str, Any]) -> Path:
     file.touch(mode=0o600)
     file.write_text(json.dumps(settings), encoding="utf-8")
-    return Stage(file, list(plugins.values()))
+    return file
 
 
 def forget_session(pid: int) -> None:

@@ -19,8 +19,12 @@ def _is_before(version: str, other: str) -> bool:
     return found < wanted
 
 
+def is_old(version: str) -> bool:
+    return _is_before(version, MINIMUM)
+
+
 def caveats(version: str) -> list[Caveat]:
-    if not _is_before(version, MINIMUM):
+    if not is_old(version):
         return []
     text = f"Claude Code {version} would send the API any file that a query names after @, so no such query is run."
     if _is_before(version, _HIDES_BUILT_INS):
@@ -30,7 +34,7 @@ def caveats(version: str) -> list[Caveat]:
 
 def unsafe(text: str, version: str) -> Failure | None:
     """`@path` attaches that file, and a pull request controls the text."""
-    if not _is_before(version, MINIMUM):
+    if not is_old(version):
         return None
     for quoted, bare in _MENTION.findall(text):
         if _LEADS_OUT.search(quoted or bare):
