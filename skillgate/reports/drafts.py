@@ -68,7 +68,9 @@ def _without_a_set(bare: Sequence[Outcome], checked: Checked) -> Iterator[Note]:
     is_passed_over = any(checked.passed_over.get(outcome.plan.change.folder) for outcome in bare)
     lack = "no case that was read" if is_passed_over else "no eval set"
     mend = "Mend that, or draft a set:" if is_passed_over else "Draft one:"
-    if checked.changes.settings.on_no_evals != "draft":
+    if checked.changes.settings.require_evals:
+        yield Note(f"{which} {lack}, and require-evals demands one. {mend}", command)
+    elif checked.changes.settings.on_no_evals != "draft":
         yield Note(f"Warning: {which} {lack}, so no edit there is gated. {mend}", command)
         yield from _of_unstaged_settings(checked)
     elif any(outcome.plan.change.changes_listing for outcome in bare):

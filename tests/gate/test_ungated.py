@@ -69,6 +69,12 @@ def test_require_evals_refuses_the_loss_of_the_only_set(quick, how):
     assert done.skill["verdict"] in ("no-evals", "invalid")
 
 
+def test_it_promises_no_drafted_cases_in_their_place(quick):
+    quick.configure('require-evals = true\non-no-evals = "draft"').commit().git("rm", SET)
+    done = quick.check("--staged")
+    assert (done.code, "require-evals demands one" in done.notes, "drafted" in done.notes) == (1, True, False)
+
+
 def test_it_allows_the_loss_of_one_set_of_two_and_of_the_whole_skill(quick):
     quick.configure("require-evals = true").write("evals/pdf.json", json.dumps({"positives": [f"{SIGN} now"]})).commit()
     quick.git("rm", SET)
