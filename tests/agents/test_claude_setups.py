@@ -143,3 +143,11 @@ def test_a_program_in_the_repository_is_never_started(new, name, entry):
     done = new.using(PATH=os.pathsep.join([entry, os.environ["PATH"]])).check()
     assert not (new.path / "it-ran").exists()
     assert "no claude on PATH" in done.skill["reason"]
+
+
+@tools.posix_only
+def test_nor_is_the_agent_given_a_way_to_start_one(new, tmp_path):
+    agent = Repo(tmp_path).write("agent", f'#!/bin/sh\necho "$PATH" > {tmp_path}/seen\n').path / "agent"
+    agent.chmod(0o755)
+    new.using(SKILLGATE_CLAUDE=str(agent), PATH=f".:{os.environ['PATH']}:").check()
+    assert (tmp_path / "seen").read_text().strip() == os.environ["PATH"]

@@ -1,5 +1,7 @@
 """How real servers fail, through every runner that can meet it."""
 
+import sys
+
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
@@ -202,3 +204,18 @@ def test_the_tool_lists_the_names(edited, api, runner):
 def test_a_name_in_other_letters_is_no_miss(edited, api):
     on_the_new_side(api, lambda request: Reply("Done.") if request.turn else load("PDF"))
     assert edited.check().verdict == (0, "pass")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, the two folders are one")
+@through(*APIS)
+def test_unless_it_could_mean_two_skills(edited, api):
+    edited.describe("Other forms.", "skills/Pdf")
+    on_the_new_side(api, lambda request: Reply("Done.") if request.turn else load("PDF"))
+    assert {tuple(run["chosen"]) for run in edited.run("try", FILL, "--format", "json").json["runs"]} == {()}
+
+
+@through(*APIS)
+def test_a_draft_that_was_cut_off_is_not_read(edited, api):
+    api.model = lambda request: Reply("[", stop="max_tokens")
+    done = edited.describe("Draw charts.", "skills/charts").run("draft", "skills/charts")
+    assert (done.code, "max_tokens" in done.out + done.err) == (3, True)

@@ -50,6 +50,14 @@ def test_the_models_are_compared_whatever_event_tells_of_a_change(name, model, i
     assert isinstance(outcome(items), Failure) == is_another
 
 
+def test_a_sub_agent_may_have_a_model_of_its_own():
+    items = events("trigger-in-subagent.jsonl")
+    for event in items:
+        if event["type"] == "assistant" and event.get("parent_tool_use_id"):
+            event["message"]["model"] = "claude-haiku-4-5"
+    assert outcome(items).chosen == ("quokka-ledger",)
+
+
 def test_a_miss_names_listed_skills_only():
     assert outcome(events("no-trigger-longer-name.jsonl")).chosen == ("quokka-ledger-pro",)
     assert outcome(events("no-trigger-unknown-skill.jsonl")).chosen == ()

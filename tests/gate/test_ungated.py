@@ -83,6 +83,12 @@ def test_it_allows_the_loss_of_one_set_of_two_and_of_the_whole_skill(quick):
     assert quick.check("--staged").code == 0
 
 
+def test_a_skill_that_no_model_may_invoke_needs_no_set(quick):
+    quick.configure("require-evals = true").describe(GOOD, extra="disable-model-invocation: true\n").commit()
+    quick.git("rm", SET)
+    assert quick.check("--staged").code == 0
+
+
 def test_without_it_the_set_may_go(quick):
     quick.git("rm", SET)
     assert quick.check("--staged").code == 0

@@ -175,6 +175,12 @@ def test_with_pre_commit_at_hand_that_is_the_advice(repo):
     assert "pre-commit install" not in repo.run("init", *FLAGS).out
 
 
+def test_a_plain_hook_that_pre_commit_has_moved_aside_still_counts(repo):
+    repo.run("init", *FLAGS, "--git-hook")
+    assert repo.write(CONFIG, "repos: []").shell("pre-commit", "install").code == 0
+    assert "ok    hook" in repo.run("doctor").out
+
+
 def test_the_plain_hook_needs_no_path_and_imports_nothing_of_the_repository(repo):
     assert [repo.run("init", *FLAGS, "--git-hook").code for _ in range(2)] == [0, 0]
     assert CONFIG not in repo.files()
