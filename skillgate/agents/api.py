@@ -10,8 +10,9 @@ import httpx2
 
 from skillgate.agents import network
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.events import Event, as_map, event_of
+from skillgate.agents.events import Event, event_of
 from skillgate.agents.signs import cause_of, named_in
+from skillgate.skills.nested import as_map
 
 
 class Api:

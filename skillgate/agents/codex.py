@@ -13,13 +13,14 @@ import tomli_w
 
 from skillgate.agents import staging
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.events import Event, as_list, as_map, parsed
+from skillgate.agents.events import Event, parsed
 from skillgate.agents.program import DEFAULT_MODEL, Died, Program
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, change_of_model
 from skillgate.agents.signs import failure_in
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
+from skillgate.skills.nested import as_list, as_map
 
 _CARRIED_OVER = (
     *("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),

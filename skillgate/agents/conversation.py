@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from skillgate.agents.api import Api
 from skillgate.agents.causes import Cause, Failure, NoAnswer, NoModel, failure
-from skillgate.agents.events import Event, as_map
+from skillgate.agents.events import Event
 from skillgate.agents.run import (
     MOST_TURNS,
     STUB_BODY,
@@ -24,6 +24,7 @@ from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.redaction import redact
 from skillgate.settings import Settings
+from skillgate.skills.nested import as_map
 from skillgate.skills.skill import ENTRY_CAP
 
 # Stands for the agent's version in a recording. Raise it when the request changes.

@@ -8,7 +8,7 @@ from typing import Any
 
 from skillgate.agents import staging
 from skillgate.agents.causes import Cause, Failure, failure
-from skillgate.agents.events import Event, as_list, as_map, parsed
+from skillgate.agents.events import Event, parsed
 from skillgate.agents.process import Process
 from skillgate.agents.program import DEFAULT_MODEL, Program
 from skillgate.agents.reader import Reader, logged
@@ -16,7 +16,7 @@ from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.signs import cause_of, failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_list, as_map, value_at
 from skillgate.skills.skill import Entry
 
 _FLAGS = (

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from skillgate.skills.nested import as_list, as_map
+
 Event = dict[str, Any]
 
 
@@ -16,14 +18,6 @@ def parsed(text: str | bytes) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
-
-
-def as_map(value: Any) -> Event:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def parts_of(content: Any, kind: str) -> list[Event]:

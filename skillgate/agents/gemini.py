@@ -8,14 +8,14 @@ from typing import Any
 
 from skillgate.agents import staging
 from skillgate.agents.causes import Cause, Failure, failure
-from skillgate.agents.events import Event, as_map
+from skillgate.agents.events import Event
 from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.signs import failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.skill import Entry
 
 # Left to itself, it picks a model for each query.

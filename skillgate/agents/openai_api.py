@@ -7,11 +7,12 @@ import openai
 from skillgate.agents.api import not_a_reply, of_embedded_error
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_NAME, Call, Conversation, Offer, Reply
-from skillgate.agents.events import Event, as_list, as_map, parsed, text_of
+from skillgate.agents.events import Event, parsed, text_of
 from skillgate.agents.network import OPENAI_URL
 from skillgate.agents.run import Caveat
 from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import Tokens, number
+from skillgate.skills.nested import as_list, as_map
 
 _EFFORT = "reasoning_effort"
 _NO_REASONING = Caveat(

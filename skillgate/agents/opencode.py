@@ -10,14 +10,14 @@ from typing import Any
 
 from skillgate.agents import staging
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.events import Event, as_list, as_map, parsed
+from skillgate.agents.events import Event, parsed
 from skillgate.agents.program import Program
 from skillgate.agents.reader import Reader
 from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
 from skillgate.agents.signs import failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_list, as_map, value_at
 
 # `--title` spares the model call that names the conversation. Only the log shows a retry, or an unknown model.
 _FLAGS = ("run", "--format", "json", "--pure", "--title", "skillgate", "--print-logs", "--log-level", "ERROR")

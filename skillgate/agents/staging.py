@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.events import as_map
 from skillgate.agents.run import STUB_BODY, Entries
 from skillgate.evals.prompts import Workspace
 from skillgate.skills.frontmatter import quote
+from skillgate.skills.nested import as_map
 from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
 
 # Where the clouds' SDKs look for a login.

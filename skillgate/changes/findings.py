@@ -168,7 +168,7 @@ def of_named_files(changes: Changes) -> Iterator[Finding]:
 
 def of_settings(changes: Changes, new: Settings) -> Iterator[Finding]:
     old = changes.old_settings
-    text = (changes.snapshots.candidate.read(new.source) or b"").decode(errors="replace")
+    text = changes.snapshots.candidate.text(new.source)
     for key, is_looser in _LOOSER.items():
         if is_looser(old, new):
             was, now = _value(old, key), _value(new, key)

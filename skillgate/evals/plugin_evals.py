@@ -12,7 +12,7 @@ from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
 from skillgate.repo.snapshot import join, parent
 from skillgate.skills.faults import Unreadable, quoted
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_list, value_at
 
 _FRONTMATTER = re.compile(r"(---[ \t]*\r?\n(?:.*?\n)??)---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 # A pull request controls these patterns, and one can be written to run for ever.
@@ -34,7 +34,7 @@ def read_case(reading: Reading, folder: str) -> None:
     try:
         case = _parsed(reading, case_file, documents.other_yaml) or {}
         body = (_parsed(reading, prompt_file, _split) or ("", ""))[1]
-        written = [*_list(value_at(case, "graders")), *_graders(reading, grader_files)]
+        written = [*as_list(value_at(case, "graders")), *_graders(reading, grader_files)]
         expectations = tuple(_expectations(written))
         query = _query(body, case, expectations)
         reading.scenarios.append(Scenario(path, query, expectations, _fixtures(reading, case, case_file, text)))
@@ -49,7 +49,7 @@ def _fixtures(reading: Reading, case: Any, case_file: str, text: str) -> Workspa
     """Each folder keeps its name. The suite is another tool's, so fixtures that are refused do not cost the case."""
     files: dict[str, bytes] = {}
     try:
-        for name in map(str, _list(value_at(case, "context", "add_dirs"))):
+        for name in map(str, as_list(value_at(case, "context", "add_dirs"))):
             below = workspaces.files_below(reading.snapshot, parent(case_file), name)
             files |= {join(posixpath.normpath(name), path): content for path, content in below.items()}
         return workspaces.of_files(files)
@@ -82,10 +82,6 @@ def _graders(reading: Reading, files: list[str]) -> Iterator[Any]:
     for path in files:
         if _checks_a_skill(reading.rough_text(path)):
             yield _parsed(reading, path, lambda text: documents.other_yaml(_split(text)[0]))
-
-
-def _list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:

@@ -15,7 +15,7 @@ from skillgate.evals.promptfoo_files import SCHEME
 from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
 from skillgate.evals.shapes import MOST_CASES
 from skillgate.repo.snapshot import parent
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_map, value_at
 
 _LABELS = {"skill-used": True, "not-skill-used": False}
 _MOST_DEPTH = 4
@@ -34,14 +34,10 @@ def _list(value: Any) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _map(value: Any) -> Data:
-    return value if isinstance(value, dict) else {}
-
-
 def read(reading: Reading, path: str) -> None:
     """A configuration, or a list of tests that has none."""
     data = files.data(reading, path)
-    config = {"tests": data} if isinstance(data, list) or "assert" in _map(data) else _map(data)
+    config = {"tests": data} if isinstance(data, list) or "assert" in as_map(data) else as_map(data)
     try:
         _Config(reading, path, config).read()
     except Unusable as reason:
@@ -62,7 +58,7 @@ class _Config:
     def read(self) -> None:
         # The tests are loaded first, so that they count as this suite's whatever is wrong with the rest.
         tests = list(self._every_test())
-        default = _map(self._loaded(self._data.get("defaultTest")))
+        default = as_map(self._loaded(self._data.get("defaultTest")))
         prompts = list(self._prompts())
         for path, layers in tests:
             try:
@@ -87,7 +83,7 @@ class _Config:
         for item in _list(written):
             reference = item.get("path") if isinstance(item, dict) else item
             if not isinstance(reference, str):
-                yield path, _map(item)
+                yield path, as_map(item)
             elif depth < 2:
                 try:
                     for found in files.paths(self._reading, reference, self._folder):
@@ -99,7 +95,7 @@ class _Config:
         """What a `file://` or a `$ref` stands for."""
         if isinstance(value, str) and value.startswith(SCHEME):
             return files.data(self._reading, files.paths(self._reading, value, folder or self._folder)[0])
-        if not isinstance(reference := _map(value).get("$ref"), str):
+        if not isinstance(reference := as_map(value).get("$ref"), str):
             return value
         file, _, pointer = reference.partition("#")
         found = self._loaded(SCHEME + file.removeprefix(SCHEME), folder) if file else self._data
@@ -111,7 +107,7 @@ class _Config:
             written = [{"id": source, "label": label} for source, label in written.items()]
         for item in _list(written):
             source = str(item.get("raw") or item.get("id") or "") if isinstance(item, dict) else str(item)
-            label = str(_map(item).get("label") or source)
+            label = str(as_map(item).get("label") or source)
             if source.startswith((SCHEME, "exec:")) or re.fullmatch(r"[\w./*-]+\.\w{2,4}(:\w+)?", source):
                 yield from (_Prompt(label, text) for text in files.prompts(self._reading, source, self._folder))
             else:
@@ -122,8 +118,8 @@ class _Config:
         variables: Data = {}
         options: Data = {}
         for layer in layers:
-            variables |= _map(self._loaded(layer.get("vars"), parent(path)))
-            options |= {key: value for key, value in _map(layer.get("options")).items() if value is not None}
+            variables |= as_map(self._loaded(layer.get("vars"), parent(path)))
+            options |= {key: value for key, value in as_map(layer.get("options")).items() if value is not None}
         asserting = layers[1:] if _is_set(options.get("disableDefaultAsserts")) else layers
         assertions = [found for layer in asserting for found in self._assertions(layer.get("assert"))]
         if not assertions:
@@ -144,7 +140,7 @@ class _Config:
         """Those that must hold. A set with a threshold may pass without any one of its members."""
         for item in _list(written) if depth < _MOST_DEPTH else ():
             loaded = self._loaded(item)
-            assertion = _map(loaded)
+            assertion = as_map(loaded)
             if isinstance(loaded, list):
                 yield from self._assertions(loaded, depth + 1)
             elif assertion.get("type") == "assert-set" and str(assertion.get("threshold", 1)) in ("1", "1.0"):
@@ -204,7 +200,7 @@ def _templates(prompts: list[_Prompt], layers: list[Data], variables: Data) -> l
 def _expectations(assertion: Data, variables: Data) -> Iterator[Expectation]:
     should_trigger = _LABELS[assertion["type"]]
     for value in _list(assertion.get("value")) or [""]:
-        bounds = _map(value)
+        bounds = as_map(value)
         name = templates.render(
             str(bounds.get("pattern") or bounds.get("name") or "") if bounds else str(value), variables
         )

@@ -99,10 +99,13 @@ class Snapshot(ABC):
         real = self.resolve(path)
         return self._content(real, limit) if real and self.kind(real) == "file" else None
 
+    def text(self, path: str) -> str:
+        """Empty for a missing file. It is to be searched or shown, and never written back."""
+        return (self.read(path) or b"").decode("utf-8-sig", errors="replace")
+
     def declared_submodules(self) -> list[str]:
         """Their paths, whether or not they are checked out."""
-        text = (self.read(".gitmodules") or b"").decode(errors="replace")
-        settings = (line.partition("=") for line in text.splitlines())
+        settings = (line.partition("=") for line in self.text(".gitmodules").splitlines())
         return [value.strip().strip('"') for key, _, value in settings if key.strip() == "path"]
 
 

@@ -8,12 +8,11 @@ from importlib import resources
 
 import yaml
 
-from skillgate.agents.events import as_list, as_map
 from skillgate.errors import SkillgateError
 from skillgate.runners import CLAUDE, RUNNERS
 from skillgate.setup.source import Source
 from skillgate.setup.texts import scalar, with_lines, without_comments
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_list, as_map, value_at
 
 WORKFLOW_FILE = ".github/workflows/skillgate.yml"
 DRAFTING = 'on-no-evals = "draft"'

@@ -12,7 +12,7 @@ import yaml
 from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import Snapshot
 from skillgate.setup.source import Source
-from skillgate.setup.texts import scalar, text_at, with_lines
+from skillgate.setup.texts import scalar, with_lines
 from skillgate.skills.nested import value_at
 
 
@@ -53,7 +53,7 @@ def at(path: str, snapshot: Snapshot) -> Config:
 def _is_there(config: Config, snapshot: Snapshot) -> bool:
     if not config.table:
         return snapshot.read(config.path) is not None
-    text = text_at(snapshot, config.path)
+    text = snapshot.text(config.path)
     try:
         return value_at(tomllib.loads(text), *config.table) is not None
     except tomllib.TOMLDecodeError:
@@ -63,7 +63,7 @@ def _is_there(config: Config, snapshot: Snapshot) -> bool:
 
 def has_hook(config: Config, snapshot: Snapshot) -> bool:
     entry = r"""^[^#\n]*\bid["']? *[:=]\s*["']?skillgate["']?\s*([,}#]|$)"""
-    return bool(re.search(entry, text_at(snapshot, config.path), re.MULTILINE))
+    return bool(re.search(entry, snapshot.text(config.path), re.MULTILINE))
 
 
 def with_hook(config: Config, text: str, source: Source) -> str:

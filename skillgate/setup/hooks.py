@@ -11,7 +11,7 @@ from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Snapshot, holds, read_disk
 from skillgate.setup import frameworks
 from skillgate.setup.frameworks import Config
-from skillgate.setup.texts import text_at, without_comments
+from skillgate.setup.texts import without_comments
 
 PLAIN = "skillgate init --git-hook"
 _LEFTHOOK_FILES = [
@@ -41,7 +41,7 @@ def is_installed(repository: Repository, snapshot: Snapshot) -> bool:
 
 
 def _calls_it(snapshot: Snapshot, path: str) -> bool:
-    return "skillgate" in without_comments(text_at(snapshot, path))
+    return "skillgate" in without_comments(snapshot.text(path))
 
 
 def _script(path: str) -> str:

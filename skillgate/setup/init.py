@@ -22,7 +22,6 @@ from skillgate.reports.plain import argument
 from skillgate.runners import MATCHER
 from skillgate.setup import configs, frameworks, hooks
 from skillgate.setup.source import Source
-from skillgate.setup.texts import text_at
 from skillgate.skills.faults import first_few
 
 _MOST_NAMED = 10
@@ -70,7 +69,7 @@ def _git_hook(repository: Repository, snapshot: Snapshot) -> str:
 def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str:
     folder = os.path.dirname(configs.WORKFLOW_FILE)
     for path in (join(folder, name) for name in sorted(snapshot.children(folder))):
-        if path.endswith((".yml", ".yaml")) and configs.runs_the_gate(text_at(snapshot, path)):
+        if path.endswith((".yml", ".yaml")) and configs.runs_the_gate(snapshot.text(path)):
             return f"{path} is there already, and was left as it is."
     if os.path.basename(configs.WORKFLOW_FILE) in snapshot.children(folder):
         return f"Note: {configs.WORKFLOW_FILE} runs no check, and was left as it is. Move it away to have one written."

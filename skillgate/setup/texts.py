@@ -1,16 +1,10 @@
-"""Reading the user's configuration files as text, and adding to them."""
+"""Searching the text of the user's configuration files, and adding to it."""
 
 import json
 import re
 from collections.abc import Iterable
 
-from skillgate.repo.snapshot import Snapshot
 from skillgate.skills import nodes
-
-
-def text_at(snapshot: Snapshot, path: str) -> str:
-    """To be searched, and never written back."""
-    return (snapshot.read(path) or b"").decode("utf-8-sig", errors="replace")
 
 
 def without_comments(text: str) -> str:

@@ -1,6 +1,14 @@
-"""A look-up in parsed data that may have any shape."""
+"""Look-ups in parsed data that may have any shape."""
 
 from typing import Any
+
+
+def as_map(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def value_at(data: Any, *keys: str) -> Any:

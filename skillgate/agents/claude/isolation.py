@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from skillgate.agents import staging
 from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.events import as_map
 from skillgate.agents.run import Entries
 from skillgate.skills.names import PLUGIN_MANIFEST
+from skillgate.skills.nested import as_map
 
 
 def _is_text(value: object) -> bool:

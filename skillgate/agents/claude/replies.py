@@ -1,7 +1,8 @@
 """Counting the tokens of the replies in Claude Code's stream."""
 
-from skillgate.agents.events import Event, as_map
+from skillgate.agents.events import Event
 from skillgate.agents.tokens import Tokens, of_message
+from skillgate.skills.nested import as_map
 
 
 class Replies:

@@ -8,11 +8,12 @@ from pathlib import Path
 from skillgate.agents import network
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.claude.replies import Replies
-from skillgate.agents.events import Event, as_list, as_map
+from skillgate.agents.events import Event
 from skillgate.agents.reader import Reader
 from skillgate.agents.run import Agent, Entries, Run, callable_names, change_of_model
 from skillgate.agents.signs import cause_of, named_in, of_error, unfinished
 from skillgate.redaction import redact
+from skillgate.skills.nested import as_list, as_map
 
 # Seconds that the agent may wait between its retries, until the API has answered once.
 _FIRST_PATIENCE = 5.0

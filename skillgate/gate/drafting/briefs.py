@@ -48,7 +48,7 @@ class Briefs:
         self._listings: dict[tuple[Catalog, str], Listings] = {}
 
     def of(self, catalog: Catalog, folder: str, entry: Entry) -> Brief:
-        text = (catalog.snapshot.read(catalog.files[folder]) or b"").decode("utf-8-sig", errors="replace")
+        text = catalog.snapshot.text(catalog.files[folder])
         body = text[len(catalog.skill(folder).block.text) :].lstrip("-").strip()[:_BODY_CHARACTERS]
         listings = self._listings_of(catalog, catalog.groups.of(folder)[0])
         others = (listings.group.member(name).new for name in listings.siblings(entry, ()))
