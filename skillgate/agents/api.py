@@ -21,7 +21,7 @@ class Api:
         self._sdk = sdk
         self._base_url = base_url
         self._model = model
-        self._timeout = timeout
+        self._timed_out = failure(Cause.TIMEOUT, f"after {timeout:g} s")
         if problem := network.bad_address(base_url):
             raise NoAnswer(problem)
         try:
@@ -53,13 +53,12 @@ class Api:
 
     def answer(self, send: Callable[[float], Awaitable[Any]], deadline: float) -> Event | Failure:
         """The JSON of the raw response that `send` gets. The SDKs' own types hide what a server really sent."""
-        timed_out = failure(Cause.TIMEOUT, f"after {self._timeout:g} s")
         if (left := deadline - time.monotonic()) <= 0:
-            return timed_out
+            return self._timed_out
         try:
             response = asyncio.run_coroutine_threadsafe(asyncio.wait_for(send(left), left), self._loop).result()
         except (TimeoutError, self._sdk.APITimeoutError):
-            return timed_out
+            return self._timed_out
         except self._sdk.APIConnectionError as error:
             return failure(Cause.CONNECTION, str(error.__cause__ or error))
         except self._sdk.APIStatusError as error:

@@ -55,7 +55,7 @@ class Snapshots(NamedTuple):
 
     def concerns_skills(self) -> bool:
         return self.may_regroup or any(
-            _is_of_skills(path)
+            _describes_skills(path)
             or self.candidate.is_submodule(path)
             or self.baseline.is_submodule(path)
             or self.may_be_evals(path)
@@ -96,16 +96,18 @@ def _is_named_like_evals(path: str) -> bool:
     return names.may_hold_cases(path) and names.hints_at_evals(path)
 
 
-def _is_of_skills(path: str) -> bool:
-    """As far as its path tells, with no settings."""
+def _describes_skills(path: str) -> bool:
     return (
         names.is_skill_file(path)
-        or names.is_manifest(path)
         or names.is_policy(path)
         or path in settings_file.FILES
         or path.startswith(f"{names.RECORDINGS}/")
-        or _is_named_like_evals(path)
     )
+
+
+def _is_of_skills(path: str) -> bool:
+    """As far as its path tells, with no settings."""
+    return _describes_skills(path) or names.is_manifest(path) or _is_named_like_evals(path)
 
 
 def take(

@@ -39,12 +39,15 @@ def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> L
         descriptions = {folder: text for _, listed in shares for folder, text in listed.items()}
         found = [item for items, _ in shares for item in items]
         found += [*rules.of_siblings(catalog, descriptions), *rules.of_strays(catalog)]
-        eval_files = [scope for scope in project.scopes if _is_eval_file(catalog, scope)]
-        for file in _read_for_a_hook(project, eval_files) if from_hook else _read(catalog, eval_files):
-            found += _of_eval_file(catalog, file)
-        for scope in project.scopes:
-            if not from_hook and scope not in eval_files:
-                _require_skill(project, catalog, scope, found)
+        if from_hook:
+            for file in _read_for_a_hook(project, catalog):
+                found += _of_eval_file(catalog, file)
+        else:
+            for scope in project.scopes:
+                if _is_eval_file(catalog, scope):
+                    found += _of_eval_file(catalog, catalog.finder.read(scope, required=True))
+                else:
+                    _require_skill(project, catalog, scope, found)
         findings += [item._replace(path=project.shown(item.path)) for item in select(found, catalog.settings)]
         skills += len(catalog.files)
         excluded += len(catalog.found.excluded)
@@ -57,12 +60,9 @@ def _is_eval_file(catalog: Catalog, path: str) -> bool:
     return catalog.finder.can_read(path) or names.is_of_a_case_folder(path)
 
 
-def _read(catalog: Catalog, paths: Sequence[str]) -> list[EvalFile]:
-    return [catalog.finder.read(path, required=True) for path in paths]
-
-
-def _read_for_a_hook(project: Project, paths: Sequence[str]) -> Iterator[EvalFile]:
+def _read_for_a_hook(project: Project, catalog: Catalog) -> Iterator[EvalFile]:
     """Each as the gate reads it. One that is no skill's, such as a database's `triggers.json`, may hold anything."""
+    paths = [scope for scope in project.scopes if _is_eval_file(catalog, scope)]
     if not paths:
         return
     whole = Project(project.root, [""]).catalog(obey_exclude=True)

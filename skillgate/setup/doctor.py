@@ -72,7 +72,8 @@ def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> It
 def _hook(repository: Repository, catalog: Catalog) -> Check:
     if hooks.is_installed(repository, catalog.snapshot):
         return Check("hook", "installed")
-    return Check("hook", "no commit here is checked", hooks.how_to_install(repository, catalog.snapshot))
+    config = hooks.config_in_force(repository, catalog.snapshot)
+    return Check("hook", "no commit here is checked", hooks.how_to_install(config, catalog.snapshot))
 
 
 def _skills(catalog: Catalog) -> Check:

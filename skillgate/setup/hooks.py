@@ -61,9 +61,8 @@ def framework_for(config: Config) -> str:
     return "prek" if has_prek_alone or config != frameworks.USUAL else "pre-commit"
 
 
-def how_to_install(repository: Repository, snapshot: Snapshot) -> str:
+def how_to_install(config: Config, snapshot: Snapshot) -> str:
     """A command that works on this machine as it is."""
-    config = config_in_force(repository, snapshot)
     framework = framework_for(config)
     if not programs.find(framework):
         return PLAIN

@@ -136,7 +136,7 @@ def _next_steps(repository: Repository, catalog: Catalog) -> Iterator[str]:
     """Only those that are still to be taken."""
     config = hooks.config_in_force(repository, catalog.snapshot)
     if not hooks.is_installed(repository, catalog.snapshot):
-        command = hooks.how_to_install(repository, catalog.snapshot)
+        command = hooks.how_to_install(config, catalog.snapshot)
         if command == hooks.PLAIN:
             framework = hooks.framework_for(config)
             yield f"{framework} is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"

@@ -16,6 +16,7 @@ CLAUDE_SETTINGS = ".claude/settings.json"
 GEMINI_SETTINGS = ".gemini/settings.json"
 OPENCODE_SETTINGS = "opencode.json"
 CASE_FILES = ("prompt.md", "case.yaml")
+_WORD_START = re.compile(r"(?<![^._-])")
 
 
 def is_skill_file(path: str) -> bool:
@@ -72,11 +73,16 @@ def neutral(path: str, skill_names: Iterable[str]) -> str:
     """The file's name without its skill's, which says nothing about it: `report-writer.json` is no report."""
     name = basename(path).lower()
     for skill_name in skill_names:
-        # An underscore may stand for a hyphen.
-        spelling = skill_name.lower().replace("_", "-")
-        if spelling in name.replace("_", "-"):
-            words = "[_-]".join(map(re.escape, spelling.split("-")))
-            name = re.sub(rf"(?<![^._-]){words}(?=[._-])", "skill", name, count=1)
+        name = _without(name, skill_name.lower())
+    return name
+
+
+def _without(name: str, words: str) -> str:
+    """Whole words only, and an underscore may stand for a hyphen. A pattern for each skill takes long to compile."""
+    plain_name, plain_words = name.replace("_", "-"), words.replace("_", "-")
+    for start in _WORD_START.finditer(name):
+        if plain_name.startswith((f"{plain_words}.", f"{plain_words}-"), start.start()):
+            return name[: start.start()] + "skill" + name[start.start() + len(words) :]
     return name
 
 
