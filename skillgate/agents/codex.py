@@ -51,7 +51,7 @@ _CONFIG = {
 _CAP = 1021
 _MARK = re.compile(r"LOADED:(.+?):(?:$|\\)", re.MULTILINE)
 # Nothing else that it prints or logs names the model that answered.
-_REROUTED = re.compile(r"model rerouted: (\S+) -> (\S+)")
+_REROUTED = re.compile(r"model rerouted: (?P<asked>\S+) -> (?P<answering>\S+)")
 _CAUSES = {
     "Missing environment variable|refresh token": Cause.AUTH,
     "Quota exceeded": Cause.BILLING,
@@ -78,7 +78,9 @@ class Stream(Reader):
         if item.get("type") == "agent_message":
             self.text = str(item.get("text", ""))
         elif rerouted := _REROUTED.match(str(item.get("message"))):
-            return change_of_model(rerouted.groups())
+            self.answered_by(rerouted["asked"])
+            self.answered_by(rerouted["answering"])
+            return change_of_model(self.models)
         elif kind == "turn.failed":
             return failure_in(str(as_map(event.get("error")).get("message")), _CAUSES)
         elif kind == "turn.completed":
@@ -132,8 +134,7 @@ class Stream(Reader):
             elif kind.endswith("_call_output"):
                 self._take(calls.get(call, ""), json.dumps(payload.get("output"), ensure_ascii=False))
         self.tokens = tokens or [found._replace(model="".join(self.models[:1])) for found in self.tokens]
-        is_another_models = isinstance(ended, Failure) and ended.cause is Cause.MODEL_FALLBACK
-        if self.has_chosen_all and not is_another_models:
+        if self.has_chosen_all:
             return self.run()
         return ended if isinstance(ended, Failure) else self._doubt or self.run()
 

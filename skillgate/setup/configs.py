@@ -58,9 +58,8 @@ def runs_the_gate(workflow_text: str) -> bool:
         return False
     steps = [as_map(step) for job in jobs for step in (job, *as_list(as_map(job).get("steps")))]
     commands = without_comments("\n".join(str(step.get("run")) for step in steps))
-    return any("skillgate" in str(step.get("uses")) for step in steps) or bool(
-        re.search(r"skillgate\S* +check", commands)
-    )
+    uses_the_action = any("skillgate" in str(step.get("uses")) for step in steps)
+    return uses_the_action or bool(re.search(r"skillgate\S* +check", commands))
 
 
 def workflow(source: Source, branch: str, runners: Sequence[str]) -> str:
