@@ -11,6 +11,7 @@ from skillgate.evals import documents, places
 from skillgate.evals.scenarios import Reading, Skipped, Unusable
 from skillgate.repo.snapshot import join, under
 from skillgate.skills.faults import Unreadable, quoted
+from skillgate.skills.nested import as_list
 
 SCHEME = "file://"
 EMPTY = "it holds no test"
@@ -98,7 +99,7 @@ def prompts(reading: Reading, reference: str, folder: str) -> Iterator[str]:
 
 def chat_turn(messages: Any) -> str:
     """A system message is left out, as a case is put to the agent with its own."""
-    turns = [turn for turn in messages if isinstance(turn, dict)] if isinstance(messages, list) else []
+    turns = [turn for turn in as_list(messages) if isinstance(turn, dict)]
     texts = [turn.get("content") for turn in turns if turn.get("role") != "system"]
     if len(texts) != 1 or not isinstance(texts[0], str):
         raise Unusable("its prompt is not one message of the user's")

@@ -55,7 +55,7 @@ def user_settings() -> dict[str, Any]:
     except (OSError, ValueError):
         # Claude Code passes over a file that it cannot read, too.
         return {}
-    return settings if isinstance(settings, dict) else {}
+    return as_map(settings)
 
 
 def environment(user: dict[str, Any]) -> dict[str, str | None]:
