@@ -1,8 +1,10 @@
-"""A repository of made-up skills. Its recordings are computed, not measured: they serve for timing only."""
+"""Repositories of made-up skills. Their recordings are computed, not measured: they serve for timing only."""
 
 import json
 import random
+from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 
 from fixtures import sandbox
 from skillgate.agents.run import Agent
@@ -21,23 +23,37 @@ AGENT = Agent("computed-for-timing", "0", "computed-for-timing")
 SIBLINGS = 25
 
 
+@dataclass(frozen=True, eq=False)
+class Shape:
+    folder: str
+    sections: int
+    # Cumulative, for each of WORDS. None makes all words equally likely.
+    word_weights: tuple[float, ...] | None
+
+
+CATALOG = Shape("skills", sections=6, word_weights=None)
+# One agent loads them all, their bodies have 5 kB, and they share their common words as real texts do (Zipf's law).
+CROWDED = Shape(".claude/skills", sections=11, word_weights=tuple(accumulate(1 / n for n in range(1, len(WORDS) + 1))))
+
+
 @cache
-def entry_of(number):
-    return Skill(number).entry
+def entry_of(number, shape):
+    return Skill(number, shape).entry
 
 
 class Skill:
-    def __init__(self, number):
+    def __init__(self, number, shape=CATALOG):
         generator = random.Random(number)
 
         def text(words):
-            return " ".join(generator.choices(WORDS, k=words))
+            return " ".join(generator.choices(WORDS, cum_weights=shape.word_weights, k=words))
 
         self.number = number
+        self.shape = shape
         self.name = f"skill-{number}"
-        self.folder = f"skills/{self.name}"
+        self.folder = f"{shape.folder}/{self.name}"
         self.description = f"Use for {text(35)}."
-        self.body = "".join(f"## {text(2)}\n\n{text(60)}.\n\n" for _ in range(6))
+        self.body = "".join(f"## {text(2)}\n\n{text(60)}.\n\n" for _ in range(shape.sections))
         self.cases = {text(12): index < 10 for index in range(20)}
         self.globs = [f"*.{text(1)}", f"**/{text(1)}/**/*", generator.choice(["*.ts", "*.py", "docs/", "*.{md,mdx}"])]
         self.keywords = [text(1), text(1), text(1), text(2), text(2)]
@@ -58,7 +74,7 @@ class Skill:
     def siblings(self):
         """Its neighbours by number, within its own hundred."""
         first = self.number - self.number % 100
-        return sorted(entry_of(first + (self.number + step) % 100) for step in range(1, SIBLINGS + 1))
+        return sorted(entry_of(first + (self.number + step) % 100, self.shape) for step in range(1, SIBLINGS + 1))
 
     def measurement(self):
         cases = {}
@@ -74,12 +90,12 @@ class Skill:
             chosen = ((self.name,),) * 2 if label else ((),)
             runs[Case(query, label, self.name, self.name)] = Runs(old.cases[Key(query)].tally, new=chosen)
         for owner in old.siblings[:20]:
-            query = next(iter(Skill(int(owner.partition("-")[2])).cases))
+            query = next(iter(Skill(int(owner.partition("-")[2]), self.shape).cases))
             runs[Case(query, True, owner, owner, is_probe=True)] = Runs(new=((owner,),))
         return Comparison(
             purpose=Purpose.EDIT,
             before=entry_digest(old.entry),
-            sides=Sides("skills", old.siblings, old.listing, self.measurement().listing),
+            sides=Sides(self.shape.folder, old.siblings, old.listing, self.measurement().listing),
             cases=tuple(runs),
             agent=AGENT,
             runs={case.key: found for case, found in runs.items()},
@@ -94,9 +110,9 @@ class Skill:
         (root / path_of(self.folder)).write_bytes(store.dump(self.folder, {"claude": track}))
 
 
-def repository(root, count, environment):
+def repository(root, count, environment, shape=CATALOG):
     for number in range(count):
-        skill = Skill(number)
+        skill = Skill(number, shape)
         skill.write(root)
         skill.record(root)
     for command in (["init", "-b", "main"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "skills"], ["gc"]):
