@@ -2,7 +2,15 @@
 
 from typing import NamedTuple
 
-CLAUDE, MATCHER = "claude", "triggers"
+CLAUDE = "claude"
+CODEX = "codex"
+GEMINI = "gemini"
+COPILOT = "copilot"
+OPENCODE = "opencode"
+# The runner that needs no model: it matches the trigger fields.
+MATCHER = "triggers"
+# Claude Code's own folder of skills, in a project or a home. Some other agents read it too.
+CLAUDE_SKILLS = ".claude/skills"
 MOST_DEPTH = 9
 # For an agent that lists any number of skills. A request has to fit the model's context even so.
 _NO_BUDGET = 100_000

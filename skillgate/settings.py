@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import Snapshot
 from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, Loader
@@ -183,7 +184,7 @@ def load(snapshot: Snapshot) -> Settings:
         import tomllib
 
         try:
-            table = tomllib.loads(content.decode("utf-8-sig"))
+            table = tomllib.loads(decode(content))
         except UnicodeDecodeError as error:
             raise SkillgateError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
         except (tomllib.TOMLDecodeError, RecursionError) as error:

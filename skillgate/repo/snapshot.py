@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from typing import Literal
 
+from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 
 Kind = Literal["file", "link", "folder", "submodule"]
@@ -101,7 +102,7 @@ class Snapshot(ABC):
 
     def text(self, path: str) -> str:
         """Empty for a missing file. It is to be searched or shown, and never written back."""
-        return (self.read(path) or b"").decode("utf-8-sig", errors="replace")
+        return decode(self.read(path) or b"", lossy=True)
 
     def declared_submodules(self) -> list[str]:
         """Their paths, whether or not they are checked out."""
