@@ -8,12 +8,11 @@ from skillgate.lint import entry, fields
 from skillgate.lint.findings import Finding, finding
 from skillgate.repo.snapshot import basename, parent
 from skillgate.runners import CLAUDE, LOADERS
-from skillgate.skills import frontmatter, loaders
+from skillgate.skills import frontmatter, listing, loaders
 from skillgate.skills.faults import Fault, quoted
 from skillgate.skills.names import is_skill_file
 from skillgate.skills.skill import FILE_NAME, Skill
 
-_LISTING_BUDGET = LOADERS[CLAUDE].budget
 _FIELD_RULES: tuple[Callable[[Skill], Iterator[Fault]], ...] = (
     entry.duplicate_keys,
     entry.name,
@@ -112,18 +111,12 @@ def of_twins(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Find
 
 
 def outgrows_listing(skills: Iterable[Skill]) -> Skill | None:
-    """The skill at which the listing passes its budget. Later ones are not read."""
-    size = 0
-    for skill in skills:
-        size += len(skill.listed.line) + 1 if skill.listed and not skill.paths else 0
-        if size > _LISTING_BUDGET:
-            return skill
-    return None
+    return listing.first_over_budget(skills, LOADERS[CLAUDE])
 
 
 def long_listing(skill: Skill, group: str) -> Finding:
     message = (
-        f"the skills in {group} need over {_LISTING_BUDGET:,} characters of listing. On a "
+        f"the skills in {group} need over {LOADERS[CLAUDE].budget:,} characters of listing. On a "
         "200k-context model, some lose their descriptions if all are installed. Shorten them, or split the set."
     )
     return finding(skill.file, Fault("listing-too-long", message, *skill.position()))
