@@ -3,13 +3,14 @@
 import os
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
-from typing import IO, Any, Self
+from typing import IO, Self
 
+from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 from skillgate.redaction import redact
 from skillgate.repo import programs
 from skillgate.repo.snapshot import parent, read_disk
-from skillgate.repo.tree import Files, Tree
+from skillgate.repo.tree import FILE_MODE, LINK_MODE, SUBMODULE_MODE, Files, Tree, object_id
 
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
 _BATCH = 60
@@ -36,7 +37,7 @@ class Repository:
         )
         lines = os.fsdecode(found.stdout).splitlines()
         if len(lines) < 3:
-            cause = os.fsdecode(found.stderr).strip().removeprefix("fatal: ")
+            cause = _complaint(found.stderr).removeprefix("fatal: ")
             raise SkillgateError(f"no git repository at {os.path.abspath(folder)}: {cause}")
         self.root, self._git_dir, self.common_dir = map(os.path.normpath, lines[:3])
         self.head = lines[3] if len(lines) > 3 else None
@@ -60,7 +61,8 @@ class Repository:
             if process.returncode is None:
                 process.kill()
                 process.communicate()
-        self._running, self._objects = [], None
+        self._running = []
+        self._objects = None
 
     def _start(
         self, *args: str, extra: Mapping[str, str] = {}, lines: Iterable[str] = ()
@@ -79,15 +81,30 @@ class Repository:
     def _output(self, *args: str) -> str:
         done = self._start(*args)
         if done.returncode:
-            raise SkillgateError(f"git {args[0]} failed: {os.fsdecode(done.stderr).strip()}")
+            raise SkillgateError(f"git {args[0]} failed: {_complaint(done.stderr)}")
         return os.fsdecode(done.stdout)
 
     def _fields(self, command: str, *args: str) -> list[str]:
-        return self._output(command, "-z", *args).split("\0")[:-1]
+        return _split(self._output(command, "-z", *args))
+
+    def _fields_later(self, command: str, *args: str) -> Callable[[], list[str]]:
+        """Git works in the background. The function that is returned waits for it."""
+        process = self._open(command, "-z", *args)
+
+        def fields() -> list[str]:
+            output, _ = process.communicate()
+            if process.returncode:
+                # This time it may fetch what a partial clone lacks, and it says what is wrong.
+                return self._fields(command, *args)
+            return _split(os.fsdecode(output))
+
+        return fields
 
     def _answer(self, *args: str) -> str | None:
         done = self._start(*args)
-        return None if done.returncode else os.fsdecode(done.stdout).strip()
+        if done.returncode:
+            return None
+        return os.fsdecode(done.stdout).strip()
 
     def version(self) -> str:
         return self._output("--version").strip()
@@ -101,16 +118,8 @@ class Repository:
     def commit(self, ref: str) -> str:
         if found := self.find(ref):
             return found
-        import shlex
-
-        name = ref.removeprefix("origin/")
-        if any(mark in ref for mark in "~^"):
-            wanted = "--deepen=50 origin"
-        elif len(ref) >= 7 and not ref.strip("0123456789abcdef"):
-            wanted = f"origin {ref}"
-        else:
-            wanted = "origin " + shlex.quote(f"{name}:{'refs/remotes/' if name != ref else ''}{ref}")
-        raise SkillgateError(f"git does not know the commit {ref}. Check its spelling, or: git fetch {wanted}")
+        mend = f"git fetch {_what_to_fetch(ref)}"
+        raise SkillgateError(f"git does not know the commit {ref}. Check its spelling, or: {mend}")
 
     def merge_base(self, one: str, *others: str) -> str | None:
         """Of `one` and a merge of the others."""
@@ -123,15 +132,23 @@ class Repository:
 
     def merge_heads(self) -> list[str]:
         path = os.path.join(self._git_dir, "MERGE_HEAD")
-        return read_disk(path, None).decode().split() if os.path.exists(path) else []
+        if not os.path.exists(path):
+            return []
+        return decode(read_disk(path, None)).split()
 
     def default_branches(self) -> dict[str, str]:
         """The default branch's tips by name: the remote's and the local one may differ."""
         remote = self._answer("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-        for name in [remote.removeprefix("origin/")] if remote else ["main", "master"]:
-            if tips := {ref: tip for ref in (f"origin/{name}", name) if (tip := self.find(ref))}:
-                return tips
-        return {}
+        if remote:
+            return self._tips(remote.removeprefix("origin/"))
+        return self._tips("main") or self._tips("master")
+
+    def _tips(self, branch: str) -> dict[str, str]:
+        tips = {}
+        for ref in (f"origin/{branch}", branch):
+            if tip := self.find(ref):
+                tips[ref] = tip
+        return tips
 
     def origin_address(self) -> str | None:
         return self._answer("config", "--get", "remote.origin.url")
@@ -150,16 +167,20 @@ class Repository:
         return self._answer("check-ignore", "--", path) is not None
 
     def tree(self, commit: str | None) -> Tree:
-        return Tree(self, _listed(self._fields("ls-tree", "-r", commit) if commit else ()), commit)
+        if not commit:
+            return Tree(self, {}, None)
+        return Tree(self, _listed(self._fields("ls-tree", "-r", commit)), commit)
 
     def submodule_files(self, path: str, commit: str) -> Files | None:
         """None if the commit is not at hand. Otherwise its blobs can be read from now on."""
         for git_dir in (os.path.join(self.root, path, ".git"), os.path.join(self.common_dir, "modules", path)):
             objects = self._answer("--git-dir", git_dir, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-            listing = objects and self._answer("--git-dir", git_dir, "ls-tree", "-rz", "--full-tree", commit)
-            if objects and listing is not None:
+            if not objects:
+                continue
+            listing = self._answer("--git-dir", git_dir, "ls-tree", "-rz", "--full-tree", commit)
+            if listing is not None:
                 self._borrow(objects)
-                return _listed(listing.split("\0")[:-1])
+                return _listed(_split(listing))
         return None
 
     def _borrow(self, objects: str) -> None:
@@ -172,43 +193,60 @@ class Repository:
 
     def head_and_index(self) -> tuple[Tree, Tree]:
         """HEAD is derived from the index and its difference, which is far quicker than listing it."""
-        index = self._index()
         if not self.head:
-            return Tree(self, {}, None), Tree(self, index, "--cached")
+            return self.tree(None), Tree(self, self._index(), "--cached")
+        staged = self._fields_later("diff-index", "--cached", "--raw", "--no-renames", self.head)
+        index = self._index()
         head = dict(index)
-        fields = self._fields("diff-index", "--cached", "--raw", "--no-renames", self.head)
+        added = []
+        fields = staged()
         for details, path in zip(fields[::2], fields[1::2], strict=True):
-            mode, _, object_id, _, status = details[1:].split()
+            old_mode, _, old_id, _, status = details.removeprefix(":").split()
             if status == "U":
                 raise SkillgateError(f"{path} still has a merge conflict. Resolve it, then: git add")
             if status == "A":
                 del head[path]
+                added.append(path)
             else:
-                head[path] = f"{mode} {object_id}"
-        empty = [path for path in fields[1::2] if path not in head and index[path][7:].startswith(_EMPTY_BLOBS)]
-        if empty:
-            # `git add -N` leaves an empty file in the index that the commit will not hold.
-            real = self._fields("diff-index", "--cached", "--name-only", "--ita-invisible-in-index", self.head)
-            index = {path: file for path, file in index.items() if path not in empty or path in real}
+                head[path] = f"{old_mode} {old_id}"
+        for path in self._only_intended(added, index, self.head):
+            del index[path]
         return Tree(self, head, self.head), Tree(self, index, "--cached")
+
+    def _only_intended(self, added: Iterable[str], index: Files, head: str) -> set[str]:
+        """`git add -N` leaves an empty file in the index that the commit will not hold."""
+        empty = {path for path in added if object_id(index[path]).startswith(_EMPTY_BLOBS)}
+        if not empty:
+            return empty
+        return empty.difference(self._fields("diff-index", "--cached", "--name-only", "--ita-invisible-in-index", head))
 
     def work_tree(self) -> Tree:
         files = self._index()
         for path in self._fields("ls-files", "--modified", "--others", "--exclude-standard"):
-            place, folder = os.path.join(self.root, path), os.path.join(self.root, parent(path))
-            was = files.pop(path, "")
-            if os.path.realpath(folder) != os.path.normpath(folder):
-                continue
-            if os.path.islink(place):
-                files[path] = "120000"
-            elif os.path.isfile(place):
-                files[path] = "100644"
-            elif was.startswith("160") and (head := self._answer("--git-dir", f"{place}/.git", "rev-parse", "HEAD")):
-                files[path] = f"160000 {head}"
+            was_submodule = files.pop(path, "").startswith(SUBMODULE_MODE)
+            if file := self._on_disk(path, was_submodule=was_submodule):
+                files[path] = file
         return Tree(self, files, "--untracked")
+
+    def _on_disk(self, path: str, *, was_submodule: bool) -> str | None:
+        """As `Files` holds it. None if it is gone, or lies behind a link."""
+        folder = os.path.join(self.root, parent(path))
+        if os.path.realpath(folder) != os.path.normpath(folder):
+            return None
+        place = os.path.join(self.root, path)
+        if os.path.islink(place):
+            return LINK_MODE
+        if os.path.isfile(place):
+            return FILE_MODE
+        if not was_submodule:
+            return None
+        if commit := self._answer("--git-dir", f"{place}/.git", "rev-parse", "HEAD"):
+            return f"{SUBMODULE_MODE} {commit}"
+        return None
 
     def _index(self) -> Files:
         lines = (line.partition("\t") for line in self._fields("ls-files", "--stage"))
+        # The last two characters are a space and the stage of a merge.
         return {path: details[:-2] for details, _, path in lines}
 
     def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str] | None]:
@@ -218,44 +256,58 @@ class Repository:
         search = self._open("grep", *flags, *options, where, "--", pathspec)
 
         def found() -> set[str] | None:
-            paths = os.fsdecode(search.communicate()[0]).split("\0")[:-1]
-            return {path.removeprefix(f"{where}:") for path in paths} if search.returncode in (0, 1) else None
+            output, _ = search.communicate()
+            # Finding nothing is 1.
+            if search.returncode not in (0, 1):
+                return None
+            return {path.removeprefix(f"{where}:") for path in _split(os.fsdecode(output))}
 
         return found
 
     def _open(self, *args: str) -> subprocess.Popen[bytes]:
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        environment = self._environment | _NO_FETCHING
-        self._running.append(subprocess.Popen([self._git, *args], cwd=self.root, env=environment, **pipes))
-        return self._running[-1]
+        process = subprocess.Popen(
+            [self._git, *args],
+            cwd=self.root,
+            env=self._environment | _NO_FETCHING,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._running.append(process)
+        return process
 
-    def read_ahead(self, object_ids: Iterable[str]) -> None:
+    def read_ahead(self, blob_ids: Iterable[str]) -> None:
         """Ask for many blobs at once. Waiting for each in turn takes several times as long."""
-        wanted = [object_id for object_id in dict.fromkeys(object_ids) if object_id not in self._blobs]
-        questions, answers = self._pipes()
+        wanted = [blob_id for blob_id in dict.fromkeys(blob_ids) if blob_id not in self._blobs]
         # Each batch fits the pipe, so git is never left waiting to write while this waits to write too.
         for start in range(0, len(wanted), _BATCH):
-            batch = wanted[start : start + _BATCH]
-            questions.write("".join(f"{object_id}\n" for object_id in batch).encode())
-            questions.flush()
-            for object_id in batch:
-                header = answers.readline().split()
-                if not header:
-                    # It ends at a blob that a partial clone lacks.
-                    self._objects = None
-                    return
-                if len(header) == 3:
-                    self._blobs[object_id] = answers.read(int(header[2]) + 1)[:-1]
+            if not self._read_batch(wanted[start : start + _BATCH]):
+                return
 
-    def blob(self, object_id: str) -> bytes:
-        if object_id not in self._blobs:
-            self.read_ahead([object_id])
-        if object_id not in self._blobs and (remotes := self._promisors()):
-            self._fetch_missing(object_id, remotes)
-            self.read_ahead([object_id])
-        if object_id not in self._blobs:
-            raise SkillgateError(f"git cannot read the object {object_id}. Try: git fsck")
-        return self._blobs.pop(object_id)
+    def _read_batch(self, blob_ids: list[str]) -> bool:
+        """False if git has ended, as it does at a blob that a partial clone lacks."""
+        questions, answers = self._pipes()
+        questions.write(("\n".join(blob_ids) + "\n").encode())
+        questions.flush()
+        for blob_id in blob_ids:
+            match answers.readline().split():
+                case [_, _, size]:
+                    # A line break follows the content.
+                    self._blobs[blob_id] = answers.read(int(size) + 1)[:-1]
+                case []:
+                    self._objects = None
+                    return False
+        return True
+
+    def blob(self, blob_id: str) -> bytes:
+        if blob_id not in self._blobs:
+            self._read_batch([blob_id])
+        if blob_id not in self._blobs:
+            self._fetch_missing(blob_id)
+            self._read_batch([blob_id])
+        if blob_id not in self._blobs:
+            raise SkillgateError(f"git cannot read the object {blob_id}. Try: git fsck")
+        return self._blobs.pop(blob_id)
 
     def _promisors(self) -> list[str]:
         """The remotes that hold what a partial clone left out."""
@@ -263,12 +315,15 @@ class Repository:
         keys = (line.removesuffix(".promisor true") for line in settings.splitlines() if line.endswith(" true"))
         return [key.removeprefix("remote.") for key in keys]
 
-    def _fetch_missing(self, object_id: str, remotes: Iterable[str]) -> None:
-        wanted = {object_id}.union(*(expected() for expected in self.expected))
+    def _fetch_missing(self, blob_id: str) -> None:
+        remotes = self._promisors()
+        if not remotes:
+            return
+        wanted = {blob_id}.union(*(expected() for expected in self.expected))
         present = self._start(
             "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin", lines=wanted
         )
-        missing = wanted.difference(os.fsdecode(present.stdout).split())
+        missing = wanted.difference(decode(present.stdout, lossy=True).split())
         # As git itself asks for them.
         fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
         options = ("--recurse-submodules=no", "--filter=blob:none", "--stdin", "--")
@@ -276,7 +331,7 @@ class Repository:
             done = self._start(*fetch, *options, remote, lines=sorted(missing))
             if not done.returncode:
                 return
-        cause = redact(os.fsdecode(done.stderr)).strip().partition("\n")[0].removeprefix("fatal: ")
+        cause = redact(_complaint(done.stderr)).partition("\n")[0].removeprefix("fatal: ")
         raise SkillgateError(
             f"this is a partial clone, and the files that it lacks could not be fetched from {remote} ({cause}). "
             f"Try again when {remote} can be reached, or clone without --filter."
@@ -295,12 +350,34 @@ def _find_git() -> str:
     raise SkillgateError(f"cannot start git: it is not on PATH. {_INSTALL}")
 
 
+def _split(output: str) -> list[str]:
+    """Of a command that was given -z."""
+    return output.split("\0")[:-1]
+
+
+def _complaint(stderr: bytes) -> str:
+    return decode(stderr, lossy=True).strip()
+
+
+def _what_to_fetch(ref: str) -> str:
+    import shlex
+
+    if "~" in ref or "^" in ref:
+        return "--deepen=50 origin"
+    is_commit_id = len(ref) >= 7 and not ref.strip("0123456789abcdef")
+    if is_commit_id:
+        return f"origin {ref}"
+    if ref.startswith("origin/"):
+        return "origin " + shlex.quote(f"{ref.removeprefix('origin/')}:refs/remotes/{ref}")
+    return "origin " + shlex.quote(f"{ref}:{ref}")
+
+
 def _listed(lines: Iterable[str]) -> Files:
     files: Files = {}
     for line in lines:
         details, _, path = line.partition("\t")
-        mode, _, object_id = details.split()
-        files[path] = f"{mode} {object_id}"
+        mode, _, file_id = details.split()
+        files[path] = f"{mode} {file_id}"
     return files
 
 

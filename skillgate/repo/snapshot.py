@@ -67,38 +67,45 @@ class Snapshot(ABC):
 
     def resolve(self, path: str) -> str | None:
         """`path` with its links followed, or None if it leads nowhere or out of the tree."""
-        done, links = "", 0
-        todo = path.split("/")[::-1]
+        real = ""
+        links = 0
+        # The next name is the last.
+        todo = _names(path)
         while todo:
             name = todo.pop()
-            if name in ("", "."):
-                continue
             if name == "..":
-                if not done:
+                if not real:
                     return None
-                done = parent(done)
+                real = parent(real)
                 continue
-            step = join(done, name)
-            kind = self.kind(step)
-            if kind is None or (kind == "submodule" and todo):
-                return step if kind else None
-            if kind != "link":
-                done = step
-                continue
-            target = self.link_text(step)
-            links += 1
-            if links > _MOST_LINKS or posixpath.isabs(target) or os.path.isabs(target):
-                return None
-            todo += target.split("/")[::-1]
-        return done
+            step = join(real, name)
+            match self.kind(step):
+                case None:
+                    return None
+                case "submodule":
+                    # What lies in it is not known.
+                    return step
+                case "link":
+                    target = self.link_text(step)
+                    links += 1
+                    if links > _MOST_LINKS or _is_absolute(target):
+                        return None
+                    todo += _names(target)
+                case _:
+                    real = step
+        return real
 
     def children(self, folder: str) -> Mapping[str, Kind]:
         real = self.resolve(folder)
-        return self._children(real) if real is not None and self.kind(real) == "folder" else {}
+        if real is None or self.kind(real) != "folder":
+            return {}
+        return self._children(real)
 
     def read(self, path: str, limit: int | None = None) -> bytes | None:
         real = self.resolve(path)
-        return self._content(real, limit) if real and self.kind(real) == "file" else None
+        if not real or self.kind(real) != "file":
+            return None
+        return self._content(real, limit)
 
     def text(self, path: str) -> str:
         """Empty for a missing file. It is to be searched or shown, and never written back."""
@@ -110,12 +117,23 @@ class Snapshot(ABC):
         return [value.strip().strip('"') for key, _, value in settings if key.strip() == "path"]
 
 
+def _names(path: str) -> list[str]:
+    """Last first."""
+    return [name for name in reversed(path.split("/")) if name not in ("", ".")]
+
+
+def _is_absolute(path: str) -> bool:
+    return posixpath.isabs(path) or os.path.isabs(path)
+
+
 def read_disk(path: str, limit: int | None) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
             # Asking for its size takes one read, where asking for all takes four calls. A pipe has no size.
             size = os.fstat(file.fileno()).st_size
-            return file.read(min(size, limit or size) or -1)
+            if not size:
+                return file.read()
+            return file.read(min(size, limit or size))
     except OSError as error:
         raise SkillgateError(f"cannot read {path}: {error.strerror}") from error
 
@@ -132,23 +150,29 @@ class Folder(Snapshot):
         self._listings: dict[str, dict[str, Kind]] = {}
 
     def kind(self, path: str) -> Kind | None:
+        if not path:
+            return "folder"
         folder, _, name = path.rpartition("/")
-        return self._children(folder).get(name) if path else "folder"
+        return self._children(folder).get(name)
 
     def resolve(self, path: str) -> str | None:
         # Only real folders are ever listed, so what lies in a listed one has no link in its path.
         folder, _, name = path.rpartition("/")
-        return path if self._listings.get(folder, {}).get(name) in ("file", "folder") else super().resolve(path)
+        if self._listings.get(folder, {}).get(name) in ("file", "folder"):
+            return path
+        return super().resolve(path)
 
     def walk(self, folder: str) -> Iterator[tuple[str, Kind]]:
         waiting = [folder]
         while waiting:
-            prefix = join(waiting[-1], "")
-            children = self._children(waiting.pop())
-            if ".git" in children and self._is_foreign(prefix[:-1]):
+            current = waiting.pop()
+            children = self._children(current)
+            if ".git" in children and self._is_foreign(current):
                 continue
+            prefix = join(current, "")
             for name, kind in children.items():
-                if name in NEVER_ENTERED or (path := prefix + name) in self.skip:
+                path = prefix + name
+                if name in NEVER_ENTERED or path in self.skip:
                     continue
                 if kind == "folder":
                     waiting.append(path)
@@ -162,14 +186,7 @@ class Folder(Snapshot):
 
     def _children(self, folder: str) -> Mapping[str, Kind]:
         if folder not in self._listings:
-            try:
-                with os.scandir(f"{self.root}/{folder}") as entries:
-                    found = {entry.name: kind for entry in entries if (kind := _kind(entry))}
-            except (FileNotFoundError, NotADirectoryError):
-                found = {}
-            except OSError as error:
-                raise SkillgateError(f"cannot list {error.filename}: {error.strerror}") from error
-            self._listings[folder] = found
+            self._listings[folder] = _list(f"{self.root}/{folder}")
         return self._listings[folder]
 
     def _content(self, path: str, limit: int | None) -> bytes:
@@ -179,9 +196,20 @@ class Folder(Snapshot):
         return os.readlink(f"{self.root}/{path}").replace(os.sep, "/")
 
 
-def _kind(entry: os.DirEntry[str]) -> Kind | None:
-    if entry.is_file(follow_symlinks=False):
-        return "file"
-    if entry.is_dir(follow_symlinks=False):
-        return "folder"
-    return "link" if entry.is_symlink() else None
+def _list(folder: str) -> dict[str, Kind]:
+    """Sockets and devices are left out."""
+    found: dict[str, Kind] = {}
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    found[entry.name] = "file"
+                elif entry.is_dir(follow_symlinks=False):
+                    found[entry.name] = "folder"
+                elif entry.is_symlink():
+                    found[entry.name] = "link"
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise SkillgateError(f"cannot list {error.filename}: {error.strerror}") from error
+    return found

@@ -1,10 +1,10 @@
 """Submodules, whose files count as the repository's own where their commits are at hand."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.repo.git import Repository
-from skillgate.repo.tree import Tree
+from skillgate.repo.tree import Files, Tree
 
 
 class Opened(NamedTuple):
@@ -16,24 +16,41 @@ class Opened(NamedTuple):
 
 
 def opened(repository: Repository, candidate: Tree, others: Sequence[Tree]) -> Opened:
-    """A tree whose commit is not at hand gets the candidate's files, so that nothing there looks new or deleted."""
     trees = [candidate, *others]
     uncompared: list[str] = []
     missing: list[str] = []
     done: set[str] = set()
-    # A submodule may have submodules of its own.
-    while paths := sorted({path for tree in trees for path in tree.submodules} - done):
-        done.update(paths)
-        for path in paths:
-            commits = [tree.submodules.get(path) for tree in trees]
-            files = {commit: repository.submodule_files(path, commit) for commit in commits if commit}
-            if commits[0] and None in files.values():
-                (missing if len(set(commits)) == 1 else uncompared).append(path)
-            if commits[0] and files[commits[0]] is None:
-                continue
-            stand_in = files[commits[0]] if commits[0] else None
-            for index, commit in enumerate(commits):
-                if commit:
-                    own = files[commit]
-                    trees[index] = trees[index].with_submodule(path, (stand_in if own is None else own) or {})
-    return Opened(trees[0], trees[1:], uncompared, missing)
+    while path := _next_submodule(trees, done):
+        done.add(path)
+        commits = [tree.submodules.get(path) for tree in trees]
+        files = {commit: repository.submodule_files(path, commit) for commit in filter(None, commits)}
+        trees = _with_files(trees, path, files)
+        is_in_candidate = commits[0] is not None
+        if not is_in_candidate or None not in files.values():
+            continue
+        if len(set(commits)) == 1:
+            missing.append(path)
+        else:
+            uncompared.append(path)
+    return Opened(candidate=trees[0], others=trees[1:], uncompared=uncompared, missing=missing)
+
+
+def _next_submodule(trees: list[Tree], done: set[str]) -> str | None:
+    """One that was opened may have submodules of its own."""
+    paths = set().union(*(tree.submodules for tree in trees))
+    return min(paths - done, default=None)
+
+
+def _with_files(trees: list[Tree], path: str, files: Mapping[str, Files | None]) -> list[Tree]:
+    """A tree whose commit is not at hand gets the candidate's files, so that nothing there looks new or deleted."""
+    candidates_commit = trees[0].submodules.get(path)
+    stand_in = files[candidates_commit] if candidates_commit else {}
+    if stand_in is None:
+        return trees
+    filled = []
+    for tree in trees:
+        if path in tree.submodules:
+            own = files[tree.submodules[path]]
+            tree = tree.with_submodule(path, stand_in if own is None else own)
+        filled.append(tree)
+    return filled
