@@ -34,6 +34,9 @@ class Loader(NamedTuple):
 
 
 class Runner(NamedTuple):
+    """What puts queries to a model: an agent's program, or an API."""
+
+    # In `agents/`.
     module: str
     # The agent that it stands for. Without one, it lists skills as Claude Code does.
     agent: str
@@ -52,10 +55,10 @@ LOADERS = {
     CLAUDE: Loader(
         "Claude Code",
         depth=1,
-        reads_dot_folders_in=(".claude/skills",),
+        reads_dot_folders_in=(CLAUDE_SKILLS,),
         obeys=("when_to_use", "paths", "disable-model-invocation"),
     ),
-    "codex": Loader(
+    CODEX: Loader(
         "Codex",
         depth=6,
         reads_linked_files=False,
@@ -65,13 +68,13 @@ LOADERS = {
         drops="file-name not-utf8 byte-order-mark no-frontmatter bad-yaml wrapped-colon tabs duplicate-field "
         "no-description empty-description structured-description structured-name long-name odd-metadata",
     ),
-    "gemini": Loader(
+    GEMINI: Loader(
         "Gemini CLI",
         depth=1,
         budget=_NO_BUDGET,
         drops="file-name no-frontmatter no-name-line null-name no-description-line",
     ),
-    "copilot": Loader(
+    COPILOT: Loader(
         "Copilot",
         budget=15_000,
         markup=95,
@@ -80,9 +83,9 @@ LOADERS = {
         "duplicate-key null-description structured-description typed-description long-description null-name "
         "typed-name structured-name long-name odd-name hint-not-text flag-not-boolean odd-tools",
     ),
-    "opencode": Loader(
+    OPENCODE: Loader(
         "OpenCode",
-        reads_dot_folders_in=(".claude/skills", ".agents/skills"),
+        reads_dot_folders_in=(CLAUDE_SKILLS, ".agents/skills"),
         budget=_NO_BUDGET,
         drops="file-name utf-16 no-frontmatter bad-yaml inner-value leading-mark duplicate-key no-description "
         "null-description structured-description typed-description dated-description tagged-description "
@@ -92,48 +95,63 @@ LOADERS = {
 
 RUNNERS = {
     CLAUDE: Runner(
-        "claude", CLAUDE, 4000, "Log in with `claude auth login`, or set ANTHROPIC_API_KEY.", "ANTHROPIC_API_KEY"
+        module="claude",
+        agent=CLAUDE,
+        preamble=4000,
+        login="Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
+        key="ANTHROPIC_API_KEY",
     ),
-    "codex": Runner(
-        "codex",
-        "codex",
-        9000,
-        "Log in with `codex login`, or set CODEX_API_KEY. A login in the system's keyring cannot be used.",
-        "CODEX_API_KEY",
-        "@openai/codex@0.177.3",
+    CODEX: Runner(
+        module="codex",
+        agent=CODEX,
+        preamble=9000,
+        login="Log in with `codex login`, or set CODEX_API_KEY. A login in the system's keyring cannot be used.",
+        key="CODEX_API_KEY",
+        package="@openai/codex@0.177.3",
         caveat="Codex is measured with descriptions on. By default it sends names only, until its config.toml has "
         "features.omit_skill_descriptions = false.",
     ),
-    "gemini": Runner(
-        "gemini",
-        "gemini",
-        9000,
-        "Log in by starting `gemini`, or set GEMINI_API_KEY.",
-        "GEMINI_API_KEY",
-        "@google/gemini-cli@0.72.0",
+    GEMINI: Runner(
+        module="gemini",
+        agent=GEMINI,
+        preamble=9000,
+        login="Log in by starting `gemini`, or set GEMINI_API_KEY.",
+        key="GEMINI_API_KEY",
+        package="@google/gemini-cli@0.72.0",
     ),
-    "copilot": Runner(
-        "copilot",
-        "copilot",
-        3600,
-        "Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN or your provider's key.",
-        "COPILOT_GITHUB_TOKEN",
-        "@github/copilot@1.0.102",
+    COPILOT: Runner(
+        module="copilot",
+        agent=COPILOT,
+        preamble=3600,
+        login="Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN or your provider's key.",
+        key="COPILOT_GITHUB_TOKEN",
+        package="@github/copilot@1.0.102",
     ),
-    # A run takes 500 MB. Its key's variable is that of the model's provider.
-    "opencode": Runner(
-        "opencode",
-        "opencode",
-        3600,
-        "Log in with `opencode auth login`, or set your provider's key.",
+    # Its key's variable is that of the model's provider.
+    OPENCODE: Runner(
+        module="opencode",
+        agent=OPENCODE,
+        preamble=3600,
+        login="Log in with `opencode auth login`, or set your provider's key.",
         package="opencode-ai@1.19.5",
+        # A run takes 500 MB.
         workers=2,
     ),
-    "anthropic": Runner("anthropic_api", CLAUDE, 500, "Set ANTHROPIC_API_KEY.", "ANTHROPIC_API_KEY"),
-    "openai": Runner(
-        "openai_api", "", 150, "Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.", "OPENAI_API_KEY"
+    "anthropic": Runner(
+        module="anthropic_api",
+        agent=CLAUDE,
+        preamble=500,
+        login="Set ANTHROPIC_API_KEY.",
+        key="ANTHROPIC_API_KEY",
     ),
-    MATCHER: Runner("", "", 0, ""),
+    "openai": Runner(
+        module="openai_api",
+        agent="",
+        preamble=150,
+        login="Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.",
+        key="OPENAI_API_KEY",
+    ),
+    MATCHER: Runner(module="", agent="", preamble=0, login=""),
 }
 
 
@@ -143,7 +161,9 @@ def loader(agent: str) -> Loader:
 
 def titles(agents: tuple[str, ...]) -> str:
     *others, last = (loader(agent).title for agent in agents)
-    return f"{', '.join(others)} and {last}" if others else last
+    if not others:
+        return last
+    return f"{', '.join(others)} and {last}"
 
 
 def program_variable(runner: str) -> str:

@@ -9,7 +9,9 @@ from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import Snapshot
 from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, Loader
 
-FILES = ("skillgate.toml", "pyproject.toml")
+OWN_FILE = "skillgate.toml"
+PYPROJECT = "pyproject.toml"
+FILES = (OWN_FILE, PYPROJECT)
 # The limit for commands that the user starts in order to spend runs.
 SPENDING_LIMIT = 2000
 
@@ -39,7 +41,7 @@ class Settings(NamedTuple):
     keyword_weight: float = 5
     min_score: float = 0
     limit: int = 5
-    source: str = FILES[0]
+    source: str = OWN_FILE
     # The keys that stand in that file, or were given as flags.
     written: tuple[str, ...] = ()
 
@@ -71,129 +73,181 @@ class Settings(NamedTuple):
         return self.runner in LOADERS
 
     def for_runner(self, runner: str) -> "Settings":
-        workers = self.workers if "workers" in self.written else RUNNERS[runner].workers
-        return self._replace(runner=runner, model=self.models.get(runner), workers=workers)
+        settings = self._replace(runner=runner, model=self.models.get(runner))
+        if "workers" in self.written:
+            return settings
+        return settings._replace(workers=RUNNERS[runner].workers)
 
     def by_runner(self) -> list["Settings"]:
         return list(map(self.for_runner, self.runners))
 
+    @property
+    def _runners_with_a_model(self) -> list[str]:
+        return [runner for runner in self.runners if runner != MATCHER]
+
     def for_one_model(self) -> "Settings":
         """For a command that asks one runner: the first that has a model, if any has."""
-        return self.for_runner(next((runner for runner in self.runners if runner != MATCHER), MATCHER))
+        return self.for_runner(next(iter(self._runners_with_a_model), MATCHER))
 
     def with_flags(self, **flags: Any) -> "Settings":
         given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())}
+        if not given:
+            return self
         for key, value in given.items():
             _validate(key, value, "--")
-        return self.with_values(given) if given else self
+        return self.with_values(given)
 
     def with_values(self, given: Mapping[str, Any]) -> "Settings":
-        values: dict[str, Any] = {}
-        for key, value in given.items():
-            values[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
-        if runner := values.pop("runner", None):
-            values["runners"] = (runner,) if isinstance(runner, str) else tuple(dict.fromkeys(runner))
-        if "model" in values:
-            model = values.pop("model")
-            values["models"] = dict.fromkeys(RUNNERS, model) if isinstance(model, str) else model
-        changed = self._replace(**values, written=(*self.written, *given))
+        """By their keys in the file."""
+        fields: dict[str, Any] = dict(_as_field(key, value) for key, value in given.items())
+        changed = self._replace(**fields, written=(*self.written, *given))
         if "max-runs" not in changed.written:
-            asked = sum(runner != MATCHER for runner in changed.runners)
-            changed = changed._replace(max_runs=Settings().max_runs * max(asked, 1))
+            # The default is for one runner.
+            count = max(len(changed._runners_with_a_model), 1)
+            changed = changed._replace(max_runs=Settings().max_runs * count)
         return changed.for_runner(changed.runners[0])
+
+
+def _as_field(key: str, value: Any) -> tuple[str, Any]:
+    match key, value:
+        case "runner", str():
+            return "runners", (value,)
+        case "runner", _:
+            return "runners", tuple(dict.fromkeys(value))
+        case "model", str():
+            return "models", dict.fromkeys(RUNNERS, value)
+        case "model", _:
+            return "models", value
+        case _, list():
+            return key.replace("-", "_"), tuple(value)
+        case _:
+            return key.replace("-", "_"), value
 
 
 def _agents_of(runners: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (RUNNERS[runner].agent for runner in runners))))
 
 
-_Rule = tuple[Callable[[Any], bool], str]
+class _Rule(NamedTuple):
+    is_valid: Callable[[Any], bool]
+    # It completes "KEY must be".
+    expected: str
 
 
-def _number(low: float, high: float = 1e9, *, whole: bool = False) -> _Rule:
-    types = (int,) if whole else (int, float)
-    span = f"from {low} to {high}" if high < 1e9 else f"of {low} or more"
-    return lambda value: type(value) in types and low <= value <= high, f"a {'whole ' * whole}number {span}"
+_NO_LIMIT = 1e9
+
+
+def _number(low: float, high: float = _NO_LIMIT) -> _Rule:
+    return _Rule(lambda value: type(value) in (int, float) and low <= value <= high, f"a number {_span(low, high)}")
+
+
+def _whole_number(low: int, high: float = _NO_LIMIT) -> _Rule:
+    return _Rule(lambda value: type(value) is int and low <= value <= high, f"a whole number {_span(low, high)}")
+
+
+def _span(low: float, high: float) -> str:
+    if high == _NO_LIMIT:
+        return f"of {low} or more"
+    return f"from {low} to {high}"
 
 
 def _one_of(*choices: str) -> _Rule:
-    return lambda value: value in choices, f"one of {_quoted(choices)}"
+    return _Rule(lambda value: value in choices, f"one of {_quoted(choices)}")
 
 
 def _quoted(words: Iterable[str]) -> str:
     return ", ".join(f'"{word}"' for word in words)
 
 
-def _texts(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and value != ""
 
 
-def _places(value: Any) -> bool:
-    return _texts(value) and not any(re.search(r"^[/\\~]|^\w:|(^|[/\\])\.\.([/\\]|$)", item) for item in value)
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_text, value))
 
 
-def _agents(value: Any) -> bool:
-    return _texts(value) and all(item in LOADERS for item in value)
+def _are_places(value: Any) -> bool:
+    return _are_texts(value) and not any(map(_leads_out, value))
 
 
-def _runners(value: Any) -> bool:
-    names = value if isinstance(value, list | tuple) else [value]
-    return bool(names) and all(isinstance(name, str) and name in RUNNERS for name in names)
+def _leads_out(path: str) -> bool:
+    """From the root, the home or a drive, or through `..`."""
+    return bool(re.search(r"^[/\\~]|^\w:|(^|[/\\])\.\.([/\\]|$)", path))
 
 
-def _models(value: Any) -> bool:
-    if isinstance(value, dict):
-        return value.keys() <= RUNNERS.keys() and all(map(_model, value.values()))
-    return _model(value)
+def _are_agents(value: Any) -> bool:
+    return _are_texts(value) and set(value) <= LOADERS.keys()
 
 
-def _model(value: Any) -> bool:
+def _is_runner(value: Any) -> bool:
+    return isinstance(value, str) and value in RUNNERS
+
+
+def _are_runners(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) > 0 and all(map(_is_runner, value))
+    return _is_runner(value)
+
+
+def _is_model(value: Any) -> bool:
     # It reaches a command line, which on Windows may pass through a shell.
     return isinstance(value, str) and bool(re.fullmatch(r"[\w/][\w.:/@+\[\]-]*", value))
 
 
-KEYS: dict[str, _Rule] = {
-    "runner": (_runners, f"one of {_quoted(RUNNERS)}, or a list of them"),
-    "model": (_models, "a model's name, or a table of names by runner"),
-    "workers": _number(1, 64, whole=True),
+def _are_models(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.keys() <= RUNNERS.keys() and all(map(_is_model, value.values()))
+    return _is_model(value)
+
+
+KEYS = {
+    "runner": _Rule(_are_runners, f"one of {_quoted(RUNNERS)}, or a list of them"),
+    "model": _Rule(_are_models, "a model's name, or a table of names by runner"),
+    "workers": _whole_number(1, 64),
     "timeout": _number(0.1, 86400),
-    "max-runs": _number(0, whole=True),
+    "max-runs": _whole_number(0),
     "max-cost": _number(0),
-    "probes": _number(0, whole=True),
+    "probes": _whole_number(0),
     "min-recall": _number(0, 1),
-    "require-evals": (lambda value: isinstance(value, bool), "true or false"),
+    "require-evals": _Rule(lambda value: isinstance(value, bool), "true or false"),
     "on-no-evals": _one_of("warn", "draft"),
     "on-unmeasured": _one_of("fail", "warn"),
-    "evals": (_places, "a list of paths inside the repository"),
-    "groups": (_places, "a list of globs inside the repository"),
-    "agents": (_agents, f"a list of any of {_quoted(LOADERS)}"),
-    "exclude": (_texts, "a list of globs"),
-    "ignore": (_texts, "a list of lint rules"),
+    "evals": _Rule(_are_places, "a list of paths inside the repository"),
+    "groups": _Rule(_are_places, "a list of globs inside the repository"),
+    "agents": _Rule(_are_agents, f"a list of any of {_quoted(LOADERS)}"),
+    "exclude": _Rule(_are_texts, "a list of globs"),
+    "ignore": _Rule(_are_texts, "a list of lint rules"),
     "file-weight": _number(0),
     "keyword-weight": _number(0),
     "min-score": _number(0),
-    "limit": _number(1, whole=True),
+    "limit": _whole_number(1),
 }
 
 
 def load(snapshot: Snapshot) -> Settings:
-    for source in FILES:
-        content = snapshot.read(source)
-        if content is None or (source == "pyproject.toml" and b"skillgate" not in content):
-            continue
-        import tomllib
+    content = snapshot.read(OWN_FILE)
+    if content is not None:
+        return _parse(_toml(content, OWN_FILE), OWN_FILE)
+    content = snapshot.read(PYPROJECT) or b""
+    if b"skillgate" not in content:
+        return Settings()
+    match _toml(content, PYPROJECT):
+        case {"tool": {"skillgate": table}}:
+            return _parse(table, PYPROJECT)
+        case _:
+            return _parse({}, PYPROJECT)
 
-        try:
-            table = tomllib.loads(decode(content))
-        except UnicodeDecodeError as error:
-            raise SkillgateError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise SkillgateError(f"{source} is not valid TOML: {error}") from error
-        if source == "pyproject.toml":
-            tools = table.get("tool")
-            table = tools.get("skillgate", {}) if isinstance(tools, dict) else {}
-        return _parse(table, source)
-    return Settings()
+
+def _toml(content: bytes, source: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(decode(content))
+    except UnicodeDecodeError as error:
+        raise SkillgateError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SkillgateError(f"{source} is not valid TOML: {error}") from error
 
 
 def _parse(table: Any, source: str) -> Settings:
@@ -209,9 +263,9 @@ def _parse(table: Any, source: str) -> Settings:
 
 
 def _validate(key: str, value: Any, prefix: str) -> None:
-    valid, expected = KEYS[key]
-    if not valid(value):
-        raise SkillgateError(f"{prefix}{key} must be {expected}, not {value!r}")
+    rule = KEYS[key]
+    if not rule.is_valid(value):
+        raise SkillgateError(f"{prefix}{key} must be {rule.expected}, not {value!r}")
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
