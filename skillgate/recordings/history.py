@@ -1,6 +1,6 @@
 """What the recordings of the two snapshots say of a skill: what it answers to, and what was accepted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from skillgate.judge.standard import Acceptance
@@ -29,8 +29,13 @@ class History(NamedTuple):
 
     def current(self, entry: Entry | None) -> Measurement | None:
         """The candidate's last measurement, if it is of this entry and model."""
-        found = self.own.current
-        return found if found and found.entry == entry and self.suits(found) else None
+        return self._first_of(entry, [self.own.current])
+
+    def _first_of(self, entry: Entry | None, measurements: Iterable[Measurement | None]) -> Measurement | None:
+        for found in filter(None, measurements):
+            if found.entry == entry and self.suits(found):
+                return found
+        return None
 
     @property
     def measurements(self) -> list[Measurement]:
@@ -40,16 +45,15 @@ class History(NamedTuple):
         return self.own.measurements + self.committed.measurements
 
     def measurement(self, entry: Entry | None) -> Measurement | None:
-        candidates = (self.own.current, self.committed.current)
-        for found in candidates:
-            if found and found.entry == entry and self.suits(found):
-                return found
-        return next((found for found in self.measurements if found.entry == entry and self.suits(found)), None)
+        latest = self._first_of(entry, [self.own.current, self.committed.current])
+        return latest or self._first_of(entry, self.measurements)
 
     @property
     def surveys(self) -> list[Survey]:
-        tracks = [track.surveys for track in (self.own, self.committed) if track.surveys]
-        return [survey for found in tracks for survey in (found.current, *found.baselines) if self.suits(survey)]
+        found = []
+        for surveys in filter(None, (self.own.surveys, self.committed.surveys)):
+            found += [surveys.current, *surveys.baselines]
+        return list(filter(self.suits, found))
 
     def committed_debt(self, entry: Entry | None) -> Measurement | None:
         return _debt(self.committed, entry)
@@ -95,11 +99,19 @@ class History(NamedTuple):
         """The best entry. It is the baseline's, so that a change cannot lower it, except by an acceptance."""
         if is_held:
             return self.own.mark or self.committed.mark
-        if any(not self.is_spent(given) and not (given.hidden or given.unloaded) for given in self.own.accepted):
+        if any(map(self._moves_the_mark, self.own.accepted)):
             return self.own.mark
         return self.committed.mark
 
+    def _moves_the_mark(self, given: Acceptance) -> bool:
+        """A new acceptance does, unless it is of a skill that was hidden or unloaded."""
+        if given.hidden or given.unloaded:
+            return False
+        return not self.is_spent(given)
+
 
 def _debt(track: Track, entry: Entry | None) -> Measurement | None:
-    owed = track.reference
-    return owed if owed and owed.entry != entry else None
+    reference = track.reference
+    if reference and reference.entry != entry:
+        return reference
+    return None

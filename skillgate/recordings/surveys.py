@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Chosen
@@ -27,7 +28,9 @@ class Survey(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.entry.name if self.entry else ""
+        if not self.entry:
+            return ""
+        return self.entry.name
 
     @property
     def own(self) -> dict[Key, bool]:
@@ -46,24 +49,33 @@ class Survey(NamedTuple):
         """None if the survey would have made more runs."""
         hits = self.hits(key)
         wanted = adaptive(hits, label)
-        return Tally(sum(hits[:wanted]), wanted) if wanted <= len(hits) else None
+        if wanted > len(hits):
+            return None
+        return Tally(sum(hits[:wanted]), wanted)
+
+    def _misses(self, key: Key) -> list[Chosen]:
+        """Of the runs of a positive that count."""
+        tally = self.tally(key, True)
+        if not tally:
+            return []
+        target = key.owner or self.name
+        return [chosen for chosen in self.runs[key][: tally.runs] if target not in chosen]
 
     def takers(self, key: Key) -> Counter[str]:
         """What was chosen in the runs that missed a positive."""
-        tally = self.tally(key, True)
-        if not tally or tally.hits == tally.runs:
-            return Counter()
-        counted = zip(self.runs[key][: tally.runs], self.hits(key), strict=False)
-        return Counter(name for chosen, hit in counted if not hit for name in chosen)
+        return Counter(chain.from_iterable(self._misses(key)))
 
     def taken_by(self, key: Key, label: bool) -> tuple[str, ...]:
-        return tuple(name for name, _ in self.takers(key).most_common()) if label else ()
+        if not label:
+            return ()
+        return tuple(name for name, _ in self.takers(key).most_common())
 
     def holds(self, labels: Labels) -> bool:
         return all(self.tally(key, label) for key, label in labels.items())
 
     def is_zero(self, labels: Labels) -> bool:
-        return is_zero([tally for key, label in labels.items() if label and (tally := self.tally(key, True))])
+        positives = [self.tally(key, True) for key, label in labels.items() if label]
+        return is_zero(list(filter(None, positives)))
 
     def shares_context(self, other: "Survey") -> bool:
         return self.agent.is_same(other.agent) and self.siblings_digest == other.siblings_digest
@@ -72,12 +84,15 @@ class Survey(NamedTuple):
         cases = {}
         for key, label in self.labels.items():
             if tally := self.tally(key, label):
-                taken_by = self.taken_by(key, label)
-                went_to = (
-                    first_choices(self.runs[key][: tally.runs], missing=key.owner or self.name) if taken_by else {}
-                )
-                cases[key] = Measured(label, tally, taken_by, went_to)
-        return Measurement(self.entry, self.agent, self.siblings, "", cases)
+                cases[key] = self._measured(key, label, tally)
+        return Measurement(entry=self.entry, agent=self.agent, siblings=self.siblings, listing="", cases=cases)
+
+    def _measured(self, key: Key, label: bool, tally: Tally) -> Measured:
+        taken_by = self.taken_by(key, label)
+        if not taken_by:
+            return Measured(label, tally)
+        went_to = first_choices(self._misses(key), missing=key.owner or self.name)
+        return Measured(should_trigger=label, tally=tally, taken_by=taken_by, went_to=went_to)
 
 
 class Zero(NamedTuple):
@@ -106,7 +121,7 @@ class Found(NamedTuple):
     after: Survey
     # For a new skill, that of its siblings alone, if it was needed.
     before: Survey | None
-    # The probes that can convict. None where nothing changed, so that nothing can have been taken.
+    # The probes whose loss can refuse the edit. None where nothing changed, so that nothing can have been taken.
     suspects: Sequence[Key] | None
     baseline_is_zero: bool = False
 
@@ -118,27 +133,39 @@ class Found(NamedTuple):
         cases = [self._case(key, label) for key, label in labels.items()]
         if self.suspects is not None:
             cases += [self._probe(key, is_suspect=key in self.suspects) for key in self.after.probes]
-        marked = tuple(cases) if self.after.is_zero(labels) else tallies.by_survey(cases, standard)
-        return Reading(marked, baseline_is_zero=self.baseline_is_zero, agent=self.after.agent)
+        if not self.after.is_zero(labels):
+            cases = list(tallies.by_survey(cases, standard))
+        return Reading(tuple(cases), baseline_is_zero=self.baseline_is_zero, agent=self.after.agent)
 
     def _case(self, key: Key, label: bool) -> CaseResult:
-        old = self.before.tally(key, label) if self.before and self.before.entry else None
-        return CaseResult(key.prompt, label, old, self.after.tally(key, label), self.after.taken_by(key, label))
+        old = None
+        if self.before and self.before.entry:
+            old = self.before.tally(key, label)
+        return CaseResult(
+            prompt=key.prompt,
+            should_trigger=label,
+            baseline=old,
+            candidate=self.after.tally(key, label),
+            taken_by=self.after.taken_by(key, label),
+        )
 
     def _probe(self, key: Key, *, is_suspect: bool) -> CaseResult:
-        after = self.after
-        old = self.before.tally(key, True) if self.before and is_suspect else None
-        stolen = after.takers(key)[after.name]
-        return CaseResult(key.prompt, True, old, after.tally(key, True), after.taken_by(key, True), key.owner, stolen)
+        old = None
+        if self.before and is_suspect:
+            old = self.before.tally(key, True)
+        stolen = self.after.takers(key)[self.after.name]
+        return self._case(key, True)._replace(baseline=old, owner=key.owner, stolen=stolen)
 
 
 def suspects(survey: Survey, is_owned: Callable[[Key], bool]) -> list[Key]:
-    """Probes taken so often that a sound baseline would convict. Only those were run on the baseline."""
+    """Probes taken so often that they count as lost if the baseline kept them. Only those were run on the baseline."""
     found = []
     for key in survey.probes:
         tally = survey.tally(key, True)
-        kept = Tally(tally.runs - survey.takers(key)[survey.name], tally.runs) if tally else None
-        if kept and fisher.is_lost(Tally(3, 3), kept) and is_owned(key):
+        if not tally:
+            continue
+        kept = Tally(tally.runs - survey.takers(key)[survey.name], tally.runs)
+        if fisher.is_lost(Tally(3, 3), kept) and is_owned(key):
             found.append(key)
     return found
 
@@ -152,32 +179,50 @@ def find(
 ) -> Found | None:
     """The surveys of the old entry and the new one that hold these cases."""
     old, new = entries
-    after = next((survey for survey in known if survey.entry == new and survey.holds(labels)), None)
-    if not after:
+    of_the_new = _surveys_of(new, labels, known)
+    if not of_the_new:
         return None
-    taken = suspects(after, is_owned)
-    probes = dict.fromkeys(taken, True)
-    was_zero = _was_zero(old, labels, zeros)
-    if old and not was_zero and (labels or probes):
-        before = _baseline(known, old, {**labels, **probes}, after)
-        if not before:
-            return None
-        was_zero = before.is_zero(labels)
-        if not was_zero:
-            return Found(after, before, taken)
-    if not probes:
-        return Found(after, None, taken, was_zero)
-    alone = _baseline(known, None, probes, after)
-    return Found(after, alone, taken, was_zero) if alone else None
+    after = of_the_new[0]
+    found = Found(after=after, before=None, suspects=suspects(after, is_owned))
+    needed = {**labels, **_probes(found)}
+    if not old or not needed:
+        return _as_a_new_skill(found, known)
+    if _was_zero(old, labels, zeros):
+        return _as_a_new_skill(found._replace(baseline_is_zero=True), known)
+    before = _baseline(known, old, needed, after)
+    if not before:
+        return None
+    if before.is_zero(labels):
+        return _as_a_new_skill(found._replace(baseline_is_zero=True), known)
+    return found._replace(before=before)
+
+
+def _probes(found: Found) -> Labels:
+    return dict.fromkeys(found.suspects or (), True)
+
+
+def _as_a_new_skill(found: Found, known: Sequence[Survey]) -> Found | None:
+    """Only its suspect probes have an old side: the siblings alone."""
+    if not found.suspects:
+        return found
+    alone = _baseline(known, None, _probes(found), found.after)
+    if not alone:
+        return None
+    return found._replace(before=alone)
+
+
+def _surveys_of(entry: Entry | None, labels: Labels, known: Sequence[Survey]) -> list[Survey]:
+    return [survey for survey in known if survey.entry == entry and survey.holds(labels)]
 
 
 def _baseline(known: Sequence[Survey], entry: Entry | None, labels: Labels, after: Survey) -> Survey | None:
-    whole = [survey for survey in known if survey.entry == entry and survey.holds(labels)]
-    return min(whole, key=lambda survey: not survey.shares_context(after), default=None)
+    """One that was made by the same agent among the same siblings, if there is one."""
+    return max(_surveys_of(entry, labels, known), key=lambda survey: survey.shares_context(after), default=None)
 
 
-def _was_zero(entry: Entry | None, labels: Labels, zeros: Iterable[Zero]) -> bool:
+def _was_zero(entry: Entry, labels: Labels, zeros: Iterable[Zero]) -> bool:
     positives = {key.prompt for key, label in labels.items() if label}
-    if not entry or not positives:
+    if not positives:
         return False
-    return any(zero.entry == digest(format1_fields(entry)) and positives <= set(zero.positives) for zero in zeros)
+    name = digest(format1_fields(entry))
+    return any(zero.entry == name and positives <= set(zero.positives) for zero in zeros)

@@ -37,9 +37,10 @@ class Track(NamedTuple):
 
     @property
     def measurements(self) -> list[Measurement]:
-        found = [measurement for measurement in (self.current, self.cleared, self.best) if measurement]
-        baselines = self.surveys.baselines if self.surveys else ()
-        return found + [survey.measurement() for survey in baselines]
+        found = list(filter(None, (self.current, self.cleared, self.best)))
+        if self.surveys:
+            found += [survey.measurement() for survey in self.surveys.baselines]
+        return found
 
 
 # By runner.
