@@ -1,6 +1,6 @@
 """The cases that both sides are judged on: the baseline's plus any new ones, with the old label winning."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.evals.cases import Case
@@ -46,17 +46,21 @@ def for_a_model(cases: Iterable[MergedCase], settings: Settings) -> dict[str, Me
     for item in cases:
         if not is_left_out(item.case, settings):
             by_prompt.setdefault(item.case.prompt, []).append(item)
-    return {prompt: found for prompt, items in by_prompt.items() if (found := _deciding(items))}
+    given = {}
+    for prompt, items in by_prompt.items():
+        first, *others = _deciding(items)
+        if all(item.case.should_trigger == first.case.should_trigger for item in others):
+            given[prompt] = first
+    return given
 
 
-def _deciding(items: Sequence[MergedCase]) -> MergedCase | None:
+def _deciding(items: Sequence[MergedCase]) -> Sequence[MergedCase]:
     """Of one prompt's cases. A new case cannot take an old one out of the comparison, nor a removed one a kept one."""
     if len(items) == 1:
-        return items[0]
+        return items
     old = [item for item in items if item.edit is not Edit.ADDED]
     kept = [item for item in old if item.edit is not Edit.REMOVED]
-    first, *others = kept or old or items
-    return first if all(item.case.should_trigger == first.case.should_trigger for item in others) else None
+    return kept or old or items
 
 
 class LeftOut(NamedTuple):
@@ -71,10 +75,18 @@ class LeftOut(NamedTuple):
 
 
 def left_out(cases: Sequence[MergedCase], evals: EvalSet, settings: Settings) -> LeftOut:
-    given = {prompt: item.case.should_trigger for prompt, item in for_a_model(cases, settings).items()}
-    missing = [item.case for item in cases if given.get(item.case.prompt) != item.case.should_trigger]
-    with_workspace = [case for case in missing if is_left_out(case, settings)]
-    torn = [case for case in missing if not is_left_out(case, settings)] + list(evals.conflicts)
+    given = _labels_of(for_a_model(cases, settings))
+    with_workspace = []
+    torn = []
+    for case, _ in cases:
+        if given.get(case.prompt) == case.should_trigger:
+            continue
+        if is_left_out(case, settings):
+            with_workspace.append(case)
+        else:
+            torn.append(case)
+    missing = [*with_workspace, *torn]
+    torn += evals.conflicts
     if any(case.should_trigger for case in with_workspace + torn):
         return LeftOut(with_workspace, torn, leaves_too_few=not any(given.values()))
     return LeftOut(with_workspace, torn, leaves_too_few=bool(missing) and not given)
@@ -90,5 +102,8 @@ def required(cases: Iterable[Case]) -> frozenset[Key]:
 
 def labels(cases: Iterable[Case], settings: Settings) -> dict[str, bool]:
     """Of the cases that a model is given."""
-    given = for_a_model(map(MergedCase, cases), settings)
-    return {prompt: item.case.should_trigger for prompt, item in given.items()}
+    return _labels_of(for_a_model(map(MergedCase, cases), settings))
+
+
+def _labels_of(cases: Mapping[str, MergedCase]) -> dict[str, bool]:
+    return {prompt: item.case.should_trigger for prompt, item in cases.items()}

@@ -64,7 +64,9 @@ class Change:
 
     @property
     def old_entry(self) -> Entry | None:
-        return self.before.listed if self.before else None
+        if not self.before:
+            return None
+        return self.before.listed
 
     @property
     def entry_changed(self) -> bool:
@@ -72,10 +74,12 @@ class Change:
 
     @property
     def changes_listing(self) -> bool:
-        return self.entry_changed or (bool(self.entered) and self.after.listed is not None)
+        return self.entry_changed or any(map(self.changes_listing_of, self.entered))
 
     def changes_listing_of(self, group: str) -> bool:
-        return self.entry_changed or (group in self.entered and self.after.listed is not None)
+        if self.entry_changed:
+            return True
+        return group in self.entered and self.after.listed is not None
 
     @property
     def groups(self) -> Sequence[str]:
@@ -85,13 +89,17 @@ class Change:
     def hiding_losses(self) -> Sequence[Loss]:
         """Those that are regressions. They hide nothing from a skill with no positive case, or one hidden already."""
         losses = [loss for loss in self.losses if loss.hides]
-        if losses and self.old_entry and any(item.case.should_trigger for item in self.cases):
-            return losses
-        return ()
+        if not losses or not self.old_entry:
+            return ()
+        if not any(item.case.should_trigger for item in self.cases):
+            return ()
+        return losses
 
     @property
     def old_triggers(self) -> Triggers:
-        return self.before.triggers if self.before else Triggers()
+        if not self.before:
+            return Triggers()
+        return self.before.triggers
 
     @cached_property
     def triggers_changed(self) -> bool:
@@ -122,7 +130,9 @@ class Change:
     @property
     def can_be_drafted_for(self) -> bool:
         """Whether it edits the entry of a skill that has no case, and leaves the skill within reach."""
-        if not self.before or not self.old_entry or not self.after.listed or not self.entry_changed:
+        if not self.before or not self.entry_changed:
+            return False
+        if not self.old_entry or not self.after.listed:
             return False
         # Hiding a skill from its cases is refused with no run, and only pairs may refuse on a draft.
         if self.before.paths != self.after.paths or any(loss.hides for loss in self.losses):

@@ -10,7 +10,7 @@ from skillgate.changes.group import Group
 from skillgate.changes.loading import Loading
 from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
-from skillgate.changes.snapshots import Snapshots
+from skillgate.changes.snapshots import Snapshots, is_recording
 from skillgate.errors import SkillgateError
 from skillgate.evals.finder import Place
 from skillgate.recordings.paths import path_of
@@ -19,6 +19,7 @@ from skillgate.settings import Settings
 from skillgate.skills import names
 from skillgate.skills.skill import FILE_NAME, Skill
 
+# Fewer skills than this are read as quickly one by one.
 _MANY = 50
 
 
@@ -50,15 +51,20 @@ class Changes:
 
     def _are_only_texts_changed(self) -> bool:
         """Those of skills that were there before, and of recordings. Most changes are like that."""
-        trees = self.snapshots.baseline, self.snapshots.candidate
-        return not self._other_changed_files and all(
-            basename(path) == FILE_NAME and all(tree.kind(path) == "file" for tree in trees)
-            for path in filter(names.is_skill_file, self.snapshots.changed)
-        )
+        if self._other_changed_files:
+            return False
+        return all(map(self._is_edited_in_place, filter(names.is_skill_file, self.snapshots.changed)))
+
+    def _is_edited_in_place(self, path: str) -> bool:
+        if basename(path) != FILE_NAME:
+            return False
+        return self.snapshots.baseline.kind(path) == self.snapshots.candidate.kind(path) == "file"
 
     def is_edited(self, folder: str) -> bool:
-        file, changed = self.after.files[folder], self.snapshots.changed
-        if file in changed or folder in changed or self.before.files.get(folder) != file:
+        file = self.after.files[folder]
+        if file in self.snapshots.changed or folder in self.snapshots.changed:
+            return True
+        if self.before.files.get(folder) != file:
             return True
         return self._has_new_policy(folder)
 
@@ -84,10 +90,8 @@ class Changes:
 
     @cached_property
     def _other_changed_files(self) -> list[str]:
-        recordings = f"{names.RECORDINGS}/"
-        return [
-            path for path in self.snapshots.changed if not (names.is_skill_file(path) or path.startswith(recordings))
-        ]
+        """Those that are neither a skill's file nor a recording."""
+        return [path for path in self.snapshots.changed if not names.is_skill_file(path) and not is_recording(path)]
 
     def _has_same_suite_cases(self, origin: Catalog, old_folder: str, folder: str) -> bool:
         if not origin.found.suite_files and not self.after.found.suite_files:
@@ -97,7 +101,8 @@ class Changes:
     def _evals_differ(self, folder: str) -> bool:
         # Only a skill at the root has to be read for its name, until one of its files turns out changed.
         skill_names = [basename(folder)] if folder else self.after.skill(folder).names
-        old, new = (catalog.finder.places(folder, skill_names) for catalog in (self.before, self.after))
+        old = self.before.finder.places(folder, skill_names)
+        new = self.after.finder.places(folder, skill_names)
         has_same_files = old == new and not any(self._may_differ(place.path) for place in new)
         if has_same_files and self._has_same_suite_cases(self.before, folder, folder):
             return False
@@ -109,27 +114,38 @@ class Changes:
             return True
         if parent(eval_file) not in self._changed_folders:
             return False
-        return any(catalog.finder.may_name_a_folder(eval_file) for catalog in (self.after, self.before))
+        return self.after.finder.may_name_a_folder(eval_file) or self.before.finder.may_name_a_folder(eval_file)
 
     @cached_property
     def _changed_folders(self) -> set[str]:
-        return {folder for path in self._other_changed_files for folder in above(parent(path))}
+        folders: set[str] = set()
+        for path in self._other_changed_files:
+            folders.update(above(parent(path)))
+        return folders
 
     @cached_property
     def rerecorded(self) -> set[str]:
         """The skills whose recording this change writes or deletes, under whichever name it lies."""
-        paths = {path for path in self.snapshots.changed if path.startswith(f"{names.RECORDINGS}/")}
+        paths = set(filter(is_recording, self.snapshots.changed))
         for tree in self.snapshots.merging:
             paths &= self.snapshots.candidate.differences(tree)
         if not paths:
             return set()
         found = {folder for folder in self.after.files if path_of(folder) in paths}
         found |= {folder for folder, old in self.renames.items() if path_of(old) in paths}
-        known = {path_of(self.renames.get(folder, folder)) for folder in found} | set(map(path_of, found))
-        if strays := paths - known:
-            for catalog in (self.before, self.after):
-                found |= {folder for folder, path in self.locations[catalog].left_behind.items() if path in strays}
-        return found
+        for folder in found:
+            paths -= {path_of(folder), path_of(self.renames.get(folder, folder))}
+        return found | self._left_behind_in(paths)
+
+    def _left_behind_in(self, paths: set[str]) -> set[str]:
+        """The skills whose recording lies in one of these files, under a name from before an earlier rename."""
+        if not paths:
+            return set()
+        left_behind = [
+            *self.locations[self.before].left_behind.items(),
+            *self.locations[self.after].left_behind.items(),
+        ]
+        return {folder for folder, path in left_behind if path in paths}
 
     @cached_property
     def unstaged(self) -> set[str]:
@@ -144,21 +160,26 @@ class Changes:
 
     def old_skill(self, folder: str) -> Skill:
         """The baseline's, without parsing a second time what did not change."""
-        is_same = folder in self.after.files and not self.is_edited(folder)
-        return (self.after if is_same else self.before).skill(folder)
+        if folder in self.after.files and not self.is_edited(folder):
+            return self.after.skill(folder)
+        return self.before.skill(folder)
 
     def read_ahead(self, folders: Sequence[str]) -> None:
         """The files of these skills, where there are so many that it saves time."""
         if len(folders) < _MANY or self._changes:
             return
-        candidate = self.snapshots.candidate
         files = [self.after.files[folder] for folder in folders]
-        # Of a skill that only moved, nothing else is read.
-        in_place = [folder for folder in folders if folder and folder not in self.renames]
-        paths = (path for folder in in_place for path, _ in candidate.walk(folder))
-        evals = [path for path in paths if names.is_data(path) and names.hints_at_evals(path)]
-        candidate.read_ahead([*files, *evals, *map(path_of, in_place)])
-        self.snapshots.baseline.read_ahead(file for file in files if file in self.snapshots.changed)
+        wanted = list(files)
+        for folder in folders:
+            # Of a skill that only moved, nothing else is read.
+            if folder and folder not in self.renames:
+                wanted += [*self._likely_eval_files(folder), path_of(folder)]
+        self.snapshots.candidate.read_ahead(wanted)
+        self.snapshots.baseline.read_ahead(self.snapshots.changed.intersection(files))
+
+    def _likely_eval_files(self, folder: str) -> list[str]:
+        below = self.snapshots.candidate.walk(folder)
+        return [path for path, _ in below if names.is_data(path) and names.hints_at_evals(path)]
 
     def of(self, folder: str) -> Change:
         if folder not in self._changes:
@@ -196,6 +217,7 @@ class Changes:
         return max(sides, key=lambda side: self._likeness(skill, *side))
 
     def _likeness(self, skill: Skill, catalog: Catalog, folder: str) -> tuple[bool, ...]:
+        """The greater, the likelier it is that the skill was taken from there."""
         if folder not in catalog.files or catalog.skill(folder).entry != skill.entry:
             return ()
         has_same_frontmatter = catalog.skill(folder).block.text == skill.block.text
@@ -216,7 +238,7 @@ class Changes:
         return origin.skill(folder)
 
     def _has_same_eval_files(self, origin: Catalog, before: Skill | None, after: Skill) -> bool:
-        if not before or before.names != after.names:
+        if before is None or before.names != after.names:
             return False
         if origin is self.after:
             return True
@@ -228,7 +250,9 @@ class Changes:
 
     def _is_same_set(self, origin: Catalog, old: Place, new: Place) -> bool:
         is_read_alike = old.reach == new.reach == "own" and basename(old.path) == basename(new.path)
-        if not is_read_alike or not self._is_same_file(origin, old.path, new.path):
+        if not is_read_alike:
+            return False
+        if not self._is_same_file(origin, old.path, new.path):
             return False
         return not self.after.finder.refers_to_others(new.path)
 

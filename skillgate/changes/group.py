@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
@@ -48,27 +49,31 @@ class Group:
 
     def member(self, name: str) -> Member:
         if name not in self._members:
-            folder = self.folders[name]
-            new = self._catalog.skill(folder).listed
-            change = self._changes.get(folder)
-            if not change:
-                self._members[name] = Member(new, new)
-            else:
-                self._members[name] = Member(None if self.path in change.entered else change.old_entry, new)
+            self._members[name] = self._read_member(self.folders[name])
         return self._members[name]
+
+    def _read_member(self, folder: str) -> Member:
+        new = self._catalog.skill(folder).listed
+        change = self._changes.get(folder)
+        if not change:
+            return Member(old=new, new=new)
+        if self.path in change.entered:
+            return Member(old=None, new=new)
+        return Member(old=change.old_entry, new=new)
 
     @cached_property
     def has_mounts(self) -> bool:
-        mounts = self._catalog.groups.mounts
-        return bool(mounts) and any(folder in mounts for folder in self.folders.values())
+        return not self._catalog.groups.mounts.keys().isdisjoint(self.folders.values())
 
     def as_listed(self, name: str, entry: Entry) -> Entry:
         """Any entry of this member, old or new, under the name that the agent shows."""
         if name in self._departed:
-            mount = self._departed[name][1]
+            _, mount = self._departed[name]
         else:
             mount = self._catalog.groups.mount(self.folders[name], self.path)
-        return mount.listed(entry) if mount and self.has_mounts else entry
+        if mount and self.has_mounts:
+            return mount.listed(entry)
+        return entry
 
     @cached_property
     def changed(self) -> dict[str, Entry]:
@@ -77,11 +82,15 @@ class Group:
         return {entry.name: entry for entry in listed if entry}
 
     def cases(self, name: str) -> tuple[Case, ...]:
-        return self._catalog.eval_set(self.folders[name]).cases if name in self.folders else ()
+        if name not in self.folders:
+            return ()
+        return self._catalog.eval_set(self.folders[name]).cases
 
     def cases_old_and_new(self, name: str) -> tuple[Case, ...]:
         """Deleting a sibling's case in the same change does not hide its loss."""
-        change = self._changes.get(self.folders[name]) if name in self.folders else None
+        if name not in self.folders:
+            return ()
+        change = self._changes.get(self.folders[name])
         if change and change.cases_changed:
             return tuple(dict.fromkeys(change.old_evals.cases + change.evals.cases))
         return self.cases(name)
@@ -93,7 +102,7 @@ class Group:
 
     def workspaces(self, names: Iterable[str]) -> dict[str, Workspace]:
         """Of these members' cases, by prompt."""
-        cases = (case for name in names for case in self.cases_old_and_new(name))
+        cases = chain.from_iterable(map(self.cases_old_and_new, names))
         return {case.prompt: case.workspace for case in cases if case.workspace.name}
 
     def claims(self, name: str, prompt: str) -> bool:
@@ -107,7 +116,10 @@ class Group:
     def askers(self, prompts: Iterable[str], names: Collection[str]) -> dict[str, list[str]]:
         """For each query, which of these members have it as a case."""
         self._read_cases(names)
-        return {prompt: [name for name in self._askers.get(prompt, ()) if name in names] for prompt in prompts}
+        askers = {}
+        for prompt in prompts:
+            askers[prompt] = [name for name in self._askers.get(prompt, ()) if name in names]
+        return askers
 
     def _read_cases(self, names: Iterable[str]) -> None:
         for name in names:

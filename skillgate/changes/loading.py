@@ -33,22 +33,28 @@ class _Side:
 
     def old_group(self, path: str) -> str | None:
         """A group that is new under its path continues the one that most of its skills come from."""
-        old = self.before.groups
-        if path in old.members:
+        if path in self.before.groups.members:
             return path
         if path not in self._old_groups:
-            known = filter(self.knows, self._after.groups.members[path].values())
-            sources = Counter(source for folder in known for source in old.of(self.old_folder(folder)))
-            ranked = sorted(sources, key=lambda source: (-sources[source], source in old.guessed, source))
-            self._old_groups[path] = next(iter(ranked), None)
+            self._old_groups[path] = self._main_source(path)
         return self._old_groups[path]
 
+    def _main_source(self, path: str) -> str | None:
+        old = self.before.groups
+        sources: Counter[str] = Counter()
+        for folder in filter(self.knows, self._after.groups.members[path].values()):
+            sources.update(old.of(self.old_folder(folder)))
+        return min(sources, key=lambda source: (-sources[source], source in old.guessed, source), default=None)
+
     def entered(self, folder: str) -> set[str]:
-        """A skill that stays in its folder enters no guessed group: it is only no longer known to load elsewhere."""
-        groups, old_folder = self._after.groups, self.old_folder(folder)
+        groups = self._after.groups
+        old_folder = self.old_folder(folder)
         old_paths = self.before.groups.of(old_folder)
         entered = {path for path in groups.distinct(folder) if self.old_group(path) not in old_paths}
-        return entered - groups.guessed if old_folder == folder else entered
+        if old_folder == folder:
+            # A skill that stays in its folder enters no guessed group: it is only no longer known to load elsewhere.
+            return entered - groups.guessed
+        return entered
 
     def losses(self, folder: str, *, with_policies: bool) -> list[Loss]:
         return list(self._unloading.losses(self.old_folder(folder), folder, with_policies=with_policies))
@@ -109,14 +115,21 @@ class Loading:
 
     def departed(self, path: str) -> list[tuple[Entry, Mount | None]]:
         """The old listing's entries whose skill was deleted, or left."""
-        before, old_path = self._baseline.before, self._baseline.old_group(path)
+        old_path = self._baseline.old_group(path)
         if self._has_same_layout or old_path is None:
             return []
+        before = self._baseline.before
         stayed = set(map(self._baseline.old_folder, self._after.groups.members[path].values()))
-        gone = [folder for folder in before.groups.members[old_path].values() if folder not in stayed]
-        gone = [folder for folder in gone if all(parent.knows(folder) for parent in self._parents)]
-        entries = {folder: before.skill(folder).listed for folder in gone}
-        return [(entry, before.groups.mount(folder, old_path)) for folder, entry in entries.items() if entry]
+        departed = []
+        for folder in before.groups.members[old_path].values():
+            if folder in stayed or self._left_in_a_parent(folder):
+                continue
+            if entry := before.skill(folder).listed:
+                departed.append((entry, before.groups.mount(folder, old_path)))
+        return departed
+
+    def _left_in_a_parent(self, folder: str) -> bool:
+        return not all(parent.knows(folder) for parent in self._parents)
 
     def new_prefixes(self) -> list[str]:
         """Of plugins that are new or renamed, and have skills that were there before."""
@@ -124,5 +137,7 @@ class Loading:
         new = {plugin.prefix for plugin in self._after.found.plugins.found} - old
         if not new:
             return []
-        known = filter(self._baseline.knows, self._after.groups.mounts)
-        return sorted(new & {prefix for folder in known for prefix in self._after.groups.prefixes(folder)})
+        of_known_skills: set[str] = set()
+        for folder in filter(self._baseline.knows, self._after.groups.mounts):
+            of_known_skills.update(self._after.groups.prefixes(folder))
+        return sorted(new & of_known_skills)

@@ -5,11 +5,13 @@ from functools import cached_property
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.renames import Marks, by_marks, marks_of
 from skillgate.errors import SkillgateError
+from skillgate.judge.task import Measurement
 from skillgate.recordings import store
-from skillgate.recordings.paths import name_in, path_of
+from skillgate.recordings.paths import is_of_a_skill_in, name_in, path_of
 from skillgate.recordings.track import Recording
 from skillgate.repo.snapshot import parent
 from skillgate.skills.names import RECORDINGS
+from skillgate.skills.skill import Entry
 
 
 class Locations:
@@ -18,7 +20,9 @@ class Locations:
 
     def path(self, folder: str) -> str:
         own = path_of(folder)
-        return own if self.holds(own) else self.left_behind.get(folder, own)
+        if self.holds(own):
+            return own
+        return self.left_behind.get(folder, own)
 
     def holds(self, path: str) -> bool:
         return self._catalog.snapshot.resolve(path) is not None
@@ -30,16 +34,20 @@ class Locations:
         folders = [*catalog.files, *map(parent, catalog.found.excluded)]
         present = {f"{RECORDINGS}/{name}" for name in catalog.snapshot.children(RECORDINGS) if name.endswith(".json")}
         unclaimed = present - set(map(path_of, folders))
-        for submodule in catalog.snapshot.declared_submodules() if unclaimed else ():
+        if not unclaimed:
+            return unclaimed
+        for submodule in catalog.snapshot.declared_submodules():
             if not catalog.snapshot.children(submodule):
-                own, below = path_of(submodule), path_of(f"{submodule}/").removesuffix(".json")
-                unclaimed = {path for path in unclaimed if path != own and not path.startswith(below)}
+                unclaimed = {path for path in unclaimed if not is_of_a_skill_in(path, submodule)}
         return unclaimed
 
     @cached_property
     def left_behind(self) -> dict[str, str]:
         """Recordings that still have a skill's old name, by its folder."""
-        old = {path: marks for path in sorted(self.unclaimed) if (marks := self._recorded_marks(path))}
+        old = {}
+        for path in sorted(self.unclaimed):
+            if marks := self._recorded_marks(path):
+                old[path] = marks
         if not old:
             return {}
         bare = [folder for folder in self._catalog.files if not self.holds(path_of(folder))]
@@ -60,11 +68,17 @@ class Locations:
     def _recorded_marks(self, path: str) -> Marks | None:
         recording = self.read(path)
         if recording is None:
-            return Marks({name_in(path).casefold()}, "", set())
+            return Marks(names={name_in(path).casefold()}, description="", positives=set())
         for track in recording.values():
-            if track.current and (entry := track.current.entry):
-                positives = {prompt for prompt, measured in track.current.own.items() if measured.should_trigger}
-                names = {name.casefold() for name in (entry.name, entry.alias) if name}
-                beside = tuple(name.casefold() for name in track.current.siblings)
-                return Marks(names, entry.description, positives, beside)
+            if track.current and track.current.entry:
+                return _marks_in(track.current, track.current.entry)
         return None
+
+
+def _marks_in(measurement: Measurement, entry: Entry) -> Marks:
+    return Marks(
+        names={name.casefold() for name in (entry.name, entry.alias) if name},
+        description=entry.description,
+        positives={prompt for prompt, measured in measurement.own.items() if measured.should_trigger},
+        beside=tuple(map(str.casefold, measurement.siblings)),
+    )

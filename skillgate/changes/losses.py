@@ -35,7 +35,9 @@ class Loss(NamedTuple):
     @property
     def place(self) -> str:
         """What an acceptance names."""
-        return offer_of(self.where, self.path) if self.cause is Cause.NOT_OFFERED else self.where
+        if self.cause is Cause.NOT_OFFERED:
+            return offer_of(self.where, self.path)
+        return self.where
 
 
 def offer_of(group: str, marketplace: str) -> str:

@@ -1,7 +1,8 @@
 """Following a skill through a rename. Skills are looked up by what they share, so no pair is compared in vain."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
@@ -23,7 +24,9 @@ class Marks(NamedTuple):
     @property
     def signs(self) -> list[tuple[str, str]]:
         signs = [("name", name) for name in self.names] + [("query", prompt) for prompt in self.positives]
-        return [*signs, ("description", self.description)] if self.description else signs
+        if self.description:
+            signs.append(("description", self.description))
+        return signs
 
 
 def marks_of(catalog: Catalog, folder: str) -> Marks:
@@ -36,26 +39,31 @@ def marks_of(catalog: Catalog, folder: str) -> Marks:
 
 def renames(before: Catalog, after: Catalog) -> dict[str, str]:
     """Old folders by new ones."""
-    gone = [folder for folder in before.files if folder not in after.files]
-    added = [folder for folder in after.files if folder not in before.files]
+    gone = _without(before.files, after.files)
+    added = _without(after.files, before.files)
     found = by_name({folder: basename(folder) for folder in added}, {folder: basename(folder) for folder in gone})
-    taken = set(found.values())
-    gone = [folder for folder in gone if folder not in taken]
-    added = [folder for folder in added if folder not in found]
+    gone = _without(gone, set(found.values()))
+    added = _without(added, found)
     if not gone or not added:
         return found
     new_marks = {folder: marks_of(after, folder) for folder in added}
-    return found | by_marks(new_marks, {folder: marks_of(before, folder) for folder in gone})
+    old_marks = {folder: marks_of(before, folder) for folder in gone}
+    return found | by_marks(new_marks, old_marks)
+
+
+def _without(folders: Iterable[str], others: Container[str]) -> list[str]:
+    return [folder for folder in folders if folder not in others]
 
 
 def by_name(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
     """Old keys by new ones, where one on each side has the name. That pairs a moved folder with no file read."""
-    new_keys, old_keys = _only_holders(new), _only_holders(old)
-    return {key: old_keys[name] for name, key in new_keys.items() if name and name in old_keys}
+    old_keys = _only_holders(old)
+    return {key: old_keys[name] for name, key in _only_holders(new).items() if name in old_keys}
 
 
 def _only_holders(names: Mapping[str, str]) -> dict[str, str]:
-    counts = Counter(names.values())
+    """Keys by name. The skill at the root has no name to go by."""
+    counts = Counter(filter(None, names.values()))
     return {name: key for key, name in names.items() if counts[name] == 1}
 
 
@@ -100,7 +108,7 @@ def _sharing_a_sign(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> Itera
         if min(len(keys), len(others)) > _MOST_ALIKE:
             pairs.update(zip(keys, others, strict=False))
         else:
-            pairs.update((key, other) for key in keys for other in others)
+            pairs.update(product(keys, others))
     return pairs
 
 

@@ -1,6 +1,6 @@
 """The two snapshots of a check. Every commit pays for this module, so it parses no skill."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skillgate import settings as settings_file
@@ -8,6 +8,7 @@ from skillgate.errors import SkillgateError
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import under
 from skillgate.repo.tree import Tree
+from skillgate.runners import CLAUDE_SKILLS
 from skillgate.settings import Settings
 from skillgate.skills import names
 
@@ -54,14 +55,15 @@ class Snapshots(NamedTuple):
         return self._replace(candidate=candidate, changed=_differences(self.baseline, candidate))
 
     def concerns_skills(self) -> bool:
-        return self.may_regroup or any(
-            _describes_skills(path)
-            or self.candidate.is_submodule(path)
-            or self.baseline.is_submodule(path)
-            or self.may_be_evals(path)
-            or ".claude/skills/" in path
-            for path in self.changed
-        )
+        return self.may_regroup or any(map(self._concerns_skills, self.changed))
+
+    def _concerns_skills(self, path: str) -> bool:
+        if _describes_skills(path) or self.may_be_evals(path):
+            return True
+        if self.candidate.is_submodule(path) or self.baseline.is_submodule(path):
+            return True
+        # A loose file there may be a misplaced skill.
+        return f"{CLAUDE_SKILLS}/" in path
 
     @property
     def may_regroup(self) -> bool:
@@ -73,21 +75,34 @@ class Snapshots(NamedTuple):
         """Narrower than `may_be_evals`, as a partial clone fetches each of these."""
         from skillgate.skills.globs import any_matches
 
-        if _is_of_skills(path) or (path in self.changed and self.may_be_evals(path)):
+        if _is_of_skills(path):
+            return True
+        if path in self.changed and self.may_be_evals(path):
             return True
         places = [pattern.replace("{name}", "*").replace("{dir}", "**") for pattern in self.settings.evals]
         return any_matches(places, path)
 
     def may_be_evals(self, path: str) -> bool:
-        if path.startswith(f"{names.RECORDINGS}/"):
+        if is_recording(path):
             return False
-        if _is_named_like_evals(path) or (self.settings.evals and names.may_hold_cases(path)):
+        return _is_named_like_evals(path) or self._may_be_in_settings(path) or self._may_be_in_a_suite(path)
+
+    def _may_be_in_settings(self, path: str) -> bool:
+        if not self.settings.evals:
+            return False
+        if names.may_hold_cases(path):
             return True
-        suffix = path.rpartition(".")[2]
-        if any(pattern.endswith(f".{suffix}") for pattern in self.settings.evals):
-            return True
-        # A promptfoo configuration can name tests and prompts anywhere.
-        return (names.may_hold_cases(path) or suffix in ("md", "j2")) and self.candidate.has_path_with("promptfoo")
+        suffix = "." + path.rpartition(".")[2]
+        return any(pattern.endswith(suffix) for pattern in self.settings.evals)
+
+    def _may_be_in_a_suite(self, path: str) -> bool:
+        """A promptfoo configuration can name tests and prompts anywhere."""
+        may_be_named = names.may_hold_cases(path) or path.rpartition(".")[2] in ("md", "j2")
+        return may_be_named and self.candidate.has_path_with("promptfoo")
+
+
+def is_recording(path: str) -> bool:
+    return path.startswith(f"{names.RECORDINGS}/")
 
 
 def _is_named_like_evals(path: str) -> bool:
@@ -97,12 +112,7 @@ def _is_named_like_evals(path: str) -> bool:
 
 
 def _describes_skills(path: str) -> bool:
-    return (
-        names.is_skill_file(path)
-        or names.is_policy(path)
-        or path in settings_file.FILES
-        or path.startswith(f"{names.RECORDINGS}/")
-    )
+    return names.is_skill_file(path) or names.is_policy(path) or path in settings_file.FILES or is_recording(path)
 
 
 def _is_of_skills(path: str) -> bool:
@@ -113,33 +123,45 @@ def _is_of_skills(path: str) -> bool:
 def take(
     repository: Repository, *, base: str | None, head: str | None, staged: bool, flags: Mapping[str, Any]
 ) -> Snapshots:
-    merging = []
     if base:
         tip = repository.commit(head) if head else repository.head
         commit: str | None = _merge_base(repository, base, tip)
         baseline = repository.tree(None if commit == NOTHING else commit)
-        if head:
-            candidate = repository.tree(tip)
-        elif staged:
-            _, candidate = repository.head_and_index()
-        else:
-            candidate = repository.work_tree()
+        candidate = repository.tree(tip) if head else _uncommitted(repository, staged=staged)
+        merging = []
     else:
         commit = repository.head
-        merging = [repository.tree(parent) for parent in repository.merge_heads()]
-        if staged:
-            baseline, candidate = repository.head_and_index()
-        else:
-            baseline, candidate = repository.tree(commit), repository.work_tree()
+        merging = list(map(repository.tree, repository.merge_heads()))
+        baseline, candidate = _head_and_uncommitted(repository, staged=staged)
+    trees = [baseline, candidate, *merging]
     # The settings may be the first file that a partial clone lacks.
-    for tree in (baseline, candidate, *merging):
+    for tree in trees:
         tree.expect(_is_of_skills)
-    settings = settings_file.load(candidate).with_flags(**flags)
-    changed = _differences(baseline, candidate)
-    snapshots = Snapshots(repository, baseline, candidate, commit, merging, settings, changed)
-    for tree in (baseline, candidate, *merging):
+    snapshots = Snapshots(
+        repository=repository,
+        baseline=baseline,
+        candidate=candidate,
+        base=commit,
+        merging=merging,
+        settings=settings_file.load(candidate).with_flags(**flags),
+        changed=_differences(baseline, candidate),
+    )
+    for tree in trees:
         tree.expect(snapshots.may_be_read)
     return snapshots
+
+
+def _uncommitted(repository: Repository, *, staged: bool) -> Tree:
+    if not staged:
+        return repository.work_tree()
+    _, index = repository.head_and_index()
+    return index
+
+
+def _head_and_uncommitted(repository: Repository, *, staged: bool) -> tuple[Tree, Tree]:
+    if staged:
+        return repository.head_and_index()
+    return repository.tree(repository.head), repository.work_tree()
 
 
 def _merge_base(repository: Repository, ref: str, head: str | None) -> str:
@@ -147,7 +169,8 @@ def _merge_base(repository: Repository, ref: str, head: str | None) -> str:
     if len(ref) >= len(NOTHING) and not ref.strip("0"):
         return NOTHING
     commit = repository.commit(ref)
-    if found := head and repository.merge_base(commit, head):
+    found = repository.merge_base(commit, head) if head else None
+    if found:
         return found
     mend = "git fetch --unshallow origin" if repository.is_shallow() else "git fetch origin"
     raise SkillgateError(f"{ref} shares no history with what is being checked. If some is missing here: {mend}")
@@ -157,9 +180,11 @@ def _differences(baseline: Tree, candidate: Tree) -> set[str]:
     changed = candidate.differences(baseline)
     if not changed:
         return changed
-    through_links: set[str] = set()
-    for tree in (baseline, candidate):
-        for link in tree.links:
-            if target := tree.resolve(link):
-                through_links.update(link + path[len(target) :] for path in changed if under(path, target))
-    return changed | through_links
+    return changed.union(_through_links(changed, baseline), _through_links(changed, candidate))
+
+
+def _through_links(paths: set[str], tree: Tree) -> Iterator[str]:
+    """The other paths under which these files are reached."""
+    for link in tree.links:
+        if target := tree.resolve(link):
+            yield from (link + path.removeprefix(target) for path in paths if under(path, target))

@@ -1,6 +1,7 @@
 """Where a skill loaded in one earlier snapshot, and no longer does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Cause, Loss
@@ -9,6 +10,11 @@ from skillgate.skills import loaders
 from skillgate.skills.mounts import Mount
 from skillgate.skills.plugins import Plugin
 from skillgate.skills.policies import Policies
+
+
+class _Why(NamedTuple):
+    cause: Cause
+    path: str
 
 
 class Unloading:
@@ -23,59 +29,70 @@ class Unloading:
         old = self._before.groups.mounts.get(old_folder, [])
         new = self._after.groups.mounts.get(folder, [])
         for mount in old:
-            find = self._of_plugin if mount.plugin else self._of_agent_folder
-            if mount not in new and (loss := find(folder, mount, old, new)):
+            if mount in new:
+                continue
+            if mount.plugin:
+                loss = self._of_plugin(folder, mount, _heirs(mount, old, new))
+            else:
+                loss = self._of_agent_folder(folder, mount, old, new)
+            if loss:
                 yield loss
         if with_policies:
             yield from self._of_policies(old_folder, folder, old, new)
 
-    def _of_plugin(self, folder: str, mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> Loss | None:
+    def _of_plugin(self, folder: str, mount: Mount, heirs: Mapping[str, Plugin]) -> Loss | None:
         assert mount.plugin
-        now = {found.group: found.plugin for found in new if found.plugin}
-        gained = now.keys() - {found.group for found in old}
-        heirs = [now[mount.group]] if mount.group in now else [now[group] for group in gained]
         hides = self._after.settings.agents_of_others.isdisjoint(mount.agents)
         if not heirs:
-            return Loss(mount.group, mount.agents, *self._why_not_in_plugin(folder, mount), hides=hides)
-        if self._is_withdrawn(mount.plugin, heirs):
-            return Loss(mount.group, mount.agents, Cause.NOT_OFFERED, mount.plugin.marketplace, hides=hides)
-        if mount.group not in now and mount.group in self._after.groups.members:
-            return Loss(mount.group, mount.agents, Cause.OTHER_PLUGIN, mount.plugin.manifest, hides=False)
+            return _loss(mount, self._why_not_in_plugin(folder, mount), hides=hides)
+        if self._is_withdrawn(mount.plugin, heirs.values()):
+            return _loss(mount, _Why(Cause.NOT_OFFERED, mount.plugin.marketplace), hides=hides)
+        if mount.group not in heirs and mount.group in self._after.groups.members:
+            return _loss(mount, _Why(Cause.OTHER_PLUGIN, mount.plugin.manifest), hides=False)
         return None
 
-    def _is_withdrawn(self, plugin: Plugin, heirs: Sequence[Plugin]) -> bool:
-        """A marketplace that is gone altogether may live on in another repository."""
-        is_still_there = plugin.marketplace and self._after.snapshot.resolve(plugin.marketplace)
-        return bool(is_still_there) and not any(heir.marketplace for heir in heirs)
+    def _is_withdrawn(self, plugin: Plugin, heirs: Iterable[Plugin]) -> bool:
+        if not plugin.marketplace:
+            return False
+        if not self._after.snapshot.resolve(plugin.marketplace):
+            # A marketplace that is gone altogether may live on in another repository.
+            return False
+        return not any(heir.marketplace for heir in heirs)
 
-    def _why_not_in_plugin(self, folder: str, mount: Mount) -> tuple[Cause, str]:
+    def _why_not_in_plugin(self, folder: str, mount: Mount) -> _Why:
         assert mount.plugin
-        plugins, old = self._after.found.plugins, mount.plugin
-        plugin = next((found for found in plugins.found if found.name == old.name), None)
-        if not plugin:
-            broken = (path for path, _ in plugins.faults if path == old.marketplace or under(path, old.root))
-            path = next(broken, None)
-            return (Cause.BROKEN_MANIFEST, path) if path else (Cause.NO_PLUGIN, old.manifest)
-        if folder != mount.folder and any(under(folder, path) for path in plugin.paths):
-            return Cause.TOO_DEEP, folder
-        if mount.place != mount.folder and self._after.found.skill_at(mount.place) != folder:
-            return Cause.UNLINKED, mount.place
-        return Cause.LEFT_OUT, plugin.manifest
+        for plugin in self._after.found.plugins.found:
+            if plugin.name == mount.plugin.name:
+                return self._why_left_out(folder, mount, plugin)
+        return self._why_gone(mount.plugin)
+
+    def _why_gone(self, plugin: Plugin) -> _Why:
+        for path, _ in self._after.found.plugins.faults:
+            if path == plugin.marketplace or under(path, plugin.root):
+                return _Why(Cause.BROKEN_MANIFEST, path)
+        return _Why(Cause.NO_PLUGIN, plugin.manifest)
+
+    def _why_left_out(self, folder: str, mount: Mount, plugin: Plugin) -> _Why:
+        has_moved = folder != mount.folder
+        if has_moved and any(under(folder, path) for path in plugin.paths):
+            return _Why(Cause.TOO_DEEP, folder)
+        was_linked = mount.place != mount.folder
+        if was_linked and self._after.found.skill_at(mount.place) != folder:
+            return _Why(Cause.UNLINKED, mount.place)
+        return _Why(Cause.LEFT_OUT, plugin.manifest)
 
     def _of_agent_folder(self, folder: str, mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> Loss | None:
         """An agent that comes by the skill in a new way has not lost it. One that had a second way has it still."""
         ways = _ways(new)
-        served = {agent for _, agent in ways}
-        rerouted = {agent for _, agent in ways - _ways(old)}
-        lost = {agent for _, agent in _ways([mount]) - ways} - rerouted
-        cut_off = lost - served
+        rerouted = _agents(ways - _ways(old))
+        lost = _agents(_ways([mount]) - ways) - rerouted
+        cut_off = lost - _agents(ways)
         # The folder's own agent is worth a warning even so.
         worth_naming = cut_off | (lost & {loaders.readers(mount.group)[0]})
         if not worth_naming:
             return None
-        agents = tuple(agent for agent in mount.agents if agent in worth_naming)
-        hides = not cut_off.isdisjoint(self._named)
-        return Loss(mount.group, agents, *_why_not_in_folder(folder, mount, new), hides=hides)
+        loss = _loss(mount, _why_not_in_folder(folder, mount, new), hides=not cut_off.isdisjoint(self._named))
+        return loss._replace(agents=tuple(agent for agent in mount.agents if agent in worth_naming))
 
     def _of_policies(self, old_folder: str, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
         bans = {ban.agent: ban for ban in self._policies.bans(folder, new)}
@@ -85,15 +102,37 @@ class Unloading:
         for agent, ban in bans.items():
             if agent not in were_off:
                 hides = agent in self._named
-                yield Loss(agent, (agent,), Cause.POLICY, ban.file, hides, ban.key)
+                yield Loss(where=agent, agents=(agent,), cause=Cause.POLICY, path=ban.file, hides=hides, key=ban.key)
+
+
+def _loss(mount: Mount, why: _Why, *, hides: bool) -> Loss:
+    return Loss(where=mount.group, agents=mount.agents, cause=why.cause, path=why.path, hides=hides)
+
+
+def _heirs(mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> dict[str, Plugin]:
+    """By group, the plugins that load the skill in this one's place: itself, else those that have gained the skill."""
+    plugins = {found.group: found.plugin for found in new if found.plugin}
+    if mount.group in plugins:
+        return {mount.group: plugins[mount.group]}
+    old_groups = {found.group for found in old}
+    return {group: plugin for group, plugin in plugins.items() if group not in old_groups}
 
 
 def _ways(mounts: Sequence[Mount]) -> set[tuple[str, str]]:
+    """Each group with each agent that reads it."""
     return {(mount.group, agent) for mount in mounts for agent in mount.agents}
 
 
-def _why_not_in_folder(folder: str, mount: Mount, new: Sequence[Mount]) -> tuple[Cause, str]:
+def _agents(ways: Iterable[tuple[str, str]]) -> set[str]:
+    return {agent for _, agent in ways}
+
+
+def _why_not_in_folder(folder: str, mount: Mount, new: Sequence[Mount]) -> _Why:
     place = next((other.place for other in new if other.group == mount.group), folder)
-    if not under(place, mount.group):
-        return (Cause.MOVED_OUT, folder) if mount.place == mount.folder else (Cause.UNLINKED, mount.place)
-    return (Cause.TOO_DEEP if place.count("/") > mount.place.count("/") else Cause.NOT_READ), place
+    if under(place, mount.group):
+        if place.count("/") > mount.place.count("/"):
+            return _Why(Cause.TOO_DEEP, place)
+        return _Why(Cause.NOT_READ, place)
+    if mount.place == mount.folder:
+        return _Why(Cause.MOVED_OUT, folder)
+    return _Why(Cause.UNLINKED, mount.place)

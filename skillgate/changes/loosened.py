@@ -1,0 +1,69 @@
+"""Settings that a change makes looser. It is judged by its own settings, so a reviewer has to be told."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from skillgate.changes.changes import Changes
+from skillgate.lint.findings import Finding, finding
+from skillgate.settings import Settings
+from skillgate.skills.faults import Fault
+
+
+def _drops_an_agent(old: Settings, new: Settings) -> bool:
+    """Where only the runners changed, the finding is theirs."""
+    return new.agents != old.agents and not set(old.named_agents) <= set(new.named_agents)
+
+
+def _leaves_a_pinned_model(old: Settings, new: Settings) -> bool:
+    return any(model and new.models.get(runner) != model for runner, model in _models(old).items())
+
+
+_IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
+    "min-recall": lambda old, new: new.min_recall < old.min_recall,
+    "require-evals": lambda old, new: old.require_evals and not new.require_evals,
+    "on-no-evals": lambda old, new: (old.on_no_evals, new.on_no_evals) == ("draft", "warn"),
+    "on-unmeasured": lambda old, new: (old.on_unmeasured, new.on_unmeasured) == ("fail", "warn"),
+    "exclude": lambda old, new: set(new.exclude) - set(old.exclude),
+    "ignore": lambda old, new: set(new.ignore) - set(old.ignore),
+    "evals": lambda old, new: set(old.evals) - set(new.evals),
+    "groups": lambda old, new: set(old.groups) - set(new.groups),
+    "agents": _drops_an_agent,
+    "probes": lambda old, new: new.probes < old.probes,
+    "runner": lambda old, new: set(old.runners) - set(new.runners),
+    "model": _leaves_a_pinned_model,
+}
+
+
+def findings(changes: Changes, new: Settings) -> Iterator[Finding]:
+    old = changes.old_settings
+    text = changes.snapshots.candidate.text(new.source)
+    # The change may have deleted the file.
+    path = new.source if text else old.source
+    for key, is_looser in _IS_LOOSER.items():
+        if is_looser(old, new):
+            step = f"{key} goes from {_as_written(old, key)} to {_as_written(new, key)}"
+            message = f"this change loosens the gate: {step}. Check that it is meant."
+            yield finding(path, Fault("settings-loosened", message, _line_of(key, text), 1, key))
+
+
+def _line_of(key: str, text: str) -> int:
+    written = re.search(rf"^[ \t]*{key}\s*=", text, re.MULTILINE)
+    if not written:
+        return 1
+    return text.count("\n", 0, written.start()) + 1
+
+
+def _models(settings: Settings) -> dict[str, str | None]:
+    return {runner: settings.models.get(runner) for runner in settings.runners}
+
+
+def _as_written(settings: Settings, key: str) -> object:
+    has_several_runners = len(settings.runners) > 1
+    if has_several_runners and key == "runner":
+        return list(settings.runners)
+    if has_several_runners and key == "model":
+        return _models(settings)
+    value = getattr(settings, key.replace("-", "_"))
+    if isinstance(value, tuple):
+        return list(value)
+    return value
