@@ -52,6 +52,16 @@ def test_rules_about_siblings_follow_the_change(repo):
     assert repo.commit().describe("Short.", "skills/last").check().rules == []
 
 
+def test_each_of_several_edits_is_searched_for_a_twin(repo):
+    repo.describe("Bake sourdough loaves.", "skills/bread")
+    repo.describe("Prune orchard trees.", "skills/garden")
+    repo.commit()
+    repo.describe("Bake sourdough loaves.", "skills/bakery")
+    repo.describe("Prune orchard trees.", "skills/orchard")
+    found = {(item["path"], item["rule"]) for item in repo.check().json["findings"]}
+    assert found == {(f"skills/{name}/SKILL.md", "description-shared") for name in ("bakery", "orchard")}
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -62,6 +72,11 @@ def test_rules_about_siblings_follow_the_change(repo):
         ("", 'ignore = ["settings-loosened"]'),
         ("", 'runner = "triggers"'),
         ('evals = ["qa/{name}.json"]', ""),
+        ("", "probes = 5"),
+        ('on-no-evals = "draft"', ""),
+        ('groups = ["skills/*"]', ""),
+        ('agents = ["claude", "codex"]', 'agents = ["claude"]'),
+        ('model = "pinned"', ""),
     ],
 )
 def test_loosened_settings_are_pointed_out(repo, old, new):

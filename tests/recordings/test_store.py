@@ -65,6 +65,7 @@ def test_a_recording_survives_editors_and_formatters(saved):
         ('  "skill"', '<<<<<<< HEAD\n  "skill"', "merge conflict markers"),
         ('"hits": 3', '"hits": 4', "impossible"),
         ('"runs": 3', '"runs": -3', "impossible"),
+        ('"runs": 3', '"runs": 3, "went_to": {"docx": 1}', "impossible"),
         ('"agent"', '"other"', "'agent' is missing"),
         ('"should_trigger": true', '"should_trigger": "no"', "corrupt"),
         ("}\n}\n", "", "corrupt"),
@@ -92,6 +93,14 @@ def test_a_comparison_with_an_impossible_purpose_is_named(purpose):
     sample = (ROOT / "fixtures/format-2/recording.json").read_text()
     with pytest.raises(SkillgateError, match="sample is corrupt"):
         store.parse("sample", sample.replace('"purpose": "edit"', f'"purpose": "{purpose}"').encode())
+
+
+def test_a_skill_deep_in_long_folders_can_be_recorded(quick):
+    folder = "/".join(["long" * 20] * 4) + "/pdf"
+    quick.skill(folder=folder)
+    quick.recorded()
+    done = quick.offline.check("--all")
+    assert (done.code, done.verdicts[folder]) == (0, "pass")
 
 
 @given(st.lists(st.text("a+%_./2Brot", max_size=6), min_size=2, max_size=6, unique=True))
