@@ -31,9 +31,11 @@ class Catalog:
         """
         self.snapshot = snapshot
         self.settings = settings
-        self.found: Discovery = (
-            like.found.for_snapshot(snapshot) if like else Discovery(snapshot, settings.exclude, within)
-        )
+        self.found: Discovery
+        if like:
+            self.found = like.found.for_snapshot(snapshot)
+        else:
+            self.found = Discovery(snapshot, settings.exclude, within)
         # Each skill's file, by its folder.
         self.files = self.found.files
         self._skills: dict[str, Skill] = {}
@@ -51,9 +53,9 @@ class Catalog:
     def _names(self) -> set[str]:
         folders = set(self.files)
         # Lint may have been pointed at one skill of several.
-        for group in {parent(folder) for folder in self.files if folder}:
-            children = self.snapshot.children(group) if basename(group) == "skills" else ()
-            folders.update(children)
+        for above_a_skill in set(map(parent, self.files)):
+            if basename(above_a_skill) == "skills":
+                folders.update(self.snapshot.children(above_a_skill))
         return set(map(self.found.name, folders))
 
     @cached_property
@@ -66,7 +68,9 @@ class Catalog:
     def for_runner(self, settings: Settings) -> "Catalog":
         """`settings` differ in the runner alone, so the two catalogs share the files that either has parsed."""
         other = copy.copy(self)
-        other.settings, other._views, other._is_for_runner = settings, {}, True
+        other.settings = settings
+        other._views = {}
+        other._is_for_runner = True
         return other
 
     def by_runner(self) -> list["Catalog"]:
@@ -116,14 +120,24 @@ class Catalog:
     def named(self, name: str) -> list[str]:
         """The folders of the skills that go by it: as a folder, in the frontmatter, or as `plugin:skill`."""
         prefix, _, bare = name.rpartition(":")
-        found = [folder for folder in self.files if basename(folder) == bare]
-        found = found or [folder for folder in self.files if bare in self.as_written(folder).names]
-        return [folder for folder in found if not prefix or prefix in self.groups.prefixes(folder)]
+        folders = self._with_bare_name(bare)
+        if not prefix:
+            return folders
+        return [folder for folder in folders if prefix in self.groups.prefixes(folder)]
+
+    def _with_bare_name(self, name: str) -> list[str]:
+        """The skills' files are read only if no folder has that name."""
+        folders = [folder for folder in self.files if basename(folder) == name]
+        if folders:
+            return folders
+        return [folder for folder in self.files if name in self.as_written(folder).names]
 
     def no_skill(self, given: str) -> SkillgateError:
         import difflib
 
-        known = self.files if "/" in given else set(map(self.found.name, self.files))
+        known = set(self.files)
+        if "/" not in given:
+            known = set(map(self.found.name, known))
         near = difflib.get_close_matches(given, sorted(known), n=1, cutoff=0.75)
         mend = f'Did you mean "{near[0]}"?' if near else "See: skillgate list"
         return SkillgateError(f"no skill at {given}, and none of that name. {mend}")

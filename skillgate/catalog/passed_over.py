@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.evals import documents
-from skillgate.evals.cases import UNKNOWN_KEY, EvalFile
-from skillgate.evals.evalsets import PassedOver, unused
-from skillgate.evals.finder import Place
+from skillgate.evals.cases import EvalFile
+from skillgate.evals.evalsets import EvalSet, PassedOver, unused
+from skillgate.evals.places import Place
 from skillgate.repo.snapshot import basename
 from skillgate.skills import names
 
 if TYPE_CHECKING:
     from skillgate.catalog.strays import Strays
 
-# Of a file in another format.
-_LIKELY = r"(?!readme).*(trigger|quer|case|prompt|eval|test|phrase|activat|routing|positive|negative|should)"
-_DOCUMENT = (".md", ".txt", ".xlsx", ".xls", ".ods", ".xml", ".json5", ".jsonc", ".feature", ".ini")
+# A file in a format that is not read is named only if it has such a name and such a suffix.
+_LIKELY_NAME = r"(?!readme).*(trigger|quer|case|prompt|eval|test|phrase|activat|routing|positive|negative|should)"
+_DOCUMENT_SUFFIXES = (".md", ".txt", ".xlsx", ".xls", ".ods", ".xml", ".json5", ".jsonc", ".feature", ".ini")
 
 
 class Overlooked:
@@ -37,12 +37,13 @@ class Overlooked:
     def of(self, folder: str) -> list[PassedOver]:
         evals = self._catalog.eval_set(folder)
         found = list(evals.passed_over)
-        is_lacking = not evals.unreadable and not (evals.positives and evals.negatives)
+        is_lacking = _is_lacking(evals)
         if is_lacking:
             found += self._elsewhere(folder)
-        found += self._in_place(folder, {*evals.files, *(item.path for item in found)}, is_lacking=is_lacking)
+        accounted_for = {*evals.files, *(item.path for item in found)}
+        found += self._in_place(folder, accounted_for, is_lacking=is_lacking)
         if not evals.files and not found:
-            found += self._unmatched(folder)
+            found += self._unmatched_patterns(folder)
         return [item for item in found if not self._catalog.found.is_excluded(item.path)]
 
     def _elsewhere(self, folder: str) -> Iterator[PassedOver]:
@@ -50,49 +51,63 @@ class Overlooked:
             pattern = json.dumps(stray.pattern, ensure_ascii=False)
             yield PassedOver(stray.path, f"its cases count once the evals setting holds {pattern}")
 
-    def _in_place(self, folder: str, taken: set[str], *, is_lacking: bool) -> Iterator[PassedOver]:
+    def _in_place(self, folder: str, accounted_for: set[str], *, is_lacking: bool) -> Iterator[PassedOver]:
         for place in self._catalog.finder.candidates(folder, self._catalog.skill(folder).names):
-            is_wanted = place.path not in taken and (is_lacking or _is_likely(place))
-            if is_wanted and (reason := self._why(place)):
+            if place.path in accounted_for:
+                continue
+            if not is_lacking and not _is_likely(place):
+                continue
+            if reason := self._why(place):
                 yield PassedOver(place.path, reason.removesuffix("."))
 
-    def _why(self, place: Place) -> str | None:
+    def _why(self, place: Place) -> str:
+        """Empty if the file is not worth naming."""
         finder = self._catalog.finder
         if finder.suite_with(place.path):
-            return None
-        if place.is_named or finder.can_read(place.path):
-            file = finder.read_place(place)
-            if file.rows:
-                return self._why_not_ours(file)
-            return next((item.reason for item in unused(file)), file.doubt)
+            return ""
+        if finder.is_to_be_read(place):
+            return self._why_no_case(finder.read_place(place))
         name = basename(place.path).lower()
-        return documents.other_format(name) if name.endswith(_DOCUMENT) and re.match(_LIKELY, name) else None
+        if name.endswith(_DOCUMENT_SUFFIXES) and re.match(_LIKELY_NAME, name):
+            return documents.other_format(name)
+        return ""
 
-    def _why_not_ours(self, file: EvalFile) -> str | None:
-        """A file for other skills is none of this one's business."""
-        written = {name.lstrip(UNKNOWN_KEY) for name in (file.skill, *(row.skill for row in file.rows)) if name}
-        if any(self._catalog.is_skill_name(name.rpartition(":")[2]) for name in written):
-            return None
-        return "its cases name no skill of this repository"
+    def _why_no_case(self, file: EvalFile) -> str:
+        if file.rows:
+            is_for_other_skills = any(map(self._catalog.is_skill_name, file.named_skills))
+            return "" if is_for_other_skills else "its cases name no skill of this repository"
+        if reasons := unused(file):
+            return reasons[0].reason
+        return file.why_no_set
 
-    def _unmatched(self, folder: str) -> Iterator[PassedOver]:
+    def _unmatched_patterns(self, folder: str) -> Iterator[PassedOver]:
         catalog = self._catalog
+        if catalog.found.suite_files:
+            # A pattern may name a folder of cases, and so match no file.
+            return
         name = catalog.skill(folder).names[0]
-        for pattern in catalog.settings.evals:
-            if pattern not in self._matched and not catalog.found.suite_files:
-                path = pattern.replace("{name}", name).replace("{dir}", folder or ".")
-                yield PassedOver(path, "the evals setting looks there, and finds no file for any skill")
+        for pattern in self._patterns_with_no_file:
+            path = pattern.replace("{name}", name).replace("{dir}", folder or ".")
+            yield PassedOver(path, "the evals setting looks there, and finds no file for any skill")
 
     @cached_property
-    def _matched(self) -> set[str]:
-        catalog, name = self._catalog, self._catalog.found.name
-        return {
-            pattern
-            for pattern in catalog.settings.evals
-            if any(catalog.finder.of_pattern(pattern, folder, name(folder)) for folder in catalog.files)
-        }
+    def _patterns_with_no_file(self) -> list[str]:
+        return [pattern for pattern in self._catalog.settings.evals if not self._finds_a_file(pattern)]
+
+    def _finds_a_file(self, pattern: str) -> bool:
+        catalog = self._catalog
+        return any(catalog.finder.of_pattern(pattern, folder, catalog.found.name(folder)) for folder in catalog.files)
+
+
+def _is_lacking(evals: EvalSet) -> bool:
+    """Whether it is known to have no positives or no negatives."""
+    if evals.unreadable:
+        return False
+    return not evals.positives or not evals.negatives
 
 
 def _is_likely(place: Place) -> bool:
     name = place.name
-    return (place.is_in_settings or "trigger" in name or "should" in name) and not names.is_results(name)
+    if names.is_results(name):
+        return False
+    return place.is_in_settings or "trigger" in name or "should" in name

@@ -1,20 +1,23 @@
 """Eval sets that lie where skillgate does not look, each with a line for the `evals` setting that takes it in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain, product
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, EvalFile, Row
-from skillgate.evals.suites import Suite
+from skillgate.evals.suite import Suite
 from skillgate.repo.snapshot import parent
 from skillgate.skills import names
 from skillgate.skills.discovery import is_installed
 
 # A check reads only the files whose path has a skill's name or one of these words. `init` reads them all.
 _LIKELY = re.compile(r"eval|trigger|quer|activat|invoca|routing|should|positive|negative|prompt", re.IGNORECASE)
+# A file of data is parsed only if one of these words is near its start.
 _SIGNS = rb"trigger|expect|positive|negative|should|skill|forbid"
+_BYTES_SEARCHED = 20_000
 _AFTER_A_NAME = r"(?=[/._]|-(?:eval|trigger|should|positive|negative|case|test|quer))"
 
 
@@ -26,6 +29,14 @@ class Stray(NamedTuple):
     is_shared_negatives: bool = False
 
 
+class _Claim(NamedTuple):
+    """Whose a file is, by its path alone."""
+
+    # Empty if the path has no skill's name.
+    skill_name: str
+    pattern: str
+
+
 class Strays:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -35,13 +46,18 @@ class Strays:
         name = self._catalog.found.name(folder)
         paths = [*self._candidates.get(name, ()), *filter(_LIKELY.search, self._candidates.get("", ()))]
         known = self._catalog.eval_set(folder).files
-        found = [*(self._stray(path) for path in paths if path not in known), *self._case_folders]
-        return [stray for stray in found if stray and folder in stray.folders]
+        strays = self._among(path for path in paths if path not in known)
+        return [stray for stray in strays if folder in stray.folders]
 
     def every(self) -> list[Stray]:
-        known = {path for folder in self._catalog.files for path in self._catalog.eval_set(folder).files}
-        paths = [path for found in self._candidates.values() for path in found if path not in known]
-        return [*filter(None, map(self._stray, sorted(paths))), *self._case_folders]
+        paths = set(chain.from_iterable(self._candidates.values()))
+        for folder in self._catalog.files:
+            paths.difference_update(self._catalog.eval_set(folder).files)
+        return self._among(sorted(paths))
+
+    def _among(self, paths: Iterable[str]) -> list[Stray]:
+        """With every stray folder of cases."""
+        return [*filter(None, map(self._stray, paths)), *self._case_folders]
 
     @cached_property
     def _candidates(self) -> dict[str, list[str]]:
@@ -50,7 +66,7 @@ class Strays:
         found: dict[str, list[str]] = {}
         for path, kind in catalog.snapshot.walk(""):
             if kind == "file" and names.may_hold_cases(path) and not path.startswith(names.RECORDINGS):
-                found.setdefault(self._by_path(path)[0], []).append(path)
+                found.setdefault(self._claim(path).skill_name, []).append(path)
         return found
 
     @cached_property
@@ -60,18 +76,20 @@ class Strays:
             by_name.setdefault(self._catalog.found.name(folder), []).append(folder)
         return by_name
 
-    def _by_path(self, path: str) -> tuple[str, str]:
-        """The name of the skill that the path gives it to, if any, and its pattern."""
+    def _claim(self, path: str) -> _Claim:
         if owner := self._catalog.owner(path):
-            return self._catalog.found.name(owner), "{dir}" + path[len(owner) :]
+            return _Claim(self._catalog.found.name(owner), "{dir}" + path.removeprefix(owner))
+        name = self._longest_name_in(path)
+        if not name:
+            return _Claim("", path)
+        return _Claim(name, re.sub(rf"(?<![^/]){re.escape(name)}{_AFTER_A_NAME}", "{name}", path))
+
+    def _longest_name_in(self, path: str) -> str:
+        """A skill's name counts at the start of a folder's or the file's, as in `qa/pdf-triggers.json`."""
         starts = [0, *(found.end() for found in re.finditer("/", path))]
         ends = [found.start() for found in re.finditer(_AFTER_A_NAME, path)]
-        spans = [(start, end) for start in starts for end in ends if path[start:end] in self._folders]
-        if not spans:
-            return "", path
-        start, end = max(spans, key=lambda span: span[1] - span[0])
-        name = path[start:end]
-        return name, re.sub(rf"(?<![^/]){re.escape(name)}{_AFTER_A_NAME}", "{name}", path)
+        pieces = (path[start:end] for start, end in product(starts, ends))
+        return max((piece for piece in pieces if piece in self._folders), key=len, default="")
 
     def _stray(self, path: str) -> Stray | None:
         if path not in self._read:
@@ -85,7 +103,9 @@ class Strays:
         file = finder.read(path, required=False)
         if file.is_promptfoo:
             return _of_suite(path, finder.suites.promptfoo(path))
-        return self._of_file(file) if file.rows else None
+        if not file.rows:
+            return None
+        return self._of_file(file)
 
     def _is_worth_reading(self, path: str) -> bool:
         catalog = self._catalog
@@ -94,34 +114,43 @@ class Strays:
         suite = catalog.finder.suite_with(path)
         if suite and suite.has_cases:
             return False
-        return not names.is_data(path) or bool(re.search(_SIGNS, (catalog.snapshot.read(path, 20_000) or b"").lower()))
+        return not names.is_data(path) or self._has_signs_of_cases(path)
+
+    def _has_signs_of_cases(self, path: str) -> bool:
+        start = self._catalog.snapshot.read(path, _BYTES_SEARCHED) or b""
+        return bool(re.search(_SIGNS, start.lower()))
 
     def _of_file(self, file: EvalFile) -> Stray | None:
-        catalog, path = self._catalog, file.path
-        name, pattern = self._by_path(path)
-        if name:
-            owner = catalog.owner(path)
-            return Stray(path, pattern, frozenset([owner] if owner else self._folders[name]))
-        if folders := frozenset(self._addressed(file)):
+        path = file.path
+        claim = self._claim(path)
+        if owner := self._catalog.owner(path):
+            return Stray(path, claim.pattern, frozenset([owner]))
+        if claim.skill_name:
+            return Stray(path, claim.pattern, self._folders_named([claim.skill_name]))
+        if folders := self._folders_named(file.named_skills):
             return Stray(path, path, folders)
-        is_negative = not file.skill and all(map(_is_negative_for_all, file.rows))
-        if is_negative or len(catalog.files) == 1:
-            return Stray(path, path, frozenset(catalog.files), is_negative)
+        every_skill = frozenset(self._catalog.files)
+        if _holds_negatives_for_all(file):
+            return Stray(path, path, every_skill, is_shared_negatives=True)
+        if len(every_skill) == 1:
+            return Stray(path, path, every_skill)
         return None
 
-    def _addressed(self, file: EvalFile) -> Iterator[str]:
-        for name in {file.skill, *(row.skill for row in file.rows)}:
-            if name:
-                yield from self._folders.get(name.lstrip(UNKNOWN_KEY).rpartition(":")[2], ())
+    def _folders_named(self, skill_names: Iterable[str]) -> frozenset[str]:
+        return frozenset(chain.from_iterable(self._folders.get(name, ()) for name in skill_names))
 
     @cached_property
     def _case_folders(self) -> list[Stray]:
         suites = self._catalog.finder.suites
         by_parent: dict[str, list[str]] = {}
-        for folder in suites.stray_cases:
+        for folder in suites.case_folders.strays():
             by_parent.setdefault(parent(folder) or folder, []).append(folder)
         found = (_of_suite(top, suites.of_cases(folders, top)) for top, folders in by_parent.items())
         return list(filter(None, found))
+
+
+def _holds_negatives_for_all(file: EvalFile) -> bool:
+    return not file.skill and all(map(_is_negative_for_all, file.rows))
 
 
 def _is_negative_for_all(row: Row) -> bool:
@@ -130,5 +159,10 @@ def _is_negative_for_all(row: Row) -> bool:
 
 
 def _of_suite(path: str, suite: Suite) -> Stray | None:
-    folders = {folder for folder, files in suite.files.items() if any(file.rows for file in files.values())}
-    return Stray(path, path, frozenset(folders)) if folders else None
+    folders = set()
+    for folder, files in suite.files.items():
+        if any(file.rows for file in files.values()):
+            folders.add(folder)
+    if not folders:
+        return None
+    return Stray(path, path, frozenset(folders))

@@ -1,17 +1,18 @@
 """Cases, and a file of them."""
 
 import json
-from collections.abc import Iterable
+import re
 from dataclasses import dataclass, field, replace
-from itertools import repeat
 from typing import NamedTuple
 
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace, prompt_of
 from skillgate.skills.faults import Fault, position
 
-# In place of a row's skill. A key that is not in the table is a skill's name or a group's; whoever knows the
-# skills can tell.
-UNKNOWN_KEY, EVERY_SKILL = "?", "*"
+MOST_CASES = 2000
+# In place of a row's skill: a negative that names no skill is one for all.
+EVERY_SKILL = "*"
+# Before a row's skill: the row stood under this key, which may be a skill's name or only a heading.
+UNKNOWN_KEY = "?"
 
 
 class Case(NamedTuple):
@@ -28,21 +29,18 @@ class Case(NamedTuple):
 
     def in_workspace(self, workspace: Workspace) -> "Case":
         """For trigger fields and `paths`, its files are the ones at hand, unless the case names others."""
-        return self._replace(workspace=workspace, files=self.files or tuple(path for path, _ in workspace.files))
+        at_hand = tuple(path for path, _ in workspace.files)
+        return self._replace(workspace=workspace, files=self.files or at_hand)
 
 
 class Row(NamedTuple):
+    """A case as a file holds it."""
+
     case: Case
     # The skill that the file says it is for.
     skill: str | None = None
-    # Set where the case names the skill that should win: to any other skill's own set it is a negative.
-    routed: bool = False
-
-
-def plain_rows(queries: Iterable[str], labels: Iterable[bool]) -> list[Row]:
-    """Made without the classes' own constructors, which are slow enough to show in the time of `lint`."""
-    cases = map(tuple.__new__, repeat(Case), zip(queries, labels, repeat(()), repeat(NO_WORKSPACE), repeat(False)))
-    return list(map(tuple.__new__, repeat(Row), zip(cases, repeat(None), repeat(False))))
+    # The case names the skill that should be chosen. In any other skill's own file, that makes it a negative.
+    is_routed: bool = False
 
 
 @dataclass(slots=True)
@@ -54,25 +52,46 @@ class EvalFile:
     # The skill named at the top of the file.
     skill: str | None = None
     unreadable: bool = False
-    # How many of its prompts have no label, and for each of a suite's tests that gives no case, why.
+    # How many of its prompts have no label.
     unlabelled: int = 0
+    # For each of its tests that gives no case, why.
     skipped: list[str] = field(default_factory=list)
-    # Why it was taken for something else than an eval set.
-    doubt: str = ""
+    # Set where it was taken for something else than an eval set.
+    why_no_set: str = ""
     # Then it is read as a suite.
     is_promptfoo: bool = False
+
+    @property
+    def named_skills(self) -> set[str]:
+        """Each name that may be a skill's, without a plugin's prefix."""
+        written = {self.skill, *(row.skill for row in self.rows)}
+        return {without_plugin(name.lstrip(UNKNOWN_KEY)) for name in written if name}
 
     def without_rows(self) -> "EvalFile":
         return replace(self, rows=[], skipped=list(self.skipped))
 
     def fault(self, rule: str, message: str, near: str = "", *, last: bool = False) -> Fault:
-        """A fault at the place where the text `near` stands."""
-        spellings = (near[:40], json.dumps(near[:40], ensure_ascii=False)[1:-1], json.dumps(near[:40])[1:-1])
-        offset = max((self.text.rfind if last else self.text.find)(spelling) for spelling in spellings)
-        return Fault(rule, message, *position(self.text, max(offset, 0) if near else 0), near)
+        """A fault at the first, or the last, place where the text `near` stands."""
+        line, column = position(self.text, self._offset_of(near[:40], last=last))
+        return Fault(rule, message, line=line, column=column, subject=near)
+
+    def _offset_of(self, words: str, *, last: bool) -> int:
+        if not words:
+            return 0
+        find = self.text.rfind if last else self.text.find
+        escaped = json.dumps(words, ensure_ascii=False)[1:-1]
+        in_ascii = json.dumps(words)[1:-1]
+        return max(0, find(words), find(escaped), find(in_ascii))
 
     def refuse(self, fault: Fault) -> None:
-        self.rows, self.faults, self.unreadable = [], [fault], True
+        self.rows = []
+        self.faults = [fault]
+        self.unreadable = True
+
+
+def without_plugin(name: str) -> str:
+    """`pdf`, for `office:pdf`."""
+    return name.rpartition(":")[2]
 
 
 def as_query(written: object) -> str:
@@ -84,4 +103,4 @@ def as_query(written: object) -> str:
 
 def _is_text(query: str) -> bool:
     """JSON can spell half of a surrogate pair, which no API accepts."""
-    return query.isascii() or not any("\ud800" <= character <= "\udfff" for character in query)
+    return query.isascii() or not re.search("[\ud800-\udfff]", query)

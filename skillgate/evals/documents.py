@@ -3,19 +3,23 @@
 import io
 import json
 import re
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
+from skillgate.encoding import decode
 from skillgate.skills import nodes
 from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position
 
 MOST_BYTES = 5 * 1024 * 1024
+_TOO_COMPLEX = "it is nested too deeply, or holds an endless number"
 
 
-def decode(content: bytes) -> str:
+def text_of(content: bytes) -> str:
     if len(content) > MOST_BYTES:
         raise nodes.TooComplex("it is over 5 MiB")
-    return content.decode("utf-8-sig")
+    return decode(content)
 
 
 def fault_of(error: UnicodeDecodeError | Unreadable, text: str) -> Fault:
@@ -33,9 +37,13 @@ def normal_key(key: str) -> str:
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise Unreadable(f'the key "{next(key for key in keys if keys.count(key) > 1)}" stands twice in one object')
+        raise Unreadable(f'the key "{_first_repeated(pairs)}" stands twice in one object')
     return found
+
+
+def _first_repeated(pairs: list[tuple[str, Any]]) -> str:
+    counts = Counter(key for key, _ in pairs)
+    return next(key for key, count in counts.items() if count > 1)
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique)
@@ -47,7 +55,7 @@ def _json(text: str, start: int = 0) -> Any:
     except json.JSONDecodeError as error:
         raise Unreadable(f"it is not valid JSON: {error.msg}", start + error.pos) from error
     except (RecursionError, ValueError) as error:
-        raise nodes.TooComplex("it is nested too deeply, or holds an endless number", start) from error
+        raise nodes.TooComplex(_TOO_COMPLEX, start) from error
 
 
 def _json_lines(text: str) -> Any:
@@ -61,7 +69,9 @@ def _yaml_root(text: str) -> nodes.Node | None:
         raise
     except Unreadable as error:
         raise Unreadable(f"it is not valid YAML: {error}", error.offset) from error
-    if root and (repeated := root.repeated_keys()):
+    if root is None:
+        return None
+    if repeated := root.repeated_keys():
         raise Unreadable(f'the key "{repeated[0].text}" stands twice in one map', repeated[0].start)
     return root
 
@@ -69,51 +79,72 @@ def _yaml_root(text: str) -> nodes.Node | None:
 def other_yaml(text: str) -> Any:
     """Another tool's file means what YAML makes of it, comments and all."""
     root = _yaml_root(text)
-    return root and root.data()
+    if root is None:
+        return None
+    return root.data()
 
 
 def _yaml(text: str) -> Any:
     root = _yaml_root(text)
     if root is None:
         return None
-    if cut := _cut_by_comment(root, text):
+    if cut := next(_cut_by_comment(root, text), None):
         raise Unreadable(f'YAML drops all after "{cut.text[-40:]}" as a comment. Put the text in quotes', cut.end)
     return root.data()
 
 
-def _cut_by_comment(node: nodes.Node, text: str) -> nodes.Node | None:
+def _cut_by_comment(node: nodes.Node, text: str) -> Iterator[nodes.Node]:
     """Plain words followed by ` #12`, which is no comment as people write those."""
     if node.kind != "scalar":
-        return next((cut for item in node.items if (cut := _cut_by_comment(item, text))), None)
-    is_cut = not node.style and " " in node.text and re.match(r" #\w", text[node.end : node.end + 3])
-    return node if is_cut else None
+        for item in node.items:
+            yield from _cut_by_comment(item, text)
+        return
+    is_plain_words = not node.style and " " in node.text
+    if is_plain_words and re.match(r" #\w", text[node.end : node.end + 3]):
+        yield node
 
 
-def _csv(text: str, headers: Collection[str]) -> Any:
+def _csv(text: str, query_keys: Collection[str]) -> Any:
     """The header is the first row that names a query column, and its separator is the file's."""
     import csv
 
     for separator in ",;\t|":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
-        header: list[str] = []
-        rows = []
+        rows = (list(map(str.strip, row)) for row in reader)
         try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
-                if not header:
-                    header = cells if len(cells) > 1 and any(normal_key(c) in headers for c in cells) else []
-                elif any(cells[len(header) :]):
-                    raise csv.Error(f'it has more cells than the header. Quote text that holds "{separator}"')
-                elif any(cells) and cells != header:
-                    cells += [""] * len(header)
-                    rows.append(_unique([pair for pair in zip(header, cells, strict=False) if pair[0]]))
-        except csv.Error as error:
-            if header:
-                offset = sum(map(len, text.splitlines(keepends=True)[: reader.line_num - 1]))
-                raise Unreadable(f"a row is not valid CSV: {error}", offset) from error
-        if header:
-            return rows
+            header = _header(rows, query_keys)
+        except csv.Error:
+            continue
+        if header is None:
+            continue
+        try:
+            return _items_below(header, rows, separator)
+        except (csv.Error, ValueError) as error:
+            raise Unreadable(f"a row is not valid CSV: {error}", _start_of_line(text, reader.line_num)) from error
     raise Unreadable('no row names a "query" column. Add a header such as: query,should_trigger')
+
+
+def _header(rows: Iterable[list[str]], query_keys: Collection[str]) -> list[str] | None:
+    for cells in rows:
+        if len(cells) > 1 and any(normal_key(cell) in query_keys for cell in cells):
+            return cells
+    return None
+
+
+def _items_below(header: list[str], rows: Iterable[list[str]], separator: str) -> list[dict[str, str]]:
+    """Empty rows, repeats of the header and columns with no name are left out."""
+    items = []
+    for cells in rows:
+        if any(cells[len(header) :]):
+            raise ValueError(f'it has more cells than the header. Quote text that holds "{separator}"')
+        if any(cells) and cells != header:
+            pairs = zip_longest(header, cells, fillvalue="")
+            items.append(_unique([(key, cell) for key, cell in pairs if key]))
+    return items
+
+
+def _start_of_line(text: str, number: int) -> int:
+    return sum(map(len, text.splitlines(keepends=True)[: number - 1]))
 
 
 def _toml(text: str) -> Any:
@@ -122,11 +153,12 @@ def _toml(text: str) -> Any:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
+        # Before Python 3.14, only its message has the line.
         line = re.search(r"at line (\d+)", str(error))
-        offset = sum(map(len, text.splitlines(keepends=True)[: int(line[1]) - 1])) if line else 0
+        offset = _start_of_line(text, int(line[1])) if line else 0
         raise Unreadable(f"it is not valid TOML: {error}", offset) from error
     except (RecursionError, ValueError) as error:
-        raise nodes.TooComplex("it is nested too deeply, or holds an endless number") from error
+        raise nodes.TooComplex(_TOO_COMPLEX) from error
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -139,15 +171,18 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def parse(path: str, text: str, headers: Collection[str]) -> Any:
-    suffix = path.rpartition(".")[2].lower()
+def parse(path: str, text: str, query_keys: Collection[str]) -> Any:
+    """By the file's suffix. One that is not known may still hold JSON. `query_keys` mark the header of a table."""
     if not text.strip():
         raise Unreadable("it is empty")
+    suffix = path.rpartition(".")[2].lower()
+    if suffix in _READERS:
+        return _READERS[suffix](text)
     if suffix in ("csv", "tsv"):
-        return _csv(text, headers)
-    if suffix not in _READERS and not text.lstrip().startswith(("[", "{")):
-        raise Unreadable(other_format(path))
-    return _READERS.get(suffix, _json)(text)
+        return _csv(text, query_keys)
+    if text.lstrip().startswith(("[", "{")):
+        return _json(text)
+    raise Unreadable(other_format(path))
 
 
 def other_format(path: str) -> str:
@@ -162,5 +197,9 @@ def is_promptfoo(path: str, content: bytes) -> bool:
         return False
     if b"skill-used" in content:
         has_labels = re.search(rb"""(?i)should[_-]?trigger["']?:""", content)
-        return not has_labels and bool(re.search(rb"""type["']?:\s*["']?(not-)?skill-used|__expected""", content))
-    return path.endswith((".yaml", ".yml")) and bool(re.search(rb"(?m)^tests:[\s\[\"'-]*file://", content))
+        if has_labels:
+            return False
+        return bool(re.search(rb"""type["']?:\s*["']?(not-)?skill-used|__expected""", content))
+    if not path.endswith((".yaml", ".yml")):
+        return False
+    return bool(re.search(rb"(?m)^tests:[\s\[\"'-]*file://", content))

@@ -2,13 +2,24 @@
 
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
-from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row
+from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, without_plugin
 from skillgate.skills.faults import Fault, quoted
+
+# Which skills a file is for.
+Reach = Literal["own", "given", "shared"]
+# It lies with one skill.
+OWN: Final = "own"
+# The settings give it to every skill.
+GIVEN: Final = "given"
+# It is only for the skills that it names.
+SHARED: Final = "shared"
 
 # A file, and those of its cases that are one skill's.
 Part = tuple[EvalFile, list[Case]]
+# By a row's `skill` as it is written: the skill that it means, or None if it means no particular one.
+_Owners = dict[str | None, str | None]
 
 
 class PassedOver(NamedTuple):
@@ -47,42 +58,79 @@ class EvalSet(NamedTuple):
 def cases_for(
     file: EvalFile,
     skill_names: tuple[str, ...],
-    reach: str,
+    reach: Reach,
     is_skill_name: Callable[[str], bool],
     prefixes: Collection[str] = (),
 ) -> list[Case]:
     """`prefixes` are those of the skill's plugins. Without any, `anything:name` means the skill."""
-    if reach == "own" and not any(row.skill for row in file.rows):
+    written = {row.skill for row in file.rows}
+    if reach == OWN and not any(written):
         return [row.case for row in file.rows]
+    # A skill's own file may still have its old name at the top.
+    at_the_top = None if reach == OWN else file.skill
+    owners = {name: _meant_skill(name or at_the_top, prefixes) for name in written}
+    owners |= _owners_of_unknown_keys(written, skill_names, is_skill_name, prefixes)
+    cases = _addressed_to(skill_names, file.rows, owners, reach)
+    if reach == OWN:
+        cases += _routed_elsewhere(file.rows, cases)
+    return cases
 
-    def bare(name: str) -> str:
-        prefix, _, rest = name.rpartition(":")
-        return rest if not prefixes or prefix in prefixes else name
 
-    keys = {bare(row.skill[1:]) for row in file.rows if row.skill and row.skill.startswith(UNKNOWN_KEY)}
-    keyed_by_skill = any(key in skill_names or is_skill_name(key.rpartition(":")[2]) for key in keys)
+def _meant_skill(name: str | None, prefixes: Collection[str]) -> str | None:
+    if name is None:
+        return None
+    return _without_own_prefix(name, prefixes)
 
-    def owner(row: Row) -> str | None:
-        if row.skill and row.skill.startswith(UNKNOWN_KEY):
-            return bare(row.skill[1:]) if keyed_by_skill else None
-        name = row.skill or (None if reach == "own" else file.skill)
-        return name and bare(name)
 
-    owners = [(row, owner(row)) for row in file.rows]
-    takes_part = reach != "shared" or any(name in skill_names for _, name in owners)
-    named = {row.case for row, name in owners if name in skill_names}
-    own = [
-        row.case
-        for row, name in owners
-        if name in skill_names
-        or (name is None and reach != "shared")
-        or (name == EVERY_SKILL and takes_part and row.case not in named)
-    ]
-    if reach == "own":
-        known = {case.prompt for case in own}
-        elsewhere = [row.case for row, name in owners if row.routed and row.case.prompt not in known]
-        own += dict.fromkeys(case._replace(should_trigger=False, required=False) for case in elsewhere)
-    return own
+def _without_own_prefix(name: str, prefixes: Collection[str]) -> str:
+    """Another plugin's prefix stays, so that its skill of the same name is not taken for this one."""
+    prefix, _, bare = name.rpartition(":")
+    if prefixes and prefix not in prefixes:
+        return name
+    return bare
+
+
+def _owners_of_unknown_keys(
+    written: Iterable[str | None],
+    skill_names: tuple[str, ...],
+    is_skill_name: Callable[[str], bool],
+    prefixes: Collection[str],
+) -> _Owners:
+    """If one of the keys is a skill's name, all are. Otherwise they are headings, such as `train`."""
+    owners: _Owners = {}
+    are_skills = False
+    for key in written:
+        if key and key.startswith(UNKNOWN_KEY):
+            name = _without_own_prefix(key.removeprefix(UNKNOWN_KEY), prefixes)
+            are_skills |= name in skill_names or is_skill_name(without_plugin(name))
+            owners[key] = name
+    if are_skills:
+        return owners
+    return dict.fromkeys(owners)
+
+
+def _addressed_to(skill_names: tuple[str, ...], rows: list[Row], owners: _Owners, reach: Reach) -> list[Case]:
+    by_name = {row.case for row in rows if owners[row.skill] in skill_names}
+    if reach == SHARED and not by_name:
+        return []
+
+    def is_addressed(row: Row) -> bool:
+        owner = owners[row.skill]
+        if owner in skill_names:
+            return True
+        if owner == EVERY_SKILL:
+            return row.case not in by_name
+        return owner is None and reach != SHARED
+
+    return [row.case for row in rows if is_addressed(row)]
+
+
+def _routed_elsewhere(rows: list[Row], own: list[Case]) -> list[Case]:
+    """As negatives: the prompts that a skill's own file gives to other skills."""
+    own_prompts = {case.prompt for case in own}
+    routed = [row.case for row in rows if row.is_routed and row.case.prompt not in own_prompts]
+    negatives = (case._replace(should_trigger=False, required=False) for case in routed)
+    return list(dict.fromkeys(negatives))
 
 
 def unused(file: EvalFile) -> list[PassedOver]:
@@ -93,41 +141,69 @@ def unused(file: EvalFile) -> list[PassedOver]:
         reasons.append(f"{prompts} no label that says whether the skill should trigger")
     for reason in dict.fromkeys(file.skipped):
         count = file.skipped.count(reason)
-        reasons.append(reason if count == 1 else f"in {count} tests, {reason}")
+        if count == 1:
+            reasons.append(reason)
+        else:
+            reasons.append(f"in {count} tests, {reason}")
     return [PassedOver(file.path, reason.removesuffix(".")) for reason in reasons]
 
 
 def combine(parts: list[Part], passed_over: Iterable[PassedOver] = ()) -> EvalSet:
     """Several files add up. A repeat counts once, and a query with both labels not at all."""
     cases: list[Case] = []
-    files, faults, unreadable = [], [], []
+    paths = []
+    faults = []
+    unreadable = []
     for file, own in parts:
         cases += own
-        faults += [(file.path, fault) for fault in file.faults]
-        if own or file.unreadable or not file.faults:
-            files.append(file.path)
+        for fault in file.faults:
+            faults.append((file.path, fault))
         if file.unreadable:
             unreadable.append(file.path)
-    evals = EvalSet(tuple(cases), tuple(files), tuple(faults), tuple(unreadable), tuple(passed_over))
-    has_repeats = len({case.query for case in cases}) < len(cases)
-    return _without_repeats(evals, parts) if has_repeats else evals
+        if _is_file_of_the_set(file, own):
+            paths.append(file.path)
+    evals = EvalSet(
+        cases=tuple(cases),
+        files=tuple(paths),
+        faults=tuple(faults),
+        unreadable=tuple(unreadable),
+        passed_over=tuple(passed_over),
+    )
+    queries = {case.query for case in cases}
+    if len(queries) == len(cases):
+        return evals
+    return _without_repeats(evals, parts)
+
+
+def _is_file_of_the_set(file: EvalFile, own: list[Case]) -> bool:
+    """One that was read and gave nothing but faults, such as a file of results, is not."""
+    if own or file.unreadable:
+        return True
+    return not file.faults
 
 
 def _without_repeats(evals: EvalSet, parts: list[Part]) -> EvalSet:
     kept: dict[tuple[str, tuple[str, ...]], Case] = {}
-    conflicts, faults = {}, list(evals.faults)
+    conflicts = {}
+    faults = list(evals.faults)
     for file, own in parts:
         for case in own:
-            key = case.prompt, case.files
+            key = (case.prompt, case.files)
             if key not in kept:
                 kept[key] = case
-                continue
-            if kept[key].should_trigger == case.should_trigger:
-                kept[key] = case if case.required else kept[key]
-                rule, problem = "query-repeated", "is repeated, and counts once. Remove the repeat."
-            else:
-                rule, problem = "query-conflict", "is both a positive and a negative. Keep one."
+            elif kept[key].should_trigger != case.should_trigger:
                 conflicts[key] = case._replace(should_trigger=True)
-            faults.append((file.path, file.fault(rule, f"{quoted(case.query)} {problem}", case.query, last=True)))
-    cases = tuple(case for key, case in kept.items() if key not in conflicts)
-    return evals._replace(cases=cases, faults=tuple(faults), conflicts=tuple(conflicts.values()))
+                faults.append(_at_repeat(file, case, "query-conflict", "is both a positive and a negative. Keep one."))
+            else:
+                if case.required:
+                    kept[key] = case
+                faults.append(
+                    _at_repeat(file, case, "query-repeated", "is repeated, and counts once. Remove the repeat.")
+                )
+    for key in conflicts:
+        del kept[key]
+    return evals._replace(cases=tuple(kept.values()), faults=tuple(faults), conflicts=tuple(conflicts.values()))
+
+
+def _at_repeat(file: EvalFile, case: Case, rule: str, problem: str) -> tuple[str, Fault]:
+    return file.path, file.fault(rule, f"{quoted(case.query)} {problem}", case.query, last=True)

@@ -5,16 +5,20 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from skillgate.evals import keys
+from skillgate.evals.cases import without_plugin
 
-# By role.
+# An item's values by role, such as "query" or "label". `keys.SPELLINGS` has the roles.
 Item = dict[str, Any]
 
 _NO_SKILL = ("none", "null")
 
 
 def listed(value: Any) -> list[str]:
-    values = value if isinstance(value, list) else str(value or "").replace(";", ",").split(",")
-    return [text for item in values if isinstance(item, str) and (text := item.strip())]
+    """The texts in a list, or in one text with commas or semicolons between them."""
+    if not isinstance(value, list):
+        value = str(value or "").replace(";", ",").split(",")
+    texts = [text.strip() for text in value if isinstance(text, str)]
+    return [text for text in texts if text]
 
 
 def skill_names(value: Any) -> list[str]:
@@ -24,54 +28,85 @@ def skill_names(value: Any) -> list[str]:
 def skill_columns(data: Sequence[Any], is_skill_name: Callable[[str], bool]) -> set[str]:
     """The keys under which these items list skills. `expect` may as well hold the words of an answer."""
     names: dict[str, list[str]] = {}
-    for original in data:
-        if isinstance(original, dict):
-            for key in keys.layout(tuple(original)).skill_lists:
-                if keys.label(original[key]) is None:
-                    names.setdefault(key, []).extend(skill_names(original[key]))
-    columns = set()
-    for key, found in names.items():
-        are_names = all(re.fullmatch(r"[\w.:-]+", name) for name in found)
-        if are_names and any(is_skill_name(name.rpartition(":")[2]) for name in found):
-            columns.add(key)
-    return columns
+    for written in data:
+        if not isinstance(written, dict):
+            continue
+        for key in keys.layout(tuple(written)).skill_lists:
+            if keys.label(written[key]) is None:
+                names.setdefault(key, []).extend(skill_names(written[key]))
+    return {key for key, found in names.items() if _are_skills(found, is_skill_name)}
 
 
-def item(original: Any, columns: Collection[str] = ()) -> Item:
-    """Anything but a map is a bare query."""
-    if not isinstance(original, dict):
-        return {"query": original}
-    layout = keys.layout(tuple(original))
-    lists = {key: wanted for key, wanted in layout.skill_lists.items() if _lists_skills(original, key, columns)}
-    found = {role: original[key] for role, key in layout.roles.items() if key not in lists}
-    for key, is_wanted in lists.items():
-        role = "expected skill" if is_wanted else "unexpected skill"
-        found[role] = [*listed(found.get(role)), *listed(original[key])]
-    for key, meaning in layout.labels.items():
-        if "label" not in found and key not in lists:
-            found |= _label(original[key], meaning)
+def _are_skills(names: list[str], is_skill_name: Callable[[str], bool]) -> bool:
+    if not all(re.fullmatch(r"[\w.:-]+", name) for name in names):
+        return False
+    return any(is_skill_name(without_plugin(name)) for name in names)
+
+
+def item(written: Any, columns: Collection[str] = ()) -> Item:
+    """Anything but a map is a bare query. `columns` are the keys that list skills."""
+    if not isinstance(written, dict):
+        return {"query": written}
+    layout = keys.layout(tuple(written))
+    lists = [key for key in layout.skill_lists if key in columns and _lists_skills(written[key])]
+    found = {role: written[key] for role, key in layout.roles.items() if key not in lists}
+    for key in lists:
+        role = layout.skill_lists[key]
+        found[role] = listed(found.get(role)) + listed(written[key])
+    if "label" not in found:
+        found |= _label_by_parts(written, layout, lists)
     return found
 
 
-def _lists_skills(original: dict[str, Any], key: str, columns: Collection[str]) -> bool:
+def _lists_skills(value: Any) -> bool:
     """An empty cell is a missing label. An empty list says that no skill is expected."""
-    return key in columns and original[key] != "" and keys.label(original[key]) is None
+    return value != "" and keys.label(value) is None
 
 
-def _label(value: Any, meaning: keys.Meaning) -> Item:
-    if (label := keys.label(value)) is not None:
-        return {"label": label == meaning.should_trigger}
-    is_misspelt = meaning.is_certain and not isinstance(value, list | dict)
-    return {"label": value} if is_misspelt else {}
-
-
-def is_labelled(found: Item) -> bool:
-    if "label" in found:
-        return "query" in found or not isinstance(found["label"], list)
-    names_skills = "expected skill" in found or "unexpected skill" in found
-    return "query" in found and (names_skills or keys.label(found.get("loose label")) is not None)
+def _label_by_parts(written: dict[str, Any], layout: keys.Layout, lists: Collection[str]) -> Item:
+    """From the first key such as `must_not_fire` that holds one. A misspelt label is kept, to be reported."""
+    for key, meaning in layout.labels.items():
+        if key in lists:
+            continue
+        value = written[key]
+        label = keys.label(value)
+        if label is not None:
+            return {"label": label == meaning.should_trigger}
+        if meaning.is_certain and not isinstance(value, list | dict):
+            return {"label": value}
+    return {}
 
 
 def has_query(found: Item) -> bool:
     query = found.get("query")
     return isinstance(query, str) and bool(query.strip())
+
+
+def written_label(found: Item) -> Any:
+    return found.get("label", found.get("loose label"))
+
+
+def is_labelled(found: Item) -> bool:
+    """Whether it shows that its list is one of cases. The label itself may be wrong."""
+    if "query" not in found:
+        # A list under `should_trigger` holds the queries.
+        return "label" in found and not isinstance(found["label"], list)
+    if "label" in found or "expected skill" in found or "unexpected skill" in found:
+        return True
+    return keys.label(found.get("loose label")) is not None
+
+
+def has_plain_label(found: Item) -> bool:
+    """The stricter test for a map that stands in no list, where `expected: true` may be any fixture's."""
+    if "label" in found:
+        return keys.label(found["label"]) is not None
+    return "expected skill" in found
+
+
+def is_labelled_by_skills(found: Item) -> bool:
+    """Whether it names the skills that should or should not be chosen, in place of true or false."""
+    if "label" in found:
+        return False
+    if "expected skill" in found:
+        return True
+    return "unexpected skill" in found and keys.label(found.get("loose label")) is None

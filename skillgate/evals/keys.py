@@ -1,7 +1,7 @@
 """What a key means. Keys are compared without letter case, spaces, `_` and `-`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from skillgate.evals.documents import normal_key
 from skillgate.skills.faults import Unreadable
 from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS
 
-# In a case, the earlier spelling wins.
+# The keys that play each role. Where an item has several of one role, the earlier spelling wins.
 SPELLINGS = {
     "query": "query prompt q user_prompt user_query input question utterance request text phrase user_message",
     "label": "should_trigger should_fire should_activate expected_trigger triggers_skill trigger",
@@ -32,6 +32,7 @@ _VALUES = {
     **dict.fromkeys((*TRUE_WORDS, "y", "t", "trigger", "fire", "activate", "invoke", "positive"), True),
     **dict.fromkeys((*FALSE_WORDS, "n", "f", "negative"), False),
 }
+_LONGEST_LABEL = 39
 
 # Any other key is read by its parts: skill_should_not_be_invoked, expect_activation, must_fire_queries.
 _SKILL = r"(?:the|this)?skills?"
@@ -65,17 +66,22 @@ class Meaning(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _sentence(key: str) -> Meaning | None:
+    """What a key such as `skill_should_not_fire` says when it is true."""
     found = re.fullmatch(_SENTENCE, normal_key(key))
-    if not found or (found["early_not"] and found["late_not"]):
+    if not found:
         return None
-    is_negated = bool(found["early_not"] or found["late_not"])
-    is_certain = any(found[part] for part in ("choosing", "subject", "inner", "object"))
-    if found["wish"] or found["late_wish"]:
-        return Meaning(not is_negated, is_certain)
+    parts = {name for name, text in found.groupdict().items() if text}
+    negations = parts & {"early_not", "late_not"}
+    if len(negations) > 1:
+        return None
+    should_trigger = not negations
+    if parts & {"wish", "late_wish"}:
+        is_about_skills = bool(parts & {"choosing", "subject", "inner", "object"})
+        return Meaning(should_trigger, is_certain=is_about_skills)
     # With no wish in it, a past tense tells what happened.
-    if not found["choosing"] or found["choosing"].endswith("ed"):
+    if "choosing" not in parts or found["choosing"].endswith("ed"):
         return None
-    return Meaning(not is_negated, is_bare=not is_negated)
+    return Meaning(should_trigger, is_bare=should_trigger)
 
 
 def list_meaning(key: str) -> Meaning | None:
@@ -90,18 +96,33 @@ def name_meaning(name: str, is_skill_name: Callable[[str], bool]) -> Meaning | N
     if not name.lower().endswith(".txt"):
         return None
     words = re.findall(r"[^\W_]+", name.rpartition(".")[0].lower())
-    for size in range(len(words), 0, -1):
-        for part, rest in ((words[-size:], words[:-size]), (words[:size], words[size:])):
-            if not (found := list_meaning("".join(part))):
-                continue
-            if not rest or is_skill_name("-".join(rest)):
-                return found
-            # `negative-review.txt` is more likely a fixture.
-            return found if found.is_certain and not any(re.fullmatch(_NOT, word) for word in rest) else None
+    for end, rest in _ends(words):
+        meaning = list_meaning("".join(end))
+        if meaning is None:
+            continue
+        if _still_holds(meaning, rest, is_skill_name):
+            return meaning
+        return None
     return None
 
 
+def _ends(words: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """The last words and the first words, the longest first, each with the rest."""
+    for size in range(len(words), 0, -1):
+        yield words[-size:], words[:-size]
+        yield words[:size], words[size:]
+
+
+def _still_holds(meaning: Meaning, other_words: list[str], is_skill_name: Callable[[str], bool]) -> bool:
+    if not other_words or is_skill_name("-".join(other_words)):
+        return True
+    is_negated = any(re.fullmatch(_NOT, word) for word in other_words)
+    # `negative-review.txt` is more likely a fixture.
+    return meaning.is_certain and not is_negated
+
+
 def label(value: Any) -> bool | None:
+    """The label that a value such as `yes`, `0` or `no-trigger` stands for."""
     if isinstance(value, bool):
         return value
     if not isinstance(value, str | int):
@@ -109,17 +130,23 @@ def label(value: Any) -> bool | None:
     text = normal_key(str(value))
     if text in _VALUES:
         return _VALUES[text]
-    found = _sentence(text) if len(text) < 40 else None
-    return found.should_trigger if found and not found.is_bare else None
+    if len(text) > _LONGEST_LABEL:
+        return None
+    meaning = _sentence(text)
+    if meaning is None or meaning.is_bare:
+        return None
+    return meaning.should_trigger
 
 
 class Layout(NamedTuple):
+    """What the keys of one item mean."""
+
     # The key that plays each role.
     roles: dict[str, str]
     # Keys that are a label by their parts.
     labels: dict[str, Meaning]
-    # Keys that may list the skills which should, or should not, be chosen.
-    skill_lists: dict[str, bool]
+    # Keys that may list skills, each with the role that it then plays: "expected skill" or "unexpected skill".
+    skill_lists: dict[str, str]
 
 
 @lru_cache(maxsize=1024)
@@ -128,24 +155,33 @@ def layout(keys: tuple[str, ...]) -> Layout:
     written = {normal_key(key): key for key in keys}
     if len(written) < len(keys):
         raise Unreadable(f"two keys differ only in spelling, among: {', '.join(keys)}")
-    found = {role: [written[key] for key in spellings if key in written] for role, spellings in KEYS.items()}
-    result = Layout({role: present[0] for role, present in found.items() if present}, {}, {})
+    result = Layout(roles=_roles(written), labels={}, skill_lists={})
     for normal, key in written.items():
-        if normal in ("expect", "expected") or normal in KEYS["label"]:
-            result.skill_lists[key] = True
+        if normal in ("expect", "expected", *KEYS["label"]):
+            result.skill_lists[key] = "expected skill"
         elif key not in result.roles.values() or normal in KEYS["negatives"]:
-            _by_parts(normal, key, result)
+            _add_by_parts(result, normal, key)
     return result
 
 
-def _by_parts(normal: str, key: str, result: Layout) -> None:
+def _roles(written: dict[str, str]) -> dict[str, str]:
+    """`written` holds an item's keys, by their normal spelling."""
+    roles: dict[str, str] = {}
+    for role, spellings in KEYS.items():
+        for spelling in spellings:
+            if spelling in written:
+                roles.setdefault(role, written[spelling])
+    return roles
+
+
+def _add_by_parts(result: Layout, normal: str, key: str) -> None:
     meaning = _sentence(normal)
     if meaning and not meaning.is_bare:
         result.labels[key] = meaning
-        result.skill_lists[key] = meaning.should_trigger
+        result.skill_lists[key] = "expected skill" if meaning.should_trigger else "unexpected skill"
     elif re.fullmatch(_WANTED_SKILLS, normal):
-        result.skill_lists[key] = True
+        result.skill_lists[key] = "expected skill"
     elif re.fullmatch(rf"(?:{_BANNED})(?:skills?)?", normal):
-        result.skill_lists[key] = False
+        result.skill_lists[key] = "unexpected skill"
     elif re.fullmatch(_OUTPUT_CHECK, normal):
         result.roles.setdefault("expected output", key)

@@ -9,8 +9,8 @@ from typing import Any
 
 from skillgate.evals import documents, workspaces
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
-from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
-from skillgate.repo.snapshot import join, parent
+from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, Unusable
+from skillgate.repo.snapshot import join
 from skillgate.skills.faults import Unreadable, quoted
 from skillgate.skills.nested import as_list, value_at
 
@@ -25,63 +25,96 @@ class _Broken(Exception):
         self.error = error
 
 
-def read_case(reading: Reading, folder: str) -> None:
-    prompt_file, case_file = join(folder, "prompt.md"), join(folder, "case.yaml")
-    graders = join(folder, "graders")
-    grader_files = [join(graders, name) for name in sorted(reading.snapshot.children(graders)) if name.endswith(".md")]
-    text = "\n".join(map(reading.rough_text, [prompt_file, case_file, *grader_files]))
-    path = prompt_file if prompt_file in reading.inputs else case_file
+def read_case(reading: SuiteReading, folder: str) -> None:
+    case_folder = _CaseFolder(reading, folder)
     try:
-        case = _parsed(reading, case_file, documents.other_yaml) or {}
-        body = (_parsed(reading, prompt_file, _split) or ("", ""))[1]
-        written = [*as_list(value_at(case, "graders")), *_graders(reading, grader_files)]
-        expectations = tuple(_expectations(written))
-        query = _query(body, case, expectations)
-        reading.scenarios.append(Scenario(path, query, expectations, _fixtures(reading, case, case_file, text)))
+        reading.scenarios.append(case_folder.scenario())
     except Unusable as reason:
-        reading.skipped.append(Skipped(path, str(reason), text))
+        reading.skipped.append(Skipped(case_folder.main_file, str(reason), case_folder.text))
     except _Broken as broken:
-        fault = reading.fault(broken.path, broken.error)
-        reading.skipped.append(Skipped(broken.path, fault.message, text, fault if _checks_a_skill(text) else None))
+        text = case_folder.text
+        reading.skip_broken(broken.path, broken.error, text, is_about_skills=_checks_a_skill(text))
 
 
-def _fixtures(reading: Reading, case: Any, case_file: str, text: str) -> Workspace:
-    """Each folder keeps its name. The suite is another tool's, so fixtures that are refused do not cost the case."""
-    files: dict[str, bytes] = {}
-    try:
-        for name in map(str, as_list(value_at(case, "context", "add_dirs"))):
-            below = workspaces.files_below(reading.snapshot, parent(case_file), name)
-            files |= {join(posixpath.normpath(name), path): content for path, content in below.items()}
-        return workspaces.of_files(files)
-    except workspaces.Refused as problem:
-        reading.skipped.append(Skipped(case_file, f"the case is run without its fixtures, as {problem}", text))
-        return NO_WORKSPACE
+class _CaseFolder:
+    def __init__(self, reading: SuiteReading, folder: str) -> None:
+        self._reading = reading
+        self._folder = folder
+        self._prompt_file = join(folder, "prompt.md")
+        self._case_file = join(folder, "case.yaml")
+        graders = join(folder, "graders")
+        names = sorted(reading.snapshot.children(graders))
+        self._grader_files = [join(graders, name) for name in names if name.endswith(".md")]
+        self.text = "\n".join(map(reading.rough_text, [self._prompt_file, self._case_file, *self._grader_files]))
+
+    @property
+    def main_file(self) -> str:
+        if self._reading.content(self._prompt_file) is None:
+            return self._case_file
+        return self._prompt_file
+
+    def scenario(self) -> Scenario:
+        case = self._parsed(self._case_file, documents.other_yaml)
+        body = self._parsed(self._prompt_file, _body) or ""
+        expectations = tuple(_expectations(self._graders(case)))
+        return Scenario(
+            path=self.main_file,
+            query=_query(body, case, expectations),
+            expectations=expectations,
+            workspace=self._fixtures(case),
+        )
+
+    def _parsed(self, path: str, parse: Callable[[str], Any]) -> Any:
+        """None if there is no such file."""
+        content = self._reading.content(path)
+        if content is None:
+            return None
+        try:
+            return parse(documents.text_of(content))
+        except (UnicodeDecodeError, Unreadable) as error:
+            raise _Broken(path, error) from error
+
+    def _graders(self, case: Any) -> list[Any]:
+        graders = list(as_list(value_at(case, "graders")))
+        for path in self._grader_files:
+            if _checks_a_skill(self._reading.rough_text(path)):
+                graders.append(self._parsed(path, _frontmatter))
+        return graders
+
+    def _fixtures(self, case: Any) -> Workspace:
+        """Each folder keeps its name. The suite is another tool's, so refused fixtures do not cost the case."""
+        files: dict[str, bytes] = {}
+        try:
+            for name in map(str, as_list(value_at(case, "context", "add_dirs"))):
+                for path, content in workspaces.files_below(self._reading.snapshot, self._folder, name).items():
+                    files[join(posixpath.normpath(name), path)] = content
+            return workspaces.of_files(files)
+        except workspaces.Refused as problem:
+            reason = f"the case is run without its fixtures, as {problem}"
+            self._reading.skipped.append(Skipped(self._case_file, reason, self.text))
+            return NO_WORKSPACE
 
 
 def _checks_a_skill(text: str) -> bool:
     return "tool_used" in text and "Skill" in text
 
 
-def _parsed(reading: Reading, path: str, parse: Callable[[str], Any]) -> Any:
-    content = reading.content(path)
-    try:
-        return None if content is None else parse(documents.decode(content))
-    except (UnicodeDecodeError, Unreadable) as error:
-        raise _Broken(path, error) from error
+def _frontmatter(text: str) -> Any:
+    return documents.other_yaml(_split(text)[0])
+
+
+def _body(text: str) -> str:
+    return _split(text)[1]
 
 
 def _split(text: str) -> tuple[str, str]:
     """Its frontmatter, from the opening fence on, and its body."""
     found = _FRONTMATTER.match(text)
-    if not found and re.match(r"---[ \t]*[\r\n]", text):
+    if found:
+        return found[1], text[found.end() :]
+    if re.match(r"---[ \t]*[\r\n]", text):
         raise Unreadable("its frontmatter is never closed by a line that holds only ---")
-    return (found[1], text[found.end() :]) if found else ("", text)
-
-
-def _graders(reading: Reading, files: list[str]) -> Iterator[Any]:
-    for path in files:
-        if _checks_a_skill(reading.rough_text(path)):
-            yield _parsed(reading, path, lambda text: documents.other_yaml(_split(text)[0]))
+    return "", text
 
 
 def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
@@ -96,16 +129,36 @@ def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
 
 
 def _expectations(graders: list[Any]) -> Iterator[Expectation]:
-    for grader in graders:
-        if value_at(grader, "type") != "tool_used" or value_at(grader, "tool") != "Skill":
+    for grader in filter(_is_skill_grader, graders):
+        label = _label(grader)
+        if label is None:
             continue
-        least, most = str(grader.get("min") or 1), str(grader.get("max"))
-        if not least.isdecimal() or not (most.isdecimal() or grader.get("max") is None):
-            raise Unusable("the min or max of its Skill grader is no whole number")
-        is_forbidden = not most.strip("0")
-        if is_forbidden or least.strip("0"):
-            pattern = str(grader.get("input_match") or "")
-            yield Expectation(not is_forbidden, pattern, _matcher(pattern) if pattern else None)
+        pattern = str(grader.get("input_match") or "")
+        if pattern:
+            yield Expectation(label, pattern, _matcher(pattern))
+        else:
+            yield Expectation(label)
+
+
+def _is_skill_grader(grader: Any) -> bool:
+    return isinstance(grader, dict) and grader.get("type") == "tool_used" and grader.get("tool") == "Skill"
+
+
+def _label(grader: dict[str, Any]) -> bool | None:
+    """None where a call is allowed and not required."""
+    is_optional = _is_zero(grader.get("min") or 1)
+    if grader.get("max") is not None and _is_zero(grader["max"]):
+        return False
+    if is_optional:
+        return None
+    return True
+
+
+def _is_zero(bound: Any) -> bool:
+    digits = str(bound)
+    if not digits.isdecimal():
+        raise Unusable("the min or max of its Skill grader is no whole number")
+    return not digits.strip("0")
 
 
 @cache
@@ -123,11 +176,11 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     def matches(name: str) -> bool:
         nonlocal has_timed_out
         call = json.dumps({"skill": name}, separators=(",", ":"), ensure_ascii=False)
-        try:
-            if not has_timed_out:
+        if not has_timed_out:
+            try:
                 return bool(compiled.search(call, timeout=_SECONDS_A_MATCH))
-        except TimeoutError:
-            has_timed_out = True
+            except TimeoutError:
+                has_timed_out = True
         raise Unusable(f"its input_match {quoted(pattern)} takes too long to match")
 
     return matches

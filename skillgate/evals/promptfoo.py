@@ -7,18 +7,21 @@ from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any, NamedTuple
 
+from skillgate.evals import promptfoo_assertions as assertions
 from skillgate.evals import promptfoo_files as files
 from skillgate.evals import templates
+from skillgate.evals.cases import MOST_CASES
 from skillgate.evals.documents import normal_key
 from skillgate.evals.keys import KEYS
-from skillgate.evals.promptfoo_files import SCHEME
-from skillgate.evals.scenarios import Expectation, Reading, Scenario, Skipped, Unusable
-from skillgate.evals.shapes import MOST_CASES
+from skillgate.evals.promptfoo_files import SCHEME, one_or_many
+from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, Unusable
 from skillgate.repo.snapshot import parent
 from skillgate.skills.nested import as_map, value_at
 
-_LABELS = {"skill-used": True, "not-skill-used": False}
-_MOST_DEPTH = 4
+_MOST_NESTED_ASSERTIONS = 4
+_MOST_NESTED_FILES = 2
+# For all its skills together.
+_MOST_SCENARIOS = MOST_CASES * 10
 
 Data = dict[str, Any]
 
@@ -28,130 +31,152 @@ class _Prompt(NamedTuple):
     template: str
 
 
-def _list(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    return [] if value is None else [value]
+class _Test(NamedTuple):
+    path: str
+    # What a scenario sets for it, if it is in one, and then the test itself.
+    layers: list[Data]
 
 
-def read(reading: Reading, path: str) -> None:
+def read(reading: SuiteReading, path: str) -> None:
     """A configuration, or a list of tests that has none."""
-    data = files.data(reading, path)
-    config = {"tests": data} if isinstance(data, list) or "assert" in as_map(data) else as_map(data)
     try:
-        _Config(reading, path, config).read()
+        _Config(reading, path, _as_config(files.data(reading, path))).read()
     except Unusable as reason:
         reading.skipped.append(Skipped(path, str(reason)))
-    if not any("skill" in reading.rough_text(file).lower() for file in reading.inputs):
+    mentions_skills = any("skill" in reading.rough_text(file).lower() for file in reading.inputs)
+    if not mentions_skills:
         # It tests something else, and its tests are no skill's business.
-        reading.skipped = [skipped for skipped in reading.skipped if skipped.reason is files.EMPTY]
+        reading.skipped = [skipped for skipped in reading.skipped if skipped.is_empty_file]
+
+
+def _as_config(data: Any) -> Data:
+    if isinstance(data, list) or "assert" in as_map(data):
+        return {"tests": data}
+    return as_map(data)
 
 
 class _Config:
-    def __init__(self, reading: Reading, path: str, data: Data) -> None:
+    def __init__(self, reading: SuiteReading, path: str, data: Data) -> None:
         self._reading = reading
         self._path = path
         self._folder = parent(path)
         self._data = data
-        self._count = 0
 
     def read(self) -> None:
         # The tests are loaded first, so that they count as this suite's whatever is wrong with the rest.
         tests = list(self._every_test())
         default = as_map(self._loaded(self._data.get("defaultTest")))
         prompts = list(self._prompts())
-        for path, layers in tests:
+        for test in tests:
             try:
-                self._reading.scenarios += self._scenarios(path, [default, *layers], prompts)
+                self._reading.scenarios += self._scenarios(test.path, [default, *test.layers], prompts)
             except Unusable as reason:
-                self._reading.skipped.append(Skipped(path, str(reason), str(layers)))
-            if self._count > MOST_CASES * 10:
-                raise Unusable(f"it has over {MOST_CASES * 10:,} cases, and the rest were not read")
+                self._reading.skipped.append(Skipped(test.path, str(reason), str(test.layers)))
+            if len(self._reading.scenarios) > _MOST_SCENARIOS:
+                raise Unusable(f"it has over {_MOST_SCENARIOS:,} cases, and the rest were not read")
 
-    def _every_test(self) -> Iterator[tuple[str, list[Data]]]:
-        """Each with its file, and with what a scenario sets for it."""
-        for path, test in self._tests(self._data.get("tests"), self._path):
-            yield path, [test]
-        for _, scenario in self._tests(self._data.get("scenarios"), self._path):
-            settings = [found for _, found in self._tests(scenario.get("config"), self._path)] or [{}]
-            tests = list(self._tests(scenario.get("tests"), self._path)) or [(self._path, {})]
-            if len(settings) * len(tests) > MOST_CASES:
-                raise Unusable(f"a scenario has over {MOST_CASES:,} cases")
-            yield from ((path, [setting, test]) for setting, (path, test) in product(settings, tests))
+    def _every_test(self) -> Iterator[_Test]:
+        for path, test in self._maps(self._data.get("tests"), self._path):
+            yield _Test(path, [test])
+        for _, scenario in self._maps(self._data.get("scenarios"), self._path):
+            yield from self._tests_of_scenario(scenario)
 
-    def _tests(self, written: Any, path: str, depth: int = 0) -> Iterator[tuple[str, Data]]:
-        for item in _list(written):
-            reference = item.get("path") if isinstance(item, dict) else item
+    def _tests_of_scenario(self, scenario: Data) -> Iterator[_Test]:
+        """Each of its tests, under each of its `config`s."""
+        settings = [setting for _, setting in self._maps(scenario.get("config"), self._path)] or [{}]
+        tests = list(self._maps(scenario.get("tests"), self._path)) or [(self._path, {})]
+        if len(settings) * len(tests) > MOST_CASES:
+            raise Unusable(f"a scenario has over {MOST_CASES:,} cases")
+        for setting, (path, test) in product(settings, tests):
+            yield _Test(path, [setting, test])
+
+    def _maps(self, written: Any, path: str, depth: int = 0) -> Iterator[tuple[str, Data]]:
+        """The items of a list, each after the path of its file. An item may refer to a file of more."""
+        for item in one_or_many(written):
+            reference = as_map(item).get("path", item)
             if not isinstance(reference, str):
                 yield path, as_map(item)
-            elif depth < 2:
+            elif depth < _MOST_NESTED_FILES:
                 try:
                     for found in files.paths(self._reading, reference, self._folder):
-                        yield from self._tests(files.data(self._reading, found), found, depth + 1)
+                        yield from self._maps(files.data(self._reading, found), found, depth + 1)
                 except Unusable as reason:
                     self._reading.skipped.append(Skipped(path, str(reason)))
 
-    def _loaded(self, value: Any, folder: str | None = None) -> Any:
-        """What a `file://` or a `$ref` stands for."""
-        if isinstance(value, str) and value.startswith(SCHEME):
-            return files.data(self._reading, files.paths(self._reading, value, folder or self._folder)[0])
-        if not isinstance(reference := as_map(value).get("$ref"), str):
+    def _loaded(self, value: Any, folder: str = "") -> Any:
+        """What a `file://` or a `$ref` stands for. It counts from `folder`, or else from the configuration's."""
+        if files.is_reference(value):
+            first, *_ = files.paths(self._reading, value, folder or self._folder)
+            return files.data(self._reading, first)
+        reference = as_map(value).get("$ref")
+        if not isinstance(reference, str):
             return value
         file, _, pointer = reference.partition("#")
-        found = self._loaded(SCHEME + file.removeprefix(SCHEME), folder) if file else self._data
-        return value_at(found, *filter(None, pointer.split("/")))
+        document = self._data
+        if file:
+            document = self._loaded(SCHEME + file.removeprefix(SCHEME), folder)
+        return value_at(document, *filter(None, pointer.split("/")))
 
     def _prompts(self) -> Iterator[_Prompt]:
         written = self._data.get("prompts")
         if isinstance(written, dict):
             written = [{"id": source, "label": label} for source, label in written.items()]
-        for item in _list(written):
-            source = str(item.get("raw") or item.get("id") or "") if isinstance(item, dict) else str(item)
+        for item in one_or_many(written):
+            source = _source_of_prompt(item)
             label = str(as_map(item).get("label") or source)
-            if source.startswith((SCHEME, "exec:")) or re.fullmatch(r"[\w./*-]+\.\w{2,4}(:\w+)?", source):
-                yield from (_Prompt(label, text) for text in files.prompts(self._reading, source, self._folder))
-            else:
-                yield _Prompt(label, source)
+            for template in self._templates_in(source):
+                yield _Prompt(label, template)
+
+    def _templates_in(self, source: str) -> Iterator[str]:
+        is_file_name = re.fullmatch(r"[\w./*-]+\.\w{2,4}(:\w+)?", source)
+        if is_file_name or source.startswith((SCHEME, "exec:")):
+            yield from files.prompts(self._reading, source, self._folder)
+        else:
+            yield source
 
     def _scenarios(self, path: str, layers: list[Data], prompts: list[_Prompt]) -> list[Scenario]:
-        """Later layers win, and their assertions add up."""
+        """`layers` start with `defaultTest`. Later ones win, and their assertions add up."""
         variables: Data = {}
-        options: Data = {}
         for layer in layers:
             variables |= as_map(self._loaded(layer.get("vars"), parent(path)))
-            options |= {key: value for key, value in as_map(layer.get("options")).items() if value is not None}
-        asserting = layers[1:] if _is_set(options.get("disableDefaultAsserts")) else layers
-        assertions = [found for layer in asserting for found in self._assertions(layer.get("assert"))]
-        if not assertions:
-            raise Unusable("it has no skill-used or not-skill-used assertion, and so no label")
+        options = _options(layers)
+        asserted = self._assertions_of_test(layers, options)
         if options.get("transformVars"):
             raise Unusable("its transformVars is a script, which is never run")
-        found = []
+        scenarios = []
         for values in self._combinations(variables, options):
-            expectations = tuple(item for assertion in assertions for item in _expectations(assertion, values))
+            expectations = _expectations(asserted, values)
             for template in _templates(prompts, layers, values):
-                query = templates.render(template, values)
-                query = f"{options.get('prefix') or ''}{query}{options.get('suffix') or ''}"
-                found.append(Scenario(path, query, expectations))
-        self._count += len(found)
+                scenarios.append(Scenario(path, _query(template, values, options), expectations))
+        return scenarios
+
+    def _assertions_of_test(self, layers: list[Data], options: Data) -> list[Data]:
+        if _is_true(options.get("disableDefaultAsserts")):
+            layers = layers[1:]
+        found: list[Data] = []
+        for layer in layers:
+            found += self._assertions(layer.get("assert"))
+        if not found:
+            raise Unusable("it has no skill-used or not-skill-used assertion, and so no label")
         return found
 
     def _assertions(self, written: Any, depth: int = 0) -> Iterator[Data]:
-        """Those that must hold. A set with a threshold may pass without any one of its members."""
-        for item in _list(written) if depth < _MOST_DEPTH else ():
+        """Those about skills that must hold."""
+        if depth >= _MOST_NESTED_ASSERTIONS:
+            return
+        for item in one_or_many(written):
             loaded = self._loaded(item)
             assertion = as_map(loaded)
             if isinstance(loaded, list):
                 yield from self._assertions(loaded, depth + 1)
-            elif assertion.get("type") == "assert-set" and str(assertion.get("threshold", 1)) in ("1", "1.0"):
+            elif assertions.is_set_of_required(assertion):
                 yield from self._assertions(assertion.get("assert"), depth + 1)
-            elif str(assertion.get("type")) in _LABELS and str(assertion.get("weight")) != "0":
+            elif assertions.is_about_skills(assertion):
                 yield assertion
 
     def _combinations(self, variables: Data, options: Data) -> Iterator["_Variables"]:
         """A list of texts stands for a test with each."""
-        expands = not _is_set(options.get("disableVarExpansion"))
-        choices = [value if expands and _are_texts(value) else [value] for value in variables.values()]
+        choices = [_choices(value, options) for value in variables.values()]
         if math.prod(map(len, choices)) > MOST_CASES:
             raise Unusable(f"its lists of variables make over {MOST_CASES:,} cases")
         for values in product(*choices):
@@ -161,14 +186,14 @@ class _Config:
 class _Variables(Data):
     """A variable's file is read only if the template uses it."""
 
-    def __init__(self, values: Data, reading: Reading, folder: str) -> None:
+    def __init__(self, values: Data, reading: SuiteReading, folder: str) -> None:
         super().__init__(values)
         self._reading = reading
         self._folder = folder
 
     def __getitem__(self, key: str) -> Any:
         value = super().__getitem__(key)
-        if not isinstance(value, str) or not value.startswith(SCHEME):
+        if not files.is_reference(value):
             return value
         paths = files.paths(self._reading, value, self._folder)
         if len(paths) > 1:
@@ -176,45 +201,71 @@ class _Variables(Data):
         return files.text(self._reading, paths[0]).strip()
 
 
-def _is_set(value: Any) -> bool:
+def _source_of_prompt(item: Any) -> str:
+    """Its text, or a reference to a file."""
+    if not isinstance(item, dict):
+        return str(item)
+    return str(item.get("raw") or item.get("id") or "")
+
+
+def _options(layers: list[Data]) -> Data:
+    options = {}
+    for layer in layers:
+        for key, value in as_map(layer.get("options")).items():
+            if value is not None:
+                options[key] = value
+    return options
+
+
+def _is_true(value: Any) -> bool:
+    """YAML gives it as text."""
     return str(value).lower() == "true"
 
 
-def _are_texts(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
+def _choices(value: Any, options: Data) -> list[Any]:
+    if _is_true(options.get("disableVarExpansion")) or not isinstance(value, list):
+        return [value]
+    if value and all(isinstance(item, str) for item in value):
+        return value
+    return [value]
+
+
+def _expectations(asserted: list[Data], variables: Data) -> tuple[Expectation, ...]:
+    found: list[Expectation] = []
+    for assertion in asserted:
+        found += assertions.expectations(assertion, variables)
+    return tuple(found)
 
 
 def _templates(prompts: list[_Prompt], layers: list[Data], variables: Data) -> list[str]:
-    if prompts:
-        wanted = next((_list(layer["prompts"]) for layer in reversed(layers) if layer.get("prompts")), ["*"])
-        chosen = [prompt.template for prompt in prompts if any(fnmatchcase(prompt.label, str(text)) for text in wanted)]
-        if not chosen:
-            raise Unusable("it names no prompt of the configuration")
-        return chosen
+    if not prompts:
+        return ["{{" + _query_variable(variables) + "}}"]
+    wanted = _wanted_labels(layers)
+    chosen = []
+    for prompt in prompts:
+        if any(fnmatchcase(prompt.label, pattern) for pattern in wanted):
+            chosen.append(prompt.template)
+    if not chosen:
+        raise Unusable("it names no prompt of the configuration")
+    return chosen
+
+
+def _wanted_labels(layers: list[Data]) -> list[str]:
+    """Patterns for the labels of the prompts that a test is run with."""
+    for layer in reversed(layers):
+        if layer.get("prompts"):
+            return list(map(str, one_or_many(layer["prompts"])))
+    return ["*"]
+
+
+def _query_variable(variables: Data) -> str:
     likely = [key for key in variables if normal_key(key) in KEYS["query"]] or list(variables)
     if len(likely) != 1:
         raise Unusable("it has no prompt template, and no one variable that is plainly the query")
-    return [f"{{{{{likely[0]}}}}}"]
+    return likely[0]
 
 
-def _expectations(assertion: Data, variables: Data) -> Iterator[Expectation]:
-    should_trigger = _LABELS[assertion["type"]]
-    for value in _list(assertion.get("value")) or [""]:
-        bounds = as_map(value)
-        name = templates.render(
-            str(bounds.get("pattern") or bounds.get("name") or "") if bounds else str(value), variables
-        )
-        if not name.strip():
-            raise Unusable(f"its {assertion['type']} names no skill")
-        is_forbidden = not should_trigger or str(bounds.get("max")) == "0"
-        is_optional = str(bounds.get("min", 0 if "max" in bounds else 1)) == "0"
-        if is_forbidden or not is_optional:
-            yield _expectation(name.strip(), should_trigger=not is_forbidden, is_pattern="pattern" in bounds)
-
-
-def _expectation(name: str, *, should_trigger: bool, is_pattern: bool) -> Expectation:
-    if not is_pattern:
-        return Expectation(should_trigger, name)
-    if not name.strip("*"):
-        return Expectation(should_trigger)
-    return Expectation(should_trigger, name, lambda called: fnmatchcase(called.lower(), name.lower()))
+def _query(template: str, variables: Data, options: Data) -> str:
+    prefix = options.get("prefix") or ""
+    suffix = options.get("suffix") or ""
+    return f"{prefix}{templates.render(template, variables)}{suffix}"

@@ -20,7 +20,9 @@ NO_WORKSPACE = Workspace()
 
 def prompt_of(query: str, workspace_name: str) -> str:
     """No query ends with a line break, so the two kinds cannot be mixed up."""
-    return f"{query}\n{workspace_name}\n" if workspace_name else query
+    if not workspace_name:
+        return query
+    return f"{query}\n{workspace_name}\n"
 
 
 def query_of(prompt: str) -> str:

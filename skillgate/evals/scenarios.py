@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from skillgate.encoding import decode
 from skillgate.evals import documents
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.repo.snapshot import Snapshot
@@ -17,8 +18,14 @@ class Expectation(NamedTuple):
     # Whether a call by that name, such as `plugin:skill`, meets it. None where `written` is the name itself.
     matches: Callable[[str], bool] | None = None
 
+    @property
+    def forbids_every_skill(self) -> bool:
+        return not self.written and not self.should_trigger
+
     def is_met(self, call: str) -> bool:
-        return self.matches(call) if self.matches else call == self.written
+        if self.matches is None:
+            return call == self.written
+        return self.matches(call)
 
 
 class Scenario(NamedTuple):
@@ -29,12 +36,15 @@ class Scenario(NamedTuple):
 
 
 class Skipped(NamedTuple):
+    """A test or a file that gives no case."""
+
     path: str
     reason: str
-    # What tells whose it is.
+    # It is searched for a skill's name, to tell whose it is.
     text: str = ""
     # Set where it is broken, and not only beyond what can be read as data.
     fault: Fault | None = None
+    is_empty_file: bool = False
 
 
 class Unusable(Exception):
@@ -42,7 +52,9 @@ class Unusable(Exception):
 
 
 @dataclass
-class Reading:
+class SuiteReading:
+    """What has been read of one suite. A reader adds to it."""
+
     snapshot: Snapshot
     scenarios: list[Scenario] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
@@ -50,13 +62,27 @@ class Reading:
     inputs: dict[str, bytes] = field(default_factory=dict)
 
     def content(self, path: str) -> bytes | None:
-        if path not in self.inputs and (found := self.snapshot.read(path, documents.MOST_BYTES + 1)) is not None:
-            self.inputs[path] = found
-        return self.inputs.get(path)
+        if path not in self.inputs:
+            content = self.snapshot.read(path, documents.MOST_BYTES + 1)
+            if content is None:
+                return None
+            self.inputs[path] = content
+        return self.inputs[path]
 
     def rough_text(self, path: str) -> str:
         """Good enough to look for a word in, even as UTF-16."""
-        return (self.content(path) or b"").replace(b"\0", b"").decode(errors="replace")
+        content = self.content(path) or b""
+        return decode(content.replace(b"\0", b""), lossy=True)
 
     def fault(self, path: str, error: UnicodeDecodeError | Unreadable) -> Fault:
-        return documents.fault_of(error, self.rough_text(path).removeprefix("\ufeff"))
+        return documents.fault_of(error, self.rough_text(path))
+
+    def skip_broken(
+        self, path: str, error: UnicodeDecodeError | Unreadable, text: str, *, is_about_skills: bool
+    ) -> None:
+        """A file that cannot be parsed is an error only if it may hold a skill's cases."""
+        fault = self.fault(path, error)
+        skipped = Skipped(path, fault.message, text)
+        if is_about_skills:
+            skipped = skipped._replace(fault=fault)
+        self.skipped.append(skipped)

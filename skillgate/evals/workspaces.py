@@ -11,7 +11,8 @@ from skillgate.repo.snapshot import Snapshot, above, join
 from skillgate.skills.discovery import is_installed
 from skillgate.skills.faults import first_few, quoted
 
-MOST_FILES, MOST_BYTES = 100, 1024 * 1024
+MOST_FILES = 100
+MOST_BYTES = 1024 * 1024
 _MOST_PATH_BYTES = 200
 _MOST_NAMED = 2
 
@@ -51,22 +52,28 @@ def _encoded(path: str, text: object) -> bytes:
 
 
 def files_below(snapshot: Snapshot, beside: str, written: str) -> dict[str, bytes]:
-    """By their path in that folder. No link is followed."""
-    relative = posixpath.normpath(written.strip().replace("\\", "/"))
-    if relative == "." or relative.split("/")[0] in ("", ".."):
-        raise Refused(f"{quoted(written)} is no folder below {beside or 'the root'}")
-    folder = join(snapshot.resolve(beside) or beside, relative)
-    if snapshot.resolve(folder) != folder or snapshot.kind(folder) != "folder":
-        raise Refused(f"{quoted(folder)} is missing, a link or no folder")
+    """By their path in the folder that `written` names. No link is followed."""
+    folder = _folder(snapshot, beside, written)
     files: dict[str, bytes] = {}
     for path, kind in snapshot.walk(folder):
-        name = path[len(folder) + 1 :]
+        name = path.removeprefix(f"{folder}/")
         if kind != "file":
             raise Refused(f"{quoted(name)} is a {kind}")
         if not is_installed(name):
             files[name] = snapshot.read(path, MOST_BYTES + 1) or b""
             _check_size(files)
     return files
+
+
+def _folder(snapshot: Snapshot, beside: str, written: str) -> str:
+    relative = posixpath.normpath(written.strip().replace("\\", "/"))
+    first_step = relative.partition("/")[0]
+    if first_step in ("", ".", ".."):
+        raise Refused(f"{quoted(written)} is no folder below {beside or 'the root'}")
+    folder = join(snapshot.resolve(beside) or beside, relative)
+    if snapshot.resolve(folder) != folder or snapshot.kind(folder) != "folder":
+        raise Refused(f"{quoted(folder)} is missing, a link or no folder")
+    return folder
 
 
 def of_files(files: Mapping[str, bytes]) -> Workspace:
@@ -123,7 +130,9 @@ def _is_hidden(path: str) -> bool:
 
 def _check_clashes(paths: Iterable[str]) -> None:
     compared = {path: _as_disks_compare(path) for path in paths}
-    taken = {folder for name in compared.values() for folder in above(name)}
+    taken: set[str] = set()
+    for name in compared.values():
+        taken.update(above(name))
     for path, name in compared.items():
         if name in taken:
             raise Refused(f"{quoted(path)} has the name of another file or folder in it")

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillgate.evals import promptfoo
-from skillgate.evals.scenarios import Reading
+from skillgate.evals.scenarios import SuiteReading
 from skillgate.repo.snapshot import Folder
 from tests.manifests import PLUGIN, plugin
 from tests.repo import BREAD, DAMAGED, FILL, SIGN
@@ -217,7 +217,7 @@ def test_any_configuration_is_read_or_named(tmp_path):
         tests = [{**case("a", used(), assertion), **(test if isinstance(test, dict) else {})}]
         data = {"tests": tests, **(config if isinstance(config, dict) else {})}
         (tmp_path / "c.json").write_text(json.dumps(data))
-        reading = Reading(Folder(str(tmp_path)))
+        reading = SuiteReading(Folder(str(tmp_path)))
         promptfoo.read(reading, "c.json")
         assert all(isinstance(scenario.query, str) for scenario in reading.scenarios)
         assert reading.scenarios or reading.skipped or data["tests"] is not tests or "skill" not in str(tests)

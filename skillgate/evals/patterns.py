@@ -1,0 +1,105 @@
+"""The files that a pattern stands for: one of the `evals` setting, or a reference in a promptfoo configuration."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from skillgate.repo.snapshot import Snapshot, basename, join, parent
+from skillgate.skills import names
+from skillgate.skills.globs import glob
+
+
+def steps_of(pattern: str) -> list[str]:
+    return [step for step in pattern.replace("\\", "/").split("/") if step not in ("", ".")]
+
+
+def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) -> list[str]:
+    """With links that lead nowhere. A folder that is spelt out stands for the files in it.
+
+    `marks` gives the text for `{name}` and `{dir}`.
+
+    wcmatch matches each step, and is imported only for one that has a wildcard. It cannot be given the whole pattern:
+    it walks only a disk, and on a list of paths it would miss the files behind a linked folder, and would ignore the
+    letter case of steps that are spelt out.
+    """
+    paths = [""]
+    for number, step in enumerate(steps, start=1):
+        folders = paths
+        paths = []
+        for folder in folders:
+            paths += _take_step(snapshot, folder, step, marks, is_last=number == len(steps))
+    return [file for path in paths for file in _files_at(snapshot, path)]
+
+
+def _take_step(snapshot: Snapshot, folder: str, step: str, marks: Mapping[str, str], *, is_last: bool) -> list[str]:
+    if step == "**":
+        return list(_with_folders_below(snapshot, folder))
+    if not _is_glob(step):
+        name = _filled_in(step, marks)
+        return [join(folder, name) if name else folder]
+    pattern = glob(_filled_in(step, {mark: _escaped(text) for mark, text in marks.items()}))
+    children = snapshot.children(folder)
+    matching = list(filter(pattern.matches, children))
+    if is_last:
+        matching = [name for name in matching if children[name] != "folder"]
+    return [join(folder, name) for name in matching]
+
+
+def _with_folders_below(snapshot: Snapshot, folder: str) -> Iterator[str]:
+    """No link is followed, so that a file is found once."""
+    yield folder
+    for name, kind in snapshot.children(folder).items():
+        if kind == "folder" and name != ".git":
+            yield from _with_folders_below(snapshot, join(folder, name))
+
+
+def _files_at(snapshot: Snapshot, path: str) -> list[str]:
+    target = snapshot.resolve(path)
+    if target is None:
+        is_dead_link = basename(path) in snapshot.children(parent(path))
+        return [path] if is_dead_link else []
+    if snapshot.kind(target) != "folder":
+        return [path]
+    return [join(path, name) for name, kind in snapshot.children(path).items() if kind != "folder"]
+
+
+def _is_glob(step: str) -> bool:
+    return bool(re.search(r"[*?\[]|\{[^}]*,", step))
+
+
+def _filled_in(step: str, marks: Mapping[str, str]) -> str:
+    for mark, text in marks.items():
+        step = step.replace(mark, text)
+    return step
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([*?\[\]{}])", r"\\\1", text)
+
+
+def names_outright(steps: Sequence[str], marks: Mapping[str, str], path: str) -> bool:
+    """Whether a file that the pattern matches can only have been meant. `*.json` may match results too."""
+    if not steps:
+        return False
+    last = _filled_in(steps[-1], marks)
+    if "*" not in last:
+        return _is_glob(last) or basename(path) == last
+    # Nobody writes `*.md` or `*.txt` to catch files of data.
+    has_suffix = "." in last and not last.endswith("*")
+    return has_suffix and not names.is_data(path)
+
+
+def missing_file(snapshot: Snapshot, steps: Sequence[str]) -> str | None:
+    """The path of the one file that the pattern spells out, if it is not there."""
+    if not steps or any(map(_is_glob, steps)):
+        return None
+    path = "/".join(steps)
+    has_suffix = "." in steps[-1][1:]
+    if has_suffix and snapshot.resolve(path) is None:
+        return path
+    return None
+
+
+def may_match(pattern: str, path: str) -> bool:
+    """For any skill."""
+    wide = _filled_in("/".join(steps_of(pattern)), {"{name}": "*", "{dir}": "**"})
+    return glob(f"./{wide}").matches(path)
