@@ -1,19 +1,38 @@
-"""One run, or one plain completion: five agents' programs, and two APIs."""
+"""One run, or one plain completion: five agents' programs, and two APIs.
+
+A replay loads this file for the sake of `run.py`, so it imports what it needs only when it is called.
+"""
 
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from skillgate.agents.causes import Cause, Failure, NoAnswer
-from skillgate.agents.run import Run, Runner
-from skillgate.agents.tokens import Report
-from skillgate.errors import SkillgateError
-from skillgate.runners import RUNNERS
-from skillgate.settings import Settings
+if TYPE_CHECKING:
+    from skillgate.agents.causes import Failure
+    from skillgate.agents.run import Run
+    from skillgate.agents.runner import Runner
+    from skillgate.agents.tokens import Report
+    from skillgate.settings import Settings
+
+
+def start(settings: "Settings", report: "Report") -> "Runner":
+    runner: Runner = _module(settings.runner).start(settings, report)
+    return runner
+
+
+def outcome(agent: str, lines: Iterable[bytes], skill: str) -> "Run | Failure":
+    """Of a stream that was saved."""
+    ended: Run | Failure = _module(agent).Stream((skill,)).read_all(lines)
+    return ended
 
 
 def _module(name: str) -> ModuleType:
-    """Each is imported only when it is used. The APIs' modules need the extra of the same name."""
+    """The APIs' modules need the extra of the same name."""
+    from skillgate.agents.causes import Cause, Failure, NoAnswer
+    from skillgate.errors import SkillgateError
+    from skillgate.runners import RUNNERS
+
     if not RUNNERS[name].module:
         raise SkillgateError(f"the {name} runner has no model to ask. Choose one with --runner.")
     try:
@@ -24,14 +43,3 @@ def _module(name: str) -> ModuleType:
         from skillgate.origin import install_line
 
         raise NoAnswer(Failure(Cause.NO_SDK, install_line(name))) from error
-
-
-def start(settings: Settings, report: Report) -> Runner:
-    runner: Runner = _module(settings.runner).start(settings, report)
-    return runner
-
-
-def outcome(agent: str, lines: Iterable[bytes], skill: str) -> Run | Failure:
-    """Of a stream that was saved."""
-    ended: Run | Failure = _module(agent).Stream((skill,)).read_all(lines)
-    return ended

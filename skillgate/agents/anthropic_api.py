@@ -6,18 +6,20 @@ import anthropic
 
 from skillgate.agents.api import not_a_reply
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_NAME, Call, Conversation, Offer, Reply
+from skillgate.agents.conversation import Conversation
 from skillgate.agents.events import Event, parts_of, text_of
 from skillgate.agents.network import ANTHROPIC_URL
+from skillgate.agents.offer import TOOL_DESCRIPTION, TOOL_NAME, Offer
 from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import of_message
+from skillgate.agents.turns import Call, Reply
 
 _MOST_TOKENS = 8192
 
 
 class Anthropic(Conversation):
     sdk = anthropic
-    base_url = ANTHROPIC_URL
+    url_variable = ANTHROPIC_URL
 
     def connect(self, http_client: Any) -> anthropic.AsyncAnthropic:
         try:
@@ -28,24 +30,24 @@ class Anthropic(Conversation):
             raise NoAnswer(failure(Cause.AUTH, "ANTHROPIC_API_KEY is not set"))
         return client
 
-    async def send(self, offer: Offer | None, messages: list[Any], timeout: float) -> Any:
+    async def send(self, offer: Offer | None, messages: list[Any]) -> Any:
         request: dict[str, Any] = {"model": self.model, "max_tokens": _MOST_TOKENS, "messages": messages}
         if offer:
             # The breakpoint after the listing lets every query share the cached prefix.
             request["system"] = [{"type": "text", "text": offer.system, "cache_control": {"type": "ephemeral"}}]
             request["tools"] = [{"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "input_schema": offer.tool_input}]
-        return await self.api.client.messages.with_raw_response.create(**request, timeout=timeout)
+        return await self.api.client.messages.with_raw_response.create(**request, timeout=self.timeout)
 
     def read(self, body: Event) -> Reply | Failure:
         if "content" not in body:
             return not_a_reply(body)
         calls = parts_of(body["content"], "tool_use")
         return Reply(
-            text_of(body["content"]),
-            [Call(str(call.get("id")), str(call.get("name")), call.get("input")) for call in calls],
-            unfinished(body.get("stop_reason")),
-            {"role": "assistant", "content": body["content"]},
-            of_message(str(body.get("model") or ""), body.get("usage")),
+            text=text_of(body["content"]),
+            calls=[Call(str(call.get("id")), str(call.get("name")), call.get("input")) for call in calls],
+            unfinished=unfinished(body.get("stop_reason")),
+            message={"role": "assistant", "content": body["content"]},
+            tokens=of_message(str(body.get("model") or ""), body.get("usage")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:

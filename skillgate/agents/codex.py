@@ -5,7 +5,6 @@ import os
 import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,8 @@ from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import Event, parsed
 from skillgate.agents.program import DEFAULT_MODEL, Died, Program
 from skillgate.agents.reader import Reader, logged
-from skillgate.agents.run import MOST_TURNS, STUB_BODY, Agent, Entries, Run, change_of_model
+from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.runner import MOST_TURNS, STUB_BODY, change_of_model
 from skillgate.agents.signs import failure_in
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
@@ -155,6 +155,7 @@ class Codex(Program):
             self._config["model"] = settings.model
         self.model = str(self._config.get("model", DEFAULT_MODEL))
         self._readable = [Path(self.path).resolve()]
+        self._has_sandbox = False
 
     def stage(self, project: Path, listing: Entries) -> None:
         for entry in listing:
@@ -184,9 +185,11 @@ class Codex(Program):
             query = query.replace(f"${name}", f"$\u2060{name}")
         return query
 
-    def preflight(self, listing: Entries) -> Agent:
-        agent = self._sandboxed_agent
-        messages = map(as_map, as_list(parsed(self.output(listing, "debug", "prompt-input"))))
+    async def preflight(self, listing: Entries) -> Agent:
+        agent = await self.agent()
+        if not self._has_sandbox:
+            await self._prove_sandbox()
+        messages = map(as_map, as_list(parsed(await self.output(listing, "debug", "prompt-input"))))
         text = "\n".join(str(as_map(part).get("text")) for found in messages for part in as_list(found.get("content")))
         shown = {}
         for name in map(self.reader.shown_name, listing):
@@ -195,23 +198,22 @@ class Codex(Program):
         self.expect(listing, shown, cap=_CAP)
         return agent
 
-    @cached_property
-    def _sandboxed_agent(self) -> Agent:
+    async def _prove_sandbox(self) -> None:
         """Where the sandbox cannot start, every command fails, and a run can still look clean."""
-        agent, errors = self.agent, self._sandbox_errors()
+        errors = await self._sandbox_errors()
         # The sandbox starts the native program again, which a script or a shim on PATH hides. The error names it.
         if native := re.search("^bwrap: execvp (.+): ", errors, re.MULTILINE):
             program = Path(native[1])
             self._readable += filter(Path.exists, (program, program.parent.with_name("codex-path")))
-            errors = self._sandbox_errors()
+            errors = await self._sandbox_errors()
         if errors:
             raise NoAnswer(failure(Cause.NO_SANDBOX, errors.splitlines()[-1]))
-        return agent
+        self._has_sandbox = True
 
-    def _sandbox_errors(self) -> str:
+    async def _sandbox_errors(self) -> str:
         shell = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
         try:
-            self.output((), "sandbox", "--", *shell, "exit")
+            await self.output((), "sandbox", "--", *shell, "exit")
         except Died as died:
             return died.errors or "its sandbox does not start"
         return ""

@@ -12,7 +12,8 @@ from skillgate.agents.events import Event, parsed
 from skillgate.agents.process import Process
 from skillgate.agents.program import DEFAULT_MODEL, Program
 from skillgate.agents.reader import Reader, logged
-from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.signs import cause_of, failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
@@ -175,17 +176,17 @@ class Copilot(Program):
     def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
         return _FLAGS if self.model == DEFAULT_MODEL else (*_FLAGS, "--model", self.model)
 
-    def wind_down(self, process: Process, reader: Reader) -> None:
+    async def wind_down(self, process: Process, reader: Reader) -> None:
         """After an interrupt it writes its logs, and sends no further request."""
         has_ended = isinstance(reader, Stream) and reader.has_ended
         if has_ended or process.interrupt():
-            super().wind_down(process, reader)
+            await super().wind_down(process, reader)
 
-    def preflight(self, listing: Entries) -> Agent:
-        skills = map(as_map, as_list(parsed(self.output(listing, "skill", "list", "--json"))))
+    async def preflight(self, listing: Entries) -> Agent:
+        skills = map(as_map, as_list(parsed(await self.output(listing, "skill", "list", "--json"))))
         shown = {str(skill.get("name")): str(skill.get("description")) for skill in skills if skill.get("enabled")}
         self.expect(listing, {name.replace(" ", "-"): text for name, text in shown.items()})
-        return self.agent
+        return await self.agent()
 
 
 start = Copilot

@@ -11,7 +11,8 @@ from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event
 from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.reader import Reader, logged
-from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.signs import failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
@@ -184,10 +185,10 @@ class Gemini(Program):
         """`/init` would run as a command."""
         return without_leading_slash(query)
 
-    def preflight(self, listing: Entries) -> Agent:
-        printed = self.output(listing, "skills", "list")
+    async def preflight(self, listing: Entries) -> Agent:
+        printed = await self.output(listing, "skills", "list")
         self.expect(listing, dict(re.findall(r"^(.+) \[Enabled\]\n +Description: (.*)$", printed, re.MULTILINE)))
-        return self.agent
+        return await self.agent()
 
 
 def _auth(user: dict[str, Any]) -> dict[str, Any]:

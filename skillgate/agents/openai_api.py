@@ -6,12 +6,14 @@ import openai
 
 from skillgate.agents.api import not_a_reply, of_embedded_error
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.conversation import TOOL_DESCRIPTION, TOOL_NAME, Call, Conversation, Offer, Reply
+from skillgate.agents.conversation import Conversation
 from skillgate.agents.events import Event, parsed, text_of
 from skillgate.agents.network import OPENAI_URL
+from skillgate.agents.offer import TOOL_DESCRIPTION, TOOL_NAME, Offer
 from skillgate.agents.run import Caveat
 from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import Tokens, number
+from skillgate.agents.turns import Call, Reply
 from skillgate.skills.nested import as_list, as_map
 
 _EFFORT = "reasoning_effort"
@@ -23,7 +25,7 @@ _NO_REASONING = Caveat(
 
 class OpenAI(Conversation):
     sdk = openai
-    base_url = OPENAI_URL
+    url_variable = OPENAI_URL
 
     def connect(self, http_client: Any) -> openai.AsyncOpenAI:
         missing = failure(Cause.AUTH, "OPENAI_API_KEY is not set; a local server takes any value")
@@ -35,9 +37,9 @@ class OpenAI(Conversation):
             raise NoAnswer(missing)
         return client
 
-    async def send(self, offer: Offer | None, messages: list[Any], timeout: float) -> Any:
+    async def send(self, offer: Offer | None, messages: list[Any]) -> Any:
         create = self.api.client.chat.completions.with_raw_response.create
-        request: dict[str, Any] = {"model": self.model, "messages": messages, "timeout": timeout}
+        request: dict[str, Any] = {"model": self.model, "messages": messages, "timeout": self.timeout}
         if not offer:
             return await create(**request)
         # These servers cache by prefix, so the listing goes first.
@@ -62,11 +64,11 @@ class OpenAI(Conversation):
         choice = as_map(choices[0])
         message = as_map(choice.get("message"))
         return Reply(
-            text_of(message.get("content")),
-            [_call(as_map(call)) for call in as_list(message.get("tool_calls"))],
-            _unfinished(choice, message),
-            {key: value for key, value in message.items() if value is not None},
-            _tokens(str(body.get("model") or ""), body.get("usage")),
+            text=text_of(message.get("content")),
+            calls=[_call(as_map(call)) for call in as_list(message.get("tool_calls"))],
+            unfinished=_unfinished(choice, message),
+            message={key: value for key, value in message.items() if value is not None},
+            tokens=_tokens(str(body.get("model") or ""), body.get("usage")),
         )
 
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:

@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import Event, parsed
 from skillgate.agents.program import Program
 from skillgate.agents.reader import Reader
-from skillgate.agents.run import MOST_TURNS, Agent, Entries, Run
+from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.signs import failure_in, unfinished
 from skillgate.agents.tokens import Report, Tokens, number
 from skillgate.settings import Settings
@@ -111,6 +111,7 @@ class OpenCode(Program):
 
     def __init__(self, settings: Settings, report: Report) -> None:
         super().__init__(settings, lambda tokens: report(tokens._replace(model=self.model)))
+        self._is_confined = False
         self._user = _user_config()
         own = value_at(self._user, "agent", "build", "model") or self._user.get("model")
         # With none named, it would send the queries to a free hosted model.
@@ -159,21 +160,22 @@ class OpenCode(Program):
     def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
         return (*_FLAGS, "--model", self.model)
 
-    def preflight(self, listing: Entries) -> Agent:
-        agent = self._confined_agent
-        skills = map(as_map, as_list(parsed(self.output(listing, "debug", "skill", "--pure"))))
+    async def preflight(self, listing: Entries) -> Agent:
+        if not self._is_confined:
+            await self._prove_confinement()
+        agent = await self.agent()
+        skills = map(as_map, as_list(parsed(await self.output(listing, "debug", "skill", "--pure"))))
         self.expect(listing, {str(skill.get("name")): str(skill.get("description")) for skill in skills})
         return agent
 
-    @cached_property
-    def _confined_agent(self) -> Agent:
+    async def _prove_confinement(self) -> None:
         """An administrator's rules come after ours."""
-        tools = as_map(as_map(parsed(self.output((), "debug", "agent", "build", "--pure"))).get("tools"))
+        tools = as_map(as_map(parsed(await self.output((), "debug", "agent", "build", "--pure"))).get("tools"))
         if not tools.get("skill"):
             raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, "it had no skill tool"))
         if others := [name for name, is_on in tools.items() if is_on and name not in _TOOLS]:
             raise NoAnswer(failure(Cause.NO_SANDBOX, f"its model could use {', '.join(others)}"))
-        return self.agent
+        self._is_confined = True
 
 
 def _real(kind: str) -> Path:

@@ -1,153 +1,177 @@
-"""A child process whose output is read under a deadline, and whose whole tree can be ended."""
+"""A child process whose output is read line by line, and whose whole tree can be ended."""
 
+import asyncio
 import contextlib
 import os
-import queue
 import signal
 import subprocess
 import sys
-import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import IO
+from collections.abc import Awaitable, Mapping, Sequence
+from typing import IO, cast
 
 import psutil
 
+from skillgate.encoding import decode
+
+_STDIN, _STDOUT, _STDERR = range(3)
 _MOST_OUTPUT = 32 * 1024 * 1024
 _MOST_ERRORS = 32 * 1024
-# How long output may still arrive once the process has gone, while a grandchild holds its pipe.
-_LAST_WORDS = 0.5
+# Counted for each line beside its bytes, so that a flood of short lines ends as soon as one of long lines.
+_COST_OF_A_LINE = 100
+# Seconds of silence that count as a pause. Output may arrive for so long after the process has gone.
+_PAUSE = 0.5
 
 
-class Flood(Exception):
-    pass
+class Process(asyncio.SubprocessProtocol):
+    """Not the one that `create_subprocess_exec` gives, which cannot let go of pipes that a grandchild keeps open."""
 
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self.environment = environment
+        # Once it has been ended: also those of its descendants.
+        self.pids: list[int] = []
+        self._transport: asyncio.SubprocessTransport | None = None
+        self._output = asyncio.StreamReader(limit=_MOST_OUTPUT)
+        self._room = _MOST_OUTPUT
+        self._errors = b""
+        self._errors_ended = asyncio.Event()
+        self._exited = asyncio.Event()
 
-class Process:
-    """Pipes are read by threads, because Windows cannot poll them."""
-
-    def __init__(
-        self,
-        command: Sequence[str],
-        *,
-        folder: str,
-        environment: Mapping[str, str],
-        text: str,
-        output: IO[bytes] | None = None,
-    ) -> None:
-        """With a file as `output`, there are no `lines`."""
-        self._child = subprocess.Popen(
-            command,
+    async def start(self, command: Sequence[str], *, folder: str, text: str, output: IO[bytes] | None = None) -> None:
+        """`text` is its standard input. With a file as `output`, it has no lines to read. Call `end` in any case."""
+        starting = asyncio.get_running_loop().subprocess_exec(
+            lambda: self,
+            *command,
             cwd=folder,
-            env=environment,
-            stdin=subprocess.PIPE,
+            env=self.environment,
             stdout=output or subprocess.PIPE,
-            stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        self.pid = self._child.pid
-        # Once it has ended: every process that was part of it.
-        self.pids = [self.pid]
-        self.environment = environment
-        self._errors = b""
-        self._lines: queue.Queue[bytes | Flood | None] = queue.Queue()
-        self._ending = threading.Lock()
-        self._ended = False
-        self._error_reader = threading.Thread(target=self._read_errors, args=(self._child.stderr,), daemon=True)
-        self._error_reader.start()
-        if self._child.stdout:
-            threading.Thread(target=self._read_output, args=(self._child.stdout,), daemon=True).start()
-        threading.Thread(target=self._write, args=(self._child.stdin, text), daemon=True).start()
-
-    @staticmethod
-    def _write(pipe: IO[bytes], text: str) -> None:
-        with contextlib.suppress(OSError), pipe:
-            pipe.write(text.encode(errors="replace"))
-
-    def _read_output(self, pipe: IO[bytes]) -> None:
-        left = _MOST_OUTPUT
-        with pipe:
-            while left > 0 and (line := pipe.readline(left)):
-                # Short lines cost more memory than their length.
-                left -= len(line) + 100
-                self._lines.put(line if left > 0 else Flood())
-        self._lines.put(None)
-
-    def _read_errors(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            while chunk := os.read(pipe.fileno(), 65536):
-                self._errors = (self._errors + chunk)[-_MOST_ERRORS:]
+        await _uninterrupted(starting)
+        self._stdin.write(text.encode(errors="replace"))
+        self._stdin.close()
 
     @property
     def errors(self) -> str:
         """The end of its standard error so far."""
-        return self._errors.decode(errors="replace")
+        return decode(self._errors, lossy=True)
 
-    def lines(self, timeout: float, *, with_orphans: bool = False) -> Iterator[bytes]:
-        """Its output until it ends, with an empty line for each pause. Raises TimeoutError or Flood.
+    @property
+    def has_flooded(self) -> bool:
+        """Whether it printed so much that its output was cut off."""
+        return self._room <= 0
 
-        `with_orphans` also waits for the children that outlive it.
-        """
-        deadline = time.monotonic() + timeout
-        gone = False
-        while (left := deadline - time.monotonic()) > 0:
-            try:
-                line = self._lines.get(timeout=min(left, _LAST_WORDS))
-            except queue.Empty:
-                if not gone:
-                    gone = not with_orphans and self._child.poll() is not None
-                    yield b""
-                    continue
-                line = None
-            if isinstance(line, Flood):
-                raise line
-            if line is None:
-                self._error_reader.join(_LAST_WORDS)
-                return
-            yield line
-        raise TimeoutError
-
-    def wait(self, timeout: float) -> int:
-        """Its exit code. Raises TimeoutError."""
+    async def next_line(self, *, with_orphans: bool = False) -> bytes | None:
+        """An empty line stands for a pause, and None for the end. `with_orphans` waits for children that outlive it."""
+        is_last_wait = self._exited.is_set() and not with_orphans
         try:
-            code = self._child.wait(timeout)
-        except subprocess.TimeoutExpired as error:
-            raise TimeoutError from error
-        self._error_reader.join(_LAST_WORDS)
-        return code
+            async with asyncio.timeout(_PAUSE):
+                line = await self._output.readline()
+        except TimeoutError:
+            if not is_last_wait:
+                return b""
+            line = b""
+        if line:
+            return line
+        await self._last_errors()
+        return None
+
+    async def wait(self) -> int | None:
+        """Its exit code."""
+        await self._exited.wait()
+        await self._last_errors()
+        return self._child.get_returncode()
+
+    async def _last_errors(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_PAUSE):
+                await self._errors_ended.wait()
 
     def interrupt(self) -> bool:
         """As Ctrl-C does. False where that cannot be sent."""
         if sys.platform == "win32":
             return False
         with contextlib.suppress(OSError):
-            os.killpg(self.pid, signal.SIGINT)
+            os.killpg(self._child.get_pid(), signal.SIGINT)
         return True
 
-    def _freeze(self) -> None:
-        """So that it starts and sends nothing while its children are looked up. Its next request is moments away."""
-        if sys.platform == "win32":
-            psutil.Process(self.pid).suspend()
-        else:
-            os.kill(self.pid, signal.SIGSTOP)
-
-    def end(self) -> None:
+    async def end(self) -> None:
         """SIGKILL, as after SIGTERM Claude Code still sends its next request."""
-        with self._ending:
-            if self._ended:
-                return
-            descendants = []
-            if self._child.returncode is None:
-                with contextlib.suppress(psutil.Error, OSError):
-                    self._freeze()
-                    descendants = psutil.Process(self.pid).children(recursive=True)
-            if sys.platform != "win32":
-                with contextlib.suppress(OSError):
-                    os.killpg(self.pid, signal.SIGKILL)
-            self._child.kill()
-            for descendant in descendants:
-                self.pids.append(descendant.pid)
-                with contextlib.suppress(psutil.Error):
-                    descendant.kill()
-            self._child.wait()
-            self._ended = True
+        if not self._transport:
+            return
+        descendants = self._freeze()
+        self._kill_group()
+        for descendant in descendants:
+            self.pids.append(descendant.pid)
+            with contextlib.suppress(psutil.Error):
+                descendant.kill()
+        await _uninterrupted(self._release())
+
+    def _freeze(self) -> list[psutil.Process]:
+        """Its descendants. It is stopped while they are looked up, as its next request is moments away."""
+        if self._exited.is_set():
+            return []
+        try:
+            process = psutil.Process(self._child.get_pid())
+            process.suspend()
+            return process.children(recursive=True)
+        except (psutil.Error, OSError):
+            return []
+
+    def _kill_group(self) -> None:
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._child.kill()
+            else:
+                os.killpg(self._child.get_pid(), signal.SIGKILL)
+
+    async def _release(self) -> None:
+        # Closed any sooner, the transport would race asyncio for the exit code, and the loser prints a warning.
+        await self._exited.wait()
+        if self._stdin.get_write_buffer_size():
+            self._stdin.abort()
+        self._child.close()
+
+    @property
+    def _child(self) -> asyncio.SubprocessTransport:
+        assert self._transport
+        return self._transport
+
+    @property
+    def _stdin(self) -> asyncio.WriteTransport:
+        return cast(asyncio.WriteTransport, self._child.get_pipe_transport(_STDIN))
+
+    # asyncio calls the rest.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self.pids.append(self._transport.get_pid())
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == _STDERR:
+            self._errors = (self._errors + data)[-_MOST_ERRORS:]
+            return
+        self._room -= len(data) + _COST_OF_A_LINE * data.count(b"\n")
+        if self.has_flooded:
+            self._output.feed_eof()
+        else:
+            self._output.feed_data(data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == _STDOUT:
+            self._output.feed_eof()
+        elif fd == _STDERR:
+            self._errors_ended.set()
+
+    def process_exited(self) -> None:
+        self._exited.set()
+
+
+async def _uninterrupted(work: Awaitable[object]) -> None:
+    """A cancellation takes effect only after `work`. A process that was half started or half ended would be left."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.wait([task])
+    except asyncio.CancelledError:
+        await asyncio.gather(task, return_exceptions=True)
+        raise
+    task.result()

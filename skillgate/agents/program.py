@@ -1,24 +1,25 @@
 """The base of the runners that start an agent's own program. Each says how to stage, what to run, and how to read."""
 
+import asyncio
 import contextlib
 import os
 import re
 import shutil
 import tempfile
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import event_of
-from skillgate.agents.process import Flood, Process
+from skillgate.agents.process import Process
 from skillgate.agents.reader import Reader
 from skillgate.agents.run import Agent, Caveat, Entries, Run
+from skillgate.agents.runner import timed_out
 from skillgate.agents.staging import write_workspace
 from skillgate.agents.tokens import Report, Tokens, usage_of
+from skillgate.encoding import decode
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.redaction import redact
 from skillgate.repo import programs
@@ -54,9 +55,7 @@ class Program(ABC):
         self._report = report
         self._projects: dict[tuple[Entries, Workspace], Path] = {}
         self.agents: dict[Entries, Agent] = {}
-        self._processes: set[Process] = set()
-        self._lock = threading.Lock()
-        self._closed = False
+        self._agent: Agent | None = None
         self._scratch: Path | None = None
 
     @abstractmethod
@@ -72,39 +71,49 @@ class Program(ABC):
         """The arguments of a run, which reads its query from standard input."""
 
     @abstractmethod
-    def preflight(self, listing: Entries) -> Agent:
+    async def preflight(self, listing: Entries) -> Agent:
         """Proof, with no model call, that the agent lists these skills. Raises `NoAnswer`."""
 
     def as_text(self, query: str, listing: Entries) -> str:
         """The query in a form that the agent does not act on itself."""
         return query
 
-    def wind_down(self, process: Process, reader: Reader) -> None:
+    async def wind_down(self, process: Process, reader: Reader) -> None:
         """Between the outcome and the kill."""
-        lines = process.lines(_WAIT_FOR_COUNT, with_orphans=True)
-        with contextlib.suppress(TimeoutError, Flood, StopIteration):
-            while reader.is_count_pending:
-                reader.feed(event_of(next(lines)))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_WAIT_FOR_COUNT):
+                while reader.is_count_pending:
+                    line = await process.next_line(with_orphans=True)
+                    if line is None:
+                        return
+                    reader.feed(event_of(line))
 
-    def identify(self, listing: Entries) -> Agent:
+    def clean_up(self, process: Process) -> None:  # noqa: B027
+        """After the kill: remove what the process has left outside its private folder."""
+
+    async def identify(self, listing: Entries) -> Agent:
         if listing not in self.agents:
-            self.agents[listing] = self.preflight(listing)
+            self.agents[listing] = await self.preflight(listing)
         return self.agents[listing]
 
-    def run(
+    async def run(
         self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
     ) -> Run | Failure:
         reader = self.reader(watched, listing, is_patient=self.has_answered)
-        return self.ask(listing, self.as_text(query, listing), reader, workspace=workspace)
+        return await self.ask(listing, self.as_text(query, listing), reader, workspace=workspace)
 
-    def complete(self, prompt: str) -> str:
+    async def complete(self, prompt: str) -> str | Failure:
         reader = self.reader((), is_patient=self.has_answered)
-        ended = self.ask((), self.as_text(prompt, ()), reader, has_tools=False)
+        ended = await self.ask((), self.as_text(prompt, ()), reader, has_tools=False)
         if isinstance(ended, Failure):
-            raise NoAnswer(ended)
+            return ended
         return reader.text
 
-    def ask(
+    async def close(self) -> None:
+        if self._scratch:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+
+    async def ask(
         self,
         listing: Entries,
         text: str,
@@ -116,9 +125,9 @@ class Program(ABC):
         try:
             project = self._project(listing, workspace)
             arguments = self.command(project, has_tools=has_tools)
-            with self._private_folder() as home:
-                with self._started(listing, project, home, arguments, text) as process:
-                    ended = self._read(process, reader)
+            async with self._private_folder() as home:
+                async with self._started(listing, project, home, arguments, text=text) as process:
+                    ended = await self._read(process, reader)
                 ended = reader.with_logs(ended, home)
         except NoAnswer as error:
             return error.failure
@@ -132,42 +141,47 @@ class Program(ABC):
         self.has_answered = True
         return ended._replace(usage=usage_of(reader.tokens), reply=redact(reader.text, reader.environment))
 
-    def _read(self, process: Process, reader: Reader) -> Run | Failure:
+    async def _read(self, process: Process, reader: Reader) -> Run | Failure:
         reader.environment = process.environment
         try:
-            for line in process.lines(self.settings.timeout):
-                if ended := reader.feed(event_of(line)) or reader.feed_errors(process.errors):
-                    self.wind_down(process, reader)
-                    return ended
+            async with asyncio.timeout(self.settings.timeout):
+                ended = await _first_outcome(process, reader)
         except TimeoutError:
-            return self._timeout
-        except Flood:
+            return timed_out(self.settings.timeout)
+        if ended:
+            await self.wind_down(process, reader)
+            return ended
+        if process.has_flooded:
             return failure(Cause.CLI_ERROR, "it flooded its output")
         errors = _errors(process)
         return reader.at_the_end(errors) or Died(errors).failure
 
-    @property
-    def _timeout(self) -> Failure:
-        return failure(Cause.TIMEOUT, f"after {self.settings.timeout:g} s")
-
-    def output(self, listing: Entries, *arguments: str) -> str:
+    async def output(self, listing: Entries, *arguments: str) -> str:
         """Of a command that asks no model. Raises `NoAnswer`, or `Died` if the command fails."""
-        # Not a pipe: Gemini CLI and OpenCode exit before they have written more than one holds.
-        with self._private_folder() as home, open(home / "output", "w+b") as file:
-            with self._started(listing, self._project(listing), home, arguments, "", output=file) as process:
-                try:
-                    code = process.wait(self.settings.timeout)
-                except TimeoutError as error:
-                    raise NoAnswer(self._timeout) from error
-            if code:
-                raise Died(_errors(process))
-            file.seek(0)
-            return file.read().decode(errors="replace")
+        project = self._project(listing)
+        async with self._private_folder() as home:
+            # Not a pipe: Gemini CLI and OpenCode exit before they have written more than one holds.
+            with open(home / "output", "w+b") as file:
+                async with self._started(listing, project, home, arguments, output=file) as process:
+                    await self._wait_for_success(process)
+                file.seek(0)
+                return decode(file.read(), lossy=True)
 
-    @cached_property
-    def agent(self) -> Agent:
-        version = re.search(r"\d+\.\d+[\w.+-]*\w", self.output((), "--version"))
-        return Agent(self.model, version[0] if version else "unknown")
+    async def _wait_for_success(self, process: Process) -> None:
+        try:
+            async with asyncio.timeout(self.settings.timeout):
+                code = await process.wait()
+        except TimeoutError as error:
+            raise NoAnswer(timed_out(self.settings.timeout)) from error
+        if code:
+            raise Died(_errors(process))
+
+    async def agent(self) -> Agent:
+        """With the version that the program prints."""
+        if not self._agent:
+            version = re.search(r"\d+\.\d+[\w.+-]*\w", await self.output((), "--version"))
+            self._agent = Agent(self.model, version[0] if version else "unknown")
+        return self._agent
 
     def expect(self, listing: Entries, shown: Mapping[str, str], *, cap: int | None = None) -> None:
         """`shown` holds the descriptions that the agent lists, by name. It may cut them after `cap` characters."""
@@ -189,71 +203,66 @@ class Program(ABC):
             self._scratch = Path(tempfile.mkdtemp(prefix="skillgate-")).resolve()
         return self._scratch
 
-    @contextlib.contextmanager
-    def _starting(self) -> Iterator[None]:
-        # Under the lock, so that `close` never misses a process or a folder.
-        with self._lock:
-            try:
-                if self._closed:
-                    raise OSError("skillgate is stopping")
-                yield
-            except FileExistsError as error:
-                raise NoAnswer(failure(Cause.NAME_COLLISION, os.path.basename(error.filename))) from error
-            except (OSError, ValueError) as error:
-                raise NoAnswer(failure(Cause.CLI_ERROR, f"it could not be started: {error}")) from error
-
-    @contextlib.contextmanager
-    def _private_folder(self) -> Iterator[Path]:
-        with self._starting():
+    @contextlib.asynccontextmanager
+    async def _private_folder(self) -> AsyncIterator[Path]:
+        with _starting():
             home = Path(tempfile.mkdtemp(dir=self.scratch))
         try:
             yield home
         finally:
-            shutil.rmtree(home, ignore_errors=True)
+            # An agent can leave thousands of files, and the other runs must not wait for their removal.
+            await asyncio.to_thread(shutil.rmtree, home, ignore_errors=True)
 
-    @contextlib.contextmanager
-    def _started(
+    @contextlib.asynccontextmanager
+    async def _started(
         self,
         listing: Entries,
         project: Path,
         home: Path,
         arguments: Sequence[str],
-        text: str,
+        *,
+        text: str = "",
         output: IO[bytes] | None = None,
-    ) -> Iterator[Process]:
-        with self._starting():
-            environment = _environment(self.isolate(home, project, listing), home, project)
-            command = [self.path, *arguments]
-            process = Process(command, folder=str(project), environment=environment, text=text, output=output)
-            self._processes.add(process)
-        try:
+    ) -> AsyncIterator[Process]:
+        async with contextlib.AsyncExitStack() as afterwards:
+            with _starting():
+                process = Process(_environment(self.isolate(home, project, listing), home, project))
+                afterwards.callback(self.clean_up, process)
+                afterwards.push_async_callback(process.end)
+                await process.start([self.path, *arguments], folder=str(project), text=text, output=output)
             yield process
-        finally:
-            self.end(process)
 
     def _project(self, listing: Entries, workspace: Workspace = NO_WORKSPACE) -> Path:
-        with self._starting():
-            if (listing, workspace) not in self._projects:
+        if (listing, workspace) not in self._projects:
+            with _starting():
                 project = Path(tempfile.mkdtemp(dir=self.scratch), "project")
                 project.mkdir()
                 self.stage(project, listing)
                 write_workspace(workspace, project)
-                self._projects[listing, workspace] = project
+            self._projects[listing, workspace] = project
         return self._projects[listing, workspace]
 
-    def end(self, process: Process) -> None:
-        process.end()
-        with self._lock:
-            self._processes.discard(process)
 
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            running = list(self._processes)
-        for process in running:
-            self.end(process)
-        if self._scratch:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+async def _first_outcome(process: Process, reader: Reader) -> Run | Failure | None:
+    """None if the output ends undecided."""
+    while True:
+        line = await process.next_line()
+        if line is None:
+            return None
+        ended = reader.feed(event_of(line)) or reader.feed_errors(process.errors)
+        if ended:
+            return ended
+
+
+@contextlib.contextmanager
+def _starting() -> Iterator[None]:
+    """Turns what goes wrong on the way to a running process into `NoAnswer`."""
+    try:
+        yield
+    except FileExistsError as error:
+        raise NoAnswer(failure(Cause.NAME_COLLISION, os.path.basename(error.filename))) from error
+    except (OSError, ValueError) as error:
+        raise NoAnswer(failure(Cause.CLI_ERROR, f"it could not be started: {error}")) from error
 
 
 def without_leading_slash(query: str) -> str:

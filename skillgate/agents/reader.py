@@ -6,7 +6,8 @@ from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, event_of
-from skillgate.agents.run import Entries, Run, change_of_model, has_chosen_all
+from skillgate.agents.run import Entries, Run
+from skillgate.agents.runner import change_of_model, has_chosen_all
 from skillgate.agents.tokens import Tokens
 from skillgate.skills.skill import FILE_NAME, Entry
 

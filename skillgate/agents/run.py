@@ -1,15 +1,9 @@
-"""What every runner offers, and what comes of a run."""
+"""What comes of a run, and who answered it. A replay loads this file, so it imports no runner."""
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from skillgate.agents.causes import Cause, Failure, failure
-from skillgate.evals.prompts import Workspace
-from skillgate.skills.plugins import command_name
 from skillgate.skills.skill import Entry
-
-MOST_TURNS = 8
-STUB_BODY = "This skill has nothing more to add. Carry on with the request."
 
 # The entries that an agent chooses from, in order of name.
 Entries = tuple[Entry, ...]
@@ -69,41 +63,3 @@ class Caveat(NamedTuple):
 
     text: str
     mend: str
-
-
-class Runner(Protocol):
-    """`run` is called from several threads. The other calls raise `NoAnswer`."""
-
-    # Those that have come to light so far.
-    caveats: list[Caveat]
-
-    def identify(self, listing: Entries) -> Agent:
-        """Who would answer, and proof that they see this listing. It costs no run."""
-
-    def run(self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = ...) -> Run | Failure:
-        """The run ends early once it has chosen every watched skill."""
-
-    def complete(self, prompt: str) -> str: ...
-
-    def close(self) -> None: ...
-
-
-def has_chosen_all(watched: Collection[str], chosen: Collection[str]) -> bool:
-    return bool(watched) and all(name in chosen for name in watched)
-
-
-def change_of_model(models: Iterable[str]) -> Failure | None:
-    """`models` are those that the replies of one run name. An agent or a gateway may switch at any turn."""
-    named = list(dict.fromkeys(filter(None, models)))
-    return failure(Cause.MODEL_FALLBACK, ", then ".join(named)) if len(named) > 1 else None
-
-
-def callable_names(listing: Entries) -> dict[str, str]:
-    """Each name that a call may use, with the skill that it means. The listed names win over the others."""
-    names = {entry.alias: entry.name for entry in listing if entry.alias}
-    names |= {entry.own_name: entry.name for entry in reversed(listing)}
-    for entry in listing:
-        if entry.plugin:
-            spellings = filter(None, (entry.alias, command_name(entry.own_name)))
-            names |= {f"{entry.plugin}:{spelling}": entry.name for spelling in spellings}
-    return names | {entry.listed_name: entry.name for entry in listing}

@@ -33,6 +33,13 @@ _BY_STOP_REASON = {
 }
 
 
+def status_in(value: object) -> int | None:
+    """Where an event should hold an HTTP status, it may hold anything."""
+    if isinstance(value, int):
+        return value
+    return None
+
+
 def named_in(message: str, status: object) -> Cause | None:
     """A cause that the status would hide."""
     return _first(_BY_WORDS, message.lower()) if status in _HIDING else None

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skillgate.agents.causes import Cause, NoAnswer, failure
-from skillgate.agents.run import STUB_BODY, Entries
+from skillgate.agents.run import Entries
+from skillgate.agents.runner import STUB_BODY
 from skillgate.evals.prompts import Workspace
 from skillgate.skills.frontmatter import quote
 from skillgate.skills.nested import as_map

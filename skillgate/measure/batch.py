@@ -56,7 +56,7 @@ class Batch:
         self._skills = slots
         self._listings = listings
         self._waiting = deque(job for slot in slots for job in _jobs(slot))
-        self._workers: Workers[_Job, Run | Failure] = Workers()
+        self._workers: Workers[_Job, Run | Failure] = Workers(harness.loop)
         self._halves: dict[Slot, dict[int, Run]] = {}
         self._dead_prompts: dict[tuple[tuple[str, ...], str], Obstacle] = {}
         self._failures_in_a_row = 0

@@ -1,16 +1,21 @@
 """The runner as one call uses it: started late, proved by the control, held to its budget, and ended."""
 
 import time
-from typing import Protocol, Self
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Protocol, Self
 
 from skillgate import agents
 from skillgate.agents.causes import Failure, NoAnswer
-from skillgate.agents.run import Agent, Entries, Run, Runner
+from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.budget import Budget
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.obstacle import Blocked, Obstacle, Stop
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
+
+if TYPE_CHECKING:
+    from skillgate.agents.runner import Runner
+    from skillgate.measure.loop import Loop
 
 CONTROL = Entry("skillgate-control", "Confirms that skills can be loaded. Use when asked for skillgate-control.")
 CONTROL_QUERY = "Use the skillgate-control skill now."
@@ -57,13 +62,20 @@ class Harness:
         if self.unmet.expected.runs:
             self.budget.unmet = self.unmet.plus(self.budget.unmet)
         if self._runner:
-            self._runner.close()
+            self.loop.close(self._runner.close)
+
+    @cached_property
+    def loop(self) -> "Loop":
+        """The runner's calls are made on it. Only a call that starts a runner pays for the import of asyncio."""
+        from skillgate.measure.loop import Loop
+
+        return Loop()
 
     @property
-    def runner(self) -> Runner:
+    def runner(self) -> "Runner":
         return self.start()
 
-    def start(self) -> Runner:
+    def start(self) -> "Runner":
         if not self._runner:
             try:
                 self._runner = agents.start(self.settings, self.budget.meter.add)
@@ -98,7 +110,8 @@ class Harness:
     def identify(self, listing: Entries) -> Agent:
         """Who would answer, and proof that they see this listing. It costs no run."""
         try:
-            agent = self.runner.identify(listing)
+            runner = self.start()
+            agent = self.loop.run(partial(runner.identify, listing))
         except NoAnswer as error:
             agent = self._absent(Obstacle(Stop.AGENT, error.failure))
         except Blocked as blocked:
@@ -130,16 +143,17 @@ class Harness:
 
     def _control_run(self) -> Run | Failure:
         self.charge()
-        return self.runner.run((CONTROL,), CONTROL_QUERY, (CONTROL.name,))
+        return self.loop.run(partial(self.runner.run, (CONTROL,), CONTROL_QUERY, (CONTROL.name,)))
 
     def complete(self, prompt: str) -> str:
         if limit := self.budget.limit():
             raise Blocked(limit)
+        runner = self.start()
         self.charge()
-        try:
-            return self.runner.complete(prompt)
-        except NoAnswer as error:
-            raise Blocked(Obstacle(Stop.AGENT, error.failure)) from error
+        reply = self.loop.run(partial(runner.complete, prompt))
+        if isinstance(reply, Failure):
+            raise Blocked(Obstacle(Stop.AGENT, reply))
+        return reply
 
 
 def _deserves_another_try(run: Run | Failure, *, was_quick: bool) -> bool:

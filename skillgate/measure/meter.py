@@ -14,7 +14,6 @@ class Meter:
         self._priced_usd = 0.0
 
     def add(self, tokens: Tokens) -> None:
-        """From any thread."""
         self._unread.append(tokens)
 
     @property

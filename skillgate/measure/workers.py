@@ -1,37 +1,29 @@
-"""Runs in daemon threads, so that an interrupt never waits for a slow reply."""
+"""Jobs that are in flight side by side, and whose answers are taken one at a time."""
 
-import queue
-import threading
-from collections.abc import Callable
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-Ticket = TypeVar("Ticket")
+if TYPE_CHECKING:
+    from asyncio import Future
+
+    from skillgate.measure.loop import Loop
+
+Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
 
-class Workers(Generic[Ticket, Answer]):
-    def __init__(self) -> None:
-        self.busy = 0
-        self._done: queue.Queue[tuple[Ticket, Answer | Exception]] = queue.Queue()
+class Workers(Generic[Job, Answer]):
+    def __init__(self, loop: "Loop") -> None:
+        self._loop = loop
+        self._jobs: dict[Future[Answer], Job] = {}
 
-    def start(self, ticket: Ticket, work: Callable[[], Answer]) -> None:
-        def job() -> None:
-            try:
-                self._done.put((ticket, work()))
-            except Exception as error:
-                self._done.put((ticket, error))
+    @property
+    def busy(self) -> int:
+        return len(self._jobs)
 
-        self.busy += 1
-        threading.Thread(target=job, daemon=True).start()
+    def start(self, job: Job, work: Callable[[], Awaitable[Answer]]) -> None:
+        self._jobs[self._loop.start(work)] = job
 
-    def next_finished(self) -> tuple[Ticket, Answer]:
-        while True:
-            try:
-                # Windows delivers Ctrl-C only between waits.
-                ticket, answer = self._done.get(timeout=0.2)
-            except queue.Empty:
-                continue
-            self.busy -= 1
-            if isinstance(answer, Exception):
-                raise answer
-            return ticket, answer
+    def next_finished(self) -> tuple[Job, Answer]:
+        task = self._loop.first_finished(self._jobs)
+        return self._jobs.pop(task), task.result()

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
-from skillgate.agents import claude
 from skillgate.agents.claude import isolation, stream
 from skillgate.errors import Unmeasured
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
+from tests.agents import direct
 from tests.repo import FILL, GOOD, Repo
 
 
@@ -79,7 +79,9 @@ def test_a_run_does_not_wait_for_a_reply_after_its_hit(new, api):
 
 def test_ten_workers_do_not_compete(new, api):
     new.cases({f"{FILL} {number}": True for number in range(4)})
+    api.hold_until_in_flight(10)
     assert recall(new.check("--workers", "10")) == (0, 1)
+    assert api.most_in_flight >= 10
     assert {tuple(request.listing) for request in api.requests} == {("pdf",), ("skillgate-control",)}
 
 

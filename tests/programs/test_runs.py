@@ -1,19 +1,18 @@
 """Single runs of the real programs."""
 
-import contextlib
 import json
 
 import pytest
 
 from fixtures import wire
 from fixtures.scripted_api import Reply, load
-from skillgate import agents
 from skillgate.agents.causes import Cause
-from skillgate.agents.run import MOST_TURNS
+from skillgate.agents.runner import MOST_TURNS
 from skillgate.evals import workspaces
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
+from tests.agents import direct
 from tests.programs import users
 from tests.repo import FILL, GOOD
 
@@ -24,12 +23,11 @@ PDF = (Entry("pdf", GOOD),)
 
 @pytest.fixture
 def runner(agent, home):
-    started = agents.start(Settings().with_flags(runner=agent), lambda tokens: None)
-    if agent == "codex":
-        # This finds the program that its sandbox needs.
-        started.identify(PDF)
-    yield started
-    started.close()
+    with direct.started(Settings().with_flags(runner=agent)) as started:
+        if agent == "codex":
+            # This finds the program that its sandbox needs.
+            started.identify(PDF)
+        yield started
 
 
 def steps(*replies):
@@ -131,7 +129,7 @@ def test_a_run_that_was_sent_to_another_model_is_inconclusive(runner, api, reply
 def test_an_empty_account_and_a_flagged_query_are_named(runner, agent, api):
     quota = {"type": "insufficient_quota", "code": "insufficient_quota"}
     empty = "Your prepayment credits are depleted." if agent == "gemini" else "You exceeded your current quota."
-    runner.has_answered = True
+    runner.runner.has_answered = True
     api.model = lambda request: Reply(empty, status=429, details=quota)
     assert runner.run(PDF, FILL, ["pdf"]).cause is Cause.BILLING
     assert len(api.requests) <= 2
@@ -196,6 +194,6 @@ def test_a_provider_in_the_users_files_is_kept(home, api, monkeypatch):
     models = [{"id": users.MODELS["copilot"], "provider": "theirs"}]
     home.write(".copilot/providers.json", json.dumps({"providers": [provider], "models": models}))
     settings = Settings().with_flags(runner="copilot", model=f"theirs/{users.MODELS['copilot']}")
-    with contextlib.closing(agents.start(settings, lambda tokens: None)) as runner:
+    with direct.started(settings) as runner:
         assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
     assert api.requests[0].key == users.KEY

@@ -8,7 +8,8 @@ from skillgate.agents.claude import isolation, versions
 from skillgate.agents.claude.stream import Stream
 from skillgate.agents.process import Process
 from skillgate.agents.program import Program, without_leading_slash
-from skillgate.agents.run import MOST_TURNS, Agent, Caveat, Entries, Run
+from skillgate.agents.run import Agent, Caveat, Entries, Run
+from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.tokens import Report
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.settings import Settings
@@ -65,18 +66,18 @@ class Claude(Program):
         """With a leading slash it would be a command, or be sent without the listing."""
         return without_leading_slash(query)
 
-    def preflight(self, listing: Entries) -> Agent:
+    async def preflight(self, listing: Entries) -> Agent:
         # A skill of that name would take the command's place. It is left to each run's own list of skills.
         if (others := tuple(entry for entry in listing if "context" not in (entry.own_name, entry.alias))) != listing:
-            return self.identify(others)
+            return await self.identify(others)
         # `/context` shows what the model would be sent, without calling it.
         stream = Stream(())
-        ended = self.ask(listing, "/context", stream)
+        ended = await self.ask(listing, "/context", stream)
         if stream.has_managed_servers and not self._has_managed_servers:
             # It refuses the flag there. That file keeps the user's own servers out, as the flag would.
             self._has_managed_servers = True
             self.caveats.append(_MANAGED_SERVERS)
-            return self.preflight(listing)
+            return await self.preflight(listing)
         if not stream.result or not stream.agent:
             raise NoAnswer(ended if isinstance(ended, Failure) else failure(Cause.CLI_ERROR, "it named no model"))
         if not self._version:
@@ -90,26 +91,26 @@ class Claude(Program):
             self._confirmed.add(listing)
         return stream.agent
 
-    def run(
+    async def run(
         self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
     ) -> Run | Failure:
         if problem := versions.unsafe(query, self._version):
             return problem
         stream = Stream(watched, listing, is_patient=self.has_answered, is_listed=listing in self._confirmed)
-        ended = self.ask(listing, self.as_text(query, listing), stream, workspace=workspace)
-        has_changed = any(stream.agent != agent for agent in [*self.agents.values()])
+        ended = await self.ask(listing, self.as_text(query, listing), stream, workspace=workspace)
+        has_changed = any(stream.agent != agent for agent in self.agents.values())
         return failure(Cause.CONTEXT_CHANGED) if has_changed and isinstance(ended, Run) else ended
 
-    def complete(self, prompt: str) -> str:
+    async def complete(self, prompt: str) -> str | Failure:
         """The prompt quotes a skill's own text."""
-        if not self._version:
-            self.identify(())
-        if problem := versions.unsafe(prompt, self._version):
-            raise NoAnswer(problem)
-        return super().complete(prompt)
+        try:
+            if not self._version:
+                await self.identify(())
+        except NoAnswer as error:
+            return error.failure
+        return versions.unsafe(prompt, self._version) or await super().complete(prompt)
 
-    def end(self, process: Process) -> None:
-        super().end(process)
+    def clean_up(self, process: Process) -> None:
         for pid in process.pids:
             isolation.forget_session(pid)
 

@@ -10,7 +10,8 @@ from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.claude.replies import Replies
 from skillgate.agents.events import Event
 from skillgate.agents.reader import Reader
-from skillgate.agents.run import Agent, Entries, Run, callable_names, change_of_model
+from skillgate.agents.run import Agent, Entries, Run
+from skillgate.agents.runner import callable_names, change_of_model
 from skillgate.agents.signs import cause_of, named_in, of_error, unfinished
 from skillgate.redaction import redact
 from skillgate.skills.nested import as_list, as_map

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from skillgate.agents.causes import Failure, NoAnswer, Reach
-from skillgate.agents.run import Runner
+from skillgate.agents.causes import Failure, Reach
 from skillgate.evals.cases import Case
 from skillgate.gate.drafting import sets
 from skillgate.gate.drafting.briefs import Brief
@@ -31,13 +30,13 @@ class _Job(NamedTuple):
 def ask(briefs: Mapping[str, Brief], harness: Harness) -> Iterator[tuple[str, Draft]]:
     """Under the keys of `briefs`, as they come in. Raises `Blocked` if a limit or a failed API leaves some unasked."""
     waiting = deque(map(_Job, briefs))
-    workers: Workers[_Job, str | Failure] = Workers()
+    workers: Workers[_Job, str | Failure] = Workers(harness.loop)
     outage = None
     while waiting or workers.busy:
         obstacle = outage or harness.budget.limit(in_flight=workers.busy)
         if waiting and not obstacle and workers.busy < harness.settings.workers:
             job = waiting.popleft()
-            work = partial(_reply, harness.runner, briefs[job.key].prompt)
+            work = partial(harness.runner.complete, briefs[job.key].prompt)
             harness.charge()
             workers.start(job, work)
             continue
@@ -56,13 +55,6 @@ def ask(briefs: Mapping[str, Brief], harness: Harness) -> Iterator[tuple[str, Dr
             waiting.append(job._replace(attempt=job.attempt + 1))
         else:
             yield job.key, draft
-
-
-def _reply(runner: Runner, prompt: str) -> str | Failure:
-    try:
-        return runner.complete(prompt)
-    except NoAnswer as error:
-        return error.failure
 
 
 def _read(reply: str | Failure, brief: Brief) -> Draft:

@@ -1,0 +1,68 @@
+"""The one event loop on which a runner works, for callers that are not asynchronous themselves.
+
+It turns only while a caller waits for a task. So the rest of skillgate never runs beside a runner, and needs no locks.
+"""
+
+import asyncio
+import contextlib
+import signal
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from typing import Any, TypeVar
+
+Answer = TypeVar("Answer")
+
+# The seconds that a signal is deferred for, at the most.
+_TICK = 0.05
+
+
+class Loop:
+    def __init__(self) -> None:
+        self._runner = asyncio.Runner()
+        # Those whose answer nobody has taken yet.
+        self._tasks: set[asyncio.Future[Any]] = set()
+        self._signals = [number for number in signal.valid_signals() if callable(signal.getsignal(number))]
+
+    def run(self, work: Callable[[], Awaitable[Answer]]) -> Answer:
+        """Tasks that were started earlier go on meanwhile."""
+        return self.first_finished([self.start(work)]).result()
+
+    def start(self, work: Callable[[], Awaitable[Answer]]) -> asyncio.Future[Answer]:
+        with self._signals_deferred():
+            task = asyncio.ensure_future(work(), loop=self._runner.get_loop())
+            self._tasks.add(task)
+        return task
+
+    def first_finished(self, tasks: Collection[asyncio.Future[Answer]]) -> asyncio.Future[Answer]:
+        while not any(task.done() for task in tasks):
+            with self._signals_deferred():
+                self._runner.run(asyncio.wait(tasks, timeout=_TICK, return_when=asyncio.FIRST_COMPLETED))
+        finished = next(task for task in tasks if task.done())
+        self._tasks.remove(finished)
+        return finished
+
+    def close(self, clean_up: Callable[[], Awaitable[None]]) -> None:
+        """Cancel the tasks, and call `clean_up` once they have ended."""
+        with self._signals_deferred(), self._runner:
+            self._runner.run(self._shut_down(clean_up))
+
+    async def _shut_down(self, clean_up: Callable[[], Awaitable[None]]) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await clean_up()
+
+    @contextlib.contextmanager
+    def _signals_deferred(self) -> Iterator[None]:
+        """A signal's handler raises an exception wherever the program is. Inside the loop, asyncio would swallow it.
+
+        Not `add_signal_handler`, which Windows lacks.
+        """
+        caught: list[int] = []
+        handlers = {number: signal.signal(number, lambda sent, _: caught.append(sent)) for number in self._signals}
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            if caught:
+                signal.raise_signal(caught[0])
