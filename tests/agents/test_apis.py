@@ -1,6 +1,7 @@
 """What is particular to the two API runners. tests/e2e/test_gate.py takes them through the gate."""
 
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -74,6 +75,17 @@ def test_the_timeout_covers_the_sdks_retries(new, api, reply):
     done = new.check("--timeout", "0.5")
     assert (done.verdict, "timeout:" in done.skill["reason"]) == ((3, "unmeasured"), True)
     assert len(api.requests) <= done.runs
+
+
+@pytest.mark.parametrize("workers", [1, 3, 8])
+def test_as_many_requests_are_in_flight_as_there_are_workers_and_never_more(new, api, workers):
+    """The negatives are enough to bring on a control in mid-round. The delay lets a request too many show."""
+    new.cases({FILL: True} | {f"bake bread {number}": False for number in range(14)})
+    api.model = lambda request: replace(word_overlap(request), delay=0.05)
+    api.hold_until_in_flight(workers)
+    assert new.check("--workers", workers).verdict == (0, "pass")
+    assert sum(request.is_control for request in api.requests) >= 3
+    assert api.most_in_flight == workers
 
 
 def test_a_model_must_be_set(new, runner):

@@ -136,9 +136,8 @@ def test_a_run_ends_at_the_hit(new, api):
 def runner(new, monkeypatch):
     for name, value in new.variables.items():
         monkeypatch.setenv(name, value)
-    started = claude.start(Settings(), lambda tokens: None)
-    yield started
-    started.close()
+    with direct.started(Settings()) as started:
+        yield started
 
 
 def test_an_agent_that_uses_up_its_turns_misses(runner, api):

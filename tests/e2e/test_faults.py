@@ -16,11 +16,13 @@ import pytest
 from fixtures import sandbox
 from fixtures.scripted_api import Reply, word_overlap
 from skillgate import reports
-from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, Repo
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, Done, Repo
 
 # Windows has neither, nor these signals.
 pty = pytest.importorskip("pty")
 resource = pytest.importorskip("resource")
+
+STOPPED = "skillgate: stopped. Finished runs are kept for the next call."
 
 
 def start(repo, *args, **options):
@@ -42,7 +44,7 @@ def survivors():
 @pytest.mark.parametrize(
     ("runner", "number"),
     [
-        *(("claude", number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)),
+        *(("claude", number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)),
         ("anthropic", signal.SIGINT),
         ("openai", signal.SIGTERM),
     ],
@@ -71,15 +73,21 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
             orphan.kill()
     else:
         assert (process.returncode, survivors(), os.listdir(os.environ["TMPDIR"])) == (128 + number, [], [])
+        assert said.splitlines()[1:] == [STOPPED]
     api.model = word_overlap
     resumed = repo.record()
     assert (resumed.verdict, resumed.runs) == ((0, "pass"), 2 + 2)  # two controls, and the negative's runs
 
 
-def test_two_checks_at_once(quick):
+def test_two_checks_at_once(quick, api):
     quick.describe(DAMAGED)
-    both = [start(quick, "record") for _ in range(2)]
-    assert [(process.communicate(timeout=120), process.returncode)[1] for process in both] == [1, 1]
+    api.hold_until_in_flight(2)
+    both = [start(quick, "record", "--format", "json", "--workers", "1") for _ in range(2)]
+    for process in both:
+        out, err = process.communicate(timeout=120)
+        assert Done(process.returncode, out, err).verdict == (1, "regression")
+        assert "Traceback" not in err
+    assert api.most_in_flight == 2
     assert quick.offline.check().verdict == (1, "regression")
     quick.git("clean", "-fd")
     assert quick.check().runs == 0
@@ -134,16 +142,87 @@ AGENTS = {
 }
 
 
+def with_agent(repo, folder, code):
+    """A Python script stands in for Claude Code."""
+    agent = folder / "claude"
+    agent.write_text(f"#!{sys.executable} -Wignore\nimport json, os, signal, subprocess, sys, time\n{code}\n")
+    agent.chmod(0o755)
+    return repo.using(SKILLGATE_CLAUDE=str(agent))
+
+
+def strict_check(repo, *args):
+    """As a process of its own, which prints a warning for each pipe, task or coroutine that it leaves."""
+    return repo.using(PYTHONWARNINGS="default").shell("skillgate", "check", "--format", "json", *args, timeout=120)
+
+
 @pytest.mark.parametrize("behaviour", AGENTS)
 def test_a_bad_agent(repo, tmp_path, behaviour):
     code, cause = AGENTS[behaviour]
-    agent = tmp_path / "claude"
-    agent.write_text(f"#!{sys.executable}\nimport subprocess, sys, time\n{code}\n")
-    agent.chmod(0o755)
-    done = repo.skill().using(SKILLGATE_CLAUDE=str(agent)).check("--timeout", "1" if cause == "timeout" else "60")
+    done = strict_check(with_agent(repo.skill(), tmp_path, code), "--timeout", "1" if cause == "timeout" else "60")
     assert done.verdict == (3, "unmeasured")
     assert cause in done.skill["reason"]
-    assert survivors() == []
+    assert (done.err, survivors(), os.listdir(os.environ["TMPDIR"])) == ("", [], [])
+
+
+# It answers the preflight, and chooses the control or the skill. It reads a few bytes of its query, and no more.
+CHOOSES = """
+skill = "skillgate-control" if os.read(0, 7) == b"Use the" else "pdf"
+def say(**event):
+    print(json.dumps(event), flush=True)
+def choose(text=""):
+    call = {"type": "tool_use", "name": "Skill", "input": {"skill": skill}}
+    say(type="system", subtype="init", model="m", claude_code_version="9.0.0", skills=[skill], tools=["Skill"])
+    say(type="assistant", message={"model": "m", "content": [{"type": "text", "text": text}, call]})
+    say(type="result")
+"""
+AWKWARD = {
+    "prints a very long line": "choose('x' * 5_000_000)",
+    "prints many errors first": "sys.stderr.write('x' * 5_000_000); choose()",
+    "stays after its choice": "choose(); time.sleep(600)",
+    "leaves its choice to a child": "os.fork() and sys.exit(); choose()",
+}
+
+
+@pytest.mark.parametrize("behaviour", AWKWARD)
+def test_an_awkward_agent_is_still_read(repo, tmp_path, behaviour):
+    repo.skill(cases={FILL: True})
+    done = strict_check(with_agent(repo, tmp_path, CHOOSES + AWKWARD[behaviour]), "--timeout", "600")
+    assert (done.verdict, done.runs) == ((0, "pass"), 4)
+    assert (done.err.splitlines()[1:], survivors()) == ([], [])
+
+
+def test_a_grandchild_out_of_reach_may_keep_the_pipes_with_the_query_unread(repo, tmp_path):
+    repo.skill(cases={f"{FILL} {'x' * 300_000}": True})
+    code = f"""{CHOOSES}
+if not os.fork():
+    subprocess.Popen(["sleep", "600"], start_new_session=True)
+    os._exit(0)
+os.wait()
+choose()
+"""
+    try:
+        done = strict_check(with_agent(repo, tmp_path, code), "--timeout", "600")
+    finally:
+        escaped = survivors()
+        for process in escaped:
+            process.kill()
+    assert escaped
+    assert (done.verdict, done.err.splitlines()[1:]) == ((0, "pass"), [])
+
+
+def test_a_signal_ends_every_agent_while_their_output_keeps_skillgate_busy(repo, tmp_path):
+    """The signal then comes in the middle of a callback, where asyncio would swallow an exception."""
+    code = f"""{CHOOSES}
+if skill == "pdf" and os.read(0, 99).startswith(b"ese forms"):
+    subprocess.Popen(["sleep", "600"], start_new_session=True)
+    print("{{}}\\n" * 50_000, flush=True)
+    os.kill(os.getppid(), signal.SIGTERM)
+    time.sleep(600)
+choose()
+"""
+    done = strict_check(with_agent(repo.skill(cases={FILL: True}), tmp_path, code), "--timeout", "600")
+    assert (done.code, done.err.splitlines()[1:]) == (128 + signal.SIGTERM, [STOPPED])
+    assert (survivors(), os.listdir(os.environ["TMPDIR"])) == ([], [])
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The gate's main scenarios, with each runner's real client."""
 
+import shutil
 import socket
 
 import pytest
@@ -80,11 +81,16 @@ FAULTS = {
 }
 
 
+def timeout_for(repo, fault):
+    if fault != "timeout":
+        return "60"
+    return "3" if '"claude"' in repo.read("skillgate.toml") else "0.3"
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_an_outage_is_never_a_verdict_on_the_description(gated, api, fault):
     break_down(gated, api, fault)
-    timeout = "60" if fault != "timeout" else "3" if '"claude"' in gated.read("skillgate.toml") else "0.3"
-    done = gated.describe(HARMLESS).check("--timeout", timeout)
+    done = gated.describe(HARMLESS).check("--timeout", timeout_for(gated, fault))
     assert done.verdict == (3, "unmeasured")
     assert f"{FAULTS[fault]}:" in done.skill["reason"]
     assert [done.skill[key] for key in ("baseline", "candidate", "source")] == [None] * 3
@@ -95,8 +101,14 @@ def test_an_outage_is_never_a_verdict_on_the_description(gated, api, fault):
 
 def test_recordings_carry_a_check_through_every_outage(gated, api):
     gated.describe(DAMAGED).record()
-    for fault in FAULTS:
+    for fault, cause in FAULTS.items():
         break_down(gated, api, fault)
+        live = gated.check("--mode", "live", "--timeout", timeout_for(gated, fault))
+        assert live.verdict == (3, "unmeasured")
+        assert f"{cause}:" in live.skill["reason"]
+
+        # Without this, the cache could answer in the recording's place.
+        shutil.rmtree(gated.path / ".git/skillgate", ignore_errors=True)
         done = gated.check()
         assert (done.verdict, done.skill["source"], done.runs) == ((1, "regression"), "replay", 0)
 
