@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import from_root, projects, whole_project
 from skillgate.repo.snapshot import Folder
 from skillgate.skills import skill as skills
@@ -11,18 +12,31 @@ from skillgate.skills.skill import Skill
 from skillgate.triggers.matcher import Match, Matcher
 
 
-class _Shelved(NamedTuple):
-    root: str
-    skill: Skill
-    stamp: tuple[int, int, int] | None
+class _Stamp(NamedTuple):
+    """What an edit changes, and so does an editor that replaces the file."""
+
+    modified: int
+    size: int
+    inode: int
 
 
-def _stamp(root: str, file: str) -> tuple[int, int, int] | None:
+def _stamp(root: str, file: str) -> _Stamp | None:
     try:
         status = os.stat(f"{root}/{file}")
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+    return _Stamp(status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+class _Loaded(NamedTuple):
+    root: str
+    skill: Skill
+    # Taken before the file is read, so that an edit in between is noticed the next time.
+    stamp: _Stamp | None
+
+    def content(self) -> bytes:
+        """As it is on disk. Empty if the file is gone."""
+        return Folder(self.root).read(self.skill.file) or b""
 
 
 class Library:
@@ -31,34 +45,48 @@ class Library:
         self.discover()
 
     def discover(self) -> list[Skill]:
-        catalogs = [project.catalog() for project in projects(self._roots)] if self._roots else [whole_project()]
+        catalogs = self._catalogs()
         self._settings = catalogs[0].settings
         self._root = catalogs[0].snapshot.root
         # Of two skills with one name, the first found is served.
-        self._shelf: dict[str, _Shelved] = {}
+        self._by_name: dict[str, _Loaded] = {}
         for catalog in catalogs:
             for folder, file in catalog.files.items():
                 stamp = _stamp(catalog.snapshot.root, file)
                 skill = catalog.skill(folder)
-                self._shelf.setdefault(skill.name, _Shelved(catalog.snapshot.root, skill, stamp))
+                self._by_name.setdefault(skill.name, _Loaded(catalog.snapshot.root, skill, stamp))
         self._matcher: Matcher | None = None
-        return [item.skill for item in self._shelf.values()]
-
-    def _refresh(self) -> None:
-        for name, item in self._shelf.items():
-            if (stamp := _stamp(item.root, item.skill.file)) != item.stamp:
-                content = Folder(item.root).read(item.skill.file) or b""
-                self._shelf[name] = _Shelved(item.root, skills.load(item.skill.file, content, root=item.root), stamp)
-                self._matcher = None
+        return self._skills()
 
     def detect(self, files: Sequence[str], text: str, limit: int | None) -> list[Match]:
-        self._refresh()
-        self._matcher = self._matcher or Matcher((item.skill for item in self._shelf.values()), self._settings)
+        self._reload_edited()
+        if self._matcher is None:
+            self._matcher = Matcher(self._skills(), self._settings)
         return self._matcher.detect([from_root(file, self._root) for file in files], text, limit)
 
     def get(self, name: str) -> tuple[Skill, bytes] | None:
         """The name is only ever looked up, never made into a path."""
-        self._refresh()
-        item = self._shelf.get(name)
-        content = item and Folder(item.root).read(item.skill.file)
-        return (item.skill, content) if item and content else None
+        self._reload_edited()
+        if name not in self._by_name:
+            return None
+        loaded = self._by_name[name]
+        content = loaded.content()
+        if not content:
+            return None
+        return loaded.skill, content
+
+    def _catalogs(self) -> list[Catalog]:
+        if not self._roots:
+            return [whole_project()]
+        return [project.catalog() for project in projects(self._roots)]
+
+    def _skills(self) -> list[Skill]:
+        return [loaded.skill for loaded in self._by_name.values()]
+
+    def _reload_edited(self) -> None:
+        for name, loaded in self._by_name.items():
+            stamp = _stamp(loaded.root, loaded.skill.file)
+            if stamp != loaded.stamp:
+                skill = skills.load(loaded.skill.file, loaded.content(), root=loaded.root)
+                self._by_name[name] = _Loaded(loaded.root, skill, stamp)
+                self._matcher = None

@@ -6,19 +6,28 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
+from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 from skillgate.mcp.library import Library
 from skillgate.reports import markdown, matches
 from skillgate.skills.skill import Skill
 
 
-def _answer(text: str, data: dict[str, Any] | None = None) -> CallToolResult:
-    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data, is_error=data is None)
+def _answer(text: str, data: dict[str, Any]) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=data, is_error=False)
+
+
+def _error(text: str) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=text)], structured_content=None, is_error=True)
 
 
 def _summary(skill: Skill) -> dict[str, Any]:
     description = skill.entry.description if skill.entry else ""
     return {"name": skill.name, "path": skill.path, "description": description, **skill.triggers._asdict()}
+
+
+def _row(summary: dict[str, Any]) -> list[str]:
+    return [summary["name"], summary["description"], ", ".join(summary["files"]), ", ".join(summary["keywords"])]
 
 
 def serve(roots: Sequence[str]) -> None:
@@ -33,23 +42,23 @@ def serve(roots: Sequence[str]) -> None:
     ) -> CallToolResult:
         """Rank skills by how well their file globs and keywords match the files and text at hand."""
         if not files and not text.strip():
-            return _answer("Give files, text or both.")
+            return _error("Give files, text or both.")
         if limit is not None and limit < 1:
-            return _answer("The limit must be 1 or more.")
+            return _error("The limit must be 1 or more.")
         found = library.detect(files or (), text, limit)
-        return _answer(
-            markdown.table(matches.HEADER, matches.rows(found)) if found else matches.NONE,
-            matches.data(found),
-        )
+        if not found:
+            return _answer(matches.NONE, matches.data(found))
+        return _answer(markdown.table(matches.HEADER, matches.rows(found)), matches.data(found))
 
     @tool
     async def skill_get(name: str) -> CallToolResult:
         """Get the whole SKILL.md of a skill, by the name that the other tools give."""
         found = library.get(name)
         if not found:
-            return _answer(f"There is no skill named {markdown.text(name)}. skill_discover lists them.")
-        content = found[1].decode("utf-8-sig", errors="replace")
-        return _answer(content, {**_summary(found[0]), "content": content})
+            return _error(f"There is no skill named {markdown.text(name)}. skill_discover lists them.")
+        skill, content = found
+        text = decode(content, lossy=True)
+        return _answer(text, {**_summary(skill), "content": text})
 
     @tool
     async def skill_discover() -> CallToolResult:
@@ -57,10 +66,8 @@ def serve(roots: Sequence[str]) -> None:
         try:
             found = list(map(_summary, library.discover()))
         except SkillgateError as error:
-            return _answer(markdown.text(str(error)))
-        rows = (
-            [item["name"], item["description"], ", ".join(item["files"]), ", ".join(item["keywords"])] for item in found
-        )
-        return _answer(markdown.table(("skill", "description", "files", "keywords"), rows), {"skills": found})
+            return _error(markdown.text(str(error)))
+        table = markdown.table(("skill", "description", "files", "keywords"), map(_row, found))
+        return _answer(table, {"skills": found})
 
     server.run()

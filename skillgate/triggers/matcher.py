@@ -1,12 +1,12 @@
 """Ranking skills by their trigger fields, as hosts without a model do."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.settings import Settings
 from skillgate.skills.globs import glob, normal_path
 from skillgate.skills.skill import Skill
+from skillgate.skills.triggers import Triggers
 from skillgate.skills.words import Keyword, Text
 
 
@@ -17,10 +17,6 @@ class Match(NamedTuple):
     files: tuple[str, ...]
     keywords: tuple[str, ...]
 
-    @property
-    def rank(self) -> tuple[float, str, str]:
-        return -self.score, self.name, self.path
-
 
 class Matcher:
     """Each distinct glob and keyword is tried once, however many skills share it."""
@@ -28,29 +24,52 @@ class Matcher:
     def __init__(self, skills: Iterable[Skill], settings: Settings) -> None:
         self._skills = [(skill, skill.triggers) for skill in skills]
         self._settings = settings
-        self._globs = [(text, glob(text)) for text in {g for _, own in self._skills for g in own.files}]
-        self._keywords = [Keyword(text) for text in {k for _, own in self._skills for k in own.keywords}]
+        globs: set[str] = set()
+        keywords: set[str] = set()
+        for _, triggers in self._skills:
+            globs.update(triggers.files)
+            keywords.update(triggers.keywords)
+        self._globs = {text: glob(text) for text in globs}
+        self._keywords = [Keyword(text) for text in keywords]
 
     def detect(self, files: Sequence[str], text: str, limit: int | None = None) -> list[Match]:
-        by_glob = self._files_by_glob(files)
-        prepared = Text(text)
-        found = {keyword.text for keyword in self._keywords if keyword.found_in(prepared)}
+        files_by_glob = self._files_by_glob(files)
+        found_keywords = self._keywords_in(text)
         matches = []
-        for skill, own in self._skills:
-            held = {path for pattern in own.files if pattern in by_glob for path in by_glob[pattern]}
-            keywords = tuple(keyword for keyword in own.keywords if keyword in found)
-            score = len(held) * self._settings.file_weight + len(keywords) * self._settings.keyword_weight
+        for skill, triggers in self._skills:
+            own_files = _matched_files(triggers, files_by_glob)
+            own_keywords = tuple(keyword for keyword in triggers.keywords if keyword in found_keywords)
+            score = len(own_files) * self._settings.file_weight + len(own_keywords) * self._settings.keyword_weight
             if score > 0 and score >= self._settings.min_score:
-                matches.append(Match(skill.name, skill.path, score, tuple(held), keywords))
-        best = sorted(matches, key=lambda match: match.rank)[: limit or self._settings.limit]
-        return [match._replace(files=tuple(sorted(match.files))) for match in best]
+                match = Match(name=skill.name, path=skill.path, score=score, files=own_files, keywords=own_keywords)
+                matches.append(match)
+        # Most matches are dropped, so only the best have their files sorted.
+        kept = best(matches, limit or self._settings.limit)
+        return [match._replace(files=tuple(sorted(match.files))) for match in kept]
 
     def _files_by_glob(self, files: Sequence[str]) -> dict[str, list[str]]:
-        paths = {normal_path(given): given for given in files}
-        everything = "\n".join(paths).lower()
-        by_glob = defaultdict(list)
-        for text, pattern in self._globs:
-            if pattern.literal in everything:
-                for path in filter(pattern.matches, paths):
-                    by_glob[text].append(paths[path])
+        """The files as they were given. A glob that can match none is left out."""
+        given = {normal_path(file): file for file in files}
+        every_path = "\n".join(given).lower()
+        by_glob = {}
+        for text, pattern in self._globs.items():
+            if pattern.literal in every_path:
+                by_glob[text] = [given[path] for path in filter(pattern.matches, given)]
         return by_glob
+
+    def _keywords_in(self, text: str) -> set[str]:
+        prepared = Text(text)
+        return {keyword.text for keyword in self._keywords if keyword.found_in(prepared)}
+
+
+def _matched_files(triggers: Triggers, files_by_glob: Mapping[str, list[str]]) -> tuple[str, ...]:
+    """Each once, however many of the globs match it."""
+    files: set[str] = set()
+    for text in triggers.files:
+        files.update(files_by_glob.get(text, ()))
+    return tuple(files)
+
+
+def best(matches: Iterable[Match], limit: int) -> list[Match]:
+    """The highest scores first, and equal ones by name."""
+    return sorted(matches, key=lambda match: (-match.score, match.name, match.path))[:limit]
