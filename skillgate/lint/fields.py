@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from skillgate.evals.documents import normal_key
-from skillgate.lint.entry import type_name
+from skillgate.lint.entry import shown, type_name
 from skillgate.skills import triggers
 from skillgate.skills.faults import Fault, quoted
 from skillgate.skills.globs import glob
@@ -12,22 +13,28 @@ from skillgate.skills.nodes import Node
 from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS, Skill
 from skillgate.skills.words import can_match
 
-_Kind = tuple[Callable[[Node], bool], str]
 
-_TEXT: _Kind = (lambda node: node.kind == "scalar", "text, in quotes if it starts with a bracket")
-_TEXTS: _Kind = (
-    lambda node: node.kind != "map" and all(item.kind == "scalar" for item in node.items),
-    "text or a list of texts",
-)
-_FLAG: _Kind = (lambda node: node.text.lower() in TRUE_WORDS + FALSE_WORDS, "true or false")
-_MAP: _Kind = (lambda node: node.kind == "map", "a map")
+class _Kind(NamedTuple):
+    """What a field may hold, and how a message says so."""
+
+    allows: Callable[[Node], bool]
+    wording: str
+
+
+def _is_texts(node: Node) -> bool:
+    return node.kind != "map" and all(item.kind == "scalar" for item in node.items)
 
 
 def _one_of(*choices: str) -> _Kind:
-    return lambda node: node.text in choices, " or ".join(choices)
+    return _Kind(lambda node: node.text in choices, " or ".join(choices))
 
 
-KNOWN: dict[str, _Kind] = {
+_TEXT = _Kind(lambda node: node.kind == "scalar", "text, in quotes if it starts with a bracket")
+_TEXTS = _Kind(_is_texts, "text or a list of texts")
+_FLAG = _Kind(lambda node: node.text.lower() in TRUE_WORDS + FALSE_WORDS, "true or false")
+_MAP = _Kind(lambda node: node.kind == "map", "a map")
+
+_KINDS = {
     "when_to_use": _TEXT,
     "disable-model-invocation": _FLAG,
     "user-invocable": _FLAG,
@@ -45,9 +52,9 @@ KNOWN: dict[str, _Kind] = {
     "shell": _one_of("bash", "powershell"),
     "hooks": _MAP,
     "metadata": _MAP,
-    "compatibility": (lambda node: 0 < len(node.text.strip()) <= 500, "text of 1 to 500 characters"),
+    "compatibility": _Kind(lambda node: 0 < len(node.text.strip()) <= 500, "text of 1 to 500 characters"),
 }
-_READ = {"name", "description", "triggers", "trigger_files", "trigger_keywords", *KNOWN}
+_READ = {"name", "description", "triggers", "trigger_files", "trigger_keywords", *_KINDS}
 _NEAR_MISSES = {normal_key(key): key for key in _READ} | {
     "skillname": "name",
     "desc": "description",
@@ -60,44 +67,67 @@ _NEAR_MISSES = {normal_key(key): key for key in _READ} | {
 _UPLOAD_KEYS = ("name", "description", "license", "compatibility", "metadata", "allowed-tools")
 
 
-def keys(skill: Skill) -> Iterator[Fault]:
+def values(skill: Skill) -> Iterator[Fault]:
     assert skill.block.root
     for key, value in skill.block.root.pairs:
-        if key.text in KNOWN:
-            valid, expected = KNOWN[key.text]
-            if value.type != "null" and not valid(value):
-                found = quoted(value.text, 30) if value.kind == "scalar" else type_name(value)
-                yield skill.block.fault("field-value", f"{key.text} is {found}. Make it {expected}.", value, key.text)
-        elif key.text not in _READ and (meant := _NEAR_MISSES.get(normal_key(key.text))):
+        kind = _KINDS.get(key.text)
+        if kind is None or value.type == "null":
+            continue
+        if not kind.allows(value):
+            message = f"{key.text} is {shown(value, 30)}. Make it {kind.wording}."
+            yield skill.block.fault("field-value", message, value, key.text)
+
+
+def near_misses(skill: Skill) -> Iterator[Fault]:
+    assert skill.block.root
+    if skill.block.fields.keys() <= _READ:
+        return
+    for key, _ in skill.block.root.pairs:
+        meant = _NEAR_MISSES.get(normal_key(key.text))
+        if meant and key.text not in _READ:
             yield skill.block.fault("near-miss-key", f"agents ignore {key.text}. Write: {meant}", key, key.text)
 
 
+class _Problem(NamedTuple):
+    rule: str
+    message: str
+
+
 def trigger_fields(skill: Skill) -> Iterator[Fault]:
-    seen = set()
-    for item in triggers.items(skill.block):
-        key = item.is_glob, (item.text or "").casefold()
-        problem = _trigger_problem(item, is_repeat=key in seen)
-        seen.add(key)
-        if problem:
-            yield skill.block.fault(*problem, item.node, f"{item.field} {item.text or item.node.text}")
+    seen_globs: set[str] = set()
+    seen_keywords: set[str] = set()
+    for field in triggers.fields(skill.block):
+        seen = seen_globs if field.holds_globs else seen_keywords
+        for item in field.items:
+            if problem := _trigger_problem(field, item, seen):
+                subject = f"{field.name} {item.text or item.node.text}"
+                yield skill.block.fault(problem.rule, problem.message, item.node, subject)
+            if item.text:
+                seen.add(item.text.casefold())
 
 
-def _trigger_problem(item: triggers.Item, *, is_repeat: bool) -> tuple[str, str] | None:
-    if item.text is None:
-        return "trigger-type", f"{item.field} holds {type_name(item.node)}. Write a list of texts, in quotes."
-    if not item.text:
-        return "trigger-empty", f"{item.field} has an empty item. Remove it."
-    if is_repeat:
-        return "trigger-repeated", f"{quoted(item.text)} is repeated. Remove the repeat."
-    if not item.is_glob:
-        if can_match(item.text):
-            return None
-        problem = "is a stop word or only punctuation, so it never matches. Use a more telling word."
-        return "trigger-keyword-unmatchable", f"{quoted(item.text)} {problem}"
-    if flaw := glob(item.text).flaw():
-        return "trigger-glob-invalid", f"{quoted(item.text)} cannot match: {flaw}."
-    if glob(item.text).matches_everything():
-        return "trigger-glob-everything", f"{quoted(item.text)} matches every file. Narrow it."
+def _trigger_problem(field: triggers.Field, item: triggers.Item, seen: set[str]) -> _Problem | None:
+    text = item.text
+    if text is None:
+        return _Problem("trigger-type", f"{field.name} holds {type_name(item.node)}. Write a list of texts, in quotes.")
+    if not text:
+        return _Problem("trigger-empty", f"{field.name} has an empty item. Remove it.")
+    if text.casefold() in seen:
+        return _Problem("trigger-repeated", f"{quoted(text)} is repeated. Remove the repeat.")
+    if field.holds_globs:
+        return _glob_problem(text)
+    if not can_match(text):
+        message = f"{quoted(text)} is a stop word or only punctuation, so it never matches. Use a more telling word."
+        return _Problem("trigger-keyword-unmatchable", message)
+    return None
+
+
+def _glob_problem(text: str) -> _Problem | None:
+    pattern = glob(text)
+    if flaw := pattern.flaw():
+        return _Problem("trigger-glob-invalid", f"{quoted(text)} cannot match: {flaw}.")
+    if pattern.matches_everything():
+        return _Problem("trigger-glob-everything", f"{quoted(text)} matches every file. Narrow it.")
     return None
 
 

@@ -7,8 +7,10 @@ from skillgate.errors import SkillgateError
 from skillgate.settings import Settings, nearest
 from skillgate.skills.faults import Fault
 
-ERROR, WARNING = "error", "warning"
+ERROR = "error"
+WARNING = "warning"
 
+# By name: its severity, and what it finds.
 RULES: dict[str, tuple[str, str]] = {
     "not-utf8": (ERROR, "The file is not UTF-8 text"),
     "frontmatter-missing": (ERROR, "No frontmatter at the very top, or no closing fence"),
@@ -73,7 +75,16 @@ class Finding(NamedTuple):
 
 
 def finding(path: str, fault: Fault) -> Finding:
-    return Finding(path, fault.line, fault.column, fault.rule, RULES[fault.rule][0], fault.message, fault.subject)
+    severity, _ = RULES[fault.rule]
+    return Finding(
+        path=path,
+        line=fault.line,
+        column=fault.column,
+        rule=fault.rule,
+        severity=severity,
+        message=fault.message,
+        subject=fault.subject,
+    )
 
 
 def select(findings: Iterable[Finding], settings: Settings) -> list[Finding]:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Iterable
 
-from skillgate.lint.entry import ENTRY_TEXTS, comment_after, is_name, loses_prefix
+from skillgate.lint.entry import ENTRY_TEXTS, comment_after, is_name
+from skillgate.lint.misreadings import loses_prefix
 from skillgate.runners import LOADERS
 from skillgate.skills import flaws, frontmatter
+from skillgate.skills.frontmatter import FENCE
 from skillgate.skills.skill import FALSE_WORDS, FILE_NAME, TRUE_WORDS, Skill, load
 
 _TEXT_KEYS = (*ENTRY_TEXTS, "argument-hint", "compatibility", "license")
@@ -14,36 +16,57 @@ _FIELD = re.compile(
     r"^(?P<key>[\w-]+):(?:[ \t]+|[ \t]*\r?\n[ \t]+)(?P<value>\S[^\r\n]*(?:(?:[ \t]*\r?\n)+[ \t]+\S[^\r\n]*)*)",
     re.MULTILINE,
 )
+# Signs that a value is more than text that lacks its quotes.
+_NO_PLAIN_TEXT = (
+    # A further line that is a key, an item of a list, or a comment.
+    r"\n\s*([a-z_-]+:(\s|$)|- |# )",
+    # A control character.
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f]",
+    # The next field, which a lost line break has joined on.
+    r"\W(license|metadata|compatibility|allowed-tools):\s",
+)
 
 
 def fixed(content: bytes, file: str = FILE_NAME, agents: Iterable[str] = ()) -> bytes:
-    content = _read_alike(content)
+    content = _for_every_agent(content)
     for agent in agents:
-        while (mended := _for_agent(content, load(file, content), agent)) != content:
-            content = mended
+        content = _for_agent(content, file, agent)
     return content
 
 
-def _for_agent(content: bytes, skill: Skill, agent: str) -> bytes:
-    """One step. These are left alone where no such agent is named, as Claude Code reads them well."""
+def _for_agent(content: bytes, file: str, agent: str) -> bytes:
+    """These flaws are left alone where no such agent is named, as Claude Code reads them well."""
+    while True:
+        skill = load(file, content)
+        text = _without_first_flaw(skill, agent)
+        if text is None or text == skill.block.text:
+            return content
+        content = frontmatter.with_block(content, skill.block, text)
+
+
+def _without_first_flaw(skill: Skill, agent: str) -> str | None:
     drop = flaws.drop(skill, LOADERS[agent])
-    if not drop or drop.flaw not in _FOR_AGENTS or not skill.block.root:
-        return content
-    text = _FOR_AGENTS[drop.flaw](skill, drop.key)
-    return frontmatter.with_block(content, skill.block, text) if text else content
+    if drop is None or skill.block.root is None:
+        return None
+    if drop.flaw not in _FOR_AGENTS:
+        return None
+    return _FOR_AGENTS[drop.flaw](skill, drop.key)
 
 
 def _replaced(skill: Skill, key: str, value: str) -> str:
-    node, text = skill.block.fields[key], skill.block.text
+    node = skill.block.fields[key]
+    text = skill.block.text
     return text[: node.start] + value + text[node.end :]
 
 
 def _as_text(skill: Skill, key: str) -> str | None:
     """The very characters that were written. A list of texts is meant as one only where it is a hint in brackets."""
     node = skill.block.fields[key]
-    written = skill.block.text[node.start : node.end]
+    written = skill.block.written(node)
     is_a_hint = key == "argument-hint" and node.style == "["
-    if "\n" in written or node.prefix or not (node.kind == "scalar" or is_a_hint):
+    if node.kind != "scalar" and not is_a_hint:
+        return None
+    if "\n" in written or node.prefix:
         return None
     return _replaced(skill, key, frontmatter.quote(written))
 
@@ -51,19 +74,25 @@ def _as_text(skill: Skill, key: str) -> str | None:
 def _as_boolean(skill: Skill, key: str) -> str | None:
     node = skill.block.fields[key]
     word = node.text.lower()
-    if word not in TRUE_WORDS + FALSE_WORDS or node.prefix or node.style in ("|", ">"):
+    if node.prefix or node.style in ("|", ">"):
         return None
-    return _replaced(skill, key, "true" if word in TRUE_WORDS else "false")
+    if word in TRUE_WORDS:
+        return _replaced(skill, key, "true")
+    if word in FALSE_WORDS:
+        return _replaced(skill, key, "false")
+    return None
 
 
 def _with_name(skill: Skill, key: str) -> str | None:
     """The spec allows no other than the folder's."""
-    block = skill.block
-    opening, line_break, rest = block.text.partition("\n")
-    if not skill.folder or not is_name(skill.name) or key in block.fields or not re.match(r"[\w#]", rest):
+    if not skill.folder or not is_name(skill.name):
         return None
-    ending = "\r\n" if opening.endswith("\r") else "\n"
-    return f"{opening}{line_break}name: {skill.name}{ending}{rest}"
+    opening, line_break, rest = skill.block.text.partition("\n")
+    opening += line_break
+    starts_at_margin = re.match(r"[\w#]", rest)
+    if key in skill.block.fields or not starts_at_margin:
+        return None
+    return f"{opening}name: {skill.name}{frontmatter.line_ending(opening)}{rest}"
 
 
 # By flaw. Each gives the block's new text, or None.
@@ -74,51 +103,78 @@ _FOR_AGENTS: dict[str, Callable[[Skill, str], str | None]] = {
 }
 
 
-def _read_alike(content: bytes) -> bytes:
-    block = frontmatter.parse(content)
-    if any(fault.rule == "not-utf8" for fault in block.faults):
+def _for_every_agent(content: bytes) -> bytes:
+    if frontmatter.parse(content).has_fault("not-utf8"):
         return content
-    while content.startswith(frontmatter.BOM.encode()):
-        content = content[3:]
+    content = frontmatter.without_mark(content)
     block = frontmatter.parse(content)
-    mended = frontmatter.with_block(content, block, _FIELD.sub(_quoted_if_misread, block.text))
-    block = frontmatter.parse(mended)
-    if block.root is None:
+    with_quotes = frontmatter.with_block(content, block, _FIELD.sub(_quoted_if_misread, block.text))
+    if frontmatter.parse(with_quotes).root is None:
         return content
+    return _with_dashes_escaped(with_quotes)
+
+
+def _with_dashes_escaped(content: bytes) -> bytes:
+    block = frontmatter.parse(content)
     for key in ENTRY_TEXTS:
         node = block.fields.get(key)
-        if node and node.kind == "scalar" and "---" in block.text[node.start : node.end] and not node.prefix:
-            mended = frontmatter.with_value(mended, key, node.text)
-    return mended
+        if node is None or node.kind != "scalar":
+            continue
+        if block.would_cut(node) and not node.prefix:
+            content = frontmatter.with_value(content, key, node.text)
+    return content
 
 
 def _quoted_if_misread(field: re.Match[str]) -> str:
-    key, value = field["key"], field["value"].rstrip(" \t")
-    alone = frontmatter.parse(f"---\n{field[0]}\n---".encode())
+    key = field["key"]
+    value = field["value"].rstrip(" \t")
+    before = field[0].removesuffix(field["value"])
+    after = field["value"].removeprefix(value)
+    if _is_misread(key, value, field[0]) and _is_plain_text(key, value, on_next_line="\n" in before):
+        return before + _quoted(value) + after
+    return field[0]
+
+
+def _is_misread(key: str, value: str, field: str) -> bool:
+    alone = frontmatter.parse(f"{FENCE}\n{field}\n{FENCE}".encode())
     node = alone.fields.get(key)
-    if node:
-        misread = key in ENTRY_TEXTS and (comment_after(alone, node) or loses_prefix(alone, node))
-    else:
-        misread = not value.startswith("*") or key in _TEXT_KEYS
-    if not misread or not _is_plain_text(key, value, on_next_line="\n" in field[0][: -len(field["value"])]):
-        return field[0]
-    # Between double quotes, line breaks fold as they do in plain text.
-    lines = re.split(r"([ \t]*\r?\n\s*)", value)
-    inner = "".join(part if index % 2 else frontmatter.quote(part)[1:-1] for index, part in enumerate(lines))
-    return f'{field[0][: -len(field["value"])]}"{inner}"{field["value"][len(value) :]}'
+    if node is None:
+        # An alias is invalid alone, and may be right beside its anchor.
+        may_be_an_alias = value.startswith("*") and key not in _TEXT_KEYS
+        return not may_be_an_alias
+    if key not in ENTRY_TEXTS:
+        return False
+    return comment_after(alone, node) is not None or loses_prefix(alone, node)
+
+
+def _quoted(value: str) -> str:
+    """Between double quotes, line breaks fold as they do in plain text, so they stay as they are."""
+    lines_and_breaks = re.split(r"([ \t]*\r?\n\s*)", value)
+    lines_and_breaks[::2] = [frontmatter.quote(line)[1:-1] for line in lines_and_breaks[::2]]
+    return '"' + "".join(lines_and_breaks) + '"'
 
 
 def _is_plain_text(key: str, value: str, *, on_next_line: bool) -> bool:
     """False where the author may have meant structure, a comment, or quotes that went wrong."""
-    if re.search(r"\n\s*([a-z_-]+:(\s|$)|- |# )", "\n" * on_next_line + value):
-        return False
-    if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", value):
-        return False
-    # A lost line break has joined the next field on.
-    if re.search(r"\W(license|metadata|compatibility|allowed-tools):\s", value):
+    lines = f"\n{value}" if on_next_line else value
+    if any(re.search(sign, lines) for sign in _NO_PLAIN_TEXT):
         return False
     if value[0] in "\"'":
-        return key in _TEXT_KEYS and value[0] in value[1:] and value[-1] != value[0] and " #" not in value
-    if re.match(r"[|>]|# |\*[\w-]+$", value):
+        return key in _TEXT_KEYS and _only_starts_with_a_quotation(value)
+    is_block_comment_or_alias = re.match(r"[|>]|# |\*[\w-]+$", value)
+    if is_block_comment_or_alias:
         return False
-    return key in _TEXT_KEYS or not (on_next_line or value[0] in "[{&!" or " #" in value)
+    if key in _TEXT_KEYS:
+        return True
+    return not on_next_line and not _may_be_structure(value)
+
+
+def _only_starts_with_a_quotation(value: str) -> bool:
+    """As `"Quick" edits` does."""
+    mark = value[0]
+    is_closed = mark in value[1:]
+    return is_closed and not value.endswith(mark) and " #" not in value
+
+
+def _may_be_structure(value: str) -> bool:
+    return value[0] in "[{&!" or " #" in value

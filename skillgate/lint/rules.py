@@ -4,23 +4,27 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.evals.evalsets import EvalSet
-from skillgate.lint import entry, fields
+from skillgate.lint import entry, fields, misreadings
 from skillgate.lint.findings import Finding, finding
 from skillgate.repo.snapshot import basename, parent
-from skillgate.runners import CLAUDE, LOADERS
+from skillgate.runners import CLAUDE, CLAUDE_SKILLS, LOADERS
 from skillgate.skills import frontmatter, listing, loaders
 from skillgate.skills.faults import Fault, quoted
-from skillgate.skills.names import is_skill_file
+from skillgate.skills.names import PLUGIN_MANIFEST, is_skill_file
 from skillgate.skills.skill import FILE_NAME, Skill
 
+# A shorter query may stand in a description by chance.
+_LEAST_QUOTED_WORDS = 8
 _FIELD_RULES: tuple[Callable[[Skill], Iterator[Fault]], ...] = (
-    entry.duplicate_keys,
+    misreadings.duplicate_keys,
     entry.name,
     entry.description,
-    entry.misreadings,
-    entry.dashes,
+    misreadings.lost_words,
+    misreadings.unindented_quotes,
+    misreadings.dashes,
     entry.cap,
-    fields.keys,
+    fields.values,
+    fields.near_misses,
     fields.trigger_fields,
 )
 
@@ -28,8 +32,10 @@ _FIELD_RULES: tuple[Callable[[Skill], Iterator[Fault]], ...] = (
 def of_frontmatter(skill: Skill, *, strict: bool = False) -> list[Finding]:
     faults = [_with_mend(fault, skill) for fault in skill.block.faults]
     if skill.block.root:
-        faults += [fault for rule in _FIELD_RULES for fault in rule(skill)]
-        faults += fields.upload(skill) if strict else ()
+        for rule in _FIELD_RULES:
+            faults += rule(skill)
+        if strict:
+            faults += fields.upload(skill)
     return [finding(skill.file, fault) for fault in faults]
 
 
@@ -38,65 +44,79 @@ def _with_mend(fault: Fault, skill: Skill) -> Fault:
         return fault
     from skillgate.lint.fix import fixed
 
-    content = f"{skill.block.text}---".encode()
+    content = f"{skill.block.text}{frontmatter.FENCE}".encode()
     if fixed(content) != content:
         return fault._replace(message=f"{fault.message} Put the value in quotes: skillgate lint --fix")
     return fault._replace(message=f"{fault.message} Check the quotes and the indentation here.")
 
 
 def of_skill(catalog: Catalog, folder: str, *, strict: bool = False) -> list[Finding]:
-    skill, eval_set = catalog.as_written(folder), catalog.eval_set(folder)
-    return [
-        *of_frontmatter(skill, strict=strict),
-        *of_place(catalog, skill),
-        *(finding(skill.file, fault) for fault in _echoes(skill, eval_set)),
-        *of_eval_set(eval_set),
-    ]
+    skill = catalog.as_written(folder)
+    eval_set = catalog.eval_set(folder)
+    findings = of_frontmatter(skill, strict=strict)
+    findings += of_place(catalog, skill)
+    findings += _quoted_queries(skill, eval_set)
+    findings += of_eval_set(eval_set)
+    return findings
 
 
 def of_place(catalog: Catalog, skill: Skill) -> list[Finding]:
-    return [finding(skill.file, fault) for fault in (*_placement(catalog, skill), *_drops(catalog, skill))]
-
-
-def _drops(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
+    faults = list(_placement(catalog, skill))
     if catalog.settings.strict_agents:
         from skillgate.lint import agents
 
-        yield from agents.of_skill(catalog, skill)
+        faults += agents.of_skill(catalog, skill)
+    return [finding(skill.file, fault) for fault in faults]
 
 
 def _placement(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
-    if basename(skill.file) != FILE_NAME:
+    if skill.is_misspelt:
         yield Fault("file-name-case", f"agents find only {FILE_NAME}, spelt so. Rename it with git mv.")
     if catalog.snapshot.kind(skill.file) == "link":
         yield Fault("linked-file", "Codex skips a SKILL.md that is a link. Link the folder instead.")
-    below = f"/{skill.folder}".rpartition("/.claude/skills/")
-    if below[1] and "/" in below[2]:
-        top = skill.folder.removesuffix(below[2]) + below[2].partition("/")[0]
-        # Below a skill or a plugin, it is part of that.
-        if not {FILE_NAME, ".claude-plugin"} & catalog.snapshot.children(top).keys():
-            message = f"Claude Code looks one folder deep only. Move it to .claude/skills/{skill.name}."
-            yield Fault("skill-misplaced", message)
+    if _is_too_deep_for_claude(catalog, skill.folder):
+        message = f"Claude Code looks one folder deep only. Move it to {CLAUDE_SKILLS}/{skill.name}."
+        yield Fault("skill-misplaced", message)
 
 
-def _echoes(skill: Skill, eval_set: EvalSet) -> Iterator[Fault]:
+def _is_too_deep_for_claude(catalog: Catalog, folder: str) -> bool:
+    deepest = loaders.where_claude_stops(folder)
+    if deepest is None:
+        return False
+    # Below a skill or a plugin, it is part of that.
+    children = catalog.snapshot.children(deepest)
+    return FILE_NAME not in children and parent(PLUGIN_MANIFEST) not in children
+
+
+def _quoted_queries(skill: Skill, eval_set: EvalSet) -> Iterator[Finding]:
     text = skill.entry.text.casefold() if skill.entry else ""
     for case in eval_set.cases:
-        if case.should_trigger and case.query.casefold().rstrip(".?!") in text and case.query.count(" ") >= 7:
-            message = f"it quotes the query {quoted(case.query)}, so that case proves little. Reword one of them."
-            yield Fault("query-in-description", message, *skill.position(), case.query)
+        if not case.should_trigger:
+            continue
+        query = case.query
+        is_long = query.count(" ") + 1 >= _LEAST_QUOTED_WORDS
+        if is_long and query.casefold().rstrip(".?!") in text:
+            message = f"it quotes the query {quoted(query)}, so that case proves little. Reword one of them."
+            yield _at_description(skill, "query-in-description", message, query)
+
+
+def _at_description(skill: Skill, rule: str, message: str, subject: str = "") -> Finding:
+    node = skill.block.fields.get("description")
+    return finding(skill.file, skill.block.fault(rule, message, node, subject))
 
 
 def of_eval_set(eval_set: EvalSet) -> list[Finding]:
     findings = [finding(path, fault) for path, fault in eval_set.faults]
     if eval_set.files and not eval_set.unreadable:
-        for count, message in (
-            (eval_set.positives, "there is no positive case, so recall is not gated. Add some."),
-            (eval_set.negatives, "there is no negative case, so false triggers are not gated. Add some."),
-        ):
-            if not count:
-                findings.append(finding(eval_set.files[0], Fault("evals-one-sided", message)))
+        findings += [finding(eval_set.files[0], fault) for fault in _one_sided(eval_set)]
     return findings
+
+
+def _one_sided(eval_set: EvalSet) -> Iterator[Fault]:
+    if not eval_set.positives:
+        yield Fault("evals-one-sided", "there is no positive case, so recall is not gated. Add some.")
+    if not eval_set.negatives:
+        yield Fault("evals-one-sided", "there is no negative case, so false triggers are not gated. Add some.")
 
 
 def of_twins(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
@@ -105,9 +125,9 @@ def of_twins(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Find
     for folder, description in descriptions.items():
         other = first.setdefault(description, folder)
         if other != folder:
-            skill, name = catalog.skill(folder), basename(other)
+            name = basename(other)
             message = f"{name} has the same description, so agents cannot tell them apart. Say how they differ."
-            yield finding(skill.file, Fault("description-shared", message, *skill.position(), name))
+            yield _at_description(catalog.skill(folder), "description-shared", message, name)
 
 
 def outgrows_listing(skills: Iterable[Skill]) -> Skill | None:
@@ -119,37 +139,50 @@ def long_listing(skill: Skill, group: str) -> Finding:
         f"the skills in {group} need over {LOADERS[CLAUDE].budget:,} characters of listing. On a "
         "200k-context model, some lose their descriptions if all are installed. Shorten them, or split the set."
     )
-    return finding(skill.file, Fault("listing-too-long", message, *skill.position()))
+    return _at_description(skill, "listing-too-long", message)
 
 
 def listed_descriptions(skills: Iterable[Skill]) -> dict[str, str]:
-    return {skill.folder: entry.description for skill in skills if (entry := skill.listed)}
+    """By folder."""
+    descriptions = {}
+    for skill in skills:
+        if listed := skill.listed:
+            descriptions[skill.folder] = listed.description
+    return descriptions
 
 
 def of_siblings(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
     for group, members in catalog.groups.members.items():
+        if group in catalog.groups.mirrors:
+            continue
         folders = members.values()
-        if group not in catalog.groups.mirrors:
-            yield from of_twins(catalog, {folder: descriptions[folder] for folder in folders if folder in descriptions})
-            if last := outgrows_listing(map(catalog.skill, folders)):
-                yield long_listing(last, group)
+        yield from of_twins(catalog, {folder: descriptions[folder] for folder in folders if folder in descriptions})
+        if last := outgrows_listing(map(catalog.skill, folders)):
+            yield long_listing(last, group)
 
 
 def of_strays(catalog: Catalog, *, once_skills: Iterable[str] = ()) -> Iterator[Finding]:
     """Links, files, manifests and globs that lead to no skill. `once_skills` are links known to have done so."""
-    known = set(once_skills)
-    for link in catalog.found.dead_links:
-        if is_skill_file(link) or "skills" in link.split("/")[-2:] or link in known:
-            target = quoted(catalog.snapshot.link_text(link), 200)
-            message = f"this link leads to {target}, which is not in the repository. Mend or remove it."
-            yield finding(link, Fault("broken-link", message))
+    yield from _of_dead_links(catalog, set(once_skills))
     for path in catalog.found.loose:
-        if frontmatter.parse(catalog.snapshot.read(path) or b"").string("description"):
-            yield from (finding(path, fault) for fault in _of_loose_file(catalog, path))
+        for fault in _of_loose_file(catalog, path):
+            yield finding(path, fault)
     yield from _of_groups(catalog)
 
 
+def _of_dead_links(catalog: Catalog, once_skills: set[str]) -> Iterator[Finding]:
+    for link in catalog.found.dead_links:
+        is_among_skills = "skills" in link.split("/")[-2:]
+        if is_among_skills or is_skill_file(link) or link in once_skills:
+            target = quoted(catalog.snapshot.link_text(link), 200)
+            message = f"this link leads to {target}, which is not in the repository. Mend or remove it."
+            yield finding(link, Fault("broken-link", message))
+
+
 def _of_loose_file(catalog: Catalog, path: str) -> Iterator[Fault]:
+    """One with no description, such as a README, is not meant as a skill."""
+    if not frontmatter.parse(catalog.snapshot.read(path) or b"").string("description"):
+        return
     from skillgate.lint import agents
 
     if CLAUDE in loaders.readers(parent(path)):

@@ -2,10 +2,10 @@
 
 import copy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
-from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent, under
+from skillgate.repo.snapshot import NEVER_ENTERED, Folder, Kind, Snapshot, above, basename, join, parent, under
 from skillgate.skills import frontmatter, loaders, names
 from skillgate.skills.globs import glob
 from skillgate.skills.plugins import Plugins
@@ -15,8 +15,10 @@ from skillgate.skills.skill import FILE_NAME, Skill, load
 _MATERIAL = {"references", "reference", "assets", "resources", "scripts", "templates", "template"}
 # So is what lies in these, unless the skill is the whole repository.
 _SAMPLES = {"examples", "example", "docs"}
-_TESTS = {"evals", "tests"}
+_SAMPLES_AND_TESTS = _SAMPLES | {"evals", "tests"}
+# Of the files that may matter, beside promptfoo's.
 _ENDINGS = (".md", ".MD", ".Md", "/plugin.json", "/marketplace.json", "/case.yaml")
+_SKILL_ENDING = f"/{FILE_NAME}"
 
 
 class Discovery:
@@ -27,7 +29,6 @@ class Discovery:
         self.excluded: list[str] = []
         # Files with a skill's name among another skill's material, each with that skill's folder.
         self.pages: dict[str, str] = {}
-        self.links: list[str] = []
         # Links to skills, with the folder of the skill that each stands for.
         self.aliases: dict[str, str] = {}
         self.dead_links: list[str] = []
@@ -35,18 +36,20 @@ class Discovery:
         self.loose: list[str] = []
         # promptfoo's configurations, and the files that make a folder a case of `claude plugin eval`.
         self.suite_files: list[str] = []
+        self._every_link: list[str] = []
         self._manifests: set[str] = set()
         self._scopes = list(within)
         self._exclude = [glob(text) for text in exclude]
         # Most paths hold none of these words, and need no closer look.
-        words = [*(pattern.literal for pattern in self._exclude), *NEVER_ENTERED, *_MATERIAL, *_SAMPLES, *_TESTS]
+        words = [*(pattern.literal for pattern in self._exclude), *NEVER_ENTERED, *_MATERIAL, *_SAMPLES_AND_TESTS]
         self._suspect = re.compile("|".join(map(re.escape, words)))
+
         for scope in self._scopes:
             self._search(scope)
         self.plugins = Plugins(snapshot, filter(self._counts, self._manifests))
         self._add_pages_that_plugins_load()
-        self._by_file = {file: folder for folder, file in self.files.items()}
-        self.links = sorted(filter(self._counts, self.links))
+        self._folder_by_file = {file: folder for folder, file in self.files.items()}
+        self.links = sorted(filter(self._counts, self._every_link))
         for link in self.links:
             self._follow(link)
         self.files = dict(sorted(self.files.items()))
@@ -68,27 +71,80 @@ class Discovery:
     def covers(self, path: str) -> bool:
         return any(under(path, scope) for scope in self._scopes)
 
+    def is_excluded(self, path: str) -> bool:
+        return any(pattern.matches(path) for pattern in self._exclude)
+
+    def skill_at(self, place: str) -> str | None:
+        """The folder of the skill that an agent finds in `place`, through links too."""
+        file = self.snapshot.resolve(join(place, FILE_NAME))
+        if file is None:
+            return None
+        return self._folder_by_file.get(file)
+
+    def skills_in(self, top: str) -> list[tuple[str, str]]:
+        """Each place below `top` that holds a skill, with that skill's folder, the shallowest first. No link counts."""
+        start = f"{top}/"
+        skills = {}
+        for file, folder in self._folder_by_file.items():
+            place, _, name = file.rpartition("/")
+            if name == FILE_NAME and place.startswith(start):
+                skills[place] = folder
+        return sorted(skills.items(), key=lambda skill: (skill[0].count("/"), skill[0].split("/")))
+
+    def may_have_links(self, top: str) -> bool:
+        """False only if the search saw all of that folder, and met no link in it or on the way to it."""
+        if not self.covers(top) or self.snapshot.resolve(top) != top:
+            return True
+        if isinstance(self.snapshot, Folder) and any(under(path, top) for path in self.snapshot.skip):
+            return True
+        return any(under(link, top) for link in self._every_link)
+
+    def is_linked_file(self, place: str) -> bool:
+        folder = self.snapshot.resolve(place) or ""
+        return self.snapshot.kind(join(folder, FILE_NAME)) == "link"
+
+    @cached_property
+    def links_to(self) -> dict[str, list[str]]:
+        """`aliases`, by the skill's folder."""
+        links: dict[str, list[str]] = {}
+        for link, folder in self.aliases.items():
+            links.setdefault(folder, []).append(link)
+        return links
+
     def _search(self, scope: str) -> None:
-        kind = self.snapshot.kind(scope)
-        for path, found in self.snapshot.walk(scope) if kind == "folder" else [(scope, kind)]:
-            if found == "link":
-                self.links.append(path)
-                self._note_manifests(parent(parent(path)) if names.is_manifest(path) else parent(path))
-            elif path.endswith("/SKILL.md"):
-                self._add(path)
+        for path, kind in self._contents(scope):
+            if kind == "link":
+                self._add_link(path)
+            elif path.endswith(_SKILL_ENDING):
+                self._add_skill_file(path)
             elif path.endswith(_ENDINGS) or "promptfoo" in path:
-                self._sort(path)
+                self._add_other_file(path)
         for folder in above(scope):
-            self._note_manifests(folder)
+            self._add_manifests_of(folder)
 
-    def _note_manifests(self, folder: str) -> None:
-        """Those that a search does not pass: above its scope, or behind a link."""
-        paths = (join(folder, name) for name in (names.PLUGIN_MANIFEST, names.MARKETPLACE))
-        self._manifests.update(filter(self.snapshot.resolve, paths))
+    def _contents(self, scope: str) -> Iterable[tuple[str, Kind | None]]:
+        kind = self.snapshot.kind(scope)
+        if kind == "folder":
+            return self.snapshot.walk(scope)
+        return [(scope, kind)]
 
-    def _sort(self, path: str) -> None:
+    def _add_link(self, link: str) -> None:
+        self._every_link.append(link)
+        folder = parent(link)
+        if names.is_manifest(link):
+            folder = parent(folder)
+        self._add_manifests_of(folder)
+
+    def _add_manifests_of(self, folder: str) -> None:
+        """For those that a search does not pass: above its scope, or behind a link."""
+        for name in (names.PLUGIN_MANIFEST, names.MARKETPLACE):
+            path = join(folder, name)
+            if self.snapshot.resolve(path):
+                self._manifests.add(path)
+
+    def _add_other_file(self, path: str) -> None:
         if names.is_skill_file(path):
-            self._add(path)
+            self._add_skill_file(path)
         elif names.is_manifest(path):
             self._manifests.add(path)
         elif loaders.agent_folder(path) == parent(path):
@@ -97,55 +153,81 @@ class Discovery:
         elif names.starts_suite(path) and self._counts(path, _SAMPLES):
             self.suite_files.append(path)
 
-    def is_excluded(self, path: str) -> bool:
-        return any(pattern.matches(path) for pattern in self._exclude)
+    def _add_skill_file(self, file: str) -> None:
+        folder, _, name = file.rpartition("/")
+        if name == FILE_NAME and not self._suspect.search(file.lower()):
+            self.files[folder] = file
+            return
+        if is_installed(file):
+            return
+        if self._is_excluded_skill(file):
+            self.excluded.append(file)
+            return
+        owner = self._owner_of_page(file)
+        if owner is not None:
+            self.pages[file] = owner
+        elif name == FILE_NAME or folder not in self.files:
+            self.files[folder] = file
 
-    def _counts(self, path: str, samples: set[str] = _SAMPLES | _TESTS) -> bool:
+    def _is_excluded_skill(self, file: str) -> bool:
+        folder = parent(file)
+        if folder and self.is_excluded(folder):
+            return True
+        return self.is_excluded(file)
+
+    def _counts(self, path: str, samples: set[str] = _SAMPLES_AND_TESTS) -> bool:
+        """Whether it is the project's own: not installed, not excluded, and no skill's material."""
         if not self._suspect.search(path.lower()):
             return True
-        return not is_installed(path) and not self.is_excluded(path) and self._holder(path, samples) is None
+        if is_installed(path) or self.is_excluded(path):
+            return False
+        return self._owner_of_material(path, samples) is None
 
-    def _holder(self, path: str, samples: set[str]) -> str | None:
-        """The skill among whose material `path` lies."""
+    def _owner_of_material(self, path: str, samples: set[str] = _SAMPLES_AND_TESTS) -> str | None:
+        """The folder of the skill among whose material `path` lies."""
         folder = ""
         for step in path.split("/")[:-1]:
-            is_material = step.lower() in _MATERIAL or (folder and step.lower() in samples)
-            if is_material and self.snapshot.kind(join(folder, FILE_NAME)):
+            is_sample = folder != "" and step.lower() in samples
+            is_material = is_sample or step.lower() in _MATERIAL
+            if is_material and self._has_skill_file(folder):
                 return folder
             folder = join(folder, step)
         return None
 
-    def _add(self, file: str) -> None:
-        folder, _, name = file.rpartition("/")
-        if name == FILE_NAME and not self._suspect.search(file.lower()):
-            self.files[folder] = file
-        elif is_installed(file):
-            return
-        elif self.is_excluded(file) or (folder and self.is_excluded(folder)):
-            self.excluded.append(file)
-        elif (holder := self._skill_around(file)) is not None:
-            self.pages[file] = holder
-        elif folder not in self.files or name == FILE_NAME:
-            self.files[folder] = file
-
-    def _skill_around(self, file: str) -> str | None:
-        """The skill that this file is a page or a template of, unless the user named a folder of its material."""
-        folder = parent(file)
-        if (holder := self._holder(file, _SAMPLES | _TESTS)) is not None:
-            named = (f"{scope}/" for scope in self._scopes if under(folder, scope))
-            return None if any(self._holder(scope, _SAMPLES | _TESTS) == holder for scope in named) else holder
-        if basename(file) == FILE_NAME or frontmatter.parse(self.snapshot.read(file) or b"").root:
+    def _owner_of_page(self, file: str) -> str | None:
+        """The folder of the skill that this file is only a page or a template of."""
+        owner = self._owner_of_material(file)
+        if owner is None:
+            return self._owner_of_misspelt_page(file)
+        if self._is_asked_for(file, owner):
             return None
-        for outer in above(folder):
-            if self.snapshot.kind(join(outer, FILE_NAME)):
-                return outer
-        return None
+        return owner
+
+    def _is_asked_for(self, file: str, owner: str) -> bool:
+        """Whether the user named a folder of that skill's material, and the file lies in it."""
+        scopes = [scope for scope in self._scopes if under(parent(file), scope)]
+        return any(self._owner_of_material(f"{scope}/") == owner for scope in scopes)
+
+    def _owner_of_misspelt_page(self, file: str) -> str | None:
+        """A `skill.md` without frontmatter is a page in any folder of a skill."""
+        if basename(file) == FILE_NAME:
+            return None
+        if frontmatter.parse(self.snapshot.read(file) or b"").root:
+            return None
+        return next(filter(self._has_skill_file, above(parent(file))), None)
+
+    def _has_skill_file(self, folder: str) -> bool:
+        return self.snapshot.kind(join(folder, FILE_NAME)) is not None
 
     def _add_pages_that_plugins_load(self) -> None:
-        paths = {path for plugin in self.plugins.found for path in plugin.paths}
-        for file in list(self.pages):
+        paths: set[str] = set()
+        for plugin in self.plugins.found:
+            paths.update(plugin.paths)
+        for file, owner in list(self.pages.items()):
             folder = parent(file)
-            is_loaded = folder in paths or (parent(folder) in paths and parent(folder) != self.pages[file])
+            # A path that is a skill is not searched for more.
+            is_found_by_search = parent(folder) in paths and parent(folder) != owner
+            is_loaded = folder in paths or is_found_by_search
             if is_loaded and basename(file) == FILE_NAME:
                 del self.pages[file]
                 self.files[folder] = file
@@ -158,44 +240,13 @@ class Discovery:
         target = self.snapshot.resolve(file)
         if target is None or self.snapshot.kind(target) != "file":
             return
-        if target in self._by_file:
-            self.aliases[link] = self._by_file[target]
-        else:
-            # What it leads to is no skill where it lies, so the skill is here.
-            self._add(file)
-            if self.files.get(parent(file)) == file:
-                self._by_file[target] = parent(file)
-
-    def skill_at(self, place: str) -> str | None:
-        """The folder of the skill that an agent finds in `place`, through links too."""
-        return self._by_file.get(self.snapshot.resolve(join(place, FILE_NAME)) or "")
-
-    def is_linked_file(self, place: str) -> bool:
-        return self.snapshot.kind(join(self.snapshot.resolve(place) or "", FILE_NAME)) == "link"
-
-    @cached_property
-    def links_to(self) -> dict[str, list[str]]:
-        """`aliases`, by the skill's folder."""
-        links: dict[str, list[str]] = {}
-        for link, folder in self.aliases.items():
-            links.setdefault(folder, []).append(link)
-        return links
-
-    def skills_below(self, top: str, depth: int) -> Iterator[tuple[str, str]]:
-        """Each place that holds a skill, with that skill's folder. The shallowest come first."""
-        level, seen = [top], set()
-        for _ in range(depth):
-            places = []
-            for folder in level:
-                if (real := self.snapshot.resolve(folder)) not in seen:
-                    seen.add(real)
-                    places += self._folders_in(folder)
-            yield from ((place, found) for place in places if (found := self.skill_at(place)) is not None)
-            level = places
-
-    def _folders_in(self, folder: str) -> list[str]:
-        children = sorted(self.snapshot.children(folder).items())
-        return [join(folder, name) for name, kind in children if kind != "file" and name not in NEVER_ENTERED]
+        if target in self._folder_by_file:
+            self.aliases[link] = self._folder_by_file[target]
+            return
+        # What it leads to is no skill where it lies, so the skill is here.
+        self._add_skill_file(file)
+        if self.files.get(parent(file)) == file:
+            self._folder_by_file[target] = parent(file)
 
 
 def is_installed(path: str) -> bool:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from skillgate.encoding import decode
+
 
 class Fault(NamedTuple):
     rule: str
@@ -22,35 +24,50 @@ class Unreadable(Exception):
 
 
 def position(text: str, offset: int) -> tuple[int, int]:
-    return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    line = text.count("\n", 0, offset) + 1
+    column = offset - text.rfind("\n", 0, offset)
+    return line, column
 
 
 def likely_cause(text: str, offset: int) -> str:
     """A sentence on what a parser's own message leaves out, for the slips that people make most."""
-    before, after = text[:offset], text[offset:].lstrip(" ")
-    nearby = before[before.rfind("\n", 0, max(before.rfind("\n"), 0)) + 1 :] + after.partition("\n")[0]
-    signs = {
-        " Remove the ``` lines around it.": text.lstrip().startswith("```"),
-        " Remove the comma after the last item.": re.search(r",\s*$", before[-200:]) and after[:1] in ("]", "}"),
-        " Remove the comment.": after.startswith(("//", "/*")),
-        " There is a no-break space here; type a plain one.": re.search("[:=\n]\xa0", nearby),
-        " Save it with LF or CRLF line endings.": "\r" in text and "\n" not in text,
-        " Indent with spaces, not tabs.": after.startswith("\t"),
-    }
-    return next((cause for cause, seen in signs.items() if seen), "")
+    before = text[:offset]
+    after = text[offset:].lstrip(" ")
+    if text.lstrip().startswith("```"):
+        return " Remove the ``` lines around it."
+    if after.startswith(("]", "}")) and before[-200:].rstrip().endswith(","):
+        return " Remove the comma after the last item."
+    if after.startswith(("//", "/*")):
+        return " Remove the comment."
+    if re.search("[:=\n]\xa0", _two_lines(before, after)):
+        return " There is a no-break space here; type a plain one."
+    if "\r" in text and "\n" not in text:
+        return " Save it with LF or CRLF line endings."
+    if after.startswith("\t"):
+        return " Indent with spaces, not tabs."
+    return ""
+
+
+def _two_lines(before: str, after: str) -> str:
+    """The line in which the two texts meet, and the one above it."""
+    return "\n".join(before.rsplit("\n", 2)[-2:]) + after.partition("\n")[0]
 
 
 def not_utf8(error: UnicodeDecodeError) -> Fault:
-    before = error.object[: error.start].decode()
+    before = decode(error.object[: error.start])
     message = f"the byte 0x{error.object[error.start]:02x} is not UTF-8 text. Save the file as UTF-8."
     return Fault("not-utf8", message, *position(before, len(before)))
 
 
 def first_few(texts: list[str], most: int) -> str:
     named = ", ".join(texts[:most])
-    return f"{named} and {len(texts) - most} more" if len(texts) > most else named
+    if len(texts) <= most:
+        return named
+    return f"{named} and {len(texts) - most} more"
 
 
 def quoted(text: str, width: int = 70) -> str:
     text = " ".join(text.split())
-    return f'"{text}"' if len(text) <= width else f'"{text[: width - 3]}..."'
+    if len(text) <= width:
+        return f'"{text}"'
+    return f'"{text[: width - 3]}..."'

@@ -1,18 +1,21 @@
 """What is wrong with a file in the eyes of some agents. Each agent's row in runners.py names those that it minds."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
-from skillgate.repo.snapshot import basename
 from skillgate.runners import Loader
 from skillgate.skills import frontmatter, nodes
-from skillgate.skills.faults import Unreadable
+from skillgate.skills.faults import Fault, Unreadable
+from skillgate.skills.frontmatter import FENCE
 from skillgate.skills.nodes import Node
-from skillgate.skills.skill import FILE_NAME, Skill
+from skillgate.skills.skill import FILE_NAME, Skill, js_length
 
 # A key at the margin, with every line up to the next.
 _FIELD = re.compile(r"^([\w-]+):(?=\s)(.*?)(?=^[\w-]+:\s|\Z)", re.MULTILINE | re.DOTALL)
+# What no plain text of YAML starts with.
+_MARKS = ("[", "{", "@", "`")
 
 
 class Reading(NamedTuple):
@@ -31,37 +34,54 @@ class Reading(NamedTuple):
     def type(self, key: str) -> str:
         """As in YAML 1.2, which these agents read: there `yes` and `1:30` are text."""
         node = self.fields.get(key)
-        if not node:
-            return "str" if key in self.broken or not self.text else "missing"
-        is_a_word = node.type == "bool" and node.text.lower() not in ("true", "false")
-        is_a_time = node.type in ("int", "float") and ":" in node.text
-        return "str" if is_a_word or is_a_time else node.type
+        if node is None:
+            is_unreadable = key in self.broken or not self.text
+            # What cannot be read has a flaw of its own, and is not missing as well.
+            return "str" if is_unreadable else "missing"
+        if node.type == "bool" and node.text.lower() not in ("true", "false"):
+            return "str"
+        if node.type in ("int", "float") and ":" in node.text:
+            return "str"
+        return node.type
 
 
 def _read(skill: Skill) -> Reading:
     block = skill.block
-    faults = frozenset(fault.rule for fault in block.faults)
-    if "not-utf8" in faults and "\0" in block.text:
-        return Reading(skill, faults | {"utf-16"})
+    faults = _rules(block.faults)
     if "not-utf8" in faults:
-        block = frontmatter.parse(block.text.encode() + b"---")
-        faults |= {fault.rule for fault in block.faults}
+        if "\0" in block.text:
+            return Reading(skill, faults | {"utf-16"})
+        # Some agents replace the bad bytes, as this text does, and read on.
+        block = frontmatter.parse(f"{block.text}{FENCE}".encode())
+        faults |= _rules(block.faults)
     if block.root:
-        return Reading(skill, faults, block.text, block.fields, {}, tuple(k.text for k in block.root.repeated_keys()))
-    return _line_by_line(skill, faults, block.text) if "frontmatter-invalid" in faults else Reading(skill, faults)
+        repeated = tuple(key.text for key in block.root.repeated_keys())
+        return Reading(skill=skill, faults=faults, text=block.text, fields=block.fields, repeated=repeated)
+    if "frontmatter-invalid" in faults:
+        return _line_by_line(skill, faults, block.text)
+    return Reading(skill, faults)
+
+
+def _rules(faults: Iterable[Fault]) -> frozenset[str]:
+    return frozenset(fault.rule for fault in faults)
 
 
 def _line_by_line(skill: Skill, faults: frozenset[str], text: str) -> Reading:
-    fields, broken, keys = {}, {}, []
+    fields = {}
+    broken = {}
+    keys = []
     for field in _FIELD.finditer(text):
         key = field[1]
         keys.append(key)
         if node := _value(field[0], key):
             fields[key] = node
         else:
-            broken[key] = _flaw_of(key, re.sub(r"(?m)^#.*", "", f"{key}:{field[2]}").rstrip())
+            without_comments = re.sub(r"(?m)^#.*", "", field[0])
+            broken[key] = _flaw_of(key, without_comments.rstrip())
+    if not broken:
+        broken["the frontmatter"] = "bad-yaml"
     repeated = tuple(key for key in keys if keys.count(key) > 1)
-    return Reading(skill, faults, text, fields, broken or {"the frontmatter": "bad-yaml"}, repeated)
+    return Reading(skill=skill, faults=faults, text=text, fields=fields, broken=broken, repeated=repeated)
 
 
 def _value(field: str, key: str) -> Node | None:
@@ -69,23 +89,39 @@ def _value(field: str, key: str) -> Node | None:
         root = nodes.parse(field)
     except Unreadable:
         return None
-    return root and root.get(key)
+    if root is None:
+        return None
+    return root.get(key)
 
 
 def _flaw_of(key: str, field: str) -> str:
     """Codex and OpenCode try again with quotes around some values, each by rules of its own."""
-    first, is_wrapped, _ = field.partition(":")[2].partition("\n")
-    first = first.strip()
-    if not first:
+    value = field.partition(":")[2]
+    first_line = value.partition("\n")[0].strip()
+    is_wrapped = "\n" in value
+    if not first_line:
         return _flaw_below(key, field)
-    is_marked = first.startswith(("[", "{", "@", "`"))
-    if first.startswith(('"', "'")):
+    if first_line.startswith(('"', "'")):
         return "bad-yaml"
-    if ":" not in first:
-        return "leading-mark" if is_marked and not is_wrapped else "bad-yaml"
-    if is_wrapped or not (": " in first or is_marked):
-        return "bad-yaml" if "-" in key else "wrapped-colon"
-    return "inner-value" if "-" in key else "colon"
+    if ":" in first_line:
+        return _flaw_with_colon(key, first_line, is_wrapped=is_wrapped)
+    if first_line.startswith(_MARKS) and not is_wrapped:
+        return "leading-mark"
+    return "bad-yaml"
+
+
+def _flaw_with_colon(key: str, first_line: str, *, is_wrapped: bool) -> str:
+    """Codex puts quotes only around a value of one line, and OpenCode only where the key has no hyphen."""
+    looks_like_yaml = ": " in first_line or first_line.startswith(_MARKS)
+    codex_mends = looks_like_yaml and not is_wrapped
+    opencode_mends = "-" not in key
+    if codex_mends and opencode_mends:
+        return "colon"
+    if codex_mends:
+        return "inner-value"
+    if opencode_mends:
+        return "wrapped-colon"
+    return "bad-yaml"
 
 
 def _flaw_below(key: str, field: str) -> str:
@@ -93,51 +129,79 @@ def _flaw_below(key: str, field: str) -> str:
     if re.fullmatch(r"[^\n]*(\n\t[\w-]+: [^\n:]*)+", field):
         return "tabs"
     as_if_quoted = re.sub(r"(?m)^( +[\w-]+: )([^\"'\n].*: |[\[{@`]).*", r"\1text", field)
-    return "inner-value" if _value(as_if_quoted, key) else "bad-yaml"
+    if _value(as_if_quoted, key):
+        return "inner-value"
+    return "bad-yaml"
 
 
-# Each gives the key at fault, "" for the file as a whole, or None.
-_Find = Callable[[Reading], str | None]
+# Each gives the keys at fault. The empty key stands for the file as a whole.
+_Find = Callable[[Reading], Iterator[str]]
+
+
+def _misspelt(reading: Reading) -> Iterator[str]:
+    if reading.skill.is_misspelt:
+        yield ""
 
 
 def _fault(rule: str) -> _Find:
-    return lambda reading: "" if rule in reading.faults else None
+    def find(reading: Reading) -> Iterator[str]:
+        if rule in reading.faults:
+            yield ""
+
+    return find
 
 
 def _broken(flaw: str) -> _Find:
-    return lambda reading: next((key for key, found in reading.broken.items() if found == flaw), None)
+    return lambda reading: (key for key, found in reading.broken.items() if found == flaw)
 
 
 def _is(key: str, *types: str) -> _Find:
-    return lambda reading: key if reading.type(key) in types else None
+    def find(reading: Reading) -> Iterator[str]:
+        if reading.type(key) in types:
+            yield key
+
+    return find
+
+
+def _any_twice(reading: Reading) -> Iterator[str]:
+    return iter(reading.repeated)
 
 
 def _twice(*keys: str) -> _Find:
-    return lambda reading: next((key for key in reading.repeated if key in keys or not keys), None)
+    return lambda reading: (key for key in reading.repeated if key in keys)
 
 
-def _no_boolean(reading: Reading) -> str | None:
-    flags = reading.fields.keys() & {"disable-model-invocation", "user-invocable"}
-    return next((key for key in sorted(flags) if reading.type(key) != "bool"), None)
+def _no_boolean(reading: Reading) -> Iterator[str]:
+    for key in ("disable-model-invocation", "user-invocable"):
+        if key in reading.fields and reading.type(key) != "bool":
+            yield key
 
 
-def _is_odd_metadata(node: Node) -> bool:
-    short = node.get("short-description")
-    return node.type not in ("map", "null") or bool(short and short.kind != "scalar")
+def _field(key: str, is_flawed: Callable[[Node], bool]) -> _Find:
+    def find(reading: Reading) -> Iterator[str]:
+        if key in reading.fields and is_flawed(reading.fields[key]):
+            yield key
 
-
-def _field(key: str, is_flawed: Callable[[Node], object]) -> _Find:
-    return lambda reading: key if key in reading.fields and is_flawed(reading.fields[key]) else None
+    return find
 
 
 def _no_line(key: str) -> _Find:
     """Where YAML gives it nothing, Gemini CLI looks for the line, in any case."""
 
-    def find(reading: Reading) -> str | None:
-        is_there = key in reading.fields or re.search(rf"^\s*{key}:", reading.text, re.MULTILINE | re.IGNORECASE)
-        return key if reading.text and not is_there else None
+    def find(reading: Reading) -> Iterator[str]:
+        if key in reading.fields or not reading.text:
+            return
+        if not re.search(rf"^\s*{key}:", reading.text, re.MULTILINE | re.IGNORECASE):
+            yield key
 
     return find
+
+
+def _is_odd_metadata(node: Node) -> bool:
+    if node.type not in ("map", "null"):
+        return True
+    short = node.get("short-description")
+    return short is not None and short.kind != "scalar"
 
 
 class Flaw(NamedTuple):
@@ -147,16 +211,14 @@ class Flaw(NamedTuple):
 
 
 _TYPED = ("bool", "int", "float")
-_QUOTE, _DESCRIBE, _NAME = "Put the value in quotes", "Say what it does and when", "Add one"
+QUOTE = "Put the value in quotes"
+_DESCRIBE = "Say what it does and when"
+_NAME = "Add one"
 _NOT_TEXT = "YAML does not read {key} as text"
 
 # An agent is told of the first that it minds.
 FLAWS = {
-    "file-name": Flaw(
-        lambda reading: "" if basename(reading.skill.file) != FILE_NAME else None,
-        f"it is not spelt {FILE_NAME}",
-        "Rename it with git mv",
-    ),
+    "file-name": Flaw(_misspelt, f"it is not spelt {FILE_NAME}", "Rename it with git mv"),
     "utf-16": Flaw(_fault("utf-16"), "it is UTF-16", "Save it as UTF-8"),
     "not-utf8": Flaw(_fault("not-utf8"), "it is not UTF-8", "Save it as UTF-8"),
     "byte-order-mark": Flaw(_fault("byte-order-mark"), "it starts with a byte-order mark", "Remove that"),
@@ -164,34 +226,30 @@ FLAWS = {
         _fault("frontmatter-missing"), "it has no frontmatter", "Make --- its first line, and close the block with ---"
     ),
     "bad-yaml": Flaw(_broken("bad-yaml"), "{key} is not valid YAML", "Mend its quotes or its indentation"),
-    "colon": Flaw(_broken("colon"), "{key} holds a colon, and has no quotes", _QUOTE),
-    "wrapped-colon": Flaw(_broken("wrapped-colon"), "{key} holds a colon, and has no quotes", _QUOTE),
-    "inner-value": Flaw(_broken("inner-value"), "{key} holds a value that is no valid YAML without quotes", _QUOTE),
+    "colon": Flaw(_broken("colon"), "{key} holds a colon, and has no quotes", QUOTE),
+    "wrapped-colon": Flaw(_broken("wrapped-colon"), "{key} holds a colon, and has no quotes", QUOTE),
+    "inner-value": Flaw(_broken("inner-value"), "{key} holds a value that is no valid YAML without quotes", QUOTE),
     "tabs": Flaw(_broken("tabs"), "{key} is indented with tabs", "Use spaces"),
-    "leading-mark": Flaw(_broken("leading-mark"), "{key} starts with a mark of YAML, and has no quotes", _QUOTE),
-    "duplicate-key": Flaw(_twice(), "{key} stands twice", "Remove one"),
+    "leading-mark": Flaw(_broken("leading-mark"), "{key} starts with a mark of YAML, and has no quotes", QUOTE),
+    "duplicate-key": Flaw(_any_twice, "{key} stands twice", "Remove one"),
     "duplicate-field": Flaw(_twice("name", "description", "metadata"), "{key} stands twice", "Remove one"),
     "no-description": Flaw(_is("description", "missing"), "it has no description", _DESCRIBE),
     "no-description-line": Flaw(_no_line("description"), "it has no description", _DESCRIBE),
     "null-description": Flaw(_is("description", "null"), "its description is empty", _DESCRIBE),
-    "empty-description": Flaw(
-        _field("description", lambda node: node.type == "null" or (node.kind == "scalar" and not node.text.strip())),
-        "its description is empty",
-        _DESCRIBE,
-    ),
+    "empty-description": Flaw(_field("description", lambda node: node.is_blank), "its description is empty", _DESCRIBE),
     "structured-description": Flaw(_is("description", "list", "map"), _NOT_TEXT, "Write it as text, in quotes"),
-    "typed-description": Flaw(_is("description", *_TYPED), _NOT_TEXT, _QUOTE),
-    "dated-description": Flaw(_is("description", "timestamp"), _NOT_TEXT, _QUOTE),
-    "tagged-description": Flaw(_field("description", lambda node: node.prefix.startswith("!")), _NOT_TEXT, _QUOTE),
+    "typed-description": Flaw(_is("description", *_TYPED), _NOT_TEXT, QUOTE),
+    "dated-description": Flaw(_is("description", "timestamp"), _NOT_TEXT, QUOTE),
+    "tagged-description": Flaw(_field("description", lambda node: node.prefix.startswith("!")), _NOT_TEXT, QUOTE),
     "long-description": Flaw(
-        _field("description", lambda node: len(node.text.strip().encode("utf-16-le", "replace")) > 2 * 1024),
+        _field("description", lambda node: js_length(node.text.strip()) > 1024),
         "its description is over 1,024 characters, where an emoji counts as two",
         "Shorten it",
     ),
     "no-name": Flaw(_is("name", "missing"), "it has no name", _NAME),
     "no-name-line": Flaw(_no_line("name"), "it has no name", _NAME),
     "null-name": Flaw(_is("name", "null"), "its name is empty", "Write its folder's"),
-    "typed-name": Flaw(_is("name", *_TYPED), _NOT_TEXT, _QUOTE),
+    "typed-name": Flaw(_is("name", *_TYPED), _NOT_TEXT, QUOTE),
     "structured-name": Flaw(_is("name", "list", "map"), _NOT_TEXT, "Write its folder's"),
     "long-name": Flaw(_field("name", lambda node: len(node.text) > 64), "its name is over 64 characters", "Shorten it"),
     "odd-name": Flaw(
@@ -199,7 +257,7 @@ FLAWS = {
         "its name is not a letter or digit of ASCII, then only those and . : _ -",
         "Rename it, and its folder",
     ),
-    "hint-not-text": Flaw(_is("argument-hint", *_TYPED, "list", "map"), _NOT_TEXT, _QUOTE),
+    "hint-not-text": Flaw(_is("argument-hint", *_TYPED, "list", "map"), _NOT_TEXT, QUOTE),
     "flag-not-boolean": Flaw(_no_boolean, "{key} is no plain true or false", "Write one of those"),
     "odd-tools": Flaw(_is("allowed-tools", *_TYPED, "map"), _NOT_TEXT, "Write a list of tools"),
     "odd-metadata": Flaw(_field("metadata", _is_odd_metadata), "{key} is no map of texts", "Write key: value lines"),
@@ -217,8 +275,16 @@ class Drop(NamedTuple):
 
 def drop(skill: Skill, loader: Loader) -> Drop | None:
     """Why that agent leaves the skill out, if it does."""
-    reading, minded = _read(skill), loader.drops.split()
-    for name, flaw in FLAWS.items():
-        if name in minded and (key := flaw.find(reading)) is not None:
+    reading = _read(skill)
+    for name in _minded(loader):
+        key = next(FLAWS[name].find(reading), None)
+        if key is not None:
             return Drop(name, key)
     return None
+
+
+@cache
+def _minded(loader: Loader) -> list[str]:
+    """In the order of the table."""
+    names = loader.drops.split()
+    return [name for name in FLAWS if name in names]

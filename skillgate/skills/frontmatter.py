@@ -1,19 +1,25 @@
 """The YAML block at the top of a SKILL.md: finding it, parsing it, and writing a value back."""
 
+import codecs
 import json
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from skillgate.encoding import decode
 from skillgate.skills import nodes
 from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position
 from skillgate.skills.nodes import Node
 
 MOST_BYTES = 64 * 1024
-BOM = "\ufeff"
+FENCE = "---"
 
 _OPENING = re.compile(r"---[ \t]*\r?\n")
 _CLOSING = re.compile(r"\n---[ \t]*\r?$", re.MULTILINE)
+_HAS_MARK = Fault(
+    "byte-order-mark", "a byte-order mark hides the frontmatter from some agents. Remove it: skillgate lint --fix"
+)
+_TOO_LARGE = Fault("frontmatter-too-large", "the frontmatter is over 64 KiB. Move long text into the body.")
 
 
 class Frontmatter(NamedTuple):
@@ -24,80 +30,149 @@ class Frontmatter(NamedTuple):
     faults: tuple[Fault, ...] = ()
 
     def fault(self, rule: str, message: str, at: Node | int | None = None, subject: str = "") -> Fault:
-        offset = at.start if isinstance(at, Node) else at or 0
-        return Fault(rule, message, *position(self.text, offset), subject)
+        line, column = self.position(at)
+        return Fault(rule=rule, message=message, line=line, column=column, subject=subject)
+
+    def position(self, at: Node | int | None) -> tuple[int, int]:
+        """The line and column of a node or an offset. With neither, those of the file's start."""
+        if isinstance(at, Node):
+            return position(self.text, at.start)
+        return position(self.text, at or 0)
+
+    def has_fault(self, rule: str) -> bool:
+        return any(fault.rule == rule for fault in self.faults)
 
     def string(self, key: str) -> str:
         node = self.fields.get(key)
-        return node.text if node and node.type != "null" else ""
+        if node is None or node.type == "null":
+            return ""
+        return node.text
+
+    def written(self, node: Node) -> str:
+        """The node's own characters in the file, with its quotes and line breaks."""
+        return self.text[node.start : node.end]
+
+    @property
+    def cut(self) -> int | None:
+        """The offset at which Claude Code ends the block early: the first `---`, even in the middle of a line."""
+        offset = self.text.find(FENCE, len(FENCE))
+        if offset < 0:
+            return None
+        return offset
+
+    def would_cut(self, node: Node) -> bool:
+        """Whether Claude Code would end the block inside this value, if it read so far."""
+        return FENCE in self.written(node)
 
     def as_claude_reads(self) -> "Frontmatter":
-        """Claude Code ends the block at the first `---`, even in the middle of a line."""
-        cut = self.text.find("---", 3)
-        return self if cut < 0 else _parse_block(self.text[:cut], [])
+        cut = self.cut
+        if cut is None:
+            return self
+        return _parse_block(self.text[:cut])
+
+    def after(self, *faults: Fault) -> "Frontmatter":
+        """The same, with faults that were found before its own."""
+        return self._replace(faults=faults + self.faults)
 
 
 def parse(content: bytes) -> Frontmatter:
-    faults = []
     try:
-        text = content.decode()
+        text = decode(content)
     except UnicodeDecodeError as error:
-        faults.append(not_utf8(error))
-        # The frontmatter may well end before the bad byte.
-        text = content[: error.start].decode()
-        if not _CLOSING.search(text):
-            return Frontmatter(content[:MOST_BYTES].decode(errors="replace"), faults=tuple(faults))
-    if text.startswith(BOM):
-        message = "a byte-order mark hides the frontmatter from some agents. Remove it: skillgate lint --fix"
-        faults.append(Fault("byte-order-mark", message))
-        text = text[1:]
+        return _before_bad_byte(content, error)
+    block = _find_block(text)
+    if has_mark(content):
+        return block.after(_HAS_MARK)
+    return block
+
+
+def has_mark(content: bytes) -> bool:
+    return content.startswith(codecs.BOM_UTF8)
+
+
+def without_mark(content: bytes) -> bytes:
+    while has_mark(content):
+        content = content.removeprefix(codecs.BOM_UTF8)
+    return content
+
+
+def _before_bad_byte(content: bytes, error: UnicodeDecodeError) -> Frontmatter:
+    """The frontmatter may well end before it."""
+    fault = not_utf8(error)
+    if has_mark(content) and fault.line == 1:
+        # The error counts from behind the mark.
+        fault = fault._replace(column=fault.column + 1)
+    readable = content.removesuffix(error.object[error.start :])
+    if _CLOSING.search(decode(readable)):
+        return parse(readable).after(fault)
+    return Frontmatter(decode(content[:MOST_BYTES], lossy=True), faults=(fault,))
+
+
+def _find_block(text: str) -> Frontmatter:
     opening = _OPENING.match(text)
-    closing = opening and _CLOSING.search(text, opening.end() - 1)
+    if not opening:
+        return _no_block(text, _why_not_opened(text))
+    closing = _CLOSING.search(text, opening.end() - 1)
     if not closing:
-        misplaced = text[:MOST_BYTES] if "---" in text[:200] else ""
-        return Frontmatter(misplaced, faults=(*faults, _no_block(text, opened=bool(opening))))
-    text = text[: closing.start() + 1]
-    if len(text.encode()) > MOST_BYTES:
-        message = "the frontmatter is over 64 KiB. Move long text into the body."
-        return Frontmatter(text[:MOST_BYTES], faults=(*faults, Fault("frontmatter-too-large", message)))
-    return _parse_block(text, faults)
+        return _no_block(text, "the frontmatter is never closed. End it with a line that holds only ---")
+    block = text[: closing.start() + 1]
+    if len(block.encode()) > MOST_BYTES:
+        return Frontmatter(block[:MOST_BYTES], faults=(_TOO_LARGE,))
+    return _parse_block(block)
 
 
-def _no_block(text: str, *, opened: bool) -> Fault:
-    if opened:
-        message = "the frontmatter is never closed. End it with a line that holds only ---"
-    elif text.startswith("---\r"):
-        message = "lines end in a bare carriage return. Save the file with LF or CRLF line endings."
-    elif re.search(r"^\s*---\s*\n\s*[\w-]+:", text[:2000], re.MULTILINE):
-        message = "agents see no frontmatter, as something stands before the opening ---. Make it the first line."
-    else:
-        message = "there is no frontmatter. Start the file with a name and a description between two --- lines."
-    return Fault("frontmatter-missing", message)
+def _no_block(text: str, message: str) -> Frontmatter:
+    faults = (Fault("frontmatter-missing", message),)
+    if FENCE in text[:200]:
+        # This may be meant as frontmatter, so a change to it must show.
+        return Frontmatter(text[:MOST_BYTES], faults=faults)
+    return Frontmatter(faults=faults)
 
 
-def _parse_block(text: str, faults: list[Fault]) -> Frontmatter:
+def _why_not_opened(text: str) -> str:
+    if text.startswith("---\r"):
+        return "lines end in a bare carriage return. Save the file with LF or CRLF line endings."
+    if re.search(r"^\s*---\s*\n\s*[\w-]+:", text[:2000], re.MULTILINE):
+        return "agents see no frontmatter, as something stands before the opening ---. Make it the first line."
+    return "there is no frontmatter. Start the file with a name and a description between two --- lines."
+
+
+def _parse_block(text: str) -> Frontmatter:
     try:
-        # To YAML the opening fence is the start of a document, so its offsets are the file's.
-        root = nodes.parse(text)
-        if root is None or root.type == "null":
-            root = Node("map", 0, 0)
-        if root.kind != "map":
-            raise Unreadable("it is not a list of `key: value` lines", root.start)
+        root = _root(text)
     except nodes.TooComplex as error:
         fault = Fault("frontmatter-too-large", f"{error}. Write the values out.", *position(text, error.offset))
+        return Frontmatter(text, faults=(fault,))
     except Unreadable as error:
         message = f"the frontmatter is not valid YAML: {error}.{likely_cause(text, error.offset)}"
         fault = Fault("frontmatter-invalid", message, *position(text, min(error.offset, len(text) - 1)))
-    else:
-        return Frontmatter(text, root, {key.text: value for key, value in root.pairs}, tuple(faults))
-    return Frontmatter(text, faults=(*faults, fault))
+        return Frontmatter(text, faults=(fault,))
+    return Frontmatter(text, root, {key.text: value for key, value in root.pairs})
+
+
+def _root(text: str) -> Node:
+    # To YAML the opening fence is the start of a document, so its offsets are the file's.
+    root = nodes.parse(text)
+    if root is None or root.type == "null":
+        return Node("map", 0, 0)
+    if root.kind != "map":
+        raise Unreadable("it is not a list of `key: value` lines", root.start)
+    return root
 
 
 def quote(value: str) -> str:
     """`value` as a YAML string that every loader reads back unchanged."""
     literal = json.dumps(value, ensure_ascii=False)
     literal = re.sub("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", literal)
-    return literal.replace("---", r"-\u002d-").replace("---", r"-\u002d-")
+    # In a long row of dashes, the first pass leaves new groups of three.
+    while FENCE in literal:
+        literal = literal.replace(FENCE, r"-\u002d-")
+    return literal
+
+
+def line_ending(text: str) -> str:
+    """The one that `text` ends in."""
+    return "\r\n" if text.endswith("\r\n") else "\n"
 
 
 def with_value(content: bytes, key: str, value: str) -> bytes:
@@ -105,7 +180,7 @@ def with_value(content: bytes, key: str, value: str) -> bytes:
     block = parse(content)
     node = block.fields[key]
     # A block scalar's span takes in the line breaks after it.
-    end = node.start + len(block.text[node.start : node.end].rstrip())
+    end = node.start + len(block.written(node).rstrip())
     return with_block(content, block, block.text[: node.start] + quote(value) + block.text[end:])
 
 

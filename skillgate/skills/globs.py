@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 _CLASS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]])*+\]"
 _WILD = re.compile(_CLASS + r"|\{.*\}|\\.?|[*?/\[\]{}]")
+# Most globs are of this form, which has no flaw.
 _SIMPLE = re.compile(r"(?!/)(?:[\w*?/-]|\.(?!\.))+")
 
 
@@ -38,27 +39,30 @@ class Glob:
             return None
 
     def matches(self, path: str) -> bool:
-        return self.literal in path.lower() and bool(self._regex and self._regex.fullmatch(path))
+        if self.literal not in path.lower() or self._regex is None:
+            return False
+        return bool(self._regex.fullmatch(path))
 
     def flaw(self) -> str | None:
         """Why it can never match, if that is so."""
         if _SIMPLE.fullmatch(self.text):
             return None
-        bare = re.sub(r"\\.", "", self.text)
-        outside_classes = re.sub(_CLASS, "", bare)
         if re.match(r"/|~/|[A-Za-z]:[/\\]", self.text):
             return "it is absolute. Write it relative to the project's root"
-        if ".." in bare.split("/"):
+        unescaped = re.sub(r"\\.", "", self.text)
+        if ".." in unescaped.split("/"):
             return "it holds `..`. Write it relative to the project's root"
-        if "[" in outside_classes or "]" in outside_classes or not _balanced(outside_classes):
+        if not _is_balanced(unescaped):
             return "its brackets or braces are unbalanced. Close them, or escape them with a backslash"
-        if "{" in bare and (bare.count(",") > 9 or ".." in bare) and not self._regex:
+        if _may_expand_far(unescaped) and self._regex is None:
             return "its braces give over 1,000 patterns. Use a wildcard"
         return None
 
     def matches_everything(self) -> bool:
-        is_wild = not self.text.strip("*./")
-        return is_wild and self.text != "./*" and bool(re.fullmatch(r"(\./)?(\*\*/)*(\*+(\.\*)?|\*\*/)", self.text))
+        is_all_wild = not self.text.strip("*./")
+        if not is_all_wild or self.text == "./*":
+            return False
+        return bool(re.fullmatch(r"(\./)?(\*\*/)*(\*+(\.\*)?|\*\*/)", self.text))
 
 
 @cache
@@ -70,10 +74,20 @@ def any_matches(globs: Iterable[str], path: str) -> bool:
     return any(glob(text).matches(path) for text in globs)
 
 
-def _balanced(text: str) -> bool:
+def _is_balanced(text: str) -> bool:
     depth = 0
-    for character in text:
-        depth += (character == "{") - (character == "}")
-        if depth < 0:
+    for character in re.sub(_CLASS, "", text):
+        if character == "{":
+            depth += 1
+        elif character == "}":
+            depth -= 1
+        if depth < 0 or character in "[]":
             return False
     return depth == 0
+
+
+def _may_expand_far(text: str) -> bool:
+    """Only many commas or a range can, so other globs need not be compiled to know."""
+    if "{" not in text:
+        return False
+    return text.count(",") > 9 or ".." in text

@@ -1,14 +1,16 @@
 """Which skills an agent loads together. Nothing else decides that."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 
 from skillgate.repo.snapshot import join, parent, under
 from skillgate.skills import loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.globs import glob
 from skillgate.skills.mounts import Mount, mounts
+from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 
 
@@ -26,20 +28,69 @@ class Groups:
         # Those that rest on the layout alone, as nothing says how their skills load.
         self.guessed: set[str] = set()
         self.unmatched_patterns: list[str] = []
+        # By folder: the paths of its groups.
         self._paths: dict[str, list[str]] = {}
+
         for mount in mounts(found):
             self.mounts.setdefault(mount.folder, []).append(mount)
         self._add_globs(patterns)
         configured = set(self._paths)
         self._add_mounted(configured)
-        in_plugins = {folder for folder, places in self.mounts.items() if places[0].plugin}
+        in_plugins = set(filter(self._plugin, self.mounts))
         self._add_guessed(configured | in_plugins)
+
+    def of(self, folder: str) -> Sequence[str]:
+        """There is always one."""
+        return self._paths[folder]
+
+    def distinct(self, folder: str) -> Sequence[str]:
+        """Its groups, without those that have the same skills as an earlier one."""
+        paths = self._paths[folder]
+        if len(paths) == 1:
+            return paths
+        return [path for path in paths if path not in self.mirrors]
+
+    @cached_property
+    def mirrors(self) -> set[str]:
+        """The groups that have the same skills as an earlier one."""
+        mirrors = set()
+        seen = set()
+        for path, members in self.members.items():
+            folders = frozenset(members.values())
+            if folders in seen:
+                mirrors.add(path)
+            seen.add(folders)
+        return mirrors
+
+    def prefixes(self, folder: str) -> set[str]:
+        """Of the plugins that load it, or else that it lies in."""
+        loading = {mount.plugin.prefix for mount in self.mounts.get(folder, ()) if mount.plugin}
+        if loading:
+            return loading
+        return {plugin.prefix for plugin in self._found.plugins.found if under(folder, plugin.root)}
+
+    def mount(self, folder: str, path: str) -> Mount | None:
+        """How the group's agent comes by the skill. In a glob's group, a plugin's skill keeps its prefix."""
+        for mount in self.mounts.get(folder, ()):
+            if mount.group == path:
+                return mount
+        if self._plugin(folder):
+            return self.mounts[folder][0]
+        return None
+
+    def _plugin(self, folder: str) -> Plugin | None:
+        """The first that loads it. Plugins' mounts come before the others."""
+        if folder not in self.mounts:
+            return None
+        return self.mounts[folder][0].plugin
 
     def _add(self, path: str, folders: Iterable[str]) -> None:
         """No agent lists two skills under one name, so the later one is left out."""
         members: dict[str, str] = {}
         for folder in folders:
-            if members.setdefault(self.qualified.get(folder) or self._found.name(folder), folder) == folder:
+            name = self.qualified.get(folder) or self._found.name(folder)
+            if name not in members:
+                members[name] = folder
                 self._paths.setdefault(folder, []).append(path)
         self.members[path] = members
 
@@ -54,77 +105,83 @@ class Groups:
                 self.unmatched_patterns.append(pattern)
 
     def _matching(self, pattern: str) -> list[str]:
-        places = {folder: folder for folder in self._found.files} | self._found.aliases
-        places |= {mount.place: folder for folder, found in self.mounts.items() for mount in found}
         # A glob with no slash would match at any depth.
-        matches = glob("./" + pattern.replace("\\", "/").removeprefix("./")).matches
-        held = (folder for place, folder in places.items() if matches(place) or matches(join(place, FILE_NAME)))
-        return sorted(set(held))
+        from_root = glob("./" + pattern.replace("\\", "/").removeprefix("./"))
+        folders = set()
+        for place, folder in self._places.items():
+            if from_root.matches(place) or from_root.matches(join(place, FILE_NAME)):
+                folders.add(folder)
+        return sorted(folders)
+
+    @cached_property
+    def _places(self) -> dict[str, str]:
+        """Every path by which a skill is reached, with that skill's folder."""
+        places = {folder: folder for folder in self._found.files}
+        places.update(self._found.aliases)
+        for mount in self._every_mount():
+            places[mount.place] = mount.folder
+        return places
+
+    def _every_mount(self) -> Iterable[Mount]:
+        return chain.from_iterable(self.mounts.values())
 
     def _qualify(self, folders: Sequence[str]) -> None:
         namesakes = Counter(map(self._found.name, folders))
         for folder in folders:
-            mount = next(iter(self.mounts.get(folder, ())), None)
-            if mount and mount.plugin and namesakes[self._found.name(folder)] > 1:
-                self.qualified[folder] = f"{mount.plugin.prefix}:{self._found.name(folder)}"
+            plugin = self._plugin(folder)
+            name = self._found.name(folder)
+            if plugin and namesakes[name] > 1:
+                self.qualified[folder] = f"{plugin.prefix}:{name}"
 
     def _add_mounted(self, configured: set[str]) -> None:
         by_group: dict[str, list[Mount]] = {}
-        for found in self.mounts.values():
-            for mount in found:
-                is_listed = mount.plugin or loaders.readers(mount.group)[0] in mount.agents
-                if is_listed and mount.folder not in configured:
-                    by_group.setdefault(mount.group, []).append(mount)
-        for path in sorted(by_group, key=lambda path: (not by_group[path][0].plugin, _rank(path))):
+        for mount in self._every_mount():
+            if mount.is_in_its_group and mount.folder not in configured:
+                by_group.setdefault(mount.group, []).append(mount)
+        for path in sorted(by_group, key=lambda path: _rank(by_group[path][0])):
             self._add(path, [mount.folder for mount in by_group[path]])
 
     def _add_guessed(self, claimed: set[str]) -> None:
         """A skill that is only linked to an agent's folder stays a sibling of those that lie beside it."""
         free = [folder for folder in self._found.files if folder not in claimed]
-        for place_of in (_skills_folder, _parent_folder):
-            if len(self._paths) == len(self._found.files):
-                return
-            by_path: dict[str, list[str]] = {}
-            for folder in free:
-                by_path.setdefault(place_of(folder), []).append(folder)
-            for path, folders in by_path.items():
-                if path not in self.members and not all(folder in self._paths for folder in folders):
-                    self._add(path, sorted(folders, key=lambda folder: folder.count("/")))
-                    self.guessed.add(path)
-        for folder in self._found.files.keys() - self._paths.keys():
+        for path_of in (_skills_folder, _parent_folder):
+            if len(self._paths) < len(self._found.files):
+                self._guess(free, path_of)
+        # A namesake that every group left out is a group by itself.
+        for folder in sorted(self._found.files.keys() - self._paths.keys()):
             self._add(f"{folder}/", [folder])
             self.guessed.add(f"{folder}/")
 
-    def of(self, folder: str) -> Sequence[str]:
-        """There is always one."""
-        return self._paths[folder]
-
-    def distinct(self, folder: str) -> Sequence[str]:
-        """Its groups, without those that have the same skills as an earlier one."""
-        paths = self._paths[folder]
-        return paths if len(paths) == 1 else [path for path in paths if path not in self.mirrors]
-
-    @cached_property
-    def mirrors(self) -> set[str]:
-        first: dict[frozenset[str], str] = {}
-        sets = {path: frozenset(members.values()) for path, members in self.members.items()}
-        return {path for path, folders in sets.items() if first.setdefault(folders, path) != path}
-
-    def prefixes(self, folder: str) -> set[str]:
-        """Of the plugins that load it, or else that it lies in."""
-        loading = {mount.plugin.prefix for mount in self.mounts.get(folder, ()) if mount.plugin}
-        return loading or {plugin.prefix for plugin in self._found.plugins.found if under(folder, plugin.root)}
-
-    def mount(self, folder: str, path: str) -> Mount | None:
-        """How the group's agent comes by the skill. In a glob's group, a plugin's skill keeps its prefix."""
-        found = self.mounts.get(folder, ())
-        own = next((mount for mount in found if mount.group == path), None)
-        return own or next((mount for mount in found if mount.plugin), None)
+    def _guess(self, free: Sequence[str], path_of: Callable[[str], str]) -> None:
+        """Adds each group of that sort in which some skill has no other yet."""
+        by_path: dict[str, list[str]] = {}
+        for folder in free:
+            by_path.setdefault(path_of(folder), []).append(folder)
+        for path, folders in by_path.items():
+            is_needed = any(folder not in self._paths for folder in folders)
+            if is_needed and path not in self.members:
+                self._add(path, sorted(folders, key=lambda folder: folder.count("/")))
+                self.guessed.add(path)
 
 
-def _rank(path: str) -> tuple[bool, str]:
-    """Claude Code's own folder comes before the other agents'."""
-    return not path.endswith(".claude/skills"), path
+def _rank(mount: Mount) -> tuple[int, str]:
+    """Plugins come first, then Claude Code's own folder, then the other agents'."""
+    if mount.plugin:
+        return 0, mount.group
+    if loaders.is_claude_folder(mount.group):
+        return 1, mount.group
+    return 2, mount.group
+
+
+def _skills_folder(folder: str) -> str:
+    """The nearest folder named `skills` above it. An agent's own does not count, as its mounts decide."""
+    above, found, _ = f"/{folder}".rpartition("/skills/")
+    if not found:
+        return _parent_folder(folder)
+    path = f"{above}/skills".removeprefix("/")
+    if above and loaders.agent_folder(path) == path:
+        return _parent_folder(folder)
+    return path
 
 
 def _parent_folder(folder: str) -> str:
@@ -132,11 +189,3 @@ def _parent_folder(folder: str) -> str:
     if not folder:
         return "/"
     return parent(folder) or "."
-
-
-def _skills_folder(folder: str) -> str:
-    above, found, _ = f"/{folder}".rpartition("/skills/")
-    path = f"{above}/skills"[1:]
-    if not found or (above and loaders.agent_folder(path) == path):
-        return _parent_folder(folder)
-    return path

@@ -1,35 +1,79 @@
 """The folders that agents load a project's skills from, and how far into them each looks."""
 
 import re
+from functools import cache
+from typing import NamedTuple
 
 from skillgate.repo.snapshot import basename, parent
-from skillgate.runners import CLAUDE, loader
+from skillgate.runners import CLAUDE, CLAUDE_SKILLS, CODEX, COPILOT, GEMINI, OPENCODE, loader
 
-# The first agent of each decides which of its skills form the group. Any other `.NAME/skills` is the agent NAME's.
+# The first agent of each is the folder's own. Any other `.NAME/skills` is the agent NAME's.
 _READERS = {
-    ".claude/skills": (CLAUDE, "copilot", "opencode"),
-    ".agents/skills": ("codex", "gemini", "copilot", "opencode"),
-    ".github/skills": ("copilot",),
+    CLAUDE_SKILLS: (CLAUDE, COPILOT, OPENCODE),
+    ".agents/skills": (CODEX, GEMINI, COPILOT, OPENCODE),
+    ".github/skills": (COPILOT,),
 }
 _AGENT_FOLDER = re.compile(r"(?:.*/)?\.(?:[\w-]+/skills|opencode/skill)(?=/|$)")
+
+
+class Route(NamedTuple):
+    """What decides whether an agent gets from its folder to a skill."""
+
+    depth: int
+    has_dot_folder: bool
+    ends_in_linked_file: bool
+
+
+def route(top: str, place: str, *, is_linked_file: bool) -> Route:
+    """From the agent's folder, `top`, to the skill's."""
+    path = "/" + place.removeprefix(f"{top}/")
+    return Route(path.count("/"), "/." in path, is_linked_file)
 
 
 def agent_folder(path: str) -> str | None:
     """The innermost one that `path` is, or lies in."""
     found = _AGENT_FOLDER.match(path)
-    return found[0] if found else None
+    if not found:
+        return None
+    return found[0]
 
 
+@cache
 def readers(folder: str) -> tuple[str, ...]:
     dot_folder = basename(parent(folder))
     return _READERS.get(f"{dot_folder}/{basename(folder)}", (dot_folder[1:],))
 
 
-def reads(agent: str, top: str, path: str, *, is_linked_file: bool) -> bool:
-    """`path` leads from the agent's folder, `top`, to a skill's."""
-    rules, steps = loader(agent), path.split("/")
-    if is_linked_file and not rules.reads_linked_files:
+def own_agent(folder: str) -> str:
+    """The one that decides which of the folder's skills form a group."""
+    return readers(folder)[0]
+
+
+def reads(agent: str, top: str, way: Route) -> bool:
+    rules = loader(agent)
+    if way.ends_in_linked_file and not rules.reads_linked_files:
         return False
-    if any(step.startswith(".") for step in steps) and not top.endswith(rules.reads_dot_folders_in):
+    if way.has_dot_folder and not top.endswith(rules.reads_dot_folders_in):
         return False
-    return len(steps) <= rules.depth
+    return way.depth <= rules.depth
+
+
+@cache
+def readers_along(top: str, way: Route) -> tuple[str, ...]:
+    return tuple(agent for agent in readers(top) if reads(agent, top, way))
+
+
+def is_claude_folder(path: str) -> bool:
+    return path.endswith(CLAUDE_SKILLS)
+
+
+def where_claude_stops(folder: str) -> str | None:
+    """For a folder too deep in Claude Code's own: the deepest one above it that Claude Code looks into."""
+    _, is_inside, path = f"/{folder}".rpartition(f"/{CLAUDE_SKILLS}/")
+    if not is_inside:
+        return None
+    steps = path.split("/")
+    depth = loader(CLAUDE).depth
+    if len(steps) <= depth:
+        return None
+    return folder.removesuffix(path) + "/".join(steps[:depth])

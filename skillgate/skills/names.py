@@ -16,7 +16,8 @@ CLAUDE_SETTINGS = ".claude/settings.json"
 GEMINI_SETTINGS = ".gemini/settings.json"
 OPENCODE_SETTINGS = "opencode.json"
 CASE_FILES = ("prompt.md", "case.yaml")
-_WORD_START = re.compile(r"(?<![^._-])")
+_WORD_START = r"(?<![^._-])"
+_RESULT_WORDS = ("result", "report", "baseline", "history", "benchmark", "score", "schema", "config")
 
 
 def is_skill_file(path: str) -> bool:
@@ -37,7 +38,9 @@ def is_policy(path: str) -> bool:
 
 def is_promptfoo_config(path: str) -> bool:
     name = basename(path)
-    return "promptfoo" in name and name.endswith((".yaml", ".yml", ".json")) and not re.search("result|output", name)
+    if "result" in name or "output" in name:
+        return False
+    return "promptfoo" in name and name.endswith((".yaml", ".yml", ".json"))
 
 
 def starts_suite(path: str) -> bool:
@@ -60,13 +63,14 @@ def hints_at_evals(path: str) -> bool:
 
 
 def may_be_of_a_workspace(path: str) -> bool:
-    """One can have any name. Elsewhere, a change to it is seen along with the next change to its skill."""
+    """A guess by the usual places. A change to a workspace that lies elsewhere is seen with its skill's next change."""
     folders = path.split("/")[:-1]
     return "evals" in folders[:-1] or "workspace" in folders or "workspaces" in folders
 
 
 def is_of_a_case_folder(path: str) -> bool:
-    return basename(path) in CASE_FILES or (path.endswith(".md") and basename(parent(path)) == "graders")
+    is_grader = path.endswith(".md") and basename(parent(path)) == "graders"
+    return is_grader or basename(path) in CASE_FILES
 
 
 def neutral(path: str, skill_names: Iterable[str]) -> str:
@@ -79,15 +83,19 @@ def neutral(path: str, skill_names: Iterable[str]) -> str:
 
 def _without(name: str, words: str) -> str:
     """Whole words only, and an underscore may stand for a hyphen. A pattern for each skill takes long to compile."""
-    plain_name, plain_words = name.replace("_", "-"), words.replace("_", "-")
-    for start in _WORD_START.finditer(name):
+    plain_name = name.replace("_", "-")
+    plain_words = words.replace("_", "-")
+    if plain_words not in plain_name:
+        return name
+    for start in re.finditer(_WORD_START, name):
         if plain_name.startswith((f"{plain_words}.", f"{plain_words}-"), start.start()):
             return name[: start.start()] + "skill" + name[start.start() + len(words) :]
     return name
 
 
 def is_results(path: str) -> bool:
-    return bool(re.search("result|report|baseline|history|benchmark|score|schema|config", basename(path).lower()))
+    name = basename(path).lower()
+    return any(word in name for word in _RESULT_WORDS)
 
 
 def is_trigger_set(path: str) -> bool:
@@ -97,6 +105,9 @@ def is_trigger_set(path: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _names_a_trigger_set(name: str) -> bool:
+    if not is_data(name) or is_results(name):
+        return False
+    if name.startswith(("triggers.", "triggering.")):
+        return True
     kinds = "eval|case|test|set|quer|fixture|dataset|prompt"
-    named = rf"^(triggers|triggering)\.|trigger(s|ing)?[_.-]?({kinds})|(eval|train|validation|test)[_-]?queries"
-    return is_data(name) and bool(re.search(named, name)) and not is_results(name)
+    return bool(re.search(rf"trigger(s|ing)?[_.-]?({kinds})|(eval|train|validation|test)[_-]?queries", name))

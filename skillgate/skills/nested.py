@@ -14,5 +14,5 @@ def as_list(value: Any) -> list[Any]:
 def value_at(data: Any, *keys: str) -> Any:
     """None where a key is missing, or something else than a map stands in the way."""
     for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
+        data = as_map(data).get(key)
     return data

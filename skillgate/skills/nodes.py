@@ -5,8 +5,8 @@ cost anything, repeated keys stay visible, and no tag is ever acted on.
 """
 
 import re
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import yaml
 
@@ -16,18 +16,18 @@ MOST_DEPTH = 40
 MOST_ALIASED = 100_000
 
 _TOO_DEEP = f"it is nested more than {MOST_DEPTH} levels deep"
+_MERGE_KEY = "<<"
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# By a plain scalar's first character: the types other than text that it may have, each with its pattern.
 _IMPLICIT: dict[str, list[tuple[str, re.Pattern[str]]]] = yaml.resolver.Resolver.yaml_implicit_resolvers
-_OPENS: dict[type, Literal["map", "list"]] = {yaml.MappingStartEvent: "map", yaml.SequenceStartEvent: "list"}
-_CLOSES = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
+_KINDS: dict[type, Literal["map", "list"]] = {yaml.MappingStartEvent: "map", yaml.SequenceStartEvent: "list"}
 
 
 class TooComplex(Unreadable):
     pass
 
 
-@dataclass(slots=True)
-class Node:
+class Node(NamedTuple):
     kind: Literal["scalar", "list", "map"]
     start: int
     end: int
@@ -35,109 +35,189 @@ class Node:
     # "" for a plain scalar, else its opening mark: a quote, `|` or `>`. "[" for a collection in brackets.
     style: str = ""
     # A map's keys and values alternate.
-    items: list["Node"] = field(default_factory=list)
+    items: Sequence["Node"] = ()
     # The anchor or tag written before the value.
     prefix: str = ""
 
     @property
     def pairs(self) -> list[tuple["Node", "Node"]]:
-        return list(zip(self.items[::2], self.items[1::2], strict=True)) if self.kind == "map" else []
+        if self.kind != "map":
+            return []
+        return list(zip(self.items[::2], self.items[1::2], strict=True))
 
     @property
     def type(self) -> str:
         """What a YAML loader makes of it: str, null, bool, int, float, timestamp, list or map."""
         if self.kind != "scalar":
             return self.kind
-        for tag, pattern in () if self.style else _IMPLICIT.get(self.text[:1], ()):
+        if self.style:
+            return "str"
+        for tag, pattern in _IMPLICIT.get(self.text[:1], ()):
             if pattern.match(self.text):
                 return tag.rpartition(":")[2]
         return "str"
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a scalar with no quotes, `|` or `>`."""
+        return self.kind == "scalar" and not self.style
+
+    @property
+    def is_blank(self) -> bool:
+        if self.kind != "scalar":
+            return False
+        return not self.text.strip() or self.type == "null"
+
     def get(self, key: str) -> "Node | None":
-        return next((value for name, value in reversed(self.pairs) if name.text == key), None)
+        """Of a key that stands twice, the last value."""
+        for name, value in reversed(self.pairs):
+            if name.text == key:
+                return value
+        return None
 
     def data(self) -> Any:
         """Plain lists, dicts, None and text. `No` and `0` stay text, for the reader to interpret."""
         if self.kind == "list":
             return [item.data() for item in self.items]
         if self.kind == "map":
-            own = {key.text: value.data() for key, value in self.pairs}
-            merged = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
-            return merged | own
-        return None if self.type == "null" else self.text
+            return _merged({key.text: value.data() for key, value in self.pairs})
+        if self.type == "null":
+            return None
+        return self.text
 
     def repeated_keys(self) -> list["Node"]:
+        """At any depth."""
         repeated = []
         if self.kind == "map":
-            seen: set[str] = set()
-            for key in self.items[::2]:
-                if key.text in seen and key.text != "<<":
-                    repeated.append(key)
-                seen.add(key.text)
+            repeated += _repeats(self.items[::2])
         for item in self.items:
             if item.items:
                 repeated += item.repeated_keys()
         return repeated
 
 
+def _merged(data: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(data.get(_MERGE_KEY), dict):
+        return data
+    inherited: dict[str, Any] = data.pop(_MERGE_KEY)
+    return inherited | data
+
+
+def _repeats(keys: Sequence[Node]) -> list[Node]:
+    seen = set()
+    repeats = []
+    for key in keys:
+        if key.text in seen and key.text != _MERGE_KEY:
+            repeats.append(key)
+        seen.add(key.text)
+    return repeats
+
+
 def parse(text: str) -> Node | None:
     """The one document in `text`, or None if it is empty."""
     try:
-        return _compose(_Parser(text))
+        documents = _Composer(text).documents()
     except yaml.MarkedYAMLError as error:
-        offset = error.problem_mark.index if error.problem_mark else 0
-        # libyaml reads ahead, and may meet its own limit before ours.
-        if "nesting" in str(error.problem):
-            raise TooComplex(_TOO_DEEP, offset) from error
-        raise Unreadable(str(error.problem), offset) from error
+        raise _of_syntax(error) from error
     except yaml.reader.ReaderError as error:
-        found = chr(error.character) if isinstance(error.character, int) and error.character >= 0 else "\0"
-        raise Unreadable(f"it holds the control character {found!r}", max(text.find(found), 0)) from error
+        raise _of_character(error, text) from error
+    if not documents:
+        return None
+    if len(documents) > 1:
+        raise Unreadable("it holds more than one YAML document", documents[1].start)
+    return documents[0]
 
 
-def _compose(parser: Any) -> Node | None:
-    top = Node("list", 0, 0)
-    stack = [top]
-    anchors: dict[str, Node] = {}
-    aliased = 0
-    while event := parser.get_event():
-        sort = type(event)
-        if sort is yaml.ScalarEvent:
-            node = Node("scalar", event.start_mark.index, event.end_mark.index, event.value, event.style or "")
-            if event.anchor or event.tag:
-                node.prefix = _prefix(event)
-        elif sort in _OPENS:
-            if len(stack) > MOST_DEPTH:
-                raise TooComplex(_TOO_DEEP, event.start_mark.index)
-            style = "[" if event.flow_style else ""
-            stack.append(Node(_OPENS[sort], event.start_mark.index, 0, "", style, [], _prefix(event)))
-            continue
-        elif sort in _CLOSES:
-            node = stack.pop()
-            node.end = event.end_mark.index
-        elif sort is yaml.AliasEvent:
-            if event.anchor not in anchors:
-                raise Unreadable(f"*{event.anchor} is read as an alias, and has no anchor", event.start_mark.index)
-            node = anchors[event.anchor]
-            size, depth = _extent(node)
-            aliased += size
-            if aliased > MOST_ALIASED or len(stack) + depth > MOST_DEPTH:
-                raise TooComplex("its aliases expand too far", event.start_mark.index)
+def _of_syntax(error: yaml.MarkedYAMLError) -> Unreadable:
+    offset = error.problem_mark.index if error.problem_mark else 0
+    # libyaml reads ahead, and may meet its own limit before ours. Only its message tells that from other errors.
+    if "nesting" in str(error.problem):
+        return TooComplex(_TOO_DEEP, offset)
+    return Unreadable(str(error.problem), offset)
+
+
+def _of_character(error: yaml.reader.ReaderError, text: str) -> Unreadable:
+    character = "\0"
+    if isinstance(error.character, int) and error.character >= 0:
+        character = chr(error.character)
+    return Unreadable(f"it holds the control character {character!r}", max(text.find(character), 0))
+
+
+class _Composer:
+    """Makes nodes of the parser's events. A document's root is at depth 1."""
+
+    def __init__(self, text: str) -> None:
+        self._next_event = _Parser(text).get_event
+        self._anchors: dict[str, Node] = {}
+        self._aliased_size = 0
+
+    def documents(self) -> list[Node]:
+        roots = []
+        while event := self._next_event():
+            if isinstance(event, yaml.NodeEvent):
+                roots.append(self._node(event, depth=1))
+        return roots
+
+    def _node(self, event: Any, depth: int) -> Node:
+        if isinstance(event, yaml.ScalarEvent):
+            node = _scalar(event)
+        elif isinstance(event, yaml.AliasEvent):
+            return self._alias(event, depth)
         else:
-            continue
-        if node.prefix and node.prefix[0] == "&":
-            anchors[node.prefix[1:]] = node
-        stack[-1].items.append(node)
-    if len(top.items) > 1:
-        raise Unreadable("it holds more than one YAML document", top.items[1].start)
-    return top.items[0] if top.items else None
+            node = self._collection(event, depth)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _collection(self, opening: Any, depth: int) -> Node:
+        if depth > MOST_DEPTH:
+            raise TooComplex(_TOO_DEEP, opening.start_mark.index)
+        items = []
+        event = self._next_event()
+        while isinstance(event, yaml.NodeEvent):
+            items.append(self._node(event, depth + 1))
+            event = self._next_event()
+        return Node(
+            kind=_KINDS[type(opening)],
+            start=opening.start_mark.index,
+            end=event.end_mark.index,
+            style="[" if opening.flow_style else "",
+            items=items,
+            prefix=_prefix(opening),
+        )
+
+    def _alias(self, event: Any, depth: int) -> Node:
+        offset = event.start_mark.index
+        if event.anchor not in self._anchors:
+            raise Unreadable(f"*{event.anchor} is read as an alias, and has no anchor", offset)
+        node = self._anchors[event.anchor]
+        self._aliased_size += _size(node)
+        if self._aliased_size > MOST_ALIASED or depth + _height(node) > MOST_DEPTH:
+            raise TooComplex("its aliases expand too far", offset)
+        return node
+
+
+def _scalar(event: Any) -> Node:
+    return Node(
+        kind="scalar",
+        start=event.start_mark.index,
+        end=event.end_mark.index,
+        text=event.value,
+        style=event.style or "",
+        prefix=_prefix(event),
+    )
 
 
 def _prefix(event: Any) -> str:
-    return f"&{event.anchor}" if event.anchor else event.tag or ""
+    if event.anchor:
+        return f"&{event.anchor}"
+    return event.tag or ""
 
 
-def _extent(node: Node) -> tuple[int, int]:
-    """Its size and depth once its aliases are written out."""
-    inner = list(map(_extent, node.items))
-    return 1 + len(node.text) // 100 + sum(size for size, _ in inner), 1 + max((depth for _, depth in inner), default=0)
+def _size(node: Node) -> int:
+    """In nodes, once its aliases are written out. A hundred characters count as one more."""
+    return 1 + len(node.text) // 100 + sum(map(_size, node.items))
+
+
+def _height(node: Node) -> int:
+    return 1 + max(map(_height, node.items), default=0)

@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum, auto
-from itertools import takewhile
 from typing import NamedTuple
 
 from skillgate.skills.words import STOP_WORDS
@@ -14,9 +13,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WIDE_MARKS = "，。；：、！？"
 _MARKS = ",;:.!?"
 # A token holds the space before it. A mark in mid-word, as in `.pdf` or `v1.2`, is part of the word.
-_TOKEN = re.compile(
-    rf" ?(?:[{_MARKS}]+(?= |$)|[{_WIDE_MARKS}{_UNSPACED}]|\S+?(?=[{_MARKS}]*(?: |$)|[{_WIDE_MARKS}{_UNSPACED}]))"
-)
+_TOKEN = rf" ?(?:[{_MARKS}]+(?= |$)|[{_WIDE_MARKS}{_UNSPACED}]|\S+?(?=[{_MARKS}]*(?: |$)|[{_WIDE_MARKS}{_UNSPACED}]))"
 _CONJUNCTIONS = (" and", " or")
 _MOST_WORDS = 8
 
@@ -38,13 +35,16 @@ class Piece(NamedTuple):
     @property
     def words(self) -> str:
         """Without the marks that join it to its neighbours."""
-        places = [place for place, token in enumerate(self.tokens) if not _is_mark(token)] or [0]
+        places = [place for place, token in enumerate(self.tokens) if not _is_mark(token)]
+        if not places:
+            return "".join(self.tokens[:1]).strip()
         return "".join(self.tokens[places[0] : places[-1] + 1]).strip()
 
 
 def difference(old: str, new: str) -> list[Piece]:
     """Of two texts whose spaces are single. The pieces of either, joined, are that text after one space."""
-    before, after = _tokens(old), _tokens(new)
+    before = _tokens(old)
+    after = _tokens(new)
     # Most edits are small, and the search for matches is slow.
     head = _common_length(before, after)
     tail = _common_length(before[head:][::-1], after[head:][::-1])
@@ -54,30 +54,40 @@ def difference(old: str, new: str) -> list[Piece]:
 
 
 def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(f" {text}"))
+    return tuple(re.findall(_TOKEN, f" {text}"))
 
 
 def _common_length(one: Sequence[str], other: Sequence[str]) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
+    length = 0
+    for token, counterpart in zip(one, other, strict=False):
+        if token != counterpart:
+            break
+        length += 1
+    return length
 
 
 def _differing(old: tuple[str, ...], new: tuple[str, ...]) -> Iterator[Piece]:
-    if not old or not new:
-        yield from (Piece(Kind.REMOVED, old), Piece(Kind.ADDED, new))
-        return
-    steps = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     old_done = new_done = 0
-    for index, (step, old_start, old_end, new_start, new_end) in enumerate(steps):
+    for match in _kept(old, new):
+        yield Piece(Kind.REMOVED, old[old_done : match.a])
+        yield Piece(Kind.ADDED, new[new_done : match.b])
+        old_done = match.a + match.size
+        new_done = match.b + match.size
+        yield Piece(Kind.KEPT, new[match.b : new_done])
+    yield Piece(Kind.REMOVED, old[old_done:])
+    yield Piece(Kind.ADDED, new[new_done:])
+
+
+def _kept(old: tuple[str, ...], new: tuple[str, ...]) -> Iterator[difflib.Match]:
+    """The stretches that both have, without those that say little and stand amid a rewrite."""
+    steps = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    replaced = {index for index, step in enumerate(steps) if step[0] == "replace"}
+    for index, (step, old_start, _, start, end) in enumerate(steps):
         if step != "equal":
             continue
-        is_amid_a_rewrite = 0 < index < len(steps) - 1 and steps[index - 1][0] == steps[index + 1][0] == "replace"
-        if is_amid_a_rewrite and all(map(_says_little, new[new_start:new_end])):
-            continue
-        yield Piece(Kind.REMOVED, old[old_done:old_start])
-        yield Piece(Kind.ADDED, new[new_done:new_start])
-        yield Piece(Kind.KEPT, new[new_start:new_end])
-        old_done, new_done = old_end, new_end
-    yield from (Piece(Kind.REMOVED, old[old_done:]), Piece(Kind.ADDED, new[new_done:]))
+        is_amid_a_rewrite = {index - 1, index + 1} <= replaced
+        if not is_amid_a_rewrite or _has_content(new[start:end]):
+            yield difflib.Match(old_start, start, end - start)
 
 
 def _is_mark(token: str) -> bool:
@@ -102,16 +112,29 @@ def in_phrases(pieces: Sequence[Piece]) -> list[Piece]:
 
 def _cut(tokens: Sequence[str]) -> list[list[str]]:
     """A phrase takes along the mark that joins it to the text, which is on the side where the piece has one."""
-    marks_lead = _is_mark(tokens[0])
     phrases: list[list[str]] = [[]]
     for index, token in enumerate(tokens):
-        is_at_a_mark = _is_mark(token if marks_lead else tokens[index - 1])
-        is_long = sum(word.startswith(" ") for word in phrases[-1]) >= _MOST_WORDS and token.startswith(" ")
-        is_a_break = is_at_a_mark or is_long or token.lower() in _CONJUNCTIONS
-        if is_a_break and _has_content(phrases[-1]) and _has_content(tokens[index:]):
+        phrase = phrases[-1]
+        may_end = _is_joint(tokens, index) or _is_full(phrase, token)
+        if may_end and _has_content(phrase) and _has_content(tokens[index:]):
             phrases.append([])
         phrases[-1].append(token)
     return phrases
+
+
+def _is_joint(tokens: Sequence[str], index: int) -> bool:
+    """Whether a conjunction or a mark sets this token off from those before it."""
+    if tokens[index].lower() in _CONJUNCTIONS:
+        return True
+    marks_lead = _is_mark(tokens[0])
+    if marks_lead:
+        return _is_mark(tokens[index])
+    return _is_mark(tokens[index - 1])
+
+
+def _is_full(phrase: Sequence[str], next_token: str) -> bool:
+    words = sum(token.startswith(" ") for token in phrase)
+    return words >= _MOST_WORDS and next_token.startswith(" ")
 
 
 def _has_content(tokens: Sequence[str]) -> bool:
@@ -123,23 +146,43 @@ def with_undone(pieces: Sequence[Piece], undone: Collection[int]) -> str:
     tokens: list[str] = []
     last = -1
     for place, piece in enumerate(pieces):
-        if piece.kind is Kind.KEPT or (piece.kind is Kind.REMOVED) == (place in undone):
-            if tokens and pieces[last].kind is Kind.REMOVED and piece.kind is Kind.ADDED:
-                tokens += _mark_between(pieces, last, place)
-            _join(tokens, piece.tokens, were_apart=_were_apart(pieces, last, place))
-            last = place
+        if not _is_present(piece, is_undone=place in undone):
+            continue
+        follows_what_it_replaced = piece.kind is Kind.ADDED and pieces[last].kind is Kind.REMOVED
+        if tokens and follows_what_it_replaced:
+            tokens += _mark_between(pieces, last, place)
+        _join(tokens, piece.tokens, were_apart=_were_apart(pieces, last, place))
+        last = place
     return "".join(tokens).strip()
+
+
+def _is_present(piece: Piece, *, is_undone: bool) -> bool:
+    if piece.kind is Kind.REMOVED:
+        return is_undone
+    if piece.kind is Kind.ADDED:
+        return not is_undone
+    return True
 
 
 def _mark_between(pieces: Sequence[Piece], removed: int, added: int) -> list[str]:
     """A clause and its replacement share the marks around them. Side by side, they need one more."""
     if _is_mark(pieces[removed].tokens[-1]) or _is_mark(pieces[added].tokens[0]):
         return []
-    later_in_old = (piece.tokens[0] for piece in pieces[removed + 1 :] if piece.kind is not Kind.ADDED)
-    closing = next(later_in_old, ".")
-    earlier_in_new = (piece.tokens[-1] for piece in reversed(pieces[:added]) if piece.kind is not Kind.REMOVED)
-    opening = next(earlier_in_new, closing)
-    return [opening] if _is_mark(opening) and _is_mark(closing) else []
+    later_in_old = _tokens_without(Kind.ADDED, pieces[removed + 1 :])
+    closing = next(iter(later_in_old), ".")
+    earlier_in_new = _tokens_without(Kind.REMOVED, pieces[:added])
+    opening = next(reversed(earlier_in_new), closing)
+    if _is_mark(opening) and _is_mark(closing):
+        return [opening]
+    return []
+
+
+def _tokens_without(kind: Kind, pieces: Sequence[Piece]) -> list[str]:
+    tokens: list[str] = []
+    for piece in pieces:
+        if piece.kind is not kind:
+            tokens += piece.tokens
+    return tokens
 
 
 def _were_apart(pieces: Sequence[Piece], first: int, second: int) -> bool:
@@ -153,7 +196,8 @@ def _were_apart(pieces: Sequence[Piece], first: int, second: int) -> bool:
 
 def _join(tokens: list[str], more: Sequence[str], *, were_apart: bool) -> None:
     """Pieces that never stood side by side may each bring a mark, of which one is enough."""
-    has_a_spare_mark = were_apart and _is_mark(more[0]) and (not tokens or _is_mark(tokens[-1]))
+    needs_no_mark = not tokens or _is_mark(tokens[-1])
+    has_a_spare_mark = were_apart and needs_no_mark and _is_mark(more[0])
     if not has_a_spare_mark:
         tokens += more
     elif tokens and tokens[-1] in (",", ";", "，", "、"):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from skillgate.encoding import decode
 from skillgate.repo.snapshot import Snapshot, basename, join, parent, under
 from skillgate.skills.faults import Fault, likely_cause, not_utf8, quoted
 from skillgate.skills.names import MARKETPLACE, PLUGIN_MANIFEST
@@ -36,7 +37,7 @@ class _Invalid(Exception):
 
     def __init__(self, path: str, message: str, line: int = 1, column: int = 1) -> None:
         self.path = path
-        self.fault = Fault("manifest-invalid", message, line, column, message)
+        self.fault = Fault(rule="manifest-invalid", message=message, line=line, column=column, subject=message)
 
 
 class Plugins:
@@ -47,6 +48,7 @@ class Plugins:
         # By name: the marketplace that offers it from a URL, which may well be this repository's own.
         self._remote: dict[str, str] = {}
         self._offered_roots: set[str] = set()
+        # Marketplaces come first, as they decide how the plugins that they offer are read.
         for path in sorted(manifests, key=lambda path: (not path.endswith(MARKETPLACE), path)):
             try:
                 self._read(path)
@@ -81,42 +83,62 @@ class Plugins:
         if isinstance(source, dict):
             self._remote[name] = path
             return
-        if isinstance(source, str) and isinstance(plugin_root, str) and not re.search(r"/|^\.$", source):
-            source = f"./{plugin_root}/{source}"
-        folder = _inside(root, _relative(source, path, f"the source of {name}"))
-        real = None if folder is None else self._snapshot.resolve(folder)
-        if real is None:
+        source = _in_plugin_root(source, plugin_root)
+        folder = self._real_path(root, _relative(source, path, f"the source of {name}"))
+        if folder is None:
             raise _Invalid(path, f"the source of {name}, {quoted(str(source))}, is not in the repository. Mend it.")
-        self._offered_roots.add(real)
-        self.found.append(self._plugin(real, entry, path))
+        self._offered_roots.add(folder)
+        self.found.append(self._plugin(folder, entry, path))
+
+    def _real_path(self, root: str, text: str) -> str | None:
+        path = _inside(root, text)
+        if path is None:
+            return None
+        return self._snapshot.resolve(path)
 
     def _plugin(self, root: str, entry: dict[str, Any], marketplace: str) -> Plugin:
+        """`entry` is what the marketplace says of it, and `own` what its plugin.json says."""
         manifest = join(root, PLUGIN_MANIFEST)
         own = self._object(manifest)
-        prefix = _name(entry, marketplace) if own is None else _name(own, manifest)
-        if own is not None and entry.get("strict") is False and _COMPONENTS & entry.keys():
-            message = f'Claude Code does not load {entry["name"]}, as it has a plugin.json too. Remove "strict": false.'
-            raise _Invalid(marketplace, message)
-        own = own or {}
-        paths = self._skill_paths(root, own, entry, marketplace)
-        deciding = marketplace if "skills" in entry or not own else manifest
-        evals = join(root, _eval_folder(own))
-        return Plugin(entry.get("name", prefix), prefix, root, deciding, tuple(paths), evals, marketplace)
+        if own is None:
+            prefix = _name(entry, marketplace)
+            own = {}
+        else:
+            prefix = _name(own, manifest)
+            _refuse_conflict(entry, marketplace)
+        if "skills" in entry or not own:
+            manifest = marketplace
+        return Plugin(
+            name=entry.get("name", prefix),
+            prefix=prefix,
+            root=root,
+            manifest=manifest,
+            paths=self._skill_paths(root, own, entry, marketplace),
+            evals=join(root, _eval_folder(own)),
+            marketplace=marketplace,
+        )
 
-    def _skill_paths(self, root: str, own: dict[str, Any], entry: dict[str, Any], marketplace: str) -> list[str]:
-        own_paths = list(self._paths(root, own, join(root, PLUGIN_MANIFEST)))
-        entry_paths = list(self._paths(root, entry, marketplace))
+    def _skill_paths(self, root: str, own: dict[str, Any], entry: dict[str, Any], marketplace: str) -> tuple[str, ...]:
+        own_paths = tuple(self._paths(root, own, join(root, PLUGIN_MANIFEST)))
+        entry_paths = tuple(self._paths(root, entry, marketplace))
         default = join(root, "skills")
         if entry_paths and root == parent(parent(marketplace)):
             # Plugins that share the marketplace's folder each have only what their entry names.
-            return [default, *entry_paths] if root in entry_paths else entry_paths
-        if "skills" in own or "skills" in entry or self._is_folder(default):
-            return [default, *own_paths, *entry_paths]
-        return [root] if self._snapshot.resolve(join(root, FILE_NAME)) else []
+            if root in entry_paths:
+                return (default, *entry_paths)
+            return entry_paths
+        names_skills = "skills" in own or "skills" in entry
+        if names_skills or self._is_folder(default):
+            return (default, *own_paths, *entry_paths)
+        if self._snapshot.resolve(join(root, FILE_NAME)):
+            return (root,)
+        return ()
 
     def _paths(self, root: str, data: dict[str, Any], manifest: str) -> Iterator[str]:
-        written = data.get("skills", [])
-        for text in written if isinstance(written, list) else [written]:
+        texts = data.get("skills", [])
+        if not isinstance(texts, list):
+            texts = [texts]
+        for text in texts:
             folder = _inside(root, _relative(text, manifest, "a path in skills"))
             if folder is not None and self._is_folder(folder):
                 yield folder
@@ -133,7 +155,7 @@ class Plugins:
         if content is None:
             return None
         try:
-            data = json.loads(content.decode("utf-8-sig"))
+            data = json.loads(decode(content))
         except UnicodeDecodeError as error:
             raise _Invalid(path, not_utf8(error).message) from error
         except json.JSONDecodeError as error:
@@ -153,6 +175,22 @@ def _name(data: Any, manifest: str) -> str:
     raise _Invalid(manifest, "Claude Code refuses a plugin with no name, or a space, @, : or / in it. Name it anew.")
 
 
+def _refuse_conflict(entry: dict[str, Any], marketplace: str) -> None:
+    """For the entry of a plugin that has a plugin.json."""
+    if entry.get("strict") is False and _COMPONENTS & entry.keys():
+        message = f'Claude Code does not load {entry["name"]}, as it has a plugin.json too. Remove "strict": false.'
+        raise _Invalid(marketplace, message)
+
+
+def _in_plugin_root(source: Any, plugin_root: Any) -> Any:
+    """A source that is a bare name lies in the marketplace's `pluginRoot`, if it has one."""
+    if not isinstance(source, str) or not isinstance(plugin_root, str):
+        return source
+    if "/" in source or source == ".":
+        return source
+    return f"./{plugin_root}/{source}"
+
+
 def _relative(text: Any, manifest: str, what: str) -> str:
     if isinstance(text, str) and (text == "." or text.startswith("./")):
         return text
@@ -160,17 +198,22 @@ def _relative(text: Any, manifest: str, what: str) -> str:
 
 
 def _inside(root: str, text: str) -> str | None:
+    """The path that `text` stands for, or None if it leaves `root`."""
     path = posixpath.normpath(join(root, text))
     if path == ".":
         path = ""
-    return path if under(path, root) and not under(path, "..") else None
+    if under(path, "..") or not under(path, root):
+        return None
+    return path
 
 
 def _eval_folder(manifest: dict[str, Any]) -> str:
     written = value_at(manifest, "experimental", "evals")
     if isinstance(written, list) and written:
         written = written[0]
-    return (isinstance(written, str) and not written.startswith("/") and _inside("", written)) or "evals"
+    if not isinstance(written, str) or written.startswith("/"):
+        return "evals"
+    return _inside("", written) or "evals"
 
 
 def command_name(name: str) -> str:

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from skillgate.encoding import decode
 from skillgate.repo.snapshot import Snapshot, basename, join, parent
-from skillgate.runners import CLAUDE
+from skillgate.runners import CLAUDE, CODEX, GEMINI, OPENCODE
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
 from skillgate.skills.mounts import Mount
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_list, value_at
+from skillgate.skills.nodes import Node
 
 
 class Ban(NamedTuple):
@@ -24,23 +26,32 @@ def _claude(data: Any, name: str) -> bool:
 
 
 def _gemini(data: Any, name: str) -> bool:
-    disabled = value_at(data, "skills", "disabled")
-    return isinstance(disabled, list) and name in disabled
+    return name in as_list(value_at(data, "skills", "disabled"))
 
 
 def _opencode(data: Any, name: str) -> bool:
-    """The last rule that matches wins."""
     rules = value_at(data, "permission", "skill")
     if not isinstance(rules, dict):
         return bool(rules == "deny")
-    return [action for pattern, action in rules.items() if fnmatchcase(name, pattern)][-1:] == ["deny"]
+    # The last rule that matches wins.
+    for pattern, action in reversed(rules.items()):
+        if fnmatchcase(name, pattern):
+            return bool(action == "deny")
+    return False
 
 
-# By agent: a project's settings, and the key that applies to the skills in the agent's folders there.
-_SETTINGS: dict[str, tuple[str, str, Callable[[Any, str], bool]]] = {
-    CLAUDE: (names.CLAUDE_SETTINGS, "skillOverrides", _claude),
-    "gemini": (names.GEMINI_SETTINGS, "skills.disabled", _gemini),
-    "opencode": (names.OPENCODE_SETTINGS, "permission.skill", _opencode),
+class _Setting(NamedTuple):
+    """A key in a project's settings that applies to the skills in the agent's folders there."""
+
+    file: str
+    key: str
+    turns_off: Callable[[Any, str], bool]
+
+
+_SETTINGS = {
+    CLAUDE: _Setting(names.CLAUDE_SETTINGS, "skillOverrides", _claude),
+    GEMINI: _Setting(names.GEMINI_SETTINGS, "skills.disabled", _gemini),
+    OPENCODE: _Setting(names.OPENCODE_SETTINGS, "permission.skill", _opencode),
 }
 
 
@@ -52,36 +63,60 @@ class Policies:
         self._parsed: dict[str, Any] = {}
 
     def bans(self, folder: str, mounts: Sequence[Mount]) -> Iterator[Ban]:
-        yield from self.of_codex(folder)
+        if ban := codex_ban(self._snapshot, folder):
+            yield ban
         for mount in mounts:
-            if mount.plugin:
-                continue
-            for agent in sorted(_SETTINGS.keys() & mount.agents):
-                name, key, turns_off = _SETTINGS[agent]
-                file = join(parent(parent(mount.group)), name)
-                if turns_off(self._json(file), basename(mount.place)):
-                    yield Ban(agent, file, key)
+            if not mount.plugin:
+                yield from self._of_agent_folder(mount)
 
-    def of_codex(self, folder: str) -> Iterator[Ban]:
-        file = join(folder, names.CODEX_POLICY)
-        try:
-            root = nodes.parse((self._snapshot.read(file) or b"").decode("utf-8-sig"))
-        except (UnicodeDecodeError, Unreadable):
-            return
-        policy = root and root.get("policy")
-        if not policy:
-            return
-        implicit, products = policy.get("allow_implicit_invocation"), policy.get("products")
-        # To Codex, neither `no` nor a quoted "false" is false.
-        if implicit and implicit.type == "bool" and implicit.text.lower() == "false":
-            yield Ban("codex", file, "policy.allow_implicit_invocation")
-        elif products and products.items and all(item.text.lower() != "codex" for item in products.items):
-            yield Ban("codex", file, "policy.products")
+    def _of_agent_folder(self, mount: Mount) -> Iterator[Ban]:
+        project = parent(parent(mount.group))
+        for agent in sorted(_SETTINGS.keys() & mount.agents):
+            setting = _SETTINGS[agent]
+            file = join(project, setting.file)
+            if setting.turns_off(self._json(file), basename(mount.place)):
+                yield Ban(agent, file, setting.key)
 
     def _json(self, file: str) -> Any:
         if file not in self._parsed:
             try:
-                self._parsed[file] = json.loads(self._snapshot.read(file) or b"{}")
+                self._parsed[file] = json.loads(decode(self._snapshot.read(file) or b"{}"))
             except (ValueError, RecursionError):
                 self._parsed[file] = {}
         return self._parsed[file]
+
+
+def codex_ban(snapshot: Snapshot, folder: str) -> Ban | None:
+    """Codex has a file for this in the skill's own folder."""
+    file = join(folder, names.CODEX_POLICY)
+    policy = _codex_policy(snapshot.read(file) or b"")
+    if policy is None:
+        return None
+    if _is_false(policy.get("allow_implicit_invocation")):
+        return Ban(CODEX, file, "policy.allow_implicit_invocation")
+    if _names_only_others(policy.get("products")):
+        return Ban(CODEX, file, "policy.products")
+    return None
+
+
+def _codex_policy(content: bytes) -> Node | None:
+    try:
+        root = nodes.parse(decode(content))
+    except (UnicodeDecodeError, Unreadable):
+        return None
+    if root is None:
+        return None
+    return root.get("policy")
+
+
+def _is_false(node: Node | None) -> bool:
+    """To Codex, neither `no` nor a quoted "false" is false."""
+    if node is None or node.type != "bool":
+        return False
+    return node.text.lower() == "false"
+
+
+def _names_only_others(products: Node | None) -> bool:
+    if products is None or not products.items:
+        return False
+    return all(product.text.lower() != CODEX for product in products.items)

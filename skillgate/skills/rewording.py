@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Callable
 
 from skillgate.skills import frontmatter
+from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.nodes import Node
 from skillgate.skills.skill import reflow
 
@@ -26,28 +27,32 @@ def reworded(content: bytes, key: str, value: str) -> bytes | None:
     else:
         in_its_form = _in_its_form(content, block, block.fields[key], value)
         candidates = [in_its_form, frontmatter.with_value(content, key, value)]
-    return next((found for found in candidates if _holds(found, block, key, value)), None)
+    for candidate in candidates:
+        if _reads_back(candidate, block, key, value):
+            return candidate
+    return None
 
 
-def _holds(content: bytes, old: frontmatter.Frontmatter, key: str, value: str) -> bool:
+def _reads_back(content: bytes, old: Frontmatter, key: str, value: str) -> bool:
+    """Whether Claude Code finds that text in the field, and the other fields are as they were."""
     block = frontmatter.parse(content)
-    seen = block.as_claude_reads()
-    if key not in seen.fields or seen.fields[key].type != "str" or reflow(seen.string(key)) != value:
+    node = block.as_claude_reads().fields.get(key)
+    if node is None or node.type != "str":
         return False
-    return _other_fields(block, key) == _other_fields(old, key)
+    return reflow(node.text) == value and _other_fields(block, key) == _other_fields(old, key)
 
 
-def _other_fields(block: frontmatter.Frontmatter, key: str) -> dict[str, object]:
+def _other_fields(block: Frontmatter, key: str) -> dict[str, object]:
     return {name: node.data() for name, node in block.fields.items() if name != key}
 
 
-def _with_field(content: bytes, block: frontmatter.Frontmatter, key: str, value: str) -> bytes:
-    ending = "\r\n" if block.text.endswith("\r\n") else "\n"
+def _with_field(content: bytes, block: Frontmatter, key: str, value: str) -> bytes:
+    ending = frontmatter.line_ending(block.text)
     return frontmatter.with_block(content, block, f"{block.text}{key}: {frontmatter.quote(value)}{ending}")
 
 
-def _in_its_form(content: bytes, block: frontmatter.Frontmatter, node: Node, value: str) -> bytes:
-    start, end = _span_of_words(block.text, node)
+def _in_its_form(content: bytes, block: Frontmatter, node: Node, value: str) -> bytes:
+    start, end = _span_of_words(block, node)
     spell = _SPELLINGS.get(node.style, str)
     written = block.text[start:end]
     text = _with_words(written, [spell(word) for word in value.split()])
@@ -57,12 +62,13 @@ def _in_its_form(content: bytes, block: frontmatter.Frontmatter, node: Node, val
     return frontmatter.with_block(content, block, block.text[:start] + text + block.text[end:])
 
 
-def _span_of_words(text: str, node: Node) -> tuple[int, int]:
+def _span_of_words(block: Frontmatter, node: Node) -> tuple[int, int]:
     """Without the quotes, or the header line of a block."""
-    written = text[node.start : node.end]
     if node.style in _SPELLINGS:
         return node.start + 1, node.end - 1
-    words = written.partition("\n")[2].lstrip() if node.style else written
+    words = block.written(node)
+    if node.style:
+        words = words.partition("\n")[2].lstrip()
     start = node.end - len(words)
     return start, start + len(words.rstrip())
 
@@ -83,10 +89,13 @@ def _wrapped(text: str, written: str, column: int, line_break: str) -> str:
     """A text of several lines gets none that is longer than its longest was. The first starts at `column`."""
     if "\n" not in written:
         return text
-    ending, indent = line_break.rstrip(" "), line_break.lstrip("\r\n")
+    ending = line_break.rstrip(" ")
+    indent = line_break.lstrip("\r\n")
     width = max(len(line) for line in (" " * column + written).splitlines())
     lines = []
     for line in (" " * column + text).split(ending):
-        parts = textwrap.wrap(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
-        lines += parts if len(line) > width else [line]
+        if len(line) <= width:
+            lines.append(line)
+            continue
+        lines += textwrap.wrap(line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
     return ending.join(lines)[column:]

@@ -38,11 +38,15 @@ class Entry(NamedTuple):
 
     @property
     def listed_name(self) -> str:
-        return f"{self.plugin}:{self.own_name}" if self.plugin else self.own_name
+        if not self.plugin:
+            return self.own_name
+        return f"{self.plugin}:{self.own_name}"
 
     @property
     def text(self) -> str:
-        return f"{self.description} - {self.when_to_use}" if self.when_to_use else self.description
+        if not self.when_to_use:
+            return self.description
+        return f"{self.description} - {self.when_to_use}"
 
     @property
     def line(self) -> str:
@@ -73,45 +77,84 @@ class Skill(NamedTuple):
     @property
     def names(self) -> tuple[str, ...]:
         name = basename(self.folder) or self.name
-        return (name, self.entry.alias) if self.entry and self.entry.alias else (name,)
+        if self.entry and self.entry.alias:
+            return (name, self.entry.alias)
+        return (name,)
 
     def named(self, name: str) -> "Skill":
-        return self._replace(name=name, entry=self.entry and self.entry._replace(name=name))
+        if self.entry is None:
+            return self._replace(name=name)
+        return self._replace(name=name, entry=self.entry._replace(name=name))
+
+    @property
+    def is_misspelt(self) -> bool:
+        """As `skill.md` is. No agent finds such a file."""
+        return basename(self.file) != FILE_NAME
 
     @property
     def listed(self) -> Entry | None:
         """The entry, if the model may choose it."""
-        return None if self.disabled or self.dropped or basename(self.file) != FILE_NAME else self.entry
+        if self.disabled or self.dropped or self.is_misspelt:
+            return None
+        return self.entry
 
     def position(self, key: str = "description") -> tuple[int, int]:
-        fault = self.block.fault("", "", self.block.fields.get(key))
-        return fault.line, fault.column
+        return self.block.position(self.block.fields.get(key))
 
 
 def is_folder_name(name: str) -> bool:
-    is_one_step = os.path.basename(name) == name and not re.search(r"[/\\\x00-\x1f]", name)
-    return is_one_step and name not in ("", ".", "..") and len(name) < 200
+    if name in ("", ".", "..") or len(name) >= 200:
+        return False
+    return os.path.basename(name) == name and not re.search(r"[/\\\x00-\x1f]", name)
 
 
 def load(file: str, content: bytes, *, root: str = "") -> Skill:
+    """As Claude Code reads it. `root` is the project's folder on disk."""
     block = frontmatter.parse(content)
     seen = block.as_claude_reads()
-    declared = reflow(seen.string("name"))
     folder = parent(file)
-    name = basename(folder) or (declared if is_folder_name(declared) else os.path.basename(root) or "skill")
-    description = reflow(seen.string("description"))
-    hints = seen.fields.get("when_to_use")
-    when_to_use = ",".join(item.text for item in hints.items) if hints and hints.items else seen.string("when_to_use")
-    alias = declared if folder and declared != name else ""
+    name = basename(folder) or _name_at_root(seen, root)
     return Skill(
-        folder,
-        file,
-        name,
-        block,
-        Entry(name, description, reflow(when_to_use), alias) if description else None,
-        seen.string("disable-model-invocation").lower() in TRUE_WORDS,
-        triggers.paths(seen),
+        folder=folder,
+        file=file,
+        name=name,
+        block=block,
+        entry=_entry(seen, folder, name),
+        disabled=seen.string("disable-model-invocation").lower() in TRUE_WORDS,
+        paths=triggers.paths(seen),
     )
+
+
+def _name_at_root(block: Frontmatter, root: str) -> str:
+    declared = reflow(block.string("name"))
+    if is_folder_name(declared):
+        return declared
+    return os.path.basename(root) or "skill"
+
+
+def _entry(block: Frontmatter, folder: str, name: str) -> Entry | None:
+    description = reflow(block.string("description"))
+    if not description:
+        return None
+    entry = Entry(name, description, reflow(_when_to_use(block)))
+    declared = reflow(block.string("name"))
+    if folder and declared != name:
+        return entry._replace(alias=declared)
+    return entry
+
+
+def _when_to_use(block: Frontmatter) -> str:
+    node = block.fields.get("when_to_use")
+    if node and node.items:
+        return ",".join(item.text for item in node.items)
+    return block.string("when_to_use")
+
+
+def js_length(text: str) -> int:
+    """As agents written in JavaScript count, where an emoji is two."""
+    if text.isascii():
+        return len(text)
+    return len(text.encode("utf-16-le", "replace")) // 2
 
 
 def reflow(text: str) -> str:

@@ -1,11 +1,15 @@
 """Trigger fields: the globs and keywords of a skill, in each of the forms that hosts use."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.nodes import Node
+
+# A comma inside braces belongs to its glob.
+_SEPARATOR = r"[,，、](?![^{]*\})"
+# A word with a star beside a dot or slash, or one that ends in a slash. Phrases have spaces.
+_LIKE_A_GLOB = r"\S*(\*[./*]|[./]\*)\S*|\S+/"
 
 
 class Triggers(NamedTuple):
@@ -21,57 +25,82 @@ class Triggers(NamedTuple):
 
 
 class Item(NamedTuple):
-    field: str
-    is_glob: bool
     # None where something other than text was written.
     text: str | None
     node: Node
 
 
+class Field(NamedTuple):
+    """Items of one sort that stand side by side under one key."""
+
+    name: str
+    holds_globs: bool
+    items: list[Item]
+
+
 def read(block: Frontmatter) -> Triggers:
-    found = [item for item in items(block) if item.text]
-    return Triggers(
-        tuple(dict.fromkeys(str(item.text) for item in found if item.is_glob)),
-        tuple({str(item.text).casefold(): str(item.text) for item in found if not item.is_glob}.values()),
-    )
-
-
-def items(block: Frontmatter) -> Iterator[Item]:
-    yield from _items("trigger_files", block.fields.get("trigger_files"), is_glob=True)
-    yield from _items("trigger_keywords", block.fields.get("trigger_keywords"), is_glob=False)
-    metadata, routing = block.fields.get("metadata"), block.fields.get("routing")
-    places = {
-        "triggers": block.fields.get("triggers"),
-        "metadata.triggers": metadata and metadata.get("triggers"),
-        "routing.triggers": routing and routing.get("triggers"),
-    }
-    for field, node in places.items():
-        if not node:
-            continue
-        if node.kind == "map":
-            yield from _items(f"{field}.files", node.get("files"), is_glob=True)
-            yield from _items(f"{field}.keywords", node.get("keywords"), is_glob=False)
+    globs = []
+    keywords = []
+    for field in fields(block):
+        if field.holds_globs:
+            globs += _texts(field.items)
         else:
-            # One list holds both sorts. A star or a slash-ended word is a glob; phrases have spaces.
-            for item in _items(field, node, is_glob=False):
-                yield item._replace(is_glob=bool(re.fullmatch(r"\S*(\*[./*]|[./]\*)\S*|\S+/", item.text or "")))
+            keywords += _texts(field.items)
+    by_folded_case = {keyword.casefold(): keyword for keyword in keywords}
+    return Triggers(tuple(dict.fromkeys(globs)), tuple(by_folded_case.values()))
 
 
 def paths(block: Frontmatter) -> tuple[str, ...]:
     """Claude Code's `paths`, which keeps a skill unlisted until a matching file is read."""
-    return tuple(item.text for item in _items("paths", block.fields.get("paths"), is_glob=True) if item.text)
+    return tuple(_texts(_items(block.fields.get("paths"))))
 
 
-def _items(field: str, node: Node | None, *, is_glob: bool) -> Iterator[Item]:
+def fields(block: Frontmatter) -> list[Field]:
+    found = [
+        Field("trigger_files", True, _items(block.fields.get("trigger_files"))),
+        Field("trigger_keywords", False, _items(block.fields.get("trigger_keywords"))),
+    ]
+    found += _of_both_sorts("triggers", block.fields.get("triggers"))
+    for key in ("metadata", "routing"):
+        if key in block.fields:
+            found += _of_both_sorts(f"{key}.triggers", block.fields[key].get("triggers"))
+    return found
+
+
+def _of_both_sorts(name: str, node: Node | None) -> list[Field]:
+    """A map of `files` and `keywords`, or one list in which the two are mixed."""
+    if node is None:
+        return []
+    if node.kind == "map":
+        globs = _items(node.get("files"))
+        keywords = _items(node.get("keywords"))
+        return [Field(f"{name}.files", True, globs), Field(f"{name}.keywords", False, keywords)]
+    return [Field(name, _looks_like_a_glob(item), [item]) for item in _items(node)]
+
+
+def _looks_like_a_glob(item: Item) -> bool:
+    return bool(re.fullmatch(_LIKE_A_GLOB, item.text or ""))
+
+
+def _items(node: Node | None) -> list[Item]:
+    """Of a list, or of a text with commas."""
     if node is None or node.type == "null":
-        return
+        return []
     if node.kind == "list":
-        for item in node.items:
-            text = item.text.strip() if item.type == "str" or (item.kind == "scalar" and not item.text) else None
-            yield Item(field, is_glob, text, item)
-    elif node.type == "str":
-        # A comma inside braces belongs to its glob.
-        for part in re.split(r"[,，、](?![^{]*\})", node.text.strip().removesuffix(",")):
-            yield Item(field, is_glob, part.strip(), node)
-    else:
-        yield Item(field, is_glob, None, node)
+        return [Item(_text(item), item) for item in node.items]
+    if node.type != "str":
+        return [Item(None, node)]
+    parts = re.split(_SEPARATOR, node.text.strip().removesuffix(","))
+    return [Item(part.strip(), node) for part in parts]
+
+
+def _text(node: Node) -> str | None:
+    if node.type == "str":
+        return node.text.strip()
+    if node.kind == "scalar" and not node.text:
+        return ""
+    return None
+
+
+def _texts(items: list[Item]) -> list[str]:
+    return [item.text for item in items if item.text]

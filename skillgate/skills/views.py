@@ -4,21 +4,34 @@ from skillgate.repo.snapshot import Snapshot, basename
 from skillgate.runners import Loader
 from skillgate.skills import flaws
 from skillgate.skills.names import CODEX_POLICY
-from skillgate.skills.policies import Policies
+from skillgate.skills.policies import codex_ban
 from skillgate.skills.skill import Entry, Skill, reflow
 
 
 def as_listed(skill: Skill, loader: Loader, snapshot: Snapshot) -> Skill:
-    """None of them stops at a `---` in mid-line."""
-    description, declared = (reflow(skill.block.string(key)) for key in ("description", "name"))
-    alias = declared if skill.folder and declared != basename(skill.folder) else ""
-    when_to_use = skill.entry.when_to_use if skill.entry and "when_to_use" in loader.obeys else ""
-    is_disabled = skill.disabled and "disable-model-invocation" in loader.obeys
-    is_banned = CODEX_POLICY in loader.obeys and any(Policies(snapshot).of_codex(skill.folder))
-    drop = flaws.drop(skill, loader)
-    return skill._replace(
-        entry=Entry(skill.name, description, when_to_use, alias) if description else None,
-        disabled=is_disabled or is_banned,
-        paths=skill.paths if "paths" in loader.obeys else (),
-        dropped=drop.why if drop else "",
-    )
+    listed = skill._replace(entry=_entry(skill, loader), disabled=_is_disabled(skill, loader, snapshot))
+    if "paths" not in loader.obeys:
+        listed = listed._replace(paths=())
+    if drop := flaws.drop(skill, loader):
+        listed = listed._replace(dropped=drop.why)
+    return listed
+
+
+def _entry(skill: Skill, loader: Loader) -> Entry | None:
+    """From the whole block, as none of them stops at a `---` in mid-line."""
+    description = reflow(skill.block.string("description"))
+    if not description:
+        return None
+    entry = Entry(skill.name, description)
+    declared = reflow(skill.block.string("name"))
+    if skill.folder and declared != basename(skill.folder):
+        entry = entry._replace(alias=declared)
+    if skill.entry and "when_to_use" in loader.obeys:
+        entry = entry._replace(when_to_use=skill.entry.when_to_use)
+    return entry
+
+
+def _is_disabled(skill: Skill, loader: Loader, snapshot: Snapshot) -> bool:
+    if skill.disabled and "disable-model-invocation" in loader.obeys:
+        return True
+    return CODEX_POLICY in loader.obeys and codex_ban(snapshot, skill.folder) is not None

@@ -55,7 +55,9 @@ def stem(word: str) -> str:
     if word in STOP_WORDS:
         return f"'{word}"
     root = _stemmer()(word)
-    return root if len(root) >= 3 else word
+    if len(root) < 3:
+        return word
+    return root
 
 
 @lru_cache(maxsize=50_000)
@@ -69,7 +71,9 @@ def stems(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=100_000)
 def _telling_stem(token: str) -> str:
-    return stem(token) if _is_telling(token) else ""
+    if not _is_telling(token):
+        return ""
+    return stem(token)
 
 
 def can_match(keyword: str) -> bool:
@@ -95,17 +99,25 @@ class Keyword:
     @cached_property
     def _stems(self) -> list[str]:
         """Empty for a keyword that is spelt out (`.net`, `node.js`, `数据库`) and so matched as written."""
-        plain = all(re.fullmatch(_WORD, part) for part in self._parts)
-        return [stem(part) for part in self._parts] if plain and can_match(self.text) else []
+        is_of_words = all(re.fullmatch(_WORD, part) for part in self._parts)
+        if not is_of_words or not can_match(self.text):
+            return []
+        return [stem(part) for part in self._parts]
 
     @cached_property
     def _spelling(self) -> re.Pattern[str]:
-        before = rf"(?<!{_LETTER})" if re.match(_LETTER, self._parts[0]) else ""
-        after = rf"(?!{_LETTER})" if re.match(_LETTER, self._parts[-1][-1]) else ""
-        return re.compile(before + _GAP.join(map(re.escape, self._parts)) + after)
+        """It does not start or end in the middle of a word."""
+        pattern = _GAP.join(map(re.escape, self._parts))
+        if re.match(_LETTER, self._parts[0]):
+            pattern = rf"(?<!{_LETTER}){pattern}"
+        if re.match(_LETTER, self._parts[-1][-1]):
+            pattern = rf"{pattern}(?!{_LETTER})"
+        return re.compile(pattern)
 
     def found_in(self, text: Text) -> bool:
         if self._stems:
             return self._stems[0] in text.stems and f" {' '.join(self._stems)} " in text.sequence
-        held = all(part in text.folded for part in self._parts)
-        return held and can_match(self.text) and bool(self._spelling.search(text.folded))
+        # The pattern takes long to compile, so it is tried last.
+        if any(part not in text.folded for part in self._parts):
+            return False
+        return can_match(self.text) and bool(self._spelling.search(text.folded))
