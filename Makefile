@@ -5,10 +5,13 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # The tests read the project's own files, which Windows would take to be in its code page.
 export PYTHONUTF8 = 1
 
-.PHONY: demo test test-agents lint fixtures benchmark noise
+.PHONY: demo practice test test-agents lint fixtures benchmark noise
 
 demo: $(VENV)/demo.ready
 	@$(BIN)/python -m fixtures.demo
+
+practice: $(VENV)/demo.ready
+	@$(BIN)/python -m fixtures.practice
 
 test: $(VENV)/test.ready
 	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
