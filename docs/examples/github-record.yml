@@ -1,3 +1,4 @@
+# Replace OWNER with the GitHub user or organisation that has your copy of skillgate, and COMMIT with the commit to use.
 name: skillgate record
 
 on: workflow_dispatch

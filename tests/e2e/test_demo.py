@@ -1,4 +1,3 @@
-import re
 import sys
 
 from fixtures import sandbox
@@ -6,15 +5,32 @@ from fixtures.scripted_api import MODEL
 from tests.repo import Repo
 from tests.tools import ROOT
 
+REFUSAL = """\
+  lost     3/3 -> 0/5   "sign this lease form and send the document back with my changes"   taken by docx-editor
+  lost     3/3 -> 0/5   "make the fields read-only before I mail it"
+  lost     3/3 -> 0/5   "can you flatten this form so nobody edits it later"
+  lost     3/3 -> 0/5   "my landlord wants a signature on page 3 of the lease"
 
-def test_the_demo_shows_each_verdict_and_a_mend_as_the_readme_does():
+  To find the wording that mends it:
+    skillgate mend skills/pdf-forms --base """
+EDIT = (
+    "  Fill[-, flatten and sign-] PDF forms. Use[- when the user has-]{+ for+} a form or application with fields to "
+    "complete[-, a lease that needs a signature, or fields to lock as read-only-]."
+)
+MEND = """\
+  put back "flatten"
+    brings back "can you flatten this form so nobody edits it later"
+"""
+
+
+def test_the_demo_shows_each_verdict_and_a_mend():
     done = Repo(ROOT).shell(sys.executable, "-m", "fixtures.demo")
     assert done.code == 0
     assert [line[-1] for line in done.out.splitlines() if line.startswith("exit ")] == list("01003011")
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```$", (ROOT / "README.md").read_text(), re.DOTALL | re.MULTILINE)
-    refusal, mend = (text for language, text in blocks if not language)
-    for shown in (refusal, mend):
-        assert re.sub(r"--base \w+", "", shown) in re.sub(r"--base \w+", "", done.out)
+    verdict = f"skills/pdf-forms/SKILL.md:3  regression  recall 100% -> 33%  (replay, {MODEL})"
+    assert f"{verdict}\n\n{EDIT}\n\n{REFUSAL}" in done.out
+    assert "  If the change is meant:\n    skillgate record skills/pdf-forms --base " in done.out
+    assert MEND in done.out
 
 
 def test_the_example_is_clean_and_its_recordings_say_that_they_are_scripted(repo):

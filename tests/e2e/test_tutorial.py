@@ -1,0 +1,89 @@
+"""The tutorial's commands, typed into the shell of `make practice`, print what the page shows."""
+
+import sys
+
+import pytest
+import yaml
+
+from fixtures import practice, sandbox
+from tests import manual, tools
+from tests.action import INSTALL, Runner
+from tests.repo import Repo
+
+pytestmark = [tools.posix_only, pytest.mark.xdist_group("tutorial")]
+
+OPENING, *STEPS = manual.steps(manual.text_of("tutorial.md"))
+
+
+@pytest.fixture(scope="module")
+def followed(tmp_path_factory):
+    """The practice folder at the end of the tutorial, and what each step printed."""
+    with practice.surroundings(tmp_path_factory.mktemp("tutorial")) as (folder, environment):
+        return folder, manual.type_in(STEPS, folder, environment)
+
+
+@pytest.fixture(scope="module")
+def github(tmp_path_factory):
+    runner = Runner(tmp_path_factory.mktemp("runner"))
+    done = runner.step(INSTALL, runner.folder, {"python": sys.executable})
+    assert done.returncode == 0, done.stderr
+    return runner
+
+
+@pytest.fixture
+def remote(followed, tmp_path, repo):
+    """The reader's repository, as it would be pushed."""
+    repo.git("clone", str(followed[0] / "my-skills"), str(tmp_path / "remote"))
+    pushed = Repo(tmp_path / "remote")
+    pushed.git("branch", "main", "origin/main")
+    return pushed
+
+
+def pull_request_job(github, remote):
+    """The step of the workflow that `init` wrote, in a repository that has no secret."""
+    [job] = yaml.safe_load(remote.read(".github/workflows/skillgate.yml"))["jobs"].values()
+    assert job["steps"][-1] == {
+        "uses": "your-org/skillgate@main",
+        "with": {"api-key": "${{ secrets.ANTHROPIC_API_KEY }}"},
+    }
+    head = remote.git("rev-parse", "reword")
+    event = {"pull_request": {"base": {"ref": "main"}, "head": {"ref": "reword", "sha": head}}}
+    return github.job(remote, "pull_request", event, head)
+
+
+def test_each_command_prints_what_the_page_shows(followed):
+    printed = followed[1]
+    assert len(printed) == len(STEPS)
+    for step, output in zip(STEPS, printed, strict=True):
+        assert manual.steady(output) == manual.steady(step.shown), step.command
+
+
+def test_the_workflows_job_is_green_and_prints_what_the_pages_check_does(github, remote):
+    [check] = [step for step in STEPS if "--mode replay" in step.command]
+    done = pull_request_job(github, remote)
+    assert (done.returncode, done.outputs["verdict"]) == (0, "pass")
+    assert done.stdout == check.shown
+
+
+def test_without_the_new_recording_the_job_is_unmeasured(github, remote):
+    remote.git("restore", "--source", "main", ".skillgate")
+    remote.commit()
+    done = pull_request_job(github, remote)
+    assert (done.returncode, done.outputs["verdict"]) == (3, "unmeasured")
+
+
+def test_make_practice_starts_this_shell():
+    assert OPENING.command == "make practice\n"
+    recipe = "practice: $(VENV)/demo.ready\n\t@$(BIN)/python -m fixtures.practice\n"
+    assert recipe in (tools.ROOT / "Makefile").read_text()
+
+
+def test_the_practice_shell_is_empty_has_none_of_the_users_logins_and_leaves_nothing(tmp_path):
+    own = {"ANTHROPIC_API_KEY": "the-users-own", "CLAUDE_CODE_OAUTH_TOKEN": "the-users-own", "TMPDIR": str(tmp_path)}
+    typed = 'env; echo "files:" *; echo note > note.txt'
+    done = Repo(tools.ROOT, own).shell(sys.executable, "-m", "fixtures.practice", input=typed)
+    assert "the-users-own" not in done.out
+    assert f"ANTHROPIC_API_KEY={sandbox.DUMMY_KEY}\n" in done.out
+    assert "ANTHROPIC_BASE_URL=http://127.0.0.1:" in done.out
+    assert done.out.endswith("files: *\n")
+    assert list(tmp_path.iterdir()) == []
