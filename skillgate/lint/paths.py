@@ -57,11 +57,7 @@ def _of_project(project: Project, catalog: Catalog, *, strict: bool, from_hook: 
 
 
 def _of_catalog(catalog: Catalog, *, strict: bool) -> list[Finding]:
-    findings = []
-    descriptions = {}
-    for batch in pool.of_skills(catalog, strict=strict):
-        findings += batch.findings
-        descriptions.update(batch.descriptions)
+    findings, descriptions = pool.of_skills(catalog, strict=strict)
     findings += rules.of_siblings(catalog, descriptions)
     findings += rules.of_strays(catalog)
     return findings

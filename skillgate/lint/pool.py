@@ -1,32 +1,42 @@
-"""Linting the skills of a catalog, on several cores where that pays."""
+"""Linting every skill of a catalog, on several cores where that pays."""
 
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.lint import rules
 from skillgate.lint.findings import Finding
 
-# With fewer skills than this for each, more processes cost more than they save.
-_LEAST_FOR_A_PROCESS = 400
+# A pool takes as long to start as about 70 skills take to lint.
+_LEAST_FOR_A_PROCESS = 200
+_BATCH_SIZE = 50
+
+# Set in each worker.
+_inherited_catalog: Catalog
 
 
-class Batch(NamedTuple):
-    """What came of some skills."""
-
+class OfSkills(NamedTuple):
     findings: list[Finding]
-    # Of those that are listed, by folder.
+    # Of the skills that are listed, by folder.
     descriptions: dict[str, str]
 
 
-def of_skills(catalog: Catalog, *, strict: bool) -> list[Batch]:
+def of_skills(catalog: Catalog, *, strict: bool) -> OfSkills:
     folders = list(catalog.files)
     processes = min(_cores(), len(folders) // _LEAST_FOR_A_PROCESS)
     if processes < 2:
-        return [_lint(catalog, folders, strict)]
-    return _in_pool(catalog, folders, strict, processes)
+        return _lint(catalog, folders, strict)
+
+    from concurrent.futures import BrokenExecutor
+
+    try:
+        return _lint_in_pool(catalog, folders, strict, processes)
+    except (BrokenExecutor, NotImplementedError, OSError):
+        # A worker was killed, or a sandbox allows no semaphores or no more processes.
+        return _lint(catalog, folders, strict)
 
 
 def _cores() -> int:
@@ -36,33 +46,56 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def _lint(catalog: Catalog, folders: Sequence[str], strict: bool) -> Batch:
-    batch = Batch([], {})
+def _lint(catalog: Catalog, folders: Sequence[str], strict: bool) -> OfSkills:
+    return _joined(_lint_batch(catalog, batch, strict) for batch in _slices(folders, _BATCH_SIZE))
+
+
+def _lint_batch(catalog: Catalog, folders: Sequence[str], strict: bool) -> OfSkills:
+    """Each step is taken for all of them in a row. That suits the processor's caches, and saves a tenth."""
+    descriptions = rules.listed_descriptions(map(catalog.skill, folders))
     for folder in folders:
-        batch.findings.extend(rules.of_skill(catalog, folder, strict=strict))
-        batch.descriptions.update(rules.listed_descriptions([catalog.skill(folder)]))
+        catalog.eval_set(folder)
+    findings = []
+    for folder in folders:
+        findings += rules.of_skill(catalog, folder, strict=strict)
         catalog.forget(folder)
-    return batch
+    return OfSkills(findings, descriptions)
 
 
-def _in_pool(catalog: Catalog, folders: Sequence[str], strict: bool, processes: int) -> list[Batch]:
+def _lint_in_pool(catalog: Catalog, folders: Sequence[str], strict: bool, processes: int) -> OfSkills:
+    """This process is one of them."""
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    own, *others = (folders[start::processes] for start in range(processes))
-    with ProcessPoolExecutor(len(others), get_context("fork"), _adopt, (catalog,)) as pool:
+    own, *others = _slices(folders, len(folders) // processes + 1)
+    with ProcessPoolExecutor(len(others), get_context("fork"), _start_worker, (catalog,)) as pool:
         futures = [pool.submit(_lint_in_worker, part, strict) for part in others]
-        return [_lint(catalog, own, strict), *(future.result() for future in futures)]
+        results = [_lint(catalog, own, strict)]
+        results += [future.result() for future in futures]
+    return _joined(results)
 
 
-_workers_catalog: Catalog
+def _start_worker(catalog: Catalog) -> None:
+    """A forked worker inherits the catalog, which could not be sent with a task."""
+    global _inherited_catalog
+    _inherited_catalog = catalog
+    # It ends without a word, as the main process says that it was stopped.
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
 
 
-def _adopt(catalog: Catalog) -> None:
-    """A forked worker inherits the catalog, which is too large to send with each task."""
-    global _workers_catalog
-    _workers_catalog = catalog
+def _lint_in_worker(folders: Sequence[str], strict: bool) -> OfSkills:
+    return _lint(_inherited_catalog, folders, strict)
 
 
-def _lint_in_worker(folders: Sequence[str], strict: bool) -> Batch:
-    return _lint(_workers_catalog, folders, strict)
+def _slices(folders: Sequence[str], size: int) -> list[Sequence[str]]:
+    return [folders[start : start + size] for start in range(0, len(folders), size)]
+
+
+def _joined(results: Iterable[OfSkills]) -> OfSkills:
+    joined = OfSkills([], {})
+    for result in results:
+        joined.findings.extend(result.findings)
+        joined.descriptions.update(result.descriptions)
+    return joined

@@ -91,13 +91,16 @@ def _is_too_deep_for_claude(catalog: Catalog, folder: str) -> bool:
 def _quoted_queries(skill: Skill, eval_set: EvalSet) -> Iterator[Finding]:
     text = skill.entry.text.casefold() if skill.entry else ""
     for case in eval_set.cases:
-        if not case.should_trigger:
-            continue
         query = case.query
-        is_long = query.count(" ") + 1 >= _LEAST_QUOTED_WORDS
-        if is_long and query.casefold().rstrip(".?!") in text:
+        if case.should_trigger and _is_quoted(query, text):
             message = f"it quotes the query {quoted(query)}, so that case proves little. Reword one of them."
             yield _at_description(skill, "query-in-description", message, query)
+
+
+def _is_quoted(query: str, text: str) -> bool:
+    if query.casefold().rstrip(".?!") not in text:
+        return False
+    return query.count(" ") + 1 >= _LEAST_QUOTED_WORDS
 
 
 def _at_description(skill: Skill, rule: str, message: str, subject: str = "") -> Finding:

@@ -198,14 +198,10 @@ class _Composer:
 
 
 def _scalar(event: Any) -> Node:
-    return Node(
-        kind="scalar",
-        start=event.start_mark.index,
-        end=event.end_mark.index,
-        text=event.value,
-        style=event.style or "",
-        prefix=_prefix(event),
-    )
+    start = event.start_mark.index
+    end = event.end_mark.index
+    # By position, as keywords here make the parsing of a frontmatter a tenth slower.
+    return Node("scalar", start, end, event.value, event.style or "", (), _prefix(event))
 
 
 def _prefix(event: Any) -> str:

@@ -52,7 +52,9 @@ def read(block: Frontmatter) -> Triggers:
 
 def paths(block: Frontmatter) -> tuple[str, ...]:
     """Claude Code's `paths`, which keeps a skill unlisted until a matching file is read."""
-    return tuple(_texts(_items(block.fields.get("paths"))))
+    if "paths" not in block.fields:
+        return ()
+    return tuple(_texts(_items(block.fields["paths"])))
 
 
 def fields(block: Frontmatter) -> list[Field]:

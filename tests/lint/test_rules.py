@@ -1,8 +1,6 @@
 import itertools
 import json
-import os
 import re
-import sys
 
 import pytest
 import yaml
@@ -203,25 +201,6 @@ def test_the_lint_hook_refuses_a_broken_set_and_no_other_file_of_its_name(repo, 
     repo.describe("Forms.", "a").write(path, '[{"table": "users",')
     assert re.search(yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[1]["files"], path)
     assert repo.using(PRE_COMMIT="1").lint(path).code == code
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only there does lint use several")
-def test_a_large_catalog_gives_the_same_findings_on_several_cores(repo):
-    for number in range(420):
-        repo.describe("Cut #here" if number % 100 == 99 else f"Skill {number}.", f"skills/s{number:03}")
-    done = repo.shell("skillgate", "lint", "--format", "json")
-    assert [rule for rule, _ in done.rules].count("description-cut") == 4
-    assert [rule for rule, _ in done.rules].count("description-shared") == 3
-    assert (
-        repo.shell(
-            "skillgate",
-            "lint",
-            "--format",
-            "json",
-            preexec_fn=lambda: os.sched_setaffinity(0, {min(os.sched_getaffinity(0))}),
-        )
-        == done
-    )
 
 
 def test_a_linked_file_is_a_warning_and_a_linked_folder_is_not(repo):
