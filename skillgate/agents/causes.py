@@ -6,6 +6,8 @@ from typing import NamedTuple
 from skillgate.errors import SkillgateError, Unmeasured
 from skillgate.redaction import redact
 
+_MOST_EVIDENCE = 240
+
 
 class Reach(Enum):
     """How much else a failure puts in doubt."""
@@ -75,8 +77,9 @@ class Failure(NamedTuple):
     def explanation(self) -> str:
         if self.cause in (Cause.NO_AGENT, Cause.NO_SDK):
             return f"{self.cause.meaning}: {self.evidence}"
-        said = f" ({self.evidence})" if self.evidence else ""
-        return f"{self.cause}: {self.cause.meaning}{said}"
+        if self.evidence:
+            return f"{self.cause}: {self.cause.meaning} ({self.evidence})"
+        return f"{self.cause}: {self.cause.meaning}"
 
 
 class NoAnswer(Unmeasured):
@@ -91,4 +94,6 @@ class NoModel(SkillgateError):
 
 
 def failure(cause: Cause, evidence: str = "", status: int | None = None) -> Failure:
-    return Failure(cause, " ".join(redact(evidence).split())[:240], status)
+    """With its evidence made fit to print: on one line, short, and with no key."""
+    line = " ".join(redact(evidence).split())
+    return Failure(cause, line[:_MOST_EVIDENCE], status)

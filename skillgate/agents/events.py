@@ -20,8 +20,13 @@ def parsed(text: str | bytes) -> Any:
         return None
 
 
+def maps_in(items: Any) -> list[Event]:
+    """The items of a list. One that is no map is an empty one."""
+    return [as_map(item) for item in as_list(items)]
+
+
 def parts_of(content: Any, kind: str) -> list[Event]:
-    return [part for part in map(as_map, as_list(content)) if part.get("type") == kind]
+    return [part for part in maps_in(content) if part.get("type") == kind]
 
 
 def text_of(content: Any) -> str:

@@ -7,48 +7,67 @@ from urllib.parse import urlsplit
 
 from skillgate.agents.causes import Cause, Failure, failure
 
-ANTHROPIC_URL, OPENAI_URL = "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"
+ANTHROPIC_URL = "ANTHROPIC_BASE_URL"
+OPENAI_URL = "OPENAI_BASE_URL"
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 # What each client adds to its base URL.
 _ADDED = {ANTHROPIC_URL: "/v1(/messages)?$", OPENAI_URL: "/chat/completions$"}
 
 
-def _set(*names: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """Proxies are named in either case."""
-    return {name: value for name, value in environment.items() if value and name.upper() in names}
-
-
-def bad_address(base_url: str, environment: Mapping[str, str] = os.environ) -> Failure | None:
-    """`base_url` is the variable's name. The HTTP client would only say that some port is wrong."""
-    for name, value in _set(base_url, *_PROXIES, environment=environment).items():
-        try:
-            _ = urlsplit(value if "://" in value else f"//{value}").port
-        except ValueError:
+def bad_address(url_variable: str, environment: Mapping[str, str] = os.environ) -> Failure | None:
+    """The HTTP client would only say that some port is wrong."""
+    for name, value in _values_of(url_variable, *_PROXIES, environment=environment).items():
+        if not _is_address(value):
             # Not the error's own words: where a password holds a slash, they quote it as the port.
             return failure(Cause.BAD_VARIABLE, f"{name} has no valid host and port")
     return None
 
 
-def of_client_error(error: Exception, base_url: str) -> Failure:
+def of_client_error(error: Exception, url_variable: str) -> Failure:
     """Why an SDK's client could not be made. Its errors name no variable and no file."""
-    if isinstance(error, OSError) and (files := _set(*_CERTIFICATES)):
+    files = _values_of(*_CERTIFICATES)
+    if isinstance(error, OSError) and files:
         named = " and ".join(f"{name} names {path}" for name, path in files.items())
         return failure(Cause.BAD_VARIABLE, f"{named}: {error.strerror}")
-    socks = [name for name, value in _set(*_PROXIES).items() if value.lower().startswith("socks")]
+    socks = _socks_variable()
     if isinstance(error, ImportError) and socks:
-        return failure(Cause.BAD_VARIABLE, f"{socks[0]} names a SOCKS proxy, which needs the package socksio")
-    suspects = " or ".join(sorted(_set(base_url, *_PROXIES, "NO_PROXY")))
-    return failure(Cause.BAD_VARIABLE, f"{suspects or base_url}: {error}")
+        return failure(Cause.BAD_VARIABLE, f"{socks} names a SOCKS proxy, which needs the package socksio")
+    suspects = " or ".join(sorted(_values_of(url_variable, *_PROXIES, "NO_PROXY")))
+    return failure(Cause.BAD_VARIABLE, f"{suspects or url_variable}: {error}")
 
 
-def wrong_path(base_url: str, environment: Mapping[str, str] = os.environ) -> Failure | None:
+def wrong_path(url_variable: str, environment: Mapping[str, str] = os.environ) -> Failure | None:
     """For a 404, which is otherwise taken for an unknown model."""
-    address = environment.get(base_url, "").rstrip("/")
-    if twice := re.search(_ADDED[base_url], address):
-        return failure(
-            Cause.BAD_VARIABLE, f"HTTP 404; take {twice[0]} off the end of {base_url}, as the client adds it"
-        )
-    if base_url == OPENAI_URL and address and not urlsplit(address).path:
-        return failure(Cause.BAD_VARIABLE, f"HTTP 404; most servers need /v1 at the end of {base_url}")
+    address = environment.get(url_variable, "").rstrip("/")
+    if not address:
+        return None
+    if twice := re.search(_ADDED[url_variable], address):
+        mend = f"take {twice[0]} off the end of {url_variable}, as the client adds it"
+        return failure(Cause.BAD_VARIABLE, f"HTTP 404; {mend}")
+    if url_variable == OPENAI_URL and not urlsplit(address).path:
+        return failure(Cause.BAD_VARIABLE, f"HTTP 404; most servers need /v1 at the end of {url_variable}")
+    return None
+
+
+def _values_of(*names: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """Of those variables that are set. Proxies are named in either case."""
+    return {name: value for name, value in environment.items() if value and name.upper() in names}
+
+
+def _is_address(text: str) -> bool:
+    if "://" not in text:
+        text = f"//{text}"
+    try:
+        # urllib checks a port only when it is asked for one.
+        _ = urlsplit(text).port
+    except ValueError:
+        return False
+    return True
+
+
+def _socks_variable() -> str | None:
+    for name, value in _values_of(*_PROXIES).items():
+        if value.lower().startswith("socks"):
+            return name
     return None

@@ -7,14 +7,14 @@ import openai
 from skillgate.agents.api import not_a_reply, of_embedded_error
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.conversation import Conversation
-from skillgate.agents.events import Event, parsed, text_of
+from skillgate.agents.events import Event, maps_in, parsed, text_of
 from skillgate.agents.network import OPENAI_URL
 from skillgate.agents.offer import TOOL_DESCRIPTION, TOOL_NAME, Offer
 from skillgate.agents.run import Caveat
 from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import Tokens, number
 from skillgate.agents.turns import Call, Reply
-from skillgate.skills.nested import as_list, as_map
+from skillgate.skills.nested import as_map
 
 _EFFORT = "reasoning_effort"
 _NO_REASONING = Caveat(
@@ -58,14 +58,14 @@ class OpenAI(Conversation):
         return response
 
     def read(self, body: Event) -> Reply | Failure:
-        choices = as_list(body.get("choices"))
+        choices = maps_in(body.get("choices"))
         if not choices:
             return not_a_reply(body)
-        choice = as_map(choices[0])
+        choice = choices[0]
         message = as_map(choice.get("message"))
         return Reply(
             text=text_of(message.get("content")),
-            calls=[_call(as_map(call)) for call in as_list(message.get("tool_calls"))],
+            calls=[_call(call) for call in maps_in(message.get("tool_calls"))],
             unfinished=_unfinished(choice, message),
             message={key: value for key, value in message.items() if value is not None},
             tokens=_tokens(str(body.get("model") or ""), body.get("usage")),
@@ -93,7 +93,7 @@ def _unfinished(choice: Event, message: Event) -> Failure | None:
 def _tokens(model: str, usage: Any) -> Tokens:
     prompt = number(usage, "prompt_tokens")
     cached = min(prompt, number(usage, "prompt_tokens_details", "cached_tokens"))
-    return Tokens(model, prompt, number(usage, "completion_tokens"), cache_read=cached)
+    return Tokens(model=model, input=prompt, output=number(usage, "completion_tokens"), cache_read=cached)
 
 
 start = OpenAI

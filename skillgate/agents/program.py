@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequen
 from pathlib import Path
 from typing import IO
 
+from skillgate.agents import launch
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import event_of
 from skillgate.agents.process import Process
@@ -22,8 +23,6 @@ from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.encoding import decode
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.redaction import redact
-from skillgate.repo import programs
-from skillgate.runners import program_variable
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
@@ -48,7 +47,7 @@ class Program(ABC):
 
     def __init__(self, settings: Settings, report: Report) -> None:
         self.settings = settings
-        self.path = _find(settings.runner)
+        self.path = launch.find(settings.runner)
         # Until the API has answered once, an outage must not hold a commit up.
         self.has_answered = False
         self.caveats: list[Caveat] = []
@@ -185,16 +184,20 @@ class Program(ABC):
 
     def expect(self, listing: Entries, shown: Mapping[str, str], *, cap: int | None = None) -> None:
         """`shown` holds the descriptions that the agent lists, by name. It may cut them after `cap` characters."""
-        seen: dict[str, Entry] = {}
-        for entry in listing:
-            name = self.reader.shown_name(entry)
-            if seen.setdefault(name, entry) is not entry:
-                raise NoAnswer(failure(Cause.NAME_COLLISION, f"{seen[name].name} and {entry.name} are both {name}"))
-        for name, entry in seen.items():
+        for name, entry in self._by_shown_name(listing).items():
             if name not in shown:
                 raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, name))
             if " ".join(shown[name].split())[:cap] != entry.description[:cap]:
                 raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{name} is listed without its description"))
+
+    def _by_shown_name(self, listing: Entries) -> dict[str, Entry]:
+        entries: dict[str, Entry] = {}
+        for entry in listing:
+            name = self.reader.shown_name(entry)
+            if name in entries:
+                raise NoAnswer(failure(Cause.NAME_COLLISION, f"{entries[name].name} and {entry.name} are both {name}"))
+            entries[name] = entry
+        return entries
 
     @property
     def scratch(self) -> Path:
@@ -226,7 +229,7 @@ class Program(ABC):
     ) -> AsyncIterator[Process]:
         async with contextlib.AsyncExitStack() as afterwards:
             with _starting():
-                process = Process(_environment(self.isolate(home, project, listing), home, project))
+                process = Process(launch.environment(self.isolate(home, project, listing), home, project))
                 afterwards.callback(self.clean_up, process)
                 afterwards.push_async_callback(process.end)
                 await process.start([self.path, *arguments], folder=str(project), text=text, output=output)
@@ -266,32 +269,9 @@ def _starting() -> Iterator[None]:
 
 
 def without_leading_slash(query: str) -> str:
-    return f" {query}" if query.startswith("/") else query
-
-
-def _find(runner: str) -> str:
-    variable = program_variable(runner)
-    named = os.environ.get(variable)
-    if named and os.path.dirname(named):
-        program = programs.find(named, [os.getcwd()])
-    else:
-        program = programs.find(named or runner)
-    if not program:
-        where = f"{variable} names {named}, which is no program" if named else f"no {runner} on PATH"
-        raise NoAnswer(Failure(Cause.NO_AGENT, where))
-    return os.path.abspath(program)
-
-
-def _environment(changes: Mapping[str, str | None], home: Path, project: Path) -> dict[str, str]:
-    # A killed agent leaves sockets and probes behind, and a stale PWD can win over the real folder.
-    temporary = home / "tmp"
-    temporary.mkdir()
-    places = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)) | {"PWD": str(project)}
-    merged = {**os.environ, **changes, **places, "FORCE_COLOR": None}
-    # An agent starts programs too, and its folder holds a pull request's files.
-    merged["PATH"] = os.pathsep.join(programs.safe_path(merged.get("PATH")))
-    merged["NoDefaultCurrentDirectoryInExePath"] = "1"
-    return {name: value for name, value in merged.items() if value is not None and not name.startswith("GIT_")}
+    if query.startswith("/"):
+        return f" {query}"
+    return query
 
 
 def _errors(process: Process) -> str:

@@ -23,8 +23,9 @@ class Reader(ABC):
         self.watched = watched
         self.is_patient = is_patient
         self.chosen: list[str] = []
-        # The model's last words, and each model that a reply named.
+        # The model's last words.
         self.text = ""
+        # Each model that a reply named.
         self.models: list[str] = []
         self.tokens: list[Tokens] = []
         # Whether the count of the last reply is still to come.
@@ -33,8 +34,12 @@ class Reader(ABC):
         self.environment: Mapping[str, str] = {}
         self.has_listing = bool(listing)
         # The skill that a call means by each name, and a path by each folder.
-        self.names = {self.shown_name(entry): entry.name for entry in listing} or {name: name for name in watched}
-        self.folders = {entry.own_name: entry.name for entry in listing} or dict(self.names)
+        if listing:
+            self.names = {self.shown_name(entry): entry.name for entry in listing}
+            self.folders = {entry.own_name: entry.name for entry in listing}
+        else:
+            self.names = {name: name for name in watched}
+            self.folders = dict(self.names)
 
     @staticmethod
     def shown_name(entry: Entry) -> str:
@@ -77,31 +82,52 @@ class Reader(ABC):
 
     def call(self, name: object, *, has_loaded: bool = False) -> None:
         """A name that is not listed is the model's own text. Without a listing, only its loading tells."""
-        other = str(name) if has_loaded and not self.has_listing else None
-        self.choose(self.names.get(str(name), other))
+        called = str(name)
+        if called in self.names:
+            self.choose(self.names[called])
+        elif has_loaded and not self.has_listing:
+            self.choose(called)
 
     def read_file(self, path: object) -> None:
-        *_, folder, name = ["", *str(path).replace("\\", "/").split("/")]
-        if name == FILE_NAME:
-            self.choose(self.folders.get(folder, None if self.has_listing else folder))
+        folder = skill_folder(path)
+        if folder in self.folders:
+            self.choose(self.folders[folder])
+        elif not self.has_listing:
+            self.choose(folder)
 
     def answered_by(self, model: object) -> None:
         if model and str(model) not in self.models:
             self.models.append(str(model))
 
     @property
+    def first_model(self) -> str:
+        return next(iter(self.models), "")
+
+    @property
     def has_chosen_all(self) -> bool:
         return has_chosen_all(self.watched, self.chosen)
 
     def run(self) -> Run | Failure:
-        return change_of_model(self.models) or Run(tuple(self.chosen), model="".join(self.models))
+        return change_of_model(self.models) or Run(tuple(self.chosen), model=self.first_model)
 
     def hit(self) -> Run | Failure | None:
-        return self.run() if self.has_chosen_all else None
+        if self.has_chosen_all:
+            return self.run()
+        return None
 
     def answer(self) -> Run | Failure:
         """For a run that the model ended. After a skill's empty body, it may rightly have nothing to add."""
-        return self.run() if self.text.strip() or self.chosen else failure(Cause.EMPTY_REPLY)
+        if self.text.strip() or self.chosen:
+            return self.run()
+        return failure(Cause.EMPTY_REPLY)
+
+
+def skill_folder(path: object) -> str:
+    """The name of the folder whose SKILL.md this is. Empty for any other file."""
+    folder, _, name = str(path).replace("\\", "/").rpartition("/")
+    if name != FILE_NAME:
+        return ""
+    return folder.rpartition("/")[2]
 
 
 def logged(home: Path, pattern: str) -> Iterator[Event]:

@@ -13,6 +13,7 @@ _BY_STATUS = {
     429: Cause.RATE_LIMIT,
     529: Cause.OVERLOADED,
 }
+# The statuses that servers also send for a flagged input or an empty account.
 _HIDING = (400, 403, 429, None)
 # A flagged input is quoted, and may hold any words. So it is looked for first.
 _BY_WORDS = {
@@ -42,7 +43,9 @@ def status_in(value: object) -> int | None:
 
 def named_in(message: str, status: object) -> Cause | None:
     """A cause that the status would hide."""
-    return _first(_BY_WORDS, message.lower()) if status in _HIDING else None
+    if status in _HIDING:
+        return _first(_BY_WORDS, message.lower())
+    return None
 
 
 def cause_of(status: int | None, message: str = "") -> Cause:
@@ -50,33 +53,46 @@ def cause_of(status: int | None, message: str = "") -> Cause:
         return cause
     if status in _BY_STATUS:
         return _BY_STATUS[status]
-    return Cause.BAD_REQUEST if status and 400 <= status < 500 else Cause.SERVER_ERROR
+    if status in range(400, 500):
+        return Cause.BAD_REQUEST
+    return Cause.SERVER_ERROR
 
 
 def of_error(cause: Cause, message: str, status: object) -> Failure:
     """An error that an agent passes on."""
     if not isinstance(status, int):
         return failure(cause, message)
-    # A refusal of a key may quote it, and one from the agent's own files is not known here to be hidden.
-    return failure(cause, f"HTTP {status}" if cause is Cause.AUTH else message, status)
+    if cause is Cause.AUTH:
+        # A refusal of a key may quote it, and one from the agent's own files is not known here to be hidden.
+        return failure(cause, f"HTTP {status}", status)
+    return failure(cause, message, status)
 
 
 def failure_in(message: str, signs: Mapping[str, Cause], status: object = None) -> Failure:
     """For an agent that gives the cause in its message alone. `signs` are patterns, and the first that matches wins."""
     if not isinstance(status, int):
-        quoted = re.search(r'(?:status|"code"):? ?([45]\d\d)\b', message)
-        status = int(quoted[1]) if quoted else None
+        status = _quoted_status(message)
     cause = named_in(message, status) or _first(signs, message) or cause_of(status)
     return of_error(cause, message, status)
 
 
+def _quoted_status(message: str) -> int | None:
+    if quoted := re.search(r'(?:status|"code"):? ?([45]\d\d)\b', message):
+        return int(quoted[1])
+    return None
+
+
 def unfinished(stop_reason: object) -> Failure | None:
     """A reply counts only if it is known to be whole, so a reason that is not listed here is a failure."""
-    reason = str(stop_reason or "no reason").lower().replace("-", "_")
+    given = str(stop_reason or "no reason")
+    reason = given.lower().replace("-", "_")
     if reason in _FINISHED:
         return None
-    return failure(_BY_STOP_REASON.get(reason, Cause.SERVER_ERROR), f"it ended with {stop_reason or 'no reason'}")
+    return failure(_BY_STOP_REASON.get(reason, Cause.SERVER_ERROR), f"it ended with {given}")
 
 
 def _first(signs: Mapping[str, Cause], message: str) -> Cause | None:
-    return next((cause for sign, cause in signs.items() if re.search(sign, message)), None)
+    for sign, cause in signs.items():
+        if re.search(sign, message):
+            return cause
+    return None

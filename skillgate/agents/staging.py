@@ -8,6 +8,7 @@ from typing import Any
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.run import Entries
 from skillgate.agents.runner import STUB_BODY
+from skillgate.encoding import decode
 from skillgate.evals.prompts import Workspace
 from skillgate.skills.frontmatter import quote
 from skillgate.skills.nested import as_map
@@ -21,7 +22,8 @@ def write_stub(entry: Entry, skills: Path, body: str = STUB_BODY) -> None:
     if not is_folder_name(entry.own_name):
         raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a skill's folder"))
     fields = {"name": entry.declared_name, "description": entry.description}
-    fields |= {"when_to_use": entry.when_to_use} if entry.when_to_use else {}
+    if entry.when_to_use:
+        fields["when_to_use"] = entry.when_to_use
     head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())
     home = skills / entry.own_name
     home.mkdir(parents=True)
@@ -45,8 +47,10 @@ def write_repository(project: Path) -> None:
 
 def write(file: Path, content: str | Mapping[str, Any]) -> None:
     """A map is written as JSON, in its order."""
+    if not isinstance(content, str):
+        content = json.dumps(content)
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+    file.write_text(content, encoding="utf-8")
 
 
 def link(real: Path, private: Path, names: Iterable[str]) -> None:
@@ -64,15 +68,18 @@ def unless_listed(built_in: Iterable[str], listing: Entries) -> list[str]:
 
 
 def commented_json(text: str) -> Any:
+    # Claude Code's runner has no use for this import.
     import json5
 
-    return json5.loads(text) if text.strip() else {}
+    if not text.strip():
+        return {}
+    return json5.loads(text)
 
 
 def user_config(file: Path, parse: Callable[[str], Any] = commented_json) -> dict[str, Any]:
     """Without it, another provider or model than the user's might be measured."""
     try:
-        return as_map(parse(file.read_text(encoding="utf-8-sig")))
+        return as_map(parse(decode(file.read_bytes())))
     except FileNotFoundError:
         return {}
     except (OSError, ValueError) as error:

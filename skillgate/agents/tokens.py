@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from skillgate.agents.run import Usage, total
+from skillgate.skills.nested import value_at
 
 
 class Tokens(NamedTuple):
@@ -27,9 +28,10 @@ def usage_of(replies: Iterable[Tokens]) -> Usage:
 
 def number(counts: Any, *path: str) -> int:
     """Local servers and gateways leave counts out."""
-    for key in path:
-        counts = counts.get(key) if isinstance(counts, dict) else None
-    return counts if type(counts) is int and counts > 0 else 0
+    count = value_at(counts, *path)
+    if type(count) is not int:
+        return 0
+    return max(count, 0)
 
 
 def of_message(model: str, usage: Any) -> Tokens:
@@ -37,7 +39,7 @@ def of_message(model: str, usage: Any) -> Tokens:
     read = number(usage, "cache_read_input_tokens")
     written = number(usage, "cache_creation_input_tokens")
     return Tokens(
-        model,
+        model=model,
         input=number(usage, "input_tokens") + read + written,
         output=number(usage, "output_tokens"),
         cache_read=read,

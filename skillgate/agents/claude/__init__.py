@@ -6,11 +6,12 @@ from pathlib import Path
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.claude import isolation, versions
 from skillgate.agents.claude.stream import Stream
+from skillgate.agents.events import Event
 from skillgate.agents.process import Process
 from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.run import Agent, Caveat, Entries, Run
 from skillgate.agents.runner import MOST_TURNS
-from skillgate.agents.tokens import Report
+from skillgate.agents.tokens import Report, number
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
@@ -51,9 +52,8 @@ class Claude(Program):
 
     def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
         stage = self._stages[project]
-        is_old = self._version and versions.is_old(self._version)
-        settings = stage.settings_for_old_versions if is_old else stage.settings
-        command = [*FLAGS, "--tools", TOOLS if has_tools else "", "--settings", str(settings)]
+        tools = TOOLS if has_tools else ""
+        command = [*FLAGS, "--tools", tools, "--settings", str(self._settings_file(stage))]
         if not self._has_managed_servers:
             command.append(NO_MCP_SERVERS)
         for plugin in stage.plugins:
@@ -62,34 +62,45 @@ class Claude(Program):
             command += ["--model", self.settings.model]
         return command
 
+    def _settings_file(self, stage: isolation.Stage) -> Path:
+        if self._version and versions.is_old(self._version):
+            return stage.settings_for_old_versions
+        return stage.settings
+
     def as_text(self, query: str, listing: Entries) -> str:
         """With a leading slash it would be a command, or be sent without the listing."""
         return without_leading_slash(query)
 
     async def preflight(self, listing: Entries) -> Agent:
         # A skill of that name would take the command's place. It is left to each run's own list of skills.
-        if (others := tuple(entry for entry in listing if "context" not in (entry.own_name, entry.alias))) != listing:
+        others = tuple(entry for entry in listing if "context" not in (entry.own_name, entry.alias))
+        if others != listing:
             return await self.identify(others)
-        # `/context` shows what the model would be sent, without calling it.
+        agent, shown = await self._context(listing)
+        if not self._version:
+            self._version = agent.version
+            self.caveats += versions.caveats(self._version)
+        # An older agent does not say. Then each run's own list of skills has to do.
+        if shown is not None:
+            for entry in listing:
+                _expect(entry, shown)
+            self._confirmed.add(listing)
+        return agent
+
+    async def _context(self, listing: Entries) -> tuple[Agent, list[Event] | None]:
+        """The agent and its skills. `/context` shows what the model would be sent, without calling it."""
         stream = Stream(())
         ended = await self.ask(listing, "/context", stream)
         if stream.has_managed_servers and not self._has_managed_servers:
             # It refuses the flag there. That file keeps the user's own servers out, as the flag would.
             self._has_managed_servers = True
             self.caveats.append(_MANAGED_SERVERS)
-            return await self.preflight(listing)
-        if not stream.result or not stream.agent:
-            raise NoAnswer(ended if isinstance(ended, Failure) else failure(Cause.CLI_ERROR, "it named no model"))
-        if not self._version:
-            self._version = stream.agent.version
-            self.caveats += versions.caveats(self._version)
-        # An older agent does not say. Then each run's own list of skills has to do.
-        if stream.skills is not None:
-            for entry in listing:
-                if problem := _unlisted(entry, stream):
-                    raise NoAnswer(problem)
-            self._confirmed.add(listing)
-        return stream.agent
+            return await self._context(listing)
+        if stream.result and stream.agent:
+            return stream.agent, stream.skills
+        if isinstance(ended, Failure):
+            raise NoAnswer(ended)
+        raise NoAnswer(failure(Cause.CLI_ERROR, "it named no model"))
 
     async def run(
         self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
@@ -99,7 +110,9 @@ class Claude(Program):
         stream = Stream(watched, listing, is_patient=self.has_answered, is_listed=listing in self._confirmed)
         ended = await self.ask(listing, self.as_text(query, listing), stream, workspace=workspace)
         has_changed = any(stream.agent != agent for agent in self.agents.values())
-        return failure(Cause.CONTEXT_CHANGED) if has_changed and isinstance(ended, Run) else ended
+        if has_changed and isinstance(ended, Run):
+            return failure(Cause.CONTEXT_CHANGED)
+        return ended
 
     async def complete(self, prompt: str) -> str | Failure:
         """The prompt quotes a skill's own text."""
@@ -115,18 +128,29 @@ class Claude(Program):
             isolation.forget_session(pid)
 
 
-def _unlisted(entry: Entry, stream: Stream) -> Failure | None:
-    name, spellings = entry.listed_name, (entry.listed_name, entry._replace(mounted_as=entry.declared_name).listed_name)
-    shown = [skill for skill in stream.skills or () if skill.get("name") in spellings]
-    if not shown:
-        return failure(Cause.SKILL_NOT_VISIBLE, name)
-    source = "plugin" if entry.plugin else "projectSettings"
-    if all(skill.get("source") != source for skill in shown):
-        return failure(Cause.NAME_COLLISION, f"{name}, from {shown[0].get('source')}")
-    tokens = max(count if isinstance(count := skill.get("tokens"), int) else 0 for skill in shown)
-    if len(entry.text) >= _SHORTEST_VISIBLE and tokens <= len(name) / 3 + 1:
-        return failure(Cause.SKILL_NOT_VISIBLE, f"{name} is listed without its description")
-    return None
+def _expect(entry: Entry, shown: Sequence[Event]) -> None:
+    """Raises `NoAnswer` unless this entry is among the skills that `/context` has shown."""
+    name = entry.listed_name
+    spellings = (name, entry._replace(mounted_as=entry.declared_name).listed_name)
+    namesakes = [skill for skill in shown if skill.get("name") in spellings]
+    if not namesakes:
+        raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, name))
+    sources = [skill.get("source") for skill in namesakes]
+    if _source_of(entry) not in sources:
+        raise NoAnswer(failure(Cause.NAME_COLLISION, f"{name}, from {sources[0]}"))
+    if _lacks_its_description(entry, namesakes):
+        raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{name} is listed without its description"))
+
+
+def _source_of(entry: Entry) -> str:
+    return "plugin" if entry.plugin else "projectSettings"
+
+
+def _lacks_its_description(entry: Entry, namesakes: Sequence[Event]) -> bool:
+    """`/context` gives no text, but a count of its tokens."""
+    tokens = max(number(skill, "tokens") for skill in namesakes)
+    tokens_of_the_name = len(entry.listed_name) / 3 + 1
+    return len(entry.text) >= _SHORTEST_VISIBLE and tokens <= tokens_of_the_name
 
 
 start = Claude

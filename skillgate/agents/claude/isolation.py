@@ -1,5 +1,6 @@
 """What Claude Code is started with: the user's login, the staged stubs, and nothing else of theirs."""
 
+import contextlib
 import json
 import os
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from skillgate.agents import staging
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.run import Entries
+from skillgate.runners import CLAUDE_SKILLS
 from skillgate.skills.names import PLUGIN_MANIFEST
 from skillgate.skills.nested import as_map
 
@@ -77,15 +79,34 @@ class Stage(NamedTuple):
 
 
 def stage(project: Path, listing: Entries, user: dict[str, Any]) -> Stage:
-    folder = project.parent
     # An empty .git stops the search for skills in the folders above.
     (project / ".git").mkdir(parents=True)
+    plugins = _write_stubs(project, listing)
+    settings = _settings(listing, user)
+    # Those also attach a file that a skill's arguments name. A call that is denied still shows as the model's choice.
+    for_old_versions = settings | {"permissions": settings["permissions"] | {"ask": ["Skill"]}}
+    return Stage(
+        _write_privately(project.parent / "settings.json", settings),
+        _write_privately(project.parent / "settings-for-old-versions.json", for_old_versions),
+        plugins,
+    )
+
+
+def _write_stubs(project: Path, listing: Entries) -> list[Path]:
+    """Gives the folders of the plugins that some of them are in."""
     names = sorted({entry.plugin for entry in listing if entry.plugin})
-    plugins = {name: folder / f"plugin-{number}" for number, name in enumerate(names)}
+    plugins = {name: project.parent / f"plugin-{number}" for number, name in enumerate(names)}
     for name, root in plugins.items():
         staging.write(root / PLUGIN_MANIFEST, {"name": name})
     for entry in listing:
-        staging.write_stub(entry, plugins.get(entry.plugin, project / ".claude") / "skills")
+        if entry.plugin:
+            staging.write_stub(entry, plugins[entry.plugin] / "skills")
+        else:
+            staging.write_stub(entry, project / CLAUDE_SKILLS)
+    return list(plugins.values())
+
+
+def _settings(listing: Entries, user: dict[str, Any]) -> dict[str, Any]:
     settings: dict[str, Any] = {
         **{key: user[key] for key, is_valid in _CARRIED_OVER.items() if is_valid(user.get(key))},
         "disableAllHooks": True,
@@ -96,13 +117,7 @@ def stage(project: Path, listing: Entries, user: dict[str, Any]) -> Stage:
     }
     if all(entry.listed_name != "plugin-authoring" for entry in listing):
         settings["skillOverrides"] = {"plugin-authoring": "off"}
-    # Those also attach a file that a skill's arguments name. A call that is denied still shows as the model's choice.
-    for_old_versions = settings | {"permissions": settings["permissions"] | {"ask": ["Skill"]}}
-    return Stage(
-        _write_privately(folder / "settings.json", settings),
-        _write_privately(folder / "settings-for-old-versions.json", for_old_versions),
-        list(plugins.values()),
-    )
+    return settings
 
 
 def _write_privately(file: Path, settings: dict[str, Any]) -> Path:
@@ -115,7 +130,5 @@ def forget_session(pid: int) -> None:
     """Claude Code registers each process in the user's home, and a killed one cannot take that back."""
     sessions = config_folder() / "sessions"
     for leftover in [sessions / f"{pid}.json", *sessions.glob(f"{pid}.*.key")]:
-        try:
+        with contextlib.suppress(OSError):
             leftover.unlink()
-        except OSError:
-            continue

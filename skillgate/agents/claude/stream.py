@@ -1,20 +1,19 @@
 """Reading Claude Code's `stream-json` output into an outcome."""
 
-import math
 import re
 from collections.abc import Collection
 from pathlib import Path
 
 from skillgate.agents import network
 from skillgate.agents.causes import Cause, Failure, failure
-from skillgate.agents.claude.replies import Replies
-from skillgate.agents.events import Event
-from skillgate.agents.reader import Reader
+from skillgate.agents.claude.replies import SYNTHETIC, Replies
+from skillgate.agents.events import Event, maps_in
+from skillgate.agents.reader import Reader, skill_folder
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.agents.runner import callable_names, change_of_model
 from skillgate.agents.signs import cause_of, named_in, of_error, unfinished
 from skillgate.redaction import redact
-from skillgate.skills.nested import as_list, as_map
+from skillgate.skills.nested import as_list, as_map, value_at
 
 # Seconds that the agent may wait between its retries, until the API has answered once.
 _FIRST_PATIENCE = 5.0
@@ -33,40 +32,44 @@ class Stream(Reader):
     ) -> None:
         """`is_listed` says that the watched skills are known to be listed. The stream's own list omits some names."""
         super().__init__(watched, listing, is_patient=is_patient)
-        self._patience = math.inf if is_patient else _FIRST_PATIENCE
+        self._seconds_waited = 0.0
         self._is_listed = is_listed
         self.names = callable_names(listing)
         self._replies = Replies()
         self._init: Event = {}
-        self._error = self._retried = ""
+        # The agent's names for the error that ended the run, and for the last one that it tried again after.
+        self._error = ""
+        self._retried_error = ""
         self._was_refused = False
         self._has_replied = False
+        # What `/context` has shown.
         self.skills: list[Event] | None = None
         self.result: Event | None = None
         self.has_managed_servers = False
 
     @property
     def agent(self) -> Agent | None:
-        model, version = self._init.get("model"), self._init.get("claude_code_version", "unknown")
-        return Agent(str(model), str(version)) if model else None
+        if not self._init.get("model"):
+            return None
+        return Agent(str(self._init["model"]), str(self._init.get("claude_code_version", "unknown")))
 
     def feed(self, event: Event) -> Run | Failure | None:
         self._replies.feed(event)
         self.is_count_pending = self._replies.is_count_pending
         self._note_models(event)
-        kind, subtype = event.get("type"), event.get("subtype")
-        if kind == "system" and subtype == "init":
-            self._start(event)
-        elif kind == "system" and subtype == "api_retry":
-            return self._retry(event)
-        elif kind == "user" and "refusal_retry" in event:
-            self._was_refused = True
-        elif kind == "assistant":
-            return self._assistant(event)
-        elif kind == "result":
-            self.result = event
-            self.text = str(event.get("result", ""))
-            return self._failure() or self._finished()
+        match event:
+            case {"type": "system", "subtype": "init"}:
+                self._start(event)
+            case {"type": "system", "subtype": "api_retry"}:
+                return self._retry(event)
+            case {"type": "user", "refusal_retry": _}:
+                self._was_refused = True
+            case {"type": "assistant"}:
+                return self._assistant(event)
+            case {"type": "result"}:
+                self.result = event
+                self.text = str(event.get("result", ""))
+                return self._failure(event) or self._unlisted() or self.run()
         return None
 
     def at_the_end(self, errors: str) -> None:
@@ -77,8 +80,8 @@ class Stream(Reader):
         if event.get("parent_tool_use_id"):
             # A sub-agent has a model of its own.
             return
-        message = as_map(event.get("message") or as_map(event.get("event")).get("message"))
-        if message.get("model") != "<synthetic>":
+        message = as_map(event.get("message") or value_at(event, "event", "message"))
+        if message.get("model") != SYNTHETIC:
             self.answered_by(message.get("model"))
         if event.get("fallback_model"):
             self.answered_by(event.get("original_model") or self._init.get("model"))
@@ -87,9 +90,9 @@ class Stream(Reader):
     def run(self) -> Run | Failure:
         """A live run is also held to its control's model. A saved stream has none, and is held to its first event."""
         is_saved = self.watched and not self.has_listing
-        started, answered = str(self._init.get("model")), "".join(self.models[:1])
-        if is_saved and _are_other_releases(started, answered):
-            return failure(Cause.MODEL_FALLBACK, f"{answered}, not {started}")
+        started = str(self._init.get("model"))
+        if is_saved and _are_other_releases(started, self.first_model):
+            return failure(Cause.MODEL_FALLBACK, f"{self.first_model}, not {started}")
         return super().run()
 
     def with_logs(self, ended: Run | Failure, home: Path) -> Run | Failure:
@@ -98,42 +101,44 @@ class Stream(Reader):
 
     def _start(self, event: Event) -> None:
         self._init = event
-        listed = [name for name in as_list(event.get("skills")) if isinstance(name, str)]
         if not self.names:
-            self.names = {name: name for name in [*listed, *self.watched]}
-            # A plugin's skill goes by `plugin:name`.
-            for bare in set(self.watched) - set(listed):
-                self.names |= {name: bare for name in listed if name.endswith(f":{bare}")}
+            listed = [name for name in as_list(event.get("skills")) if isinstance(name, str)]
+            self.names = _names_without_a_listing(listed, self.watched)
 
     def _retry(self, event: Event) -> Failure | None:
-        self._retried = str(event.get("error"))
-        delay, status = event.get("retry_delay_ms"), event.get("error_status")
-        if not isinstance(delay, int | float):
+        self._retried_error = str(event.get("error"))
+        milliseconds = event.get("retry_delay_ms")
+        if not isinstance(milliseconds, int | float):
             return None
-        self._patience -= delay / 1000
-        if self._patience >= 0:
+        seconds = milliseconds / 1000
+        self._seconds_waited += seconds
+        if self.is_patient or self._seconds_waited <= _FIRST_PATIENCE:
             return None
-        cause = cause_of(status) if isinstance(status, int) else Cause.CONNECTION
-        return failure(cause, f"the next try needs a wait of {delay / 1000:.0f} s")
+        cause = _cause_by_status(event.get("error_status"), otherwise=Cause.CONNECTION)
+        return failure(cause, f"the next try needs a wait of {seconds:.0f} s")
 
     def _assistant(self, event: Event) -> Run | Failure | None:
         message = as_map(event.get("message"))
         if "context_usage" in event:
-            self.skills = list(map(as_map, as_list(as_map(event["context_usage"]).get("skills"))))
-        if message.get("model") == "<synthetic>":
+            self.skills = maps_in(value_at(event, "context_usage", "skills"))
+        if message.get("model") == SYNTHETIC:
             self._error = str(event.get("error"))
             return None
         self._has_replied = True
-        for block in map(as_map, as_list(message.get("content"))):
-            called = _skill_called(block)
-            self.choose(self.names.get(called, called if called in self.watched else None))
+        for block in maps_in(message.get("content")):
+            self._note_call(_skill_called(block))
             if self.has_chosen_all:
                 return self.run()
         return None
 
-    def _failure(self) -> Failure | None:
+    def _note_call(self, called: str) -> None:
+        if called in self.names:
+            self.choose(self.names[called])
+        elif called in self.watched:
+            self.choose(called)
+
+    def _failure(self, result: Event) -> Failure | None:
         """Why the finished run is no answer from the model, if it is not."""
-        result = self.result or {}
         if result.get("subtype") == "error_max_budget_usd":
             return failure(Cause.BUDGET)
         if result.get("is_error") and result.get("subtype") != "error_max_turns":
@@ -141,21 +146,21 @@ class Stream(Reader):
         if self._was_refused:
             return change_of_model(self.models) or failure(Cause.REFUSAL)
         if not self._has_replied:
-            return failure(Cause.EMPTY_REPLY if result.get("num_turns") else Cause.NO_MODEL_CALL)
-        if result.get("terminal_reason", "completed") not in ("completed", "max_turns"):
-            return failure(Cause.CLI_ERROR, f"it ended with {result['terminal_reason']}")
-        # An older agent gives no reason.
-        return unfinished(result.get("stop_reason") or "end_turn")
+            return _no_reply(result)
+        return _unfinished(result)
 
     def _api_error(self, result: Event) -> Failure:
         text = redact(str(result.get("result") or result.get("subtype")), self.environment)
         status = result.get("api_error_status")
         cause = named_in(text, status) or self._cause(result)
-        if cause is Cause.MODEL_NOT_FOUND and (problem := network.wrong_path(network.ANTHROPIC_URL, self.environment)):
-            return problem
-        if cause is Cause.CLI_ERROR and (problem := network.bad_address(network.ANTHROPIC_URL, self.environment)):
-            return problem
-        return of_error(cause, text, status)
+        return self._variable_at_fault(cause) or of_error(cause, text, status)
+
+    def _variable_at_fault(self, cause: Cause) -> Failure | None:
+        if cause is Cause.MODEL_NOT_FOUND:
+            return network.wrong_path(network.ANTHROPIC_URL, self.environment)
+        if cause is Cause.CLI_ERROR:
+            return network.bad_address(network.ANTHROPIC_URL, self.environment)
+        return None
 
     def _cause(self, result: Event) -> Cause:
         status = result.get("api_error_status")
@@ -163,20 +168,53 @@ class Stream(Reader):
             return Cause.REFUSAL
         if self._error in _BY_ERROR:
             return _BY_ERROR[self._error]
-        if self._error == "server_error" and self._retried == "overloaded":
+        if self._error != "server_error":
+            return _cause_by_status(status, otherwise=Cause.CLI_ERROR)
+        if self._retried_error == "overloaded":
             return Cause.OVERLOADED
-        if self._error == "server_error":
-            return Cause.SERVER_ERROR if status else Cause.CONNECTION
-        return cause_of(status) if isinstance(status, int) else Cause.CLI_ERROR
+        if status:
+            return Cause.SERVER_ERROR
+        return Cause.CONNECTION
 
-    def _finished(self) -> Run | Failure:
+    def _unlisted(self) -> Failure | None:
+        """Why the model could not have chosen a watched skill."""
         if self.watched and "Skill" not in as_list(self._init.get("tools")):
             return failure(Cause.SKILL_NOT_VISIBLE, "it had no Skill tool")
-        named = [self.names.get(str(name)) for name in as_list(self._init.get("skills"))]
+        if self._is_listed:
+            return None
+        listed = [self.names.get(str(name)) for name in as_list(self._init.get("skills"))]
         for name in self.watched:
-            if not self._is_listed and name not in named:
+            if name not in listed:
                 return failure(Cause.SKILL_NOT_VISIBLE, name)
-        return self.run()
+        return None
+
+
+def _names_without_a_listing(listed: Collection[str], watched: Collection[str]) -> dict[str, str]:
+    names = {name: name for name in [*listed, *watched]}
+    # A plugin's skill goes by `plugin:name`.
+    for bare in set(watched).difference(listed):
+        names |= {name: bare for name in listed if name.endswith(f":{bare}")}
+    return names
+
+
+def _cause_by_status(status: object, *, otherwise: Cause) -> Cause:
+    if isinstance(status, int):
+        return cause_of(status)
+    return otherwise
+
+
+def _no_reply(result: Event) -> Failure:
+    if result.get("num_turns"):
+        return failure(Cause.EMPTY_REPLY)
+    return failure(Cause.NO_MODEL_CALL)
+
+
+def _unfinished(result: Event) -> Failure | None:
+    """An older agent gives neither reason."""
+    reason = result.get("terminal_reason", "completed")
+    if reason not in ("completed", "max_turns"):
+        return failure(Cause.CLI_ERROR, f"it ended with {reason}")
+    return unfinished(result.get("stop_reason") or "end_turn")
 
 
 def _are_other_releases(one: str, other: str) -> bool:
@@ -186,10 +224,11 @@ def _are_other_releases(one: str, other: str) -> bool:
 
 
 def _skill_called(block: Event) -> str:
-    arguments = as_map(block.get("input")) if block.get("type") == "tool_use" else {}
+    if block.get("type") != "tool_use":
+        return ""
+    arguments = as_map(block.get("input"))
     if block.get("name") == "Skill":
         return str(arguments.get("skill", "")).strip().removeprefix("/")
     if block.get("name") == "Read":
-        parts = str(arguments.get("file_path", "")).replace("\\", "/").split("/")
-        return parts[-2] if len(parts) > 1 and parts[-1] == "SKILL.md" else ""
+        return skill_folder(arguments.get("file_path"))
     return ""

@@ -15,8 +15,11 @@ _LEADS_OUT = re.compile(r"^[^!-~]*([/\\~]|[A-Za-z]:|\.\.)|[/\\]\.\.")
 
 def _is_before(version: str, other: str) -> bool:
     """One that names no number counts as old."""
-    found, wanted = ([int(part) for part in re.findall(r"\d+", text)[:3]] for text in (version, other))
-    return found < wanted
+    return _numbers(version) < _numbers(other)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]
 
 
 def is_old(version: str) -> bool:
@@ -37,6 +40,7 @@ def unsafe(text: str, version: str) -> Failure | None:
     if not is_old(version):
         return None
     for quoted, bare in _MENTION.findall(text):
-        if _LEADS_OUT.search(quoted or bare):
-            return failure(Cause.OLD_AGENT, f"install Claude Code {MINIMUM}; {version} would read @{quoted or bare}")
+        path = quoted or bare
+        if _LEADS_OUT.search(path):
+            return failure(Cause.OLD_AGENT, f"install Claude Code {MINIMUM}; {version} would read @{path}")
     return None

@@ -1,0 +1,142 @@
+"""The `codex` runner. Codex has no skill tool: its model reads a skill's file through the shell."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from skillgate.agents import staging
+from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.codex.stream import Stream, marked_body
+from skillgate.agents.events import maps_in, parsed
+from skillgate.agents.program import DEFAULT_MODEL, Died, Program
+from skillgate.agents.run import Agent, Entries
+from skillgate.agents.tokens import Report
+from skillgate.settings import Settings
+from skillgate.skills.nested import as_map
+
+_CARRIED_OVER = (
+    *("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),
+    *("model_reasoning_effort", "model_verbosity", "model_context_window", "service_tier"),
+    *("forced_login_method", "forced_chatgpt_workspace_id"),
+)
+_FEATURES_OFF = (
+    *("omit_skill_descriptions", "unbounded_connection_retries", "shell_snapshot", "skill_mcp_dependency_install"),
+    *("plugins", "apps", "hooks", "image_generation", "view_image", "browser_use", "computer_use"),
+)
+_CONFIG = {
+    "approval_policy": "never",
+    "default_permissions": "skillgate",
+    "allow_login_shell": False,
+    "project_root_markers": [],
+    "web_search": "disabled",
+    "check_for_update_on_startup": False,
+    "analytics": {"enabled": False},
+    "feedback": {"enabled": False},
+    # A sub-agent's reads are not streamed.
+    "agents": {"enabled": False},
+    # Over its budget, it cuts every description. skillgate keeps a budget of its own.
+    "skills": {"bundled": {"enabled": False}, "max_context_tokens": 10_000},
+    # Otherwise the model's commands see the key.
+    "shell_environment_policy": {"inherit": "core"},
+}
+# What is left of a description of over 1,024 characters.
+_CAP = 1021
+_SHELL = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
+
+
+class Codex(Program):
+    reader = Stream
+
+    def __init__(self, settings: Settings, report: Report) -> None:
+        super().__init__(settings, report)
+        self._real = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        self._config = _carried_over(staging.user_config(self._real / "config.toml", tomllib.loads))
+        if settings.model:
+            self._config["model"] = settings.model
+        self.model = str(self._config.get("model", DEFAULT_MODEL))
+        self._readable = [Path(self.path).resolve()]
+        self._has_sandbox = False
+
+    def stage(self, project: Path, listing: Entries) -> None:
+        for entry in listing:
+            staging.write_stub(entry, project / ".agents/skills", marked_body(entry))
+
+    def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
+        readable = dict.fromkeys((":minimal", str(project), *map(str, self._readable)), "read")
+        config = self._config | _CONFIG | {"permissions": {"skillgate": {"filesystem": readable}}}
+        staging.write(home / ".codex/config.toml", tomli_w.dumps(config))
+        staging.link(self._real, home / ".codex", ("auth.json", ".env"))
+        staging.link(Path.home(), home, staging.CLOUD_LOGINS)
+        return {
+            "HOME": str(home),
+            "USERPROFILE": str(home),
+            "CODEX_HOME": str(home / ".codex"),
+            "CODEX_SQLITE_HOME": None,
+            # In the sandbox, only the system's own programs can be read.
+            "PATH": os.pathsep.join([os.environ.get("PATH", ""), os.defpath]),
+        }
+
+    def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
+        return "exec", "--json", "--skip-git-repo-check", "-"
+
+    def as_text(self, query: str, listing: Entries) -> str:
+        """`$name` would load that skill unasked, with no event. A word joiner, which shows as nothing, stops that."""
+        for name in map(self.reader.shown_name, listing):
+            query = query.replace(f"${name}", f"$\u2060{name}")
+        return query
+
+    async def preflight(self, listing: Entries) -> Agent:
+        agent = await self.agent()
+        if not self._has_sandbox:
+            await self._prove_sandbox()
+        text = _texts_of(parsed(await self.output(listing, "debug", "prompt-input")))
+        shown = {}
+        for name in map(self.reader.shown_name, listing):
+            if line := re.search(rf"^- {re.escape(name)}: (.*)\(file: ", text, re.MULTILINE):
+                shown[name] = line[1]
+        self.expect(listing, shown, cap=_CAP)
+        return agent
+
+    async def _prove_sandbox(self) -> None:
+        """Where the sandbox cannot start, every command fails, and a run can still look clean."""
+        errors = await self._sandbox_errors()
+        # The sandbox starts the native program again, which a script or a shim on PATH hides. The error names it.
+        if native := re.search("^bwrap: execvp (.+): ", errors, re.MULTILINE):
+            program = Path(native[1])
+            self._readable += filter(Path.exists, (program, program.parent.with_name("codex-path")))
+            errors = await self._sandbox_errors()
+        if errors:
+            raise NoAnswer(failure(Cause.NO_SANDBOX, errors.splitlines()[-1]))
+        self._has_sandbox = True
+
+    async def _sandbox_errors(self) -> str:
+        try:
+            await self.output((), "sandbox", "--", *_SHELL, "exit")
+        except Died as died:
+            return died.errors or "its sandbox does not start"
+        return ""
+
+
+def _texts_of(messages: Any) -> str:
+    texts: list[str] = []
+    for message in maps_in(messages):
+        texts += [str(part.get("text")) for part in maps_in(message.get("content"))]
+    return "\n".join(texts)
+
+
+def _carried_over(user: dict[str, Any]) -> dict[str, Any]:
+    config = staging.picked(user, _CARRIED_OVER)
+    provider = as_map(as_map(config.get("model_providers")).get(config.get("model_provider", "")))
+    if "base_url" in provider:
+        # With its defaults, an outage takes thirty requests to show.
+        provider |= {"request_max_retries": 1, "stream_max_retries": 1}
+    features = staging.picked(as_map(user.get("features")), ["enable_request_compression"])
+    return config | {"features": features | dict.fromkeys(_FEATURES_OFF, False)}
+
+
+start = Codex

@@ -1,0 +1,109 @@
+"""The `gemini` runner: the user's own Gemini CLI, with a home of its own."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from dotenv import dotenv_values
+
+from skillgate.agents import staging
+from skillgate.agents.gemini.stream import TELEMETRY, Stream
+from skillgate.agents.program import Program, without_leading_slash
+from skillgate.agents.run import Agent, Entries
+from skillgate.agents.runner import MOST_TURNS
+from skillgate.agents.tokens import Report
+from skillgate.settings import Settings
+from skillgate.skills.nested import as_map, value_at
+
+# Left to itself, it picks a model for each query.
+_PINNED_MODEL = "gemini-3.8-flash"
+_BUILT_IN = ("skill-creator", "antigravity-support")
+_LOGINS = (
+    ".env",
+    *(f".gemini/{name}" for name in (".env", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json")),
+)
+_SETTINGS = {
+    # Headless, it has `activate_skill` only if that is named here. With plan mode it could approve its own writes.
+    "tools": {"core": ["activate_skill", "read_file", "list_directory", "glob", "grep_search"]},
+    "model": {"maxSessionTurns": MOST_TURNS},
+    "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    # With the search, `@word` in a query attaches any stub whose path holds the word.
+    "context": {"includeDirectoryTree": False, "fileFiltering": {"enableRecursiveFileSearch": False}},
+    "experimental": {"enableAgents": False},
+    "hooksConfig": {"enabled": False},
+    "advanced": {"ignoreLocalEnv": True},
+    "privacy": {"usageStatisticsEnabled": False},
+}
+# Set, and not removed, as the user's .env would fill them in.
+_FORCED = {
+    "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    "GEMINI_CLI_NO_RELAUNCH": "true",
+    "GEMINI_SYSTEM_MD": "false",
+    "GEMINI_WRITE_SYSTEM_MD": "false",
+    "GEMINI_SANDBOX": "false",
+    "NO_BROWSER": "true",
+    # To a file. Nothing else says that a reply was cut off or filtered, or gives an error's status.
+    "GEMINI_TELEMETRY_ENABLED": "true",
+    "GEMINI_TELEMETRY_TARGET": "local",
+    "GEMINI_TELEMETRY_LOG_PROMPTS": "false",
+}
+
+
+class Gemini(Program):
+    reader = Stream
+
+    def __init__(self, settings: Settings, report: Report) -> None:
+        super().__init__(settings, report)
+        self._real = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+        user = staging.user_config(self._real / ".gemini/settings.json")
+        self._settings = staging.picked(user, ["modelConfigs"]) | {"security": {"auth": _auth(user)}}
+        model = settings.model or self._variable("GEMINI_MODEL") or value_at(user, "model", "name")
+        is_chosen = isinstance(model, str) and not model.startswith("auto")
+        self.model = str(model) if is_chosen else _PINNED_MODEL
+
+    def _variable(self, name: str) -> str | None:
+        """Of its two .env files, it reads the first that is there."""
+        if value := os.environ.get(name):
+            return value
+        for file in (self._real / ".gemini/.env", self._real / ".env"):
+            if file.is_file():
+                return dotenv_values(file).get(name)
+        return None
+
+    def stage(self, project: Path, listing: Entries) -> None:
+        staging.write_repository(project)
+        for entry in listing:
+            staging.write_stub(entry, project / ".gemini/skills")
+
+    def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
+        skills = {"skills": {"disabled": staging.unless_listed(_BUILT_IN, listing)}}
+        staging.write(home / ".gemini/settings.json", self._settings | _SETTINGS | skills)
+        staging.link(self._real, home, _LOGINS)
+        editor = dict.fromkeys(name for name in os.environ if name.startswith("GEMINI_CLI_IDE_"))
+        return editor | _FORCED | {"GEMINI_CLI_HOME": str(home), "GEMINI_TELEMETRY_OUTFILE": str(home / TELEMETRY)}
+
+    def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
+        return "--output-format", "stream-json", "--model", self.model
+
+    def as_text(self, query: str, listing: Entries) -> str:
+        """`/init` would run as a command."""
+        return without_leading_slash(query)
+
+    async def preflight(self, listing: Entries) -> Agent:
+        printed = await self.output(listing, "skills", "list")
+        self.expect(listing, dict(re.findall(r"^(.+) \[Enabled\]\n +Description: (.*)$", printed, re.MULTILINE)))
+        return await self.agent()
+
+
+def _auth(user: dict[str, Any]) -> dict[str, Any]:
+    """With a base URL, it does not work out for itself that a key is meant."""
+    auth = as_map(value_at(user, "security", "auth"))
+    is_in_a_cloud = any(name.startswith("GOOGLE_GENAI_USE_") for name in os.environ)
+    if os.environ.get("GEMINI_API_KEY") and not is_in_a_cloud:
+        return {"selectedType": "gemini-api-key"} | auth
+    return auth
+
+
+start = Gemini

@@ -1,0 +1,100 @@
+"""The `opencode` runner: the user's own OpenCode, with a home of its own. Permissions are its only barrier."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from skillgate.agents import staging
+from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.events import maps_in, parsed
+from skillgate.agents.opencode import user
+from skillgate.agents.opencode.stream import Stream
+from skillgate.agents.program import Program
+from skillgate.agents.run import Agent, Entries
+from skillgate.agents.tokens import Report
+from skillgate.settings import Settings
+from skillgate.skills.nested import as_map, value_at
+
+# `--title` spares the model call that names the conversation. Only the log shows a retry, or an unknown model.
+_FLAGS = ("run", "--format", "json", "--pure", "--title", "skillgate", "--print-logs", "--log-level", "ERROR")
+_BUILT_IN = ("customize-opencode",)
+_TOOLS = {"skill", "read", "glob", "grep"}
+_OFF = ("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")
+_KEPT = ("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCODE_MODELS_PATH")
+
+
+class OpenCode(Program):
+    reader = Stream
+
+    def __init__(self, settings: Settings, report: Report) -> None:
+        super().__init__(settings, lambda tokens: report(tokens._replace(model=self.model)))
+        self._is_confined = False
+        self._user = user.config()
+        # With none named, it would send the queries to a free hosted model.
+        self.model = settings.model or user.model(self._user)
+        if "/" not in self.model:
+            raise NoAnswer(failure(Cause.NO_MODEL, "opencode needs one as PROVIDER/MODEL"))
+
+    def stage(self, project: Path, listing: Entries) -> None:
+        staging.write_repository(project)
+        for entry in listing:
+            staging.write_stub(entry, project / ".opencode/skills")
+        # The catalog of models and the ripgrep that it has fetched.
+        if not (self.scratch / "cache").exists():
+            staging.link(user.folder("CACHE"), self.scratch / "cache/opencode", ("models.json", "bin/rg"))
+
+    def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
+        folder = home / ".config/opencode"
+        staging.write(folder / "opencode.json", self._config(project, listing))
+        # Without these two, each start installs its plugin SDK.
+        staging.write(folder / "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
+        (folder / "node_modules").mkdir()
+        staging.link(user.folder("DATA"), home / ".local/share/opencode", ["auth.json"])
+        staging.link(Path.home(), home, staging.CLOUD_LOGINS)
+        return {
+            **dict.fromkeys(name for name in os.environ if name.startswith("OPENCODE_") and name not in _KEPT),
+            **{f"OPENCODE_DISABLE_{name}": "1" for name in _OFF},
+            **{f"XDG_{kind}_HOME": str(home / place) for kind, place in user.FOLDERS.items()},
+            **dict.fromkeys(("HOME", "USERPROFILE"), str(home)),
+            "XDG_CACHE_HOME": str(self.scratch / "cache"),
+            "OPENCODE_DB": ":memory:",
+        }
+
+    def _config(self, project: Path, listing: Entries) -> dict[str, Any]:
+        # The last rule that matches wins. With "*" last, the model has no tools, and every run is a clean miss.
+        skills = {"*": "allow"} | dict.fromkeys(staging.unless_listed(_BUILT_IN, listing), "deny")
+        return {
+            "permission": {"*": "deny", "read": "allow", "glob": "allow", "grep": "allow", "skill": skills},
+            "skills": {"paths": [str(project / ".opencode/skills")]},
+            "share": "disabled",
+            "snapshot": False,
+            "model": self.model,
+            "enabled_providers": [self.model.partition("/")[0]],
+            "provider": as_map(self._user.get("provider")),
+        }
+
+    def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
+        return (*_FLAGS, "--model", self.model)
+
+    async def preflight(self, listing: Entries) -> Agent:
+        if not self._is_confined:
+            await self._prove_confinement()
+        agent = await self.agent()
+        skills = maps_in(parsed(await self.output(listing, "debug", "skill", "--pure")))
+        self.expect(listing, {str(skill.get("name")): str(skill.get("description")) for skill in skills})
+        return agent
+
+    async def _prove_confinement(self) -> None:
+        """An administrator's rules come after ours."""
+        printed = await self.output((), "debug", "agent", "build", "--pure")
+        tools = as_map(value_at(parsed(printed), "tools"))
+        if not tools.get("skill"):
+            raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, "it had no skill tool"))
+        others = [name for name, is_on in tools.items() if is_on and name not in _TOOLS]
+        if others:
+            raise NoAnswer(failure(Cause.NO_SANDBOX, f"its model could use {', '.join(others)}"))
+        self._is_confined = True
+
+
+start = OpenCode
