@@ -34,7 +34,9 @@ def _jobs(slot: Slot) -> list[_Job]:
     """A toss decides which half of a pair starts first, so that going first favours neither side."""
     jobs = [_Job(slot, side) for side in range(len(slot.listings))]
     toss = zlib.crc32(repr(slot._replace(workspace=NO_WORKSPACE)).encode(errors="replace")) % 2
-    return jobs[::-1] if toss else jobs
+    if toss:
+        jobs.reverse()
+    return jobs
 
 
 def _after_a_control(problem: Failure) -> Failure:
@@ -55,9 +57,13 @@ class Batch:
         self._ledger = ledger
         self._skills = slots
         self._listings = listings
-        self._waiting = deque(job for slot in slots for job in _jobs(slot))
+        self._waiting: deque[_Job] = deque()
+        for slot in slots:
+            self._waiting += _jobs(slot)
         self._workers: Workers[_Job, Run | Failure] = Workers(harness.loop)
+        # The runs of each slot so far, by side.
         self._halves: dict[Slot, dict[int, Run]] = {}
+        # By listings and prompt: those that have used up their attempts. Their other slots are not tried.
         self._dead_prompts: dict[tuple[tuple[str, ...], str], Obstacle] = {}
         self._failures_in_a_row = 0
 
@@ -72,25 +78,30 @@ class Batch:
             self._start_more()
 
     def _start_more(self) -> None:
-        while self._waiting and not self.stop and self._workers.busy < self._harness.settings.workers:
+        while self._can_start_one():
             slot = self._waiting[0].slot
             if obstacle := self._dead_prompts.get((slot.listings, slot.prompt)):
                 self.given_up[slot] = obstacle
                 self._waiting.popleft()
-            elif not (limit := self._limit()):
-                self._start(self._waiting.popleft())
-            elif self._workers.busy:
-                # Those in flight may cost less than is feared.
+            elif limit := self._limit():
+                # Runs in flight may cost less than is feared, so the limit is final only once there are none.
+                if not self._workers.busy:
+                    self.stop = limit
                 return
             else:
-                self.stop = limit
+                self._start(self._waiting.popleft())
+
+    def _can_start_one(self) -> bool:
+        has_idle_worker = self._workers.busy < self._harness.settings.workers
+        return bool(self._waiting) and has_idle_worker and not self.stop
 
     def _limit(self) -> Obstacle | None:
         """Room is kept for the control that confirms the misses. With none waiting, a round's last run may have it."""
         in_flight = self._workers.busy
         is_last = len(self._waiting) == 1 and not in_flight
-        reserved = 0 if is_last and not self._ledger.unconfirmed else 1
-        return self._harness.budget.limit(in_flight=in_flight, reserved=reserved)
+        if is_last and not self._ledger.unconfirmed:
+            return self._harness.budget.limit()
+        return self._harness.budget.limit(in_flight=in_flight, reserved=1)
 
     def _start(self, job: _Job) -> None:
         listing = self._listings[job.slot.listings[job.side]]
@@ -100,11 +111,10 @@ class Batch:
         self._workers.start(job._replace(started=self._ledger.clock), work)
 
     def _take(self, job: _Job, run: Run | Failure) -> None:
-        expected = self._ledger.agent.answered_by
         if isinstance(run, Failure):
             self._failed(job, _after_a_control(run))
-        elif run.model and expected and run.model != expected:
-            self._failed(job, failure(Cause.MODEL_FALLBACK, f"{run.model}, not {expected}"))
+        elif other := self._ledger.other_model(run):
+            self._failed(job, failure(Cause.MODEL_FALLBACK, other))
         else:
             self._answered(job, run)
 
@@ -117,17 +127,18 @@ class Batch:
         if len(halves) == len(job.slot.listings):
             self._ledger.add(job.slot, tuple(halves[side] for side in sorted(halves)))
 
-    def _failed(self, job: _Job, run: Failure) -> None:
+    def _failed(self, job: _Job, problem: Failure) -> None:
         slot = job.slot
         self.inconclusive[slot.prompt] += 1
-        if run.cause.reach is Reach.QUERY:
+        if problem.cause.reach is Reach.QUERY:
             self._failures_in_a_row = 0
         else:
             self._failures_in_a_row += 1
-        if run.cause.reach is Reach.CALL or self._failures_in_a_row >= _OUTAGE:
-            self.stop = self.stop or Obstacle(Stop.OUTAGE, run)
+        if problem.cause.reach is Reach.CALL or self._failures_in_a_row >= _OUTAGE:
+            self.stop = self.stop or Obstacle(Stop.OUTAGE, problem)
         elif job.attempt < _ATTEMPTS:
             self._waiting.append(job._replace(attempt=job.attempt + 1))
         else:
-            obstacle = Obstacle(Stop.INCONCLUSIVE, run, slot.prompt)
-            self.given_up[slot] = self._dead_prompts[slot.listings, slot.prompt] = obstacle
+            obstacle = Obstacle(Stop.INCONCLUSIVE, problem, slot.prompt)
+            self.given_up[slot] = obstacle
+            self._dead_prompts[slot.listings, slot.prompt] = obstacle

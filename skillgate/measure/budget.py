@@ -45,7 +45,9 @@ class Budget:
         runs, cost = estimate.planned
         if runs > self._max_runs:
             return Obstacle(Stop.TOO_MANY_RUNS, limit=self._max_runs, estimate=estimate)
-        if can_resume or self._max_cost is None or cost.usd is None:
+        if can_resume:
+            return None
+        if self._max_cost is None or cost.usd is None:
             return None
         if cost.usd > self._max_cost:
             return Obstacle(Stop.TOO_COSTLY, limit=self._max_cost, estimate=estimate)

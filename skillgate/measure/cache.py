@@ -25,11 +25,10 @@ class Cache:
         if not self._folder:
             return {}
         found = {}
-        with contextlib.suppress(OSError), open(os.path.join(self._folder, f"{key}.jsonl"), "rb") as file:
-            for line in file:
-                with contextlib.suppress(ValueError, TypeError):
-                    slot, value = json.loads(line)
-                    found[slot] = value
+        for line in _lines(os.path.join(self._folder, f"{key}.jsonl")):
+            with contextlib.suppress(ValueError, TypeError):
+                slot, value = json.loads(line)
+                found[slot] = value
         return found
 
     def add(self, key: str, slot: str, value: Any) -> None:
@@ -45,11 +44,21 @@ class Cache:
             self._warn(f"cannot write to {self._folder}: {error.strerror}. These runs will not be reused.")
 
     def drop_old(self) -> None:
-        if self._folder:
-            with contextlib.suppress(OSError), os.scandir(self._folder) as entries:
-                for entry in entries:
-                    if entry.stat().st_mtime < time.time() - _LIFETIME:
-                        os.unlink(entry.path)
+        if not self._folder:
+            return
+        oldest = time.time() - _LIFETIME
+        with contextlib.suppress(OSError), os.scandir(self._folder) as files:
+            for file in files:
+                if file.stat().st_mtime < oldest:
+                    os.unlink(file.path)
+
+
+def _lines(path: str) -> list[bytes]:
+    try:
+        with open(path, "rb") as file:
+            return file.readlines()
+    except OSError:
+        return []
 
 
 def in_git(common_dir: str) -> str:

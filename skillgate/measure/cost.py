@@ -14,14 +14,20 @@ class Cost(NamedTuple):
         return self.input_tokens + self.output_tokens
 
     def plus(self, other: "Cost") -> "Cost":
-        usd = None if self.usd is None or other.usd is None else self.usd + other.usd
-        return Cost(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens, usd)
+        input_tokens = self.input_tokens + other.input_tokens
+        output_tokens = self.output_tokens + other.output_tokens
+        if self.usd is None or other.usd is None:
+            return Cost(input_tokens, output_tokens, usd=None)
+        return Cost(input_tokens, output_tokens, self.usd + other.usd)
 
     def times(self, factor: float) -> "Cost":
         if not factor:
             return Cost()
-        usd = None if self.usd is None else self.usd * factor
-        return Cost(round(self.input_tokens * factor), round(self.output_tokens * factor), usd)
+        input_tokens = round(self.input_tokens * factor)
+        output_tokens = round(self.output_tokens * factor)
+        if self.usd is None:
+            return Cost(input_tokens, output_tokens, usd=None)
+        return Cost(input_tokens, output_tokens, self.usd * factor)
 
 
 class Amount(NamedTuple):
@@ -34,7 +40,7 @@ class Amount(NamedTuple):
 
 class Estimate(NamedTuple):
     least_runs: int = 0
-    # If every run is good, and every draft has the cases that it is asked for. The limits are held against this.
+    # If every run is good, and every draft has the cases that it is asked for. It is compared with the limits.
     planned: Amount = Amount()
     expected: Amount = Amount()
     models: tuple[str, ...] = ()
@@ -46,17 +52,15 @@ class Estimate(NamedTuple):
         return ", ".join(self.models)
 
     def plus(self, other: "Estimate") -> "Estimate":
-        """Of two runners, or two steps. Where a price is missing, it names only the models that lack one."""
+        """Of two runners, or two steps."""
         if not other.expected.runs:
             return self
-        unpriced = [part for part in (other, self) if part.expected.cost.usd is None]
-        models = [model for part in unpriced or (other, self) for model in part.models if model]
         return Estimate(
-            self.least_runs + other.least_runs,
-            self.planned.plus(other.planned),
-            self.expected.plus(other.expected),
-            tuple(dict.fromkeys(models)),
-            self.is_from_runs and other.is_from_runs,
+            least_runs=self.least_runs + other.least_runs,
+            planned=self.planned.plus(other.planned),
+            expected=self.expected.plus(other.expected),
+            models=_models_to_name(other, self),
+            is_from_runs=self.is_from_runs and other.is_from_runs,
         )
 
     def after(self, spent: Amount) -> "Estimate":
@@ -66,3 +70,12 @@ class Estimate(NamedTuple):
             planned=self.planned.plus(spent),
             expected=self.expected.plus(spent),
         )
+
+
+def _models_to_name(*parts: Estimate) -> tuple[str, ...]:
+    """Where a price is missing, only the models that lack one."""
+    unpriced = [part for part in parts if part.expected.cost.usd is None]
+    models: list[str] = []
+    for part in unpriced or parts:
+        models += filter(None, part.models)
+    return tuple(dict.fromkeys(models))

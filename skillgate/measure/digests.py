@@ -20,12 +20,16 @@ def named_digest(fields: dict[str, object]) -> str:
 
 @cache
 def entry_digest(entry: Entry | None) -> str:
-    return named_digest(entry._asdict() if entry else {})
+    if not entry:
+        return named_digest({})
+    return named_digest(entry._asdict())
 
 
 def format1_fields(entry: Entry | None) -> tuple[str, ...] | None:
     """What format 1 took an entry's digest of."""
-    return entry and (entry.name, entry.description, entry.when_to_use, entry.alias)
+    if not entry:
+        return None
+    return (entry.name, entry.description, entry.when_to_use, entry.alias)
 
 
 def listing_digest(entries: Iterable[Entry]) -> str:

@@ -1,4 +1,4 @@
-"""The runner as one call uses it: started late, proved by the control, held to its budget, and ended."""
+"""The runner as one call uses it: started late, proved by the control, kept within its budget, and ended."""
 
 import time
 from functools import cached_property, partial
@@ -87,12 +87,16 @@ class Harness:
         """Say what the call will cost, and refuse at once if that is too much."""
         is_first = not self.estimate
         self.estimate = self.budget.in_all(estimate)
-        refusal = Obstacle(Stop.DRY_RUN) if self.is_dry else self.budget.refusal(self.estimate, can_resume=can_resume)
-        if refusal:
+        if refusal := self._refusal(self.estimate, can_resume=can_resume):
             self.unmet = estimate
             raise Blocked(refusal)
         if is_first:
             self.announce(self.estimate)
+
+    def _refusal(self, estimate: Estimate, *, can_resume: bool) -> Obstacle | None:
+        if self.is_dry:
+            return Obstacle(Stop.DRY_RUN)
+        return self.budget.refusal(estimate, can_resume=can_resume)
 
     def announce(self, estimate: Estimate) -> None:
         self.progress.announce(estimate, self.settings)
@@ -128,17 +132,23 @@ class Harness:
     def control(self, *, confirms: bool = False) -> Run:
         """Proof that the agent can choose a skill at all. One that `confirms` paid runs may pass max-cost."""
         limit = self.budget.limit()
-        if limit and (limit.stop is Stop.MAX_RUNS or not confirms):
-            raise Blocked(limit)
-        started = time.monotonic()
-        run = self._control_run()
-        was_quick = time.monotonic() - started < _QUICK
-        if self.budget.runs_left > 0 and _deserves_another_try(run, was_quick=was_quick):
-            run = self._control_run()
+        if limit:
+            may_pass = confirms and limit.stop is Stop.MAX_COST
+            if not may_pass:
+                raise Blocked(limit)
+        run = self._control_with_a_second_try()
         if isinstance(run, Failure):
             raise Blocked(Obstacle(Stop.CONTROL_FAILED, run))
         if not run.chosen:
             raise Blocked(Obstacle(Stop.CONTROL_SILENT))
+        return run
+
+    def _control_with_a_second_try(self) -> Run | Failure:
+        started = time.monotonic()
+        run = self._control_run()
+        was_quick = time.monotonic() - started < _QUICK
+        if self.budget.runs_left > 0 and _deserves_another_try(run, was_quick=was_quick):
+            return self._control_run()
         return run
 
     def _control_run(self) -> Run | Failure:

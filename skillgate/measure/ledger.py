@@ -4,7 +4,6 @@ A run that chose nothing looks the same whether the description failed or the ha
 stays unconfirmed, and out of the cache, until a run that started after it has chosen a skill.
 """
 
-import contextlib
 import json
 from collections.abc import Iterable
 from typing import Any
@@ -31,6 +30,13 @@ class Ledger:
     def unconfirmed(self) -> int:
         return len(self._unconfirmed)
 
+    def other_model(self, run: Run) -> str:
+        """Where another model than this agent's has answered, words that name both. Otherwise empty."""
+        expected = self.agent.answered_by
+        if run.model and expected and run.model != expected:
+            return f"{run.model}, not {expected}"
+        return ""
+
     def add(self, slot: Slot, runs: tuple[Run, ...]) -> None:
         self.clock += 1
         self.runs[slot] = runs
@@ -55,18 +61,27 @@ class Ledger:
         """Whether the cache held any of them."""
         count = len(self.runs)
         for slot in slots:
-            if slot.listings not in self._files:
-                self._files[slot.listings] = self._cache.read(self._key(slot))
-            if lines := self._files[slot.listings]:
-                # A line that is missing, or was spoilt, is a run still to be made.
-                with contextlib.suppress(KeyError, TypeError, ValueError):
-                    self.runs[slot] = self._parse(lines[_line(slot)], len(slot.listings))
+            if runs := self._cached(slot):
+                self.runs[slot] = runs
         return len(self.runs) > count
 
-    def _parse(self, value: Any, count: int) -> tuple[Run, ...]:
-        model = self.agent.answered_by
-        pairs = zip(value, range(count), strict=True)
-        return tuple(Run(tuple(chosen), Usage(*map(int, usage)), model) for (chosen, usage), _ in pairs)
+    def _cached(self, slot: Slot) -> tuple[Run, ...]:
+        """A line that is missing, or was spoilt, gives none: they are still to be made."""
+        if slot.listings not in self._files:
+            self._files[slot.listings] = self._cache.read(self._key(slot))
+        lines = self._files[slot.listings]
+        if not lines:
+            return ()
+        try:
+            runs = tuple(self._run_of(chosen, usage) for chosen, usage in lines[_line(slot)])
+        except (KeyError, TypeError, ValueError):
+            return ()
+        if len(runs) != len(slot.listings):
+            return ()
+        return runs
+
+    def _run_of(self, chosen: Any, usage: Any) -> Run:
+        return Run(tuple(chosen), Usage(*map(int, usage)), self.agent.answered_by)
 
     def _store(self, slot: Slot) -> None:
         self._cache.add(self._key(slot), _line(slot), [[run.chosen, run.usage] for run in self.runs[slot]])

@@ -14,13 +14,15 @@ class Stop(Enum):
     AGENT = auto()
     CONTROL_FAILED = auto()
     CONTROL_SILENT = auto()
-    # What the call needs is over a limit, so it does not begin; or it has come to one.
+    # What the call needs is over a limit, so it does not begin.
     TOO_MANY_RUNS = auto()
     TOO_COSTLY = auto()
+    # It has come to a limit.
     MAX_RUNS = auto()
     MAX_COST = auto()
-    # One query's runs stayed inconclusive; or every query's did.
+    # One query's runs stayed inconclusive.
     INCONCLUSIVE = auto()
+    # No query gets an answer.
     OUTAGE = auto()
     # The control passed at first, and failed later.
     CONTROL_LOST = auto()

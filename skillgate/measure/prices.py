@@ -12,11 +12,13 @@ _PROVIDERS = (None, "aws")
 
 
 def cost_of(tokens: Tokens) -> Cost:
-    # A reply with no input at all comes from a server that does not count.
-    return Cost(tokens.input, tokens.output, _usd(tokens) if tokens.input else None)
+    return Cost(tokens.input, tokens.output, _usd(tokens))
 
 
 def _usd(tokens: Tokens) -> float | None:
+    if not tokens.input:
+        # The server does not count.
+        return None
     usage = genai_prices.Usage(
         input_tokens=tokens.input,
         output_tokens=tokens.output,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from skillgate.agents.causes import Cause, Reach, failure
 from skillgate.agents.run import Agent, Entries, Run
@@ -38,11 +39,16 @@ class Source:
 
     @property
     def runs(self) -> dict[Slot, tuple[Run, ...]]:
-        return self._ledger.runs if self._ledger else {}
+        if not self._ledger:
+            return {}
+        return self._ledger.runs
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(self._ledger.agent if self._ledger else None, self.runs, self._given_up, self._stop)
+        evidence = Evidence(runs=self.runs, given_up=self._given_up, stop=self._stop)
+        if not self._ledger:
+            return evidence
+        return evidence._replace(agent=self._ledger.agent)
 
     def halt(self, obstacle: Obstacle) -> None:
         self._stop = self._stop or obstacle
@@ -59,7 +65,9 @@ class Source:
 
     def load(self, slots: Sequence[Slot]) -> bool:
         """Whether the cache held any of them."""
-        return bool(self._reuses and self._ledger and self._ledger.load(slots))
+        if not self._reuses or not self._ledger:
+            return False
+        return self._ledger.load(slots)
 
     def spend(self, slots: Mapping[Slot, str], listings: Mapping[str, Entries], need: Need) -> None:
         """One step towards these runs, each with the skill that wants it. `need` takes in the rounds after them."""
@@ -67,7 +75,7 @@ class Source:
         try:
             if not self._is_controlled:
                 self.afford(need)
-                self._open(self._ledger)
+                self._first_control(self._ledger)
             elif self._shows(list(slots), listings):
                 self.harness.progress.expect(self.harness.budget.spent.plus(self.estimate(need).expected))
                 self._run(self._ledger, slots, listings)
@@ -76,7 +84,7 @@ class Source:
 
     def estimate(self, need: Need) -> Estimate:
         """With the controls. A late hit can make the second one needless."""
-        opening = 0 if self._is_controlled else 1
+        opening = int(not self._is_controlled)
         if need.runs:
             need = need._replace(runs=need.runs + opening)
         if need.expected_runs:
@@ -90,7 +98,9 @@ class Source:
     @property
     def lacks_the_need(self) -> bool:
         """Whether a limit was reached, and it has not been worked out yet what is left to do."""
-        return bool(self._stop and self._stop.is_limit and not self._stop.estimate)
+        if not self._stop:
+            return False
+        return self._stop.is_limit and not self._stop.estimate
 
     def state_the_need(self, need: Need) -> None:
         assert self._stop
@@ -103,30 +113,35 @@ class Source:
         if not ledger or not ledger.unconfirmed:
             return
         started = ledger.clock
-        if obstacle := self._second_control(ledger.agent):
+        if obstacle := self._second_control(ledger):
             ledger.drop_unconfirmed()
             self.halt(obstacle)
         else:
             ledger.confirm(started)
 
-    def _second_control(self, agent: Agent) -> Obstacle | None:
+    def _second_control(self, ledger: Ledger) -> Obstacle | None:
         if self._stop and self._stop.stop is Stop.CONTROL_LOST:
             return self._stop
         try:
-            model = self.harness.control(confirms=True).model
+            run = self.harness.control(confirms=True)
         except Blocked as blocked:
             if blocked.obstacle.stop is Stop.MAX_RUNS:
                 return blocked.obstacle
             return blocked.obstacle._replace(stop=Stop.CONTROL_LOST)
-        if model and agent.answered_by and model != agent.answered_by:
-            return Obstacle(Stop.CONTROL_LOST, failure(Cause.CONTEXT_CHANGED, f"{model}, not {agent.answered_by}"))
+        if other := ledger.other_model(run):
+            return Obstacle(Stop.CONTROL_LOST, failure(Cause.CONTEXT_CHANGED, other))
         return None
 
     def _identify(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> None:
-        """The model that answered last time is assumed, so that a call which the cache answers needs no control."""
         if agent := self._agent_for(slots[0].listings[-1], slots, listings):
-            last = self.cache.read(_MODELS).get(self._name_of(agent))
-            self._use(agent._replace(answered_by=last if isinstance(last, str) else ""))
+            self._use(self._with_its_last_model(agent))
+
+    def _with_its_last_model(self, agent: Agent) -> Agent:
+        """The model that answered last time is assumed, so that a call which the cache answers needs no control."""
+        last = self.cache.read(_MODELS).get(self._name_of(agent))
+        if not isinstance(last, str):
+            return agent
+        return agent._replace(answered_by=last)
 
     def _name_of(self, agent: Agent) -> str:
         return digest([self.harness.settings.runner, agent.version, agent.model])
@@ -147,10 +162,10 @@ class Source:
             return None
 
     def _shows(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> bool:
-        used = dict.fromkeys(listing for slot in slots for listing in slot.listings)
+        used = dict.fromkeys(chain.from_iterable(slot.listings for slot in slots))
         return all(self._agent_for(listing, slots, listings) for listing in used)
 
-    def _open(self, ledger: Ledger) -> None:
+    def _first_control(self, ledger: Ledger) -> None:
         self.cache.drop_old()
         model = self.harness.control().model
         self._is_controlled = True
@@ -167,7 +182,9 @@ class Source:
         budget.meter.lap()
         batch = Batch(self.harness, ledger, slots, listings)
         for _ in batch.work():
-            if ledger.unconfirmed >= _MOST_UNCONFIRMED and not batch.stop and budget.runs_left >= _ROOM_TO_GO_ON:
+            needs_a_control = ledger.unconfirmed >= _MOST_UNCONFIRMED
+            can_go_on = not batch.stop and budget.runs_left >= _ROOM_TO_GO_ON
+            if needs_a_control and can_go_on:
                 self.confirm()
                 batch.stop = self._stop
         self._rates.learn(Amount(budget.runs - runs_before, budget.meter.lap()))

@@ -26,35 +26,66 @@ class _Job(NamedTuple):
     key: str
     attempt: int = 1
 
+    @property
+    def is_last_attempt(self) -> bool:
+        return self.attempt >= _ATTEMPTS
+
+    def again(self) -> "_Job":
+        return self._replace(attempt=self.attempt + 1)
+
 
 def ask(briefs: Mapping[str, Brief], harness: Harness) -> Iterator[tuple[str, Draft]]:
     """Under the keys of `briefs`, as they come in. Raises `Blocked` if a limit or a failed API leaves some unasked."""
-    waiting = deque(map(_Job, briefs))
-    workers: Workers[_Job, str | Failure] = Workers(harness.loop)
-    outage = None
-    while waiting or workers.busy:
-        obstacle = outage or harness.budget.limit(in_flight=workers.busy)
-        if waiting and not obstacle and workers.busy < harness.settings.workers:
-            job = waiting.popleft()
-            work = partial(harness.runner.complete, briefs[job.key].prompt)
+    if briefs:
+        yield from _Asking(briefs, harness).drafts()
+
+
+class _Asking:
+    def __init__(self, briefs: Mapping[str, Brief], harness: Harness) -> None:
+        self._briefs = briefs
+        self._harness = harness
+        self._waiting = deque(_Job(key) for key in briefs)
+        self._workers: Workers[_Job, str | Failure] = Workers(harness.loop)
+        self._outage: Obstacle | None = None
+
+    def drafts(self) -> Iterator[tuple[str, Draft]]:
+        while self._waiting or self._workers.busy:
+            self._start_more()
+            job, reply = self._workers.next_finished()
+            self._harness.advance(self._briefs[job.key].entry.name, in_flight=self._workers.busy)
+            if draft := self._take(job, reply):
+                yield job.key, draft
+
+    def _start_more(self) -> None:
+        harness = self._harness
+        while self._waiting and self._workers.busy < harness.settings.workers:
+            obstacle = self._outage or harness.budget.limit(in_flight=self._workers.busy)
+            if obstacle and self._workers.busy:
+                # Those in flight are paid for, so they are waited for.
+                return
+            if obstacle:
+                raise Blocked(obstacle)
+            job = self._waiting.popleft()
+            work = partial(harness.runner.complete, self._briefs[job.key].prompt)
             harness.charge()
-            workers.start(job, work)
-            continue
-        if obstacle and not workers.busy:
-            raise Blocked(obstacle)
-        job, reply = workers.next_finished()
-        harness.advance(briefs[job.key].entry.name, in_flight=workers.busy)
+            self._workers.start(job, work)
+
+    def _take(self, job: _Job, reply: str | Failure) -> Draft | None:
+        """None if the job is to be tried again."""
         if isinstance(reply, Failure) and reply.cause.reach is not Reach.QUERY:
-            if not reply.cause.worth_retrying or job.attempt >= _ATTEMPTS:
-                outage = Obstacle(Stop.AGENT, reply)
-            # It goes first, so that an outage shows before every other draft has been tried.
-            waiting.appendleft(job._replace(attempt=job.attempt + 1))
-            continue
-        draft = _read(reply, briefs[job.key])
-        if draft.problem and job.attempt < _ATTEMPTS:
-            waiting.append(job._replace(attempt=job.attempt + 1))
-        else:
-            yield job.key, draft
+            self._api_failed(job, reply)
+            return None
+        draft = _read(reply, self._briefs[job.key])
+        if draft.problem and not job.is_last_attempt:
+            self._waiting.append(job.again())
+            return None
+        return draft
+
+    def _api_failed(self, job: _Job, problem: Failure) -> None:
+        if job.is_last_attempt or not problem.cause.worth_retrying:
+            self._outage = Obstacle(Stop.AGENT, problem)
+        # It goes first, so that an outage shows before every other draft has been tried.
+        self._waiting.appendleft(job.again())
 
 
 def _read(reply: str | Failure, brief: Brief) -> Draft:
