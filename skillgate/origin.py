@@ -30,9 +30,14 @@ def origin() -> Origin | None:
         return None
     if "url" not in record:
         return None
-    parts = urlsplit(record["url"])
-    address = url2pathname(parts.path) if parts.scheme == "file" else record["url"]
-    return Origin(address, record.get("vcs_info", {}).get("commit_id"))
+    return Origin(_as_address(record["url"]), record.get("vcs_info", {}).get("commit_id"))
+
+
+def _as_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme == "file":
+        return url2pathname(parts.path)
+    return url
 
 
 def install_line(extra: str) -> str:
@@ -42,12 +47,18 @@ def install_line(extra: str) -> str:
     home = Path(sys.prefix)
     if (home / "pipx_metadata.json").exists():
         return f"pipx inject {shlex.quote(home.name)} {extra}"
-    lead = "" if origin() else "in a clone of skillgate, "
-    if (home / "uv-receipt.toml").exists():
+    found = origin()
+    if found is None:
+        return f"in a clone of skillgate, {_install_from(Origin('.', None), extra)}"
+    return _install_from(found, extra)
+
+
+def _install_from(found: Origin, extra: str) -> str:
+    if Path(sys.prefix, "uv-receipt.toml").exists():
         # uv takes out whatever the new requirement does not name.
         extras = [name for name in _EXTRAS if name == extra or util.find_spec(name)]
-        return f"{lead}uv tool install {_requirement(','.join(extras))}"
-    return f"{lead}{_pip_install()} {_requirement(extra)}"
+        return f"uv tool install {_requirement(found, ','.join(extras))}"
+    return f"{_pip_install()} {_requirement(found, extra)}"
 
 
 def _pip_install() -> str:
@@ -59,9 +70,10 @@ def _pip_install() -> str:
     return f"{python} -m ensurepip && {python} -m pip install"
 
 
-def _requirement(extras: str) -> str:
-    found = origin()
-    if found and found.commit:
-        address = found.address if "://" in found.address else f"file://{found.address}"
-        return shlex.quote(f"{DISTRIBUTION}[{extras}] @ git+{address}@{found.commit}")
-    return shlex.quote(f"{found.address if found else '.'}[{extras}]")
+def _requirement(found: Origin, extras: str) -> str:
+    if not found.commit:
+        return shlex.quote(f"{found.address}[{extras}]")
+    url = found.address
+    if "://" not in url:
+        url = f"file://{url}"
+    return shlex.quote(f"{DISTRIBUTION}[{extras}] @ git+{url}@{found.commit}")

@@ -27,7 +27,7 @@ class Project(NamedTuple):
     @property
     def is_marked(self) -> bool:
         """Otherwise the root may be the folder above a lone skill, which holds anything."""
-        return self.is_repository or os.path.exists(os.path.join(self.root, "skillgate.toml"))
+        return self.is_repository or os.path.exists(os.path.join(self.root, settings.OWN_FILE))
 
     def shown(self, path: str) -> str:
         """Paths in a repository are shown from its root, as git shows them."""
@@ -99,7 +99,7 @@ def _absolute(path: str) -> str:
 def _root(place: str) -> str:
     """The repository, else the folder with the settings, else one from which the skill's folder shows."""
     start = place if os.path.isdir(place) else os.path.dirname(place)
-    return _nearest_with(".git", start) or _nearest_with("skillgate.toml", start) or _unmarked_root(start)
+    return _nearest_with(".git", start) or _nearest_with(settings.OWN_FILE, start) or _unmarked_root(start)
 
 
 def _nearest_with(name: str, folder: str) -> str | None:

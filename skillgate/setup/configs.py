@@ -1,15 +1,16 @@
 """The texts that `init` writes: a setting among the user's own, and the workflow."""
 
-import contextlib
 import re
 import tomllib
 from collections.abc import Sequence
 from importlib import resources
+from typing import Any
 
 import yaml
 
 from skillgate.errors import SkillgateError
 from skillgate.runners import CLAUDE, RUNNERS
+from skillgate.settings import OWN_FILE, PYPROJECT
 from skillgate.setup.source import Source
 from skillgate.setup.texts import scalar, with_lines, without_comments
 from skillgate.skills.nested import as_list, as_map, value_at
@@ -34,45 +35,67 @@ _FETCHED = "./.git/skillgate-action # zizmor: ignore[self-repository]"
 def with_drafting(text: str) -> str:
     """Before any table, which would take the key for its own."""
     table = re.search(r"^[ \t]*\[ *model *\]", text, re.MULTILINE)
-    return _checked("skillgate.toml", with_lines(text, table.start() if table else len(text), [DRAFTING]))
+    offset = table.start() if table else len(text)
+    return _checked(OWN_FILE, with_lines(text, offset, [DRAFTING]))
 
 
 def pyproject_with_drafting(text: str) -> str:
     header = re.search(r"^[ \t]*\[ *tool *\. *skillgate *\].*\n?", text, re.MULTILINE)
-    edited = with_lines(text, header.end(), [DRAFTING]) if header else text
-    return _checked("pyproject.toml", edited, "tool", "skillgate")
+    if header:
+        text = with_lines(text, header.end(), [DRAFTING])
+    return _checked(PYPROJECT, text, "tool", "skillgate")
 
 
 def _checked(path: str, edited: str, *table: str) -> str:
-    with contextlib.suppress(tomllib.TOMLDecodeError):
-        if value_at(tomllib.loads(edited), *table, "on-no-evals") == "draft":
-            return edited
-    raise SkillgateError(f"{path} has a layout that cannot be added to safely. Add {DRAFTING} to its settings by hand.")
+    try:
+        value = value_at(tomllib.loads(edited), *table, "on-no-evals")
+    except tomllib.TOMLDecodeError:
+        value = None
+    if value != "draft":
+        raise SkillgateError(
+            f"{path} has a layout that cannot be added to safely. Add {DRAFTING} to its settings by hand."
+        )
+    return edited
 
 
 def runs_the_gate(workflow_text: str) -> bool:
     """A mention in a comment, a name or a list of paths does not."""
-    try:
-        jobs = as_map(as_map(yaml.safe_load(workflow_text)).get("jobs")).values()
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return False
-    steps = [as_map(step) for job in jobs for step in (job, *as_list(as_map(job).get("steps")))]
+    steps = _steps(workflow_text)
+    if any("skillgate" in str(step.get("uses")) for step in steps):
+        return True
     commands = without_comments("\n".join(str(step.get("run")) for step in steps))
-    uses_the_action = any("skillgate" in str(step.get("uses")) for step in steps)
-    return uses_the_action or bool(re.search(r"skillgate\S* +check", commands))
+    return bool(re.search(r"skillgate\S* +check", commands))
+
+
+def _steps(workflow_text: str) -> list[dict[str, Any]]:
+    """With the jobs themselves, as one that calls another workflow has a `uses` of its own."""
+    try:
+        jobs = as_map(value_at(yaml.safe_load(workflow_text), "jobs"))
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return []
+    steps = []
+    for job in jobs.values():
+        steps += [job, *as_list(value_at(job, "steps"))]
+    return list(map(as_map, steps))
 
 
 def workflow(source: Source, branch: str, runners: Sequence[str]) -> str:
     template = resources.files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
+    values = {"BRANCH": scalar(branch), **_action_values(source), **_runner_values(runners)}
+    return re.sub("@([A-Z]+)@", lambda found: values[found[1]], template)
+
+
+def _action_values(source: Source) -> dict[str, str]:
+    if source.on_github:
+        return {"FETCH": "", "ACTION": f"{source.on_github}@{source.revision}"}
     # `uses:` can name only GitHub's repositories and local folders. Under .git, no check sees the clone.
     fetch = _FETCH.format(address=scalar(source.address), revision=scalar(source.revision))
-    # The Action installs these agents only where its input names them.
-    is_named = any(RUNNERS[runner].package for runner in runners)
-    values = {
-        "RUNNER": f"          runner: {', '.join(runners)}\n" if is_named else "",
-        "SECRET": (is_named and RUNNERS[runners[0]].key) or RUNNERS[CLAUDE].key,
-        "BRANCH": scalar(branch),
-        "FETCH": "" if source.on_github else fetch,
-        "ACTION": f"{source.on_github}@{source.revision}" if source.on_github else _FETCHED,
-    }
-    return re.sub("@([A-Z]+)@", lambda found: values[found[1]], template)
+    return {"FETCH": fetch, "ACTION": _FETCHED}
+
+
+def _runner_values(runners: Sequence[str]) -> dict[str, str]:
+    """The Action installs an agent's package only where its input names the runner."""
+    claudes_key = RUNNERS[CLAUDE].key
+    if not any(RUNNERS[runner].package for runner in runners):
+        return {"RUNNER": "", "SECRET": claudes_key}
+    return {"RUNNER": f"          runner: {', '.join(runners)}\n", "SECRET": RUNNERS[runners[0]].key or claudes_key}

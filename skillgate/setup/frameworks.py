@@ -13,7 +13,7 @@ from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import Snapshot
 from skillgate.setup.source import Source
 from skillgate.setup.texts import scalar, with_lines
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_list, value_at
 
 
 class Config(NamedTuple):
@@ -37,17 +37,26 @@ _CONFIGS = (
     Config("Cargo.toml", ("package", "metadata", "prek")),
     Config("Cargo.toml", ("workspace", "metadata", "prek")),
 )
+# Of YAML: not a blank line, a comment, or one of the marks around a document.
+_LINE_OF_DATA = r"^(?!---\s|\.\.\.(?:\s|$)|%)(?P<indent> *)[^\s#].*\n?"
+# TOML's is a ValueError.
+_PARSE_ERRORS = (yaml.YAMLError, ValueError, RecursionError)
 
 
 def found_in(snapshot: Snapshot) -> Config:
     """The usual one, if there is none yet."""
-    return next((config for config in _CONFIGS if _is_there(config, snapshot)), USUAL)
+    for config in _CONFIGS:
+        if _is_there(config, snapshot):
+            return config
+    return USUAL
 
 
 def at(path: str, snapshot: Snapshot) -> Config:
     """A file that the user chose."""
-    known = (config for config in _CONFIGS if config.path == path and _is_there(config, snapshot))
-    return next(known, Config(path))
+    for config in _CONFIGS:
+        if config.path == path and _is_there(config, snapshot):
+            return config
+    return Config(path)
 
 
 def _is_there(config: Config, snapshot: Snapshot) -> bool:
@@ -67,29 +76,41 @@ def has_hook(config: Config, snapshot: Snapshot) -> bool:
 
 
 def with_hook(config: Config, text: str, source: Source) -> str:
-    """The entry is spliced in, so that comments and layout stay. It must read as the old text plus that entry."""
+    """The entry is spliced into the text, as a library that wrote the file anew would lose its comments and layout."""
     try:
-        wanted = _parse(config, text)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise _by_hand(f"{config.path}:{line} is not valid YAML: {error.problem}", config, source) from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise _by_hand(f"{config.path} cannot be read here: {error}", config, source) from error
+        before = _parse(config, text)
+    except _PARSE_ERRORS as error:
+        raise _by_hand(_why_unreadable(config, error), config, source) from error
     edited = _toml_with_hook(config, text, source) if config.is_toml else _yaml_with_hook(text, source)
-    try:
-        table = value_at(wanted, *config.table)
-        entry = {"repo": source.address, "rev": source.revision, "hooks": [{"id": "skillgate"}]}
-        table["repos"] = [*(table.get("repos") or ()), entry]
-        is_right = _parse(config, edited) == wanted
-    except (yaml.YAMLError, ValueError, TypeError, AttributeError, RecursionError):
-        is_right = False
-    if not is_right:
+    if not _gains_only_the_entry(config, before, edited, source):
         raise _by_hand(f"{config.path} has a layout that cannot be added to safely", config, source)
     return edited
 
 
+def _why_unreadable(config: Config, error: Exception) -> str:
+    if not isinstance(error, yaml.MarkedYAMLError):
+        return f"{config.path} cannot be read here: {error}"
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
+    return f"{config.path}:{line} is not valid YAML: {error.problem}"
+
+
+def _gains_only_the_entry(config: Config, data: Any, edited: str, source: Source) -> bool:
+    """`data` is the text before the edit, parsed. The entry is added to it."""
+    table = value_at(data, *config.table)
+    if not isinstance(table, dict):
+        return False
+    entry = {"repo": source.address, "rev": source.revision, "hooks": [{"id": "skillgate"}]}
+    table["repos"] = [*as_list(table.get("repos")), entry]
+    try:
+        return bool(_parse(config, edited) == data)
+    except _PARSE_ERRORS:
+        return False
+
+
 def _parse(config: Config, text: str) -> Any:
-    return tomllib.loads(text) if config.is_toml else yaml.safe_load(text) or {}
+    if config.is_toml:
+        return tomllib.loads(text)
+    return yaml.safe_load(text) or {}
 
 
 def _by_hand(problem: str, config: Config, source: Source) -> SkillgateError:
@@ -101,7 +122,8 @@ def _by_hand(problem: str, config: Config, source: Source) -> SkillgateError:
 
 
 def _toml_fields(source: Source) -> list[str]:
-    address, revision = (json.dumps(text, ensure_ascii=False) for text in (source.address, source.revision))
+    address = json.dumps(source.address, ensure_ascii=False)
+    revision = json.dumps(source.revision, ensure_ascii=False)
     return [f"repo = {address}", f"rev = {revision}", 'hooks = [{ id = "skillgate" }]']
 
 
@@ -118,20 +140,26 @@ def _yaml_with_hook(text: str, source: Source) -> str:
         "  hooks:",
         "    - id: skillgate",
     ]
-    # Not blank lines, comments, or the marks around a document.
-    lines = list(re.finditer(r"^(?!---\s|\.\.\.(?:\s|$)|%)(?P<indent> *)[^\s#].*\n?", text, re.MULTILINE))
-    margin = lines[0]["indent"] if lines else ""
-    key = next((line for line in lines if re.match(rf"""{margin}["']?repos["']? *:""", line[0])), None)
-    if not key:
-        end = lines[-1].end() if lines else len(text)
-        return with_lines(text, end, _indented(["repos:", *_indented(entry, "  ")], margin))
-    items = list(
-        takewhile(lambda line: line[0].startswith((f"{margin} ", f"{margin}-")), lines[lines.index(key) + 1 :])
-    )
-    if items:
-        return with_lines(text, items[-1].end(), _indented(entry, items[0]["indent"]))
-    head = text[: key.start()] + re.sub(r": *(\[ *\]|null|~)", ":", key[0], count=1)
-    return with_lines(head + text[key.end() :], len(head), _indented(entry, f"{margin}  "))
+    key_and_entry = ["repos:", *_indented(entry, "  ")]
+    lines = list(re.finditer(_LINE_OF_DATA, text, re.MULTILINE))
+    if not lines:
+        return with_lines(text, len(text), key_and_entry)
+    margin = lines[0]["indent"]
+    for number, line in enumerate(lines):
+        if re.match(rf"""{margin}["']?repos["']? *:""", line[0]):
+            return _with_last_item(text, line, lines[number + 1 :], entry)
+    return with_lines(text, lines[-1].end(), _indented(key_and_entry, margin))
+
+
+def _with_last_item(text: str, key: re.Match[str], later_lines: list[re.Match[str]], item: list[str]) -> str:
+    """`key` is the line that starts the list."""
+    margin = key["indent"]
+    of_the_list = list(takewhile(lambda line: line[0].startswith((f"{margin} ", f"{margin}-")), later_lines))
+    if of_the_list:
+        return with_lines(text, of_the_list[-1].end(), _indented(item, of_the_list[0]["indent"]))
+    key_with_no_value = re.sub(r": *(\[ *\]|null|~)", ":", key[0], count=1)
+    head = text[: key.start()] + key_with_no_value
+    return with_lines(head + text[key.end() :], len(head), _indented(item, f"{margin}  "))
 
 
 def _indented(lines: Sequence[str], indent: str) -> list[str]:

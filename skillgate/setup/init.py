@@ -4,33 +4,40 @@ import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
-from skillgate.catalog.strays import Strays
+from skillgate.catalog.strays import Stray, Strays
+from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 from skillgate.gate.forecast import RUNS_OF_AN_EDIT
 from skillgate.gate.inventory import has_unrecorded
-from skillgate.repo import files
+from skillgate.repo import files, programs
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Snapshot, join
 from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
 from skillgate.runners import MATCHER
+from skillgate.settings import OWN_FILE, PYPROJECT, Settings
 from skillgate.setup import configs, frameworks, hooks
 from skillgate.setup.source import Source
 from skillgate.skills.faults import first_few
 
 _MOST_NAMED = 10
+_WITH_DRAFTING = {OWN_FILE: configs.with_drafting, PYPROJECT: configs.pyproject_with_drafting}
 
 
 def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[str]:
     """`git_hook` asks for a plain hook in the place of pre-commit's."""
     snapshot = whole_project(repository.root).snapshot
-    yield _git_hook(repository, snapshot) if git_hook else _hook(repository, snapshot, source)
+    if git_hook:
+        yield _git_hook(repository, snapshot)
+    else:
+        yield _hook(repository, snapshot, source)
     yield _workflow(snapshot, source, repository)
     yield from _drafting(snapshot)
     if source.is_local:
@@ -45,11 +52,13 @@ def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[
 def _edit(snapshot: Snapshot, path: str, change: Callable[[str], str]) -> None:
     content = snapshot.read(path) or b""
     try:
-        text = content.decode("utf-8-sig")
+        text = decode(content)
     except UnicodeDecodeError as error:
         raise SkillgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
-    files.write(files.inside(snapshot.root, path), mark + change(text).encode())
+    edited = change(text).encode()
+    if content.startswith(codecs.BOM_UTF8):
+        edited = codecs.BOM_UTF8 + edited
+    files.write(files.inside(snapshot.root, path), edited)
 
 
 def _hook(repository: Repository, snapshot: Snapshot, source: Source) -> str:
@@ -68,7 +77,8 @@ def _git_hook(repository: Repository, snapshot: Snapshot) -> str:
 
 def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str:
     folder = os.path.dirname(configs.WORKFLOW_FILE)
-    for path in (join(folder, name) for name in sorted(snapshot.children(folder))):
+    for name in sorted(snapshot.children(folder)):
+        path = join(folder, name)
         if path.endswith((".yml", ".yaml")) and configs.runs_the_gate(snapshot.text(path)):
             return f"{path} is there already, and was left as it is."
     if os.path.basename(configs.WORKFLOW_FILE) in snapshot.children(folder):
@@ -84,10 +94,10 @@ def _drafting(snapshot: Snapshot) -> Iterator[str]:
     if "on-no-evals" in settings.written or settings.runners == (MATCHER,):
         return
     # A skillgate.toml would hide the settings in pyproject.toml.
-    is_in_pyproject = settings.source == "pyproject.toml" and bool(settings.written)
-    path = "pyproject.toml" if is_in_pyproject else "skillgate.toml"
+    is_in_pyproject = settings.source == PYPROJECT and settings.written
+    path = PYPROJECT if is_in_pyproject else OWN_FILE
     try:
-        _edit(snapshot, path, configs.pyproject_with_drafting if is_in_pyproject else configs.with_drafting)
+        _edit(snapshot, path, _WITH_DRAFTING[path])
     except SkillgateError as error:
         yield f"Note: {error}"
     else:
@@ -95,55 +105,67 @@ def _drafting(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _eval_sets(catalog: Catalog) -> Iterator[str]:
+    """What is said of each skill is what holds once the user has taken the proposed setting."""
     strays = Strays(catalog).every()
-    proposed = sorted({stray.pattern for stray in strays} - set(catalog.settings.evals))
-    wider = catalog.settings._replace(evals=(*catalog.settings.evals, *proposed))
+    patterns = catalog.settings.evals
+    proposed = sorted({stray.pattern for stray in strays} - set(patterns))
     if proposed:
-        table = " under [tool.skillgate]" if wider.source == "pyproject.toml" else ""
-        yield f"Some eval sets lie where skillgate does not look. To use them, put this in {wider.source}{table}:"
-        yield f"  evals = {json.dumps(wider.evals, ensure_ascii=False)}"
-        yield from (f"{stray.path} holds negatives for every skill." for stray in strays if stray.is_shared_negatives)
-        catalog = Catalog(catalog.snapshot, wider)
-    yield from passed_over(file for files in map(Overlooked(catalog).of, catalog.files) for file in files)
-    bare = catalog.without_evals()
-    if not catalog.files:
-        yield "No SKILL.md was found yet."
-    elif draftable := [skill.path for skill in bare if skill.entry]:
-        yield from _without_evals(draftable, catalog)
-    elif not bare:
-        yield "Every skill has an eval set."
+        catalog = Catalog(catalog.snapshot, catalog.settings._replace(evals=(*patterns, *proposed)))
+        yield from _proposal(catalog.settings, strays)
+    yield from passed_over(chain.from_iterable(map(Overlooked(catalog).of, catalog.files)))
+    yield from _coverage(catalog)
     if blank := [skill.path for skill in catalog.skills() if not skill.entry]:
         yield f"An agent finds no description in {_named(blank)}. To see why:"
         yield "  skillgate lint"
+
+
+def _proposal(settings: Settings, strays: list[Stray]) -> Iterator[str]:
+    where = settings.source
+    if where == PYPROJECT:
+        where += " under [tool.skillgate]"
+    yield f"Some eval sets lie where skillgate does not look. To use them, put this in {where}:"
+    yield f"  evals = {json.dumps(settings.evals, ensure_ascii=False)}"
+    for stray in strays:
+        if stray.is_shared_negatives:
+            yield f"{stray.path} holds negatives for every skill."
+
+
+def _coverage(catalog: Catalog) -> Iterator[str]:
+    without_evals = catalog.without_evals()
+    draftable = [skill.path for skill in without_evals if skill.entry]
+    if not catalog.files:
+        yield "No SKILL.md was found yet."
+    elif not without_evals:
+        yield "Every skill has an eval set."
+    elif draftable:
+        yield from _how_to_draft(draftable, catalog)
 
 
 def _named(paths: list[str]) -> str:
     return first_few(paths, _MOST_NAMED)
 
 
-def _without_evals(bare: list[str], catalog: Catalog) -> Iterator[str]:
-    named = _named(bare)
+def _how_to_draft(paths: list[str], catalog: Catalog) -> Iterator[str]:
+    named = _named(paths)
     if catalog.settings.on_no_evals == "draft":
         yield f"No eval set: {named}."
         yield f"An edit there is judged on cases drafted from the old description, in about {RUNS_OF_AN_EDIT} runs."
         yield "With an edit at hand, `skillgate check --dry-run` gives its price. To review the cases beforehand:"
     else:
         yield f"No eval set, so not gated: {named}. Have a model draft one:"
-    yield f"  skillgate draft {argument(bare[0]) if len(bare) == 1 else '--all'}"
+    if len(paths) == 1:
+        yield f"  skillgate draft {argument(paths[0])}"
+    else:
+        yield "  skillgate draft --all"
 
 
 def _next_steps(repository: Repository, catalog: Catalog) -> Iterator[str]:
     """Only those that are still to be taken."""
     config = hooks.config_in_force(repository, catalog.snapshot)
     if not hooks.is_installed(repository, catalog.snapshot):
-        command = hooks.how_to_install(config, catalog.snapshot)
-        if command == hooks.PLAIN:
-            framework = hooks.framework_for(config)
-            yield f"{framework} is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"
-        else:
-            yield "Install the hook:"
-        yield f"  {command}"
-    unstaged = repository.work_tree().differences(repository.head_and_index()[1])
+        yield from _how_to_install(config, catalog.snapshot)
+    _, index = repository.head_and_index()
+    unstaged = repository.work_tree().differences(index)
     written = dict.fromkeys((config.path, configs.WORKFLOW_FILE, catalog.settings.source))
     if paths := [path for path in written if path in unstaged]:
         yield "Settings count once they are staged. Commit them:"
@@ -153,3 +175,12 @@ def _next_steps(repository: Repository, catalog: Catalog) -> Iterator[str]:
     if has_unrecorded(catalog):
         yield "Recording the skills that have cases makes later edits cheaper. See what that would cost:"
         yield "  skillgate record --all --dry-run"
+
+
+def _how_to_install(config: frameworks.Config, snapshot: Snapshot) -> Iterator[str]:
+    framework = hooks.framework_for(config)
+    if programs.find(framework):
+        yield "Install the hook:"
+    else:
+        yield f"{framework} is not on PATH. Install it with pipx, uv or pip, or do without it and use a plain hook:"
+    yield f"  {hooks.how_to_install(config, snapshot)}"

@@ -14,9 +14,19 @@ def without_comments(text: str) -> str:
 
 def scalar(text: str) -> str:
     """Quoted only where YAML would read it as something else, as it would a commit of digits alone."""
-    is_plain = re.fullmatch(r"[\w/][\w./:@+-]*\w", text) and not re.fullmatch(r"[\d.e_]+", text)
-    node = nodes.parse(text) if is_plain else None
-    return text if node and node.type == "str" else json.dumps(text)
+    if _needs_quotes(text):
+        return json.dumps(text)
+    return text
+
+
+def _needs_quotes(text: str) -> bool:
+    if not re.fullmatch(r"[\w/][\w./:@+-]*\w", text):
+        return True
+    # Other parsers take more of these for numbers than PyYAML does.
+    if re.fullmatch(r"[\d.e_]+", text):
+        return True
+    node = nodes.parse(text)
+    return node is None or node.type != "str"
 
 
 def with_lines(text: str, offset: int, lines: Iterable[str]) -> str:
