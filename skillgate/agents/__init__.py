@@ -3,6 +3,7 @@
 A replay loads this file for the sake of `run.py`, so it imports what it needs only when it is called.
 """
 
+import os
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from skillgate.agents.causes import Failure
-    from skillgate.agents.run import Run
+    from skillgate.agents.run import Agent, Run
     from skillgate.agents.runner import Runner
     from skillgate.agents.tokens import Report
     from skillgate.settings import Settings
@@ -19,6 +20,25 @@ if TYPE_CHECKING:
 def start(settings: "Settings", report: "Report") -> "Runner":
     runner: Runner = _module(settings.runner).start(settings, report)
     return runner
+
+
+def expected_agent(settings: "Settings") -> "Agent | None":
+    """Who would answer, where that is known without starting the runner: for an API that has its SDK and its key.
+
+    An agent's program has to be asked for its version.
+    """
+    from importlib.util import find_spec
+
+    from skillgate.agents.offer import REQUEST_VERSION
+    from skillgate.agents.run import Agent
+    from skillgate.runners import LOADERS, RUNNERS
+
+    if settings.runner in LOADERS or not settings.model:
+        return None
+    has_its_key = bool(os.environ.get(RUNNERS[settings.runner].key))
+    if has_its_key and find_spec(settings.runner):
+        return Agent(settings.model, REQUEST_VERSION, pinned_model=settings.model)
+    return None
 
 
 def outcome(agent: str, lines: Iterable[bytes], skill: str) -> "Run | Failure":

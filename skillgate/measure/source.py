@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
+from skillgate import agents
 from skillgate.agents.causes import Cause, Reach, failure
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.batch import Batch
@@ -35,6 +36,8 @@ class Source:
         self._rates = Rates(harness.settings.runner, Agent(harness.settings.model or "", ""), cache)
         self._given_up: dict[Slot, Obstacle] = {}
         self._stop: Obstacle | None = None
+        # Whether the ledger's agent is one that the runner has named, and not one that is only expected.
+        self._is_identified = False
         self._is_controlled = False
 
     @property
@@ -55,8 +58,12 @@ class Source:
 
     def reuse(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> bool:
         """Whether a step could be taken for free. Each step can change which runs are wanted."""
-        if self._ledger:
-            return self.load(slots)
+        if self.load(slots):
+            return True
+        if self._is_identified:
+            return False
+        if not self._ledger and self._expect_an_agent():
+            return True
         try:
             self._identify(slots, listings)
         except Blocked as blocked:
@@ -132,9 +139,18 @@ class Source:
             return Obstacle(Stop.CONTROL_LOST, failure(Cause.CONTEXT_CHANGED, other))
         return None
 
+    def _expect_an_agent(self) -> bool:
+        """So that a call which the cache answers does not wait for the import of an SDK."""
+        agent = agents.expected_agent(self.harness.settings)
+        if agent:
+            self._use(self._with_its_last_model(agent))
+        return bool(agent)
+
     def _identify(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> None:
+        self._ledger = None
         if agent := self._agent_for(slots[0].listings[-1], slots, listings):
             self._use(self._with_its_last_model(agent))
+            self._is_identified = True
 
     def _with_its_last_model(self, agent: Agent) -> Agent:
         """The model that answered last time is assumed, so that a call which the cache answers needs no control."""

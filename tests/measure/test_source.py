@@ -49,6 +49,22 @@ def test_one_models_cached_runs_never_stand_in_for_anothers(quick, api):
     assert {FILL, SIGN, BREAD} < {request.query for request in api.requests}
 
 
+def test_the_cache_does_not_answer_for_a_runner_that_has_no_key(quick):
+    quick.describe(HARMLESS).check()
+    done = quick.using(ANTHROPIC_API_KEY="").check()
+    assert done.verdict == (3, "unmeasured")
+    assert "ANTHROPIC_API_KEY is not set" in done.skill["reason"]
+
+
+def test_a_variable_that_cannot_be_used_is_named_as_soon_as_one_run_is_not_cached(quick):
+    quick.describe(HARMLESS).check()
+    quick.cases({FILL: True, SIGN: True, BREAD: False, "one more": False})
+    done = quick.using(SSL_CERT_FILE="/no/such/bundle.pem").check()
+    assert (done.verdict, done.runs, done.skill["model"]) == ((3, "unmeasured"), 0, None)
+    assert "SSL_CERT_FILE" in done.skill["reason"]
+    assert "measuring" not in done.err
+
+
 def test_asking_again_gives_a_refused_edit_no_second_chance(repo, api):
     repo.connect(api).configure('runner = "anthropic"\nmodel = "scripted"\nworkers = 1')
     add(repo, "skills/pdf", "forms", "signing")
