@@ -20,26 +20,35 @@ def with_losses_accepted(outcome: Outcome, reason: str, head: str) -> Recording 
         if judgement.is_acceptable:
             track = recording.get(runner, Track())
             recording[runner] = track._replace(accepted=_added(track.accepted, _covering(judgement, blank)))
-    return None if recording == outcome.plan.recording else recording
+    if recording == outcome.plan.recording:
+        return None
+    return recording
 
 
 def with_reason_corrected(outcome: Outcome, reason: str) -> Recording | None:
     """Of the acceptances that let the skill through, the last gets the new reason."""
-    plan, overall = outcome.plan, outcome.overall
+    plan = outcome.plan
+    overall = outcome.overall
     if overall.verdict is not Verdict.ACCEPTED:
         return None
     runner = MATCHER if overall is plan.matched else plan.runner
-    track, last = plan.recording[runner], overall.accepted[-1]
+    track = plan.recording[runner]
     accepted = []
     for given in track.accepted:
-        is_last = (given.identity, given.reason) == (last.identity, last.reason)
-        accepted.append(given._replace(reason=reason) if is_last else given)
+        if _is_same(given, overall.accepted[-1]):
+            given = given._replace(reason=reason)
+        accepted.append(given)
     return {**plan.recording, runner: track._replace(accepted=tuple(accepted))}
+
+
+def _is_same(one: Acceptance, other: Acceptance) -> bool:
+    return one.identity == other.identity and one.reason == other.reason
 
 
 def _parts(outcome: Outcome, blank: Acceptance) -> Iterator[tuple[str, Judgement, Acceptance]]:
     """Each part's runner and judgement, with an acceptance that names its two sides."""
-    plan, change = outcome.plan, outcome.plan.change
+    plan = outcome.plan
+    change = plan.change
     if plan.matched:
         sides = blank._replace(candidate=digest(change.after.triggers), against=(digest(change.old_triggers),))
         yield MATCHER, plan.matched, sides
@@ -66,7 +75,7 @@ def _covering(judgement: Judgement, blank: Acceptance) -> Acceptance:
 
 def _added(accepted: Sequence[Acceptance], new: Acceptance) -> tuple[Acceptance, ...]:
     """Losses that show only once the first ones are accepted join them."""
-    if not accepted or (accepted[-1].identity, accepted[-1].reason) != (new.identity, new.reason):
+    if not accepted or not _is_same(accepted[-1], new):
         return (*accepted, new)
     last = accepted[-1]
     joined = last._replace(

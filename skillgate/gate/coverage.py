@@ -10,13 +10,15 @@ from skillgate.skills.words import stems
 
 def drop(before: Entry, after: Entry, positives: Sequence[str]) -> float | None:
     """The share of the positives' wording that the entry no longer covers."""
-    old, new = _covered(before), _covered(after)
-    wanted = [found for query in positives if (found := stems(query))]
-    old_score = _score(old, wanted)
-    return 1 - _score(new, wanted) / old_score if old_score else None
+    wanted = list(filter(None, map(stems, positives)))
+    old_score = _score(_covered(before), wanted)
+    if not old_score:
+        return None
+    return 1 - _score(_covered(after), wanted) / old_score
 
 
 def _covered(entry: Entry) -> frozenset[str]:
+    """The stems of its text, without its own name and without what it says that it is not for."""
     sentences = re.split(r"(?<=[.!?])\s+", f"{entry.description}. {entry.when_to_use}")
     text = " ".join(re.split(r"do not use|not for", sentence, flags=re.IGNORECASE)[0] for sentence in sentences)
     if entry.name not in text:

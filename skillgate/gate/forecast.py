@@ -14,7 +14,8 @@ from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
 
 # How many times more runs the noise of real models takes, in the simulation of `make noise`.
-NOISE_OF_PAIRS, NOISE_OF_A_SURVEY = 1.27, 1.4
+NOISE_OF_PAIRS = 1.27
+NOISE_OF_A_SURVEY = 1.4
 # For a harmless edit of ten positives and ten negatives, with no recording and no probe.
 RUNS_OF_AN_EDIT = 65
 _SURVEYED = (Purpose.NEW, Purpose.SURVEY, Purpose.DRIFT)
@@ -31,7 +32,8 @@ class Forecast(NamedTuple):
 
 def forecast(tasks: Sequence[Task], source: Source) -> Forecast:
     good = _good_answers(tasks)
-    if_good = likely = _play(tasks, source, good)
+    if_good = _play(tasks, source, good)
+    likely = if_good
     so_far = _usual_answers(source.runs)
     if any(chosen != good.get(key, ()) for key, chosen in so_far.items()):
         # A case that has begun to fail is likely to go on so. Either way can be the shorter one.
@@ -42,10 +44,14 @@ def forecast(tasks: Sequence[Task], source: Source) -> Forecast:
 
 
 def _runs_by_task(slots: Mapping[Slot, Task]) -> Counter[Task]:
-    return Counter(task for slot, task in slots.items() for _ in slot.listings)
+    runs: Counter[Task] = Counter()
+    for slot, task in slots.items():
+        runs[task] += len(slot.listings)
+    return runs
 
 
 def _play(tasks: Sequence[Task], source: Source, answers: _Answers) -> dict[Slot, Task]:
+    """The slots that the tasks would want if the agent gave these answers, each with the first task to want it."""
     imagined: dict[Slot, tuple[Run, ...]] = {}
     evidence = source.evidence._replace(runs=ChainMap(imagined, source.runs), stop=None)
     slots = {}
@@ -60,6 +66,7 @@ def _play(tasks: Sequence[Task], source: Source, answers: _Answers) -> dict[Slot
 
 
 def _good_answers(tasks: Sequence[Task]) -> _Answers:
+    """Those of an agent whose every run is good."""
     names: dict[tuple[str, str], set[str]] = {}
     for comparison in filter(None, (task.comparison for task in tasks)):
         for case in comparison.cases:
@@ -84,10 +91,13 @@ def _noise(task: Task, slot: Slot) -> float:
         return 1
     if task.purpose not in _SURVEYED:
         return NOISE_OF_PAIRS
-    return NOISE_OF_A_SURVEY if survey.adapts(task.schedule) else 1
+    if survey.adapts(task.schedule):
+        return NOISE_OF_A_SURVEY
+    return 1
 
 
 def _mean_size(slots: Mapping[Slot, Task]) -> int:
+    """Of a run's listing and prompt, in characters."""
     lengths: dict[str, int] = {}
     total = 0
     for slot, task in slots.items():

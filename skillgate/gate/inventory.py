@@ -8,7 +8,8 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.cases import labels
 from skillgate.changes.locations import Locations
 from skillgate.errors import SkillgateError
-from skillgate.judge.result import Key, figures
+from skillgate.evals.evalsets import EvalSet
+from skillgate.judge.result import figures
 from skillgate.judge.standard import Acceptance
 from skillgate.judge.task import Measurement
 from skillgate.recordings import store
@@ -75,23 +76,40 @@ def _has_unrecorded(catalog: Catalog, locations: Locations) -> bool:
 
 
 def _item(catalog: Catalog, folder: str, recording: str) -> Item:
-    skill, evals, settings = catalog.skill(folder), catalog.eval_set(folder), catalog.settings
-    problem = next(
-        (f"{path} cannot be read: {f.message}" for path, f in evals.faults if path in evals.unreadable), None
+    skill = catalog.skill(folder)
+    evals = catalog.eval_set(folder)
+    settings = catalog.settings
+    item = Item(
+        name=skill.name,
+        path=skill.path,
+        evals=evals.files,
+        positives=evals.positives,
+        negatives=evals.negatives,
+        recording=State.NONE,
+        problem=_problem(evals),
+        groups=catalog.groups.of(folder),
+        runner=settings.runner,
     )
-    item = Item(skill.name, skill.path, evals.files, evals.positives, evals.negatives, State.NONE)
-    item = item._replace(problem=problem, groups=catalog.groups.of(folder), runner=settings.runner)
     try:
         track = store.read(catalog.snapshot, recording).get(settings.runner)
     except SkillgateError as error:
         return item._replace(recording=State.CORRUPT, problem=str(error))
-    if track:
-        item = item._replace(accepted=track.accepted)
-    if not track or not track.current:
+    if not track:
         return item
-    current, present = track.current, labels(evals.cases, settings)
+    item = item._replace(accepted=track.accepted)
+    current = track.current
+    if not current:
+        return item
+    present = labels(evals.cases, settings)
     state = _state(current, skill, present, settings.model)
     return item._replace(recording=state, recall=_recall(current, present), model=current.agent.shown_model)
+
+
+def _problem(evals: EvalSet) -> str | None:
+    for path, fault in evals.faults:
+        if path in evals.unreadable:
+            return f"{path} cannot be read: {fault.message}"
+    return None
 
 
 def _state(current: Measurement, skill: Skill, present: dict[str, bool], pinned_model: str | None) -> State:
@@ -100,7 +118,7 @@ def _state(current: Measurement, skill: Skill, present: dict[str, bool], pinned_
     # Format 1 has no such state, and shows a zero by its recall alone.
     if current.is_zero and not current.is_of_format_1:
         return State.ZERO
-    if any(Key(prompt) not in current.cases for prompt in present):
+    if not current.has_cases(present):
         return State.INCOMPLETE
     return State.CURRENT
 
@@ -109,5 +127,7 @@ def _recall(current: Measurement, present: dict[str, bool]) -> float | None:
     """On the cases that the skill still has. One that it handed over is no miss."""
     own = current.own
     rates = [(present[prompt], own[prompt].tally.rate) for prompt in own if prompt in present]
-    found = figures(rates or [(measured.should_trigger, measured.tally.rate) for measured in own.values()])
+    if not rates:
+        rates = [(measured.should_trigger, measured.tally.rate) for measured in own.values()]
+    found = figures(rates)
     return found.recall if found else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillgate.agents.run import Entries
 from skillgate.changes.group import Group
-from skillgate.gate.nearness import Nearness
+from skillgate.gate.nearness import Item, Nearness
 from skillgate.judge.result import Key
 from skillgate.judge.task import Sides
 from skillgate.measure.digests import entry_digest, listing_digest
@@ -34,6 +34,7 @@ class Listings:
         self._sizes: dict[str, int] = {}
 
     def _size(self, name: str) -> int:
+        """The room that a member takes, on whichever side that is more. 0 if it is listed on neither."""
         if name not in self._sizes:
             lines = [self.group.as_listed(name, entry).line for entry in self.group.member(name) if entry]
             self._sizes[name] = max((len(line) + self.group.loader.markup for line in lines), default=0)
@@ -59,9 +60,15 @@ class Listings:
         return tuple(other for other in recorded if other in self.group and other != name)
 
     def can_keep(self, name: str, recorded: Sequence[str]) -> bool:
-        """In a large group a new case would shift the choice of siblings, and no recorded run would serve."""
-        is_whole = all(other in self.group for other in recorded)
-        return self.fits or (is_whole and self.group.changed.keys() <= {name, *recorded})
+        """Whether the recorded siblings are all still there, and include every changed skill.
+
+        They are kept then. If a large group's were chosen anew, one new case would put every recorded run out of use.
+        """
+        if self.fits:
+            return True
+        if not all(other in self.group for other in recorded):
+            return False
+        return self.group.changed.keys() <= {name, *recorded}
 
     def siblings(
         self, entry: Entry, prompts: Iterable[str], *, first: Sequence[str] = (), owners: Sequence[str] = ()
@@ -69,19 +76,25 @@ class Listings:
         """All, if they fit. Else `first`, and then by turns a changed one, an owner of probes, and a near one."""
         if self.fits:
             return self._others(entry.name)
+        kept = set(first)
+        room = self._budget - sum(map(self._size, kept))
+        for name in self._by_priority(entry, prompts, owners):
+            if name == entry.name or name in kept:
+                continue
+            room -= self._size(name)
+            if room < 0:
+                break
+            kept.add(name)
+        return tuple(sorted(kept))
+
+    def _by_priority(self, entry: Entry, prompts: Iterable[str], owners: Sequence[str]) -> Iterator[str]:
+        """The members that have an entry, some of them repeated. It is lazy, as only the first few are taken."""
         wanted = dict.fromkeys(chain(stems(_text_of(entry)), *map(stems, prompts)), 1.0)
         near = self._entries.nearest(wanted)
         changed = self.group.changed
-        near_changed = chain((name for name in near if name in changed), changed)
-        kept = dict.fromkeys(first)
-        left = self._budget - sum(map(self._size, kept))
-        for name in chain(_by_turns(near_changed, owners, near), self.group.names):
-            if name != entry.name and name not in kept and self._size(name):
-                left -= self._size(name)
-                if left < 0:
-                    break
-                kept[name] = None
-        return tuple(sorted(kept))
+        changed_nearest_first = chain((name for name in near if name in changed), changed)
+        ranked = _by_turns(changed_nearest_first, owners, near)
+        return chain(filter(self._size, ranked), self._entries.items)
 
     @cached_property
     def _entries(self) -> Nearness[str]:
@@ -96,18 +109,21 @@ class Listings:
         self, siblings: Sequence[str], old: Entry | None, new: Entry, *, as_before: bool, is_bare: bool = False
     ) -> Staged:
         """`as_before` gives the old side the baseline's siblings. Otherwise only the skill itself differs."""
-        members = {name: self.group.member(name) for name in siblings}
-        today = {name: member.new for name, member in members.items()}
-        then = {name: member.old for name, member in members.items()} if as_before else today
-        rivals = [name for name in siblings if name in self.group.changed] if as_before else []
+        today = {name: self.group.member(name).new for name in siblings}
+        then = today
+        rivals = {}
+        if as_before:
+            changed = self.group.changed
+            then = {name: self.group.member(name).old for name in siblings}
+            rivals = {name: entry_digest(changed[name]) for name in siblings if name in changed}
         old_listing = self.listing({**then, new.name: old}, is_bare=is_bare)
         new_listing = self.listing({**today, new.name: new}, is_bare=is_bare)
         sides = Sides(
-            self.group.path,
-            tuple(siblings),
+            group=self.group.path,
+            siblings=tuple(siblings),
             old=listing_digest(old_listing),
             new=listing_digest(new_listing),
-            rivals={name: entry_digest(self.group.changed[name]) for name in rivals},
+            rivals=rivals,
         )
         return Staged(sides, old_listing, new_listing)
 
@@ -124,15 +140,16 @@ class Listings:
     def every_probe(self, name: str) -> list[Key] | None:
         """None if there are more than the `probes` setting allows."""
         found = list(islice(self._not_claimed(name, self._positives), self._most_probes + 1))
-        return found if len(found) <= self._most_probes else None
+        if len(found) > self._most_probes:
+            return None
+        return found
 
     def probes(self, entry: Entry, before: Entry | None) -> list[Key]:
         """All the siblings' positives, or else the nearest."""
-        if (every := self.every_probe(entry.name)) is not None:
+        every = self.every_probe(entry.name)
+        if every is not None:
             return every
-        old = stems(before.text) if before else frozenset()
-        wanted = {stem: 1.0 if stem in old else _NEW_WORD for stem in stems(_text_of(entry))}
-        ranked = chain(self._prompts.nearest(wanted), self._positives)
+        ranked = chain(self._prompts.nearest(_weights(entry, before)), self._positives)
         found: dict[Key, None] = {}
         for key in self._not_claimed(entry.name, ranked):
             if len(found) == self._most_probes:
@@ -148,12 +165,16 @@ class Listings:
     def _positives(self) -> list[Key]:
         """Every member's first positive comes before any member's second."""
         by_owner = []
-        for name in self.group.names:
-            # In a large group each skill has a listing of its own, so a probe would not share its owner's run.
-            is_run_anyway = name in self._judged and not self.fits
-            if not is_run_anyway and all(self.group.member(name)):
-                by_owner.append([Key(prompt, name) for prompt in self.group.positives(name)])
-        return [key for turn in zip_longest(*by_owner) for key in turn if key]
+        for name in filter(self._lends_probes, self.group.names):
+            by_owner.append([Key(prompt, name) for prompt in self.group.positives(name)])
+        return list(_by_turns(*by_owner))
+
+    def _lends_probes(self, name: str) -> bool:
+        # In a large group each skill has a listing of its own, so a probe would repeat its owner's run, not share it.
+        if name in self._judged and not self.fits:
+            return False
+        member = self.group.member(name)
+        return bool(member.old and member.new)
 
     @cached_property
     def _prompts(self) -> Nearness[Key]:
@@ -164,5 +185,14 @@ def _text_of(entry: Entry) -> str:
     return f"{entry.name} {entry.text}"
 
 
-def _by_turns(*rankings: Iterable[str]) -> Iterator[str]:
-    return (name for turn in zip_longest(*rankings) for name in turn if name)
+def _weights(entry: Entry, before: Entry | None) -> dict[str, float]:
+    """Of the entry's stems."""
+    weights = dict.fromkeys(stems(_text_of(entry)), _NEW_WORD)
+    if before:
+        weights |= dict.fromkeys(weights.keys() & stems(before.text), 1.0)
+    return weights
+
+
+def _by_turns(*rankings: Iterable[Item]) -> Iterator[Item]:
+    """The first of each, then the second of each, and so on."""
+    return filter(None, chain.from_iterable(zip_longest(*rankings)))

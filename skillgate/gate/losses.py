@@ -3,6 +3,7 @@
 from skillgate.gate.outcome import Outcome
 from skillgate.judge.result import CaseResult, Status, Verdict
 from skillgate.judge.verdict import Judgement
+from skillgate.skills.skill import Entry
 
 
 def of_wording(outcome: Outcome) -> list[CaseResult]:
@@ -10,21 +11,29 @@ def of_wording(outcome: Outcome) -> list[CaseResult]:
     if outcome.overall.verdict is not Verdict.REGRESSION or not outcome.deciding:
         return []
     task, judgement = outcome.deciding
-    old, new = task.before, outcome.plan.change.after.listed
-    if judgement is not outcome.overall or not old or not new or old.text == new.text:
+    if judgement is not outcome.overall or not _is_reworded(task.before, outcome.plan.change.after.listed):
         return []
     return of_judgement(judgement)
 
 
+def _is_reworded(old: Entry | None, new: Entry | None) -> bool:
+    if not old or not new:
+        return False
+    return old.text != new.text
+
+
 def of_judgement(judgement: Judgement) -> list[CaseResult]:
     """The worst first."""
-    fallen = [case for case in judgement.cases if case.drop > 0]
-    proved = [case for case in fallen if case.status is Status.LOST or _was_met(case)]
-    if not proved and judgement.under is not None:
-        proved = [case for case in fallen if case.should_trigger and case.is_own]
-    return sorted(proved, key=lambda case: -case.drop)
+    fallen = sorted((case for case in judgement.cases if case.drop > 0), key=lambda case: -case.drop)
+    proved = list(filter(_is_proved, fallen))
+    if proved or judgement.under is None:
+        return proved
+    # It is refused by min-recall alone, and every positive that fell has a part in that.
+    return [case for case in fallen if case.should_trigger and case.is_own]
 
 
-def _was_met(case: CaseResult) -> bool:
-    """Whether it is required, and the old wording was good on it."""
-    return case.status is Status.REQUIRED and bool(case.baseline and case.baseline.good(case.should_trigger).rate > 0.5)
+def _is_proved(case: CaseResult) -> bool:
+    """Whether it is lost, or is a required case that the old wording was good on."""
+    if case.status is Status.REQUIRED and case.baseline:
+        return case.baseline.good(case.should_trigger).rate > 0.5
+    return case.status is Status.LOST

@@ -18,9 +18,9 @@ class Nearness(Generic[Item]):
         self._lengths = []
         holders: dict[str, list[int]] = {}
         for index, text in enumerate(texts.values()):
-            held = stems(text)
-            self._lengths.append(math.sqrt(len(held)))
-            for stem in held:
+            its_stems = stems(text)
+            self._lengths.append(math.sqrt(len(its_stems)))
+            for stem in its_stems:
                 holders.setdefault(stem, []).append(index)
         self._rarest_first = sorted(holders.items(), key=lambda item: (len(item[1]), item[0]))
         self._ranks = {stem: rank for rank, (stem, _) in enumerate(self._rarest_first)}

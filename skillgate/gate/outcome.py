@@ -29,9 +29,13 @@ class Judged(NamedTuple):
     @property
     def new_reading(self) -> Reading | None:
         """None if the recording answered as it stands."""
-        wanted, reading = self.task.comparison, self.judgement.reading
-        is_new = wanted and reading and reading.comparison and reading.comparison.sides is wanted.sides
-        return reading if is_new else None
+        reading = self.judgement.reading
+        if not self.task.comparison or reading is None:
+            return None
+        # A replay that stands in has the recording's own `Sides`, even where they equal the task's.
+        if reading.comparison and reading.comparison.sides is self.task.comparison.sides:
+            return reading
+        return None
 
 
 class Undrafted(NamedTuple):
@@ -58,6 +62,10 @@ class Outcome:
     # What its recording is made from: the same, judged on the file that is about to be replaced.
     to_save: "Outcome | None" = None
 
+    @property
+    def folder(self) -> str:
+        return self.plan.change.folder
+
     def judged(self, tasks: Sequence[Task]) -> list[Judged]:
         return [Judged(task, self.judgements[task]) for task in tasks if task in self.judgements]
 
@@ -66,7 +74,10 @@ class Outcome:
 
     @property
     def tasks_of_every_base(self) -> list[Task]:
-        return [*self.plan.every_task, *(task for other in self.others for task in other.tasks)]
+        tasks = list(self.plan.every_task)
+        for other in self.others:
+            tasks += other.tasks
+        return tasks
 
     @property
     def first(self) -> Judged | None:
@@ -87,7 +98,9 @@ class Outcome:
     def is_limited(self) -> bool:
         """Whether max-runs or max-cost left it without a verdict."""
         overall = self.overall
-        return overall.verdict is Verdict.UNMEASURED and bool(overall.obstacle and overall.obstacle.is_limit)
+        if overall.verdict is not Verdict.UNMEASURED or not overall.obstacle:
+            return False
+        return overall.obstacle.is_limit
 
     @cached_property
     def deciding(self) -> Judged | None:
@@ -95,7 +108,9 @@ class Outcome:
 
     @property
     def by_model(self) -> Judgement | None:
-        return self.deciding.judgement if self.deciding else self.plan.settled
+        if self.deciding:
+            return self.deciding.judgement
+        return self.plan.settled
 
     @property
     def live_runs(self) -> int:
@@ -119,8 +134,11 @@ class Outcome:
 
     @property
     def exit_code(self) -> int:
-        verdict, settings = self.overall.verdict, self.plan.change.catalog.settings
-        if verdict in FAILING or (verdict is Verdict.NO_EVALS and settings.require_evals):
+        verdict = self.overall.verdict
+        settings = self.plan.change.catalog.settings
+        if verdict in FAILING:
+            return FAILED
+        if verdict is Verdict.NO_EVALS and settings.require_evals:
             return FAILED
         if verdict is Verdict.UNMEASURED and settings.on_unmeasured == "fail":
             return UNMEASURED
@@ -131,7 +149,7 @@ def one_a_skill(outcomes: Iterable[Outcome]) -> list[Outcome]:
     """The first runner's, for what is said once of a skill."""
     first: dict[str, Outcome] = {}
     for outcome in outcomes:
-        first.setdefault(outcome.plan.change.folder, outcome)
+        first.setdefault(outcome.folder, outcome)
     return list(first.values())
 
 
@@ -174,11 +192,13 @@ class Checked:
     @cached_property
     def accepted(self) -> set[str]:
         """The folders of the skills that this call accepted a loss of, for any runner."""
-        return {outcome.plan.change.folder for outcome in self.outcomes if outcome.was_accepted}
+        return {outcome.folder for outcome in self.outcomes if outcome.was_accepted}
 
     @property
     def exit_code(self) -> int:
         codes = {outcome.exit_code for outcome in self.outcomes}
         if FAILED in codes or any(found.severity == ERROR for found in self.findings):
             return FAILED
-        return UNMEASURED if UNMEASURED in codes else PASSED
+        if UNMEASURED in codes:
+            return UNMEASURED
+        return PASSED

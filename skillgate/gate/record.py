@@ -1,23 +1,23 @@
 """A skill's recording once it has been judged. It is made from the judgements alone, and starts no run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
-from skillgate.agents.run import total
-from skillgate.gate import acceptances, standing
+from skillgate.agents.run import Usage, total
+from skillgate.gate import acceptances, references
 from skillgate.gate.outcome import Judged, Outcome
 from skillgate.judge.result import CaseResult
 from skillgate.judge.task import Comparison, Measured, Measurement, Purpose, Reading, Sides, Task, first_choices
 from skillgate.recordings.track import Recording, Track
+from skillgate.skills.skill import Entry
 
 
 def recording_of(outcome: Outcome, *, keeps_runs: bool, may_drop_acceptances: bool) -> Recording:
-    """`keeps_runs` is false where the call took no recorded run on trust."""
+    """`keeps_runs` is false where the call measured everything anew, so that the old runs are dropped."""
     plan = outcome.plan
     track = plan.history().own
     if outcome.is_measured:
         track = _with_runs(track, outcome, keeps_runs=keeps_runs)
-        track = standing.updated(track, outcome)
+        track = references.updated(track, outcome)
         track = track._replace(accepted=acceptances.naming_their_baselines(track.accepted, outcome))
     if may_drop_acceptances:
         track = track._replace(accepted=acceptances.without_repairs(track.accepted, outcome))
@@ -27,9 +27,10 @@ def recording_of(outcome: Outcome, *, keeps_runs: bool, may_drop_acceptances: bo
 
 
 def _with_runs(track: Track, outcome: Outcome, *, keeps_runs: bool) -> Track:
-    plan, first = outcome.plan, outcome.first
+    plan = outcome.plan
+    first = outcome.first
     assert first
-    current = track.current if track.current and track.current.entry == plan.change.after.listed else None
+    current = _of_entry(track.current, plan.change.after.listed)
     if reading := first.new_reading:
         if not current or not keeps_runs:
             track = track._replace(comparisons=(), surveys=None)
@@ -42,22 +43,45 @@ def _with_runs(track: Track, outcome: Outcome, *, keeps_runs: bool) -> Track:
     return track._replace(comparisons=_comparisons(track.comparisons, outcome))
 
 
+def _of_entry(measurement: Measurement | None, entry: Entry | None) -> Measurement | None:
+    if measurement and measurement.entry == entry:
+        return measurement
+    return None
+
+
 def _measurement(outcome: Outcome, found: Judged, reading: Reading) -> Measurement:
-    comparison, earlier = reading.comparison, found.task.earlier
+    comparison = reading.comparison
     assert comparison and reading.agent
-    usage = comparison.usage
-    if comparison.purpose is Purpose.SURVEY and earlier and earlier.is_of(comparison.sides.new, reading.agent):
-        usage = total([usage, earlier.usage])
     cases = {}
     for case in reading.cases:
         if case.candidate:
-            went_to = _went_to(case, found.task, comparison) if case.taken_by else {}
-            cases[case.key] = Measured(case.should_trigger, case.candidate, case.taken_by, went_to)
-    entry, sides = outcome.plan.change.after.listed, comparison.sides
-    return _on_present_cases(Measurement(entry, reading.agent, sides.siblings, sides.new, cases, usage), outcome)
+            went_to = _went_to(case, found.task, comparison)
+            cases[case.key] = Measured(
+                should_trigger=case.should_trigger, tally=case.candidate, taken_by=case.taken_by, went_to=went_to
+            )
+    measurement = Measurement(
+        entry=outcome.plan.change.after.listed,
+        agent=reading.agent,
+        siblings=comparison.sides.siblings,
+        listing=comparison.sides.new,
+        cases=cases,
+        usage=_usage(comparison, found.task.earlier),
+    )
+    return _on_present_cases(measurement, outcome)
+
+
+def _usage(comparison: Comparison, earlier: Measurement | None) -> Usage:
+    """A survey that adds cases to an earlier measurement adds to its usage too."""
+    if comparison.purpose is not Purpose.SURVEY or not earlier:
+        return comparison.usage
+    if not earlier.is_of(comparison.sides.new, comparison.agent):
+        return comparison.usage
+    return total([comparison.usage, earlier.usage])
 
 
 def _went_to(case: CaseResult, task: Task, comparison: Comparison) -> Mapping[str, int]:
+    if not case.taken_by:
+        return {}
     if case.key in comparison.runs:
         return first_choices(comparison.runs[case.key].of_the_new_side, missing=case.owner or task.name)
     # A survey that only added cases has not run this one again.
@@ -80,40 +104,61 @@ def _comparisons(old: Sequence[Comparison], outcome: Outcome) -> tuple[Compariso
     """The new ones, and those old ones that none of them supersedes."""
     new = _new_comparisons(outcome)
     replayed = _replayed(outcome)
-    groups = outcome.plan.change.groups
     kept = []
     for comparison in old:
-        group = comparison.sides.group
-        rivals = [found for found in new if found.sides.group == group or group not in groups]
-        if found := _kept(comparison, rivals, is_replayed=comparison.sides in replayed):
+        successors = _of_the_same_group(comparison, new, outcome.plan.change.groups)
+        if found := _kept(comparison, successors, is_replayed=comparison.sides in replayed):
             kept.append(found)
     return tuple(sorted([*new, *kept], key=lambda comparison: (not comparison.decided, comparison.purpose.rank)))
+
+
+def _of_the_same_group(old: Comparison, new: Sequence[Comparison], groups: Sequence[str]) -> Sequence[Comparison]:
+    """Any of them may supersede one from a group that the skill has left."""
+    if old.sides.group not in groups:
+        return new
+    return [comparison for comparison in new if comparison.sides.group == old.sides.group]
 
 
 def _new_comparisons(outcome: Outcome) -> list[Comparison]:
     new: list[Comparison] = []
     for found in outcome.judged(outcome.tasks_of_every_base):
-        comparison = found.new_reading.comparison if found.new_reading else None
-        if comparison and comparison.purpose.has_two_sides and not any(_is_same(other, comparison) for other in new):
-            new.append(replace(comparison, decided=found.task in outcome.plan.every_task))
+        reading = found.new_reading
+        if not reading or not reading.comparison:
+            continue
+        comparison = reading.comparison
+        if comparison.purpose.has_two_sides and not _is_among(comparison, new):
+            new.append(comparison._replace(decided=found.task in outcome.plan.every_task))
     return new
 
 
 def _replayed(outcome: Outcome) -> list[Sides]:
-    replays = (found.task.replay for found in outcome.judged(outcome.tasks_of_every_base) if not found.new_reading)
-    return [replay.comparison.sides for replay in replays if replay and replay.comparison]
+    """Of the recorded comparisons that answered as they stand."""
+    sides = []
+    for found in outcome.judged(outcome.tasks_of_every_base):
+        replay = found.task.replay
+        if replay and replay.comparison and not found.new_reading:
+            sides.append(replay.comparison.sides)
+    return sides
 
 
 def _kept(old: Comparison, new: Sequence[Comparison], *, is_replayed: bool) -> Comparison | None:
     if old.decided and not any(comparison.decided for comparison in new):
         # A case added later may tell against the branch, but does not reopen the edit that was cleared.
         return old
-    if is_replayed and not any(_is_same(comparison, old) for comparison in new):
+    if is_replayed and not _is_among(old, new):
         return old
-    if any((comparison.purpose, comparison.before) == (old.purpose, old.before) for comparison in new):
+    if any(_has_same_entries(old, comparison) for comparison in new):
         return None
-    return replace(old, decided=False)
+    return old._replace(decided=False)
 
 
-def _is_same(one: Comparison, other: Comparison) -> bool:
-    return (one.purpose, one.before, one.sides, one.cases) == (other.purpose, other.before, other.sides, other.cases)
+def _has_same_entries(one: Comparison, other: Comparison) -> bool:
+    return one.purpose == other.purpose and one.before == other.before
+
+
+def _is_among(comparison: Comparison, others: Sequence[Comparison]) -> bool:
+    """Whether one of them asks the same, whatever its runs."""
+    for other in others:
+        if _has_same_entries(comparison, other) and comparison.sides == other.sides and comparison.cases == other.cases:
+            return True
+    return False

@@ -1,7 +1,6 @@
 """Replaying a skill's recorded comparisons."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 from skillgate.gate.staging import Cases, Staging
 from skillgate.judge import tallies
@@ -31,9 +30,10 @@ class Replay:
 
     def matching(self, task: Task) -> list[Comparison]:
         """Those of the task's two entries. One from another group serves only while its own has none."""
-        wanted = task.purpose, entry_digest(task.before)
-        matching = [found for found in self.comparisons if (found.purpose, found.before) == wanted]
-        return [found for found in matching if found.sides.group == task.group] or matching
+        before = entry_digest(task.before)
+        matching = [found for found in self.comparisons if found.purpose == task.purpose and found.before == before]
+        of_this_group = [found for found in matching if found.sides.group == task.group]
+        return of_this_group or matching
 
     def of_pairs(self, task: Task, cases: Cases) -> Reading | None:
         """The task's own comparison, if it is recorded. One among today's siblings is preferred."""
@@ -45,13 +45,15 @@ class Replay:
         if own is None:
             return None
         probes = [case for case in recorded.cases if case.is_probe]
-        reading = self.read(task, replace(recorded, cases=(*own, *probes)))
-        if not reading or not self._are_as_recorded(list(reading.charges), recorded):
+        reading = self.read(task, recorded._replace(cases=(*own, *probes)))
+        if not reading or not self._are_as_recorded(reading.charges, recorded):
             return None
-        is_same = self._staging.has_sides(task, self._siblings_today(task, recorded, cases), recorded.sides)
-        if not is_same and task.purpose is Purpose.NEW and task.group != recorded.sides.group:
+        if self._staging.has_sides(task, self._siblings_today(task, recorded, cases), recorded.sides):
+            return reading._replace(is_outdated=self._lacks_probes(task, probes))
+        if task.purpose is Purpose.NEW and task.group != recorded.sides.group:
+            # What it took in another group says nothing of this one.
             return None
-        return reading._replace(is_outdated=not is_same or self._lacks_probes(task, probes))
+        return reading._replace(is_outdated=True)
 
     def _siblings_today(self, task: Task, recorded: Comparison, cases: Cases) -> Sequence[str]:
         names = recorded.sides.siblings
@@ -61,6 +63,7 @@ class Replay:
         return self._staging.siblings(cases, probes, None)
 
     def _own_cases(self, recorded: Comparison, cases: Cases) -> list[Case] | None:
+        """The recorded cases, with today's labels. None if one is not recorded."""
         by_prompt = {case.prompt: case for case in recorded.cases if not case.is_probe}
         own = []
         for prompt, item in cases.items():
@@ -71,8 +74,8 @@ class Replay:
             own.append(case._replace(should_trigger=item.case.should_trigger, edit=item.edit, heirs=heirs))
         return own
 
-    def _are_as_recorded(self, blamed: Sequence[str], recorded: Comparison) -> bool:
-        """A loss that was laid at a rival's door is nobody's once that rival has changed again."""
+    def _are_as_recorded(self, blamed: Iterable[str], recorded: Comparison) -> bool:
+        """A loss that a changed sibling was blamed for is unexplained once that sibling has changed again."""
         changed = self._listings.group.changed
         return all(name in changed and entry_digest(changed[name]) == recorded.sides.rivals[name] for name in blamed)
 
@@ -85,7 +88,7 @@ class Replay:
     def read(self, task: Task, comparison: Comparison) -> Reading | None:
         """None if it lacks runs. A query is no longer stolen once it is no longer the sibling's."""
         charges = tuple(charge for charge in comparison.charges if self._staging.is_probe(charge.key))
-        reading = read(task, replace(comparison, charges=charges), Evidence())
+        reading = read(task, comparison._replace(charges=charges), Evidence())
         if reading.wanted:
             return None
         rest = tuple(case for case in reading.cases if not self._is_void(case))
@@ -94,7 +97,10 @@ class Replay:
         return _without_a_theft(reading._replace(cases=rest), task)
 
     def _is_void(self, case: CaseResult) -> bool:
-        return bool(case.owner) and case.status is Status.LOST and not self._staging.is_probe(case.key)
+        """Whether it is a theft of a query that the sibling no longer has."""
+        if not case.owner or case.status is not Status.LOST:
+            return False
+        return not self._staging.is_probe(case.key)
 
 
 def _without_a_theft(reading: Reading, task: Task) -> Reading | None:
@@ -104,4 +110,6 @@ def _without_a_theft(reading: Reading, task: Task) -> Reading | None:
         return reading
     unmarked = [case._replace(status=Status.NONE) for case in reading.cases]
     cleared = tallies.cleared(unmarked, task.standard, misses_excuse=True)
-    return None if cleared is None else reading._replace(cases=cleared)
+    if cleared is None:
+        return None
+    return reading._replace(cases=cleared)

@@ -43,15 +43,24 @@ class Request(NamedTuple):
 
     @property
     def reuses(self) -> bool:
+        """Whether recorded and cached runs may be used."""
         return self.mode is not Mode.LIVE and not self.fresh
 
     @property
     def can_resume(self) -> bool:
+        """Whether a next call would find this one's runs in the cache."""
         return self.reuses and not self.in_action
 
     @property
     def saves_in_place(self) -> bool:
         return self.save and not self.save_to
+
+    @property
+    def covers_earlier_commits(self) -> bool:
+        """A plain `record` also records what the branch's earlier commits changed."""
+        if self.paths or self.base or self.accept:
+            return False
+        return self.complete
 
     @property
     def is_narrowed(self) -> bool:
@@ -61,7 +70,9 @@ class Request(NamedTuple):
     @property
     def leads(self) -> bool:
         """Whether this call reports what belongs to no one skill."""
-        return not self.is_narrowed and (not self.shard or self.shard[0] == 1)
+        if self.is_narrowed:
+            return False
+        return not self.shard or self.shard[0] == 1
 
     @property
     def is_of_work_tree(self) -> bool:
@@ -72,7 +83,8 @@ def under_pre_commit(request: Request) -> Request:
     """pre-commit passes a range in variables, and its work tree need not be the commit that is pushed."""
     if request.base or request.head:
         return request
-    base, head = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
+    base = os.environ.get("PRE_COMMIT_FROM_REF")
+    head = os.environ.get("PRE_COMMIT_TO_REF")
     if base and head:
         return request._replace(base=base, head=head)
     if pushed := os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):

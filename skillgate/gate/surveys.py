@@ -1,9 +1,11 @@
 """Replaying recordings of format 1, by the rule that they were sampled for."""
 
+from collections.abc import Sequence
+
 from skillgate.gate.staging import Cases, Staging
 from skillgate.judge import verdict
-from skillgate.judge.result import Key
-from skillgate.judge.task import Measurement, Reading, Task
+from skillgate.judge.result import CaseResult, Key
+from skillgate.judge.task import Measurement, Purpose, Reading, Task
 from skillgate.measure.digests import digest, format1_fields
 from skillgate.recordings import surveys
 from skillgate.recordings.history import History
@@ -18,55 +20,66 @@ class SurveyReplay:
         self._entry = staging.entry
 
     def of_change(self, task: Task, cases: Cases) -> Reading | None:
-        labels = _labels(cases)
-        found = self.find(task.before, labels)
-        reading = found and _reading(found, labels, task)
-        if not found or not reading:
+        # Format 1 knows no best entry.
+        if task.purpose is Purpose.BEST or not self._history.surveys:
             return None
-        edits = {Key(prompt): item.edit for prompt, item in cases.items()}
-        marked = tuple(case._replace(edit=edits[case.key]) if case.key in edits else case for case in reading.cases)
-        return reading._replace(cases=marked, is_outdated=self.is_outdated(found.after))
+        labels = {Key(prompt): item.case.should_trigger for prompt, item in cases.items()}
+        found = self._find(task.before, labels)
+        if not found:
+            return None
+        reading = _reading(found, labels, task)
+        if not reading:
+            return None
+        return reading._replace(cases=_with_edits(reading.cases, cases), is_outdated=self.is_outdated(found.after))
 
-    def reference(self, debt: Measurement | None) -> Entry | None:
+    def reference(self, last_cleared: Measurement | None) -> Entry | None:
         """The entry that an unchanged skill is compared with again."""
+        if last_cleared:
+            return last_cleared.entry
         stored = self._history.own.surveys
-        if debt:
-            return debt.entry
-        return stored.baseline.entry if stored and stored.baseline else None
+        if stored and stored.baseline:
+            return stored.baseline.entry
+        return None
 
-    def of_held(self, task: Task) -> Reading | None:
+    def of_unchanged(self, task: Task) -> Reading | None:
         """A case that was added since has no baseline, and counts towards recall alone."""
         stored = self._history.own.surveys
         if not stored:
             return None
-        current = stored.current
-        before = next((survey for survey in self._history.surveys if survey.entry == task.before), None)
-        if not task.before and not stored.baseline:
-            return _reading(Found(current, None, None), current.own, task)
-        shared = {key: label for key, label in current.own.items() if not task.before or _holds(before, key, label)}
-        found = self.find(task.before, shared)
-        return found and _reading(found, found.after.own, task)
+        labels: Labels = stored.current.own
+        if task.before:
+            labels = self._also_surveyed_for(task.before, labels)
+        elif not stored.baseline:
+            return _reading(Found(stored.current, None, None), labels, task)
+        found = self._find(task.before, labels)
+        if not found:
+            return None
+        return _reading(found, found.after.own, task)
 
-    def find(self, before: Entry | None, labels: Labels) -> Found | None:
+    def _also_surveyed_for(self, entry: Entry, labels: Labels) -> Labels:
+        for survey in self._history.surveys:
+            if survey.entry == entry:
+                return {key: label for key, label in labels.items() if survey.tally(key, label)}
+        return {}
+
+    def _find(self, before: Entry | None, labels: Labels) -> Found | None:
         stored = self._history.own.surveys
         zeros = stored.zeros if stored else ()
         return surveys.find(self._history.surveys, zeros, (before, self._entry), labels, self._staging.is_probe)
 
     def is_outdated(self, survey: Survey) -> bool:
         """Format 1 has the new siblings on both sides, so it cannot judge a change to two skills."""
-        listings, name = self._staging.listings, self._entry.name
-        if listings.group.changed.keys() - {name}:
+        listings = self._staging.listings
+        if any(name != self._entry.name for name in listings.group.changed):
             return True
-        siblings = listings.entries_today(name, survey.siblings)
+        siblings = listings.entries_today(self._entry.name, survey.siblings)
         return digest(list(map(format1_fields, siblings))) != survey.siblings_digest
 
 
-def _labels(cases: Cases) -> Labels:
-    return {Key(prompt): item.case.should_trigger for prompt, item in cases.items()}
-
-
-def _holds(survey: Survey | None, key: Key, label: bool) -> bool:
-    return bool(survey and survey.tally(key, label))
+def _with_edits(results: Sequence[CaseResult], cases: Cases) -> tuple[CaseResult, ...]:
+    """Each with what the change does to its case."""
+    edits = {Key(prompt): item.edit for prompt, item in cases.items()}
+    return tuple(result._replace(edit=edits.get(result.key, result.edit)) for result in results)
 
 
 def _reading(found: Found, labels: Labels, task: Task) -> Reading | None:

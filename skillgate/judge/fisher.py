@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import comb
+from typing import NamedTuple
 
 from skillgate.judge.result import Tally
 
 # One case alone counts if it collapses, or if a smaller fall is beyond all doubt. The demand for a large move
 # keeps flaky cases from adding up to false alarms in a large set.
-_COLLAPSE, _COLLAPSE_P, _CERTAIN_P = 0.75, 0.02, 0.001
+_COLLAPSE = 0.75
+_COLLAPSE_P = 0.02
+_CERTAIN_P = 0.001
 _POOLED_P = 0.0075
 
-# Each side's tally of good runs: hits on a positive, misses on a negative.
-Tallies = tuple[Tally, Tally]
+
+class GoodRuns(NamedTuple):
+    """One case on each side: its hits if it is a positive, its misses if it is a negative."""
+
+    before: Tally
+    after: Tally
+
+    @property
+    def has_dropped(self) -> bool:
+        return self.after.rate < self.before.rate
 
 
 @lru_cache(maxsize=4096)
@@ -29,27 +40,38 @@ def fisher(before: Tally, after: Tally) -> float:
     return sum(_chances(before, after)[: after.hits + 1])
 
 
-def stratified(pairs: Sequence[Tallies]) -> float:
+def stratified(cases: Sequence[tuple[Tally, Tally]]) -> float:
     """The same test on the total, with runs changing sides only within their own case."""
-    total, observed = [1.0], 0
-    for before, after in pairs:
+    total = [1.0]
+    observed = 0
+    for before, after in cases:
         chances = _chances(before, after)
         least = next(count for count, chance in enumerate(chances) if chance)
-        if least == len(chances) - 1:
-            continue
-        observed += after.hits - least
-        merged = [0.0] * (len(total) + len(chances) - least - 1)
-        for shift, chance in enumerate(chances[least:]):
-            for count, so_far in enumerate(total):
-                merged[count + shift] += so_far * chance
-        total = merged
+        if least < len(chances) - 1:
+            observed += after.hits - least
+            total = _of_the_sum(total, chances[least:])
     return sum(total[: observed + 1])
+
+
+def _of_the_sum(one: Sequence[float], other: Sequence[float]) -> list[float]:
+    """The chance of each sum of two independent counts."""
+    chances = [0.0] * (len(one) + len(other) - 1)
+    for shift, chance in enumerate(other):
+        for count, so_far in enumerate(one):
+            chances[count + shift] += so_far * chance
+    return chances
 
 
 def is_lost(before: Tally, after: Tally) -> bool:
     drop = before.rate - after.rate
-    return drop > 0 and fisher(before, after) <= (_COLLAPSE_P if drop >= _COLLAPSE else _CERTAIN_P)
+    if drop <= 0:
+        return False
+    if drop >= _COLLAPSE:
+        return fisher(before, after) <= _COLLAPSE_P
+    return fisher(before, after) <= _CERTAIN_P
 
 
-def fell_together(pairs: Sequence[Tallies]) -> bool:
-    return any(after.rate < before.rate for before, after in pairs) and stratified(pairs) <= _POOLED_P
+def fell_together(cases: Sequence[tuple[Tally, Tally]]) -> bool:
+    if not any(after.rate < before.rate for before, after in cases):
+        return False
+    return stratified(cases) <= _POOLED_P

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import methodcaller
 from typing import NamedTuple
 
 from skillgate.agents.run import Chosen
@@ -78,10 +77,9 @@ class Matrix:
         pairs = []
         for owner, cases in self.cases.items():
             for chosen in self.shares[owner].keys() - {owner}:
-                astray = [case for case in cases if chosen in case.runs and chosen not in case.heirs]
-                astray.sort(key=methodcaller("share", chosen), reverse=True)
-                if astray:
-                    pairs.append(Pair(owner, chosen, _mean_share(astray, chosen, len(cases)), astray))
+                if astray := _gone_to(chosen, cases):
+                    share = _mean_share(astray, chosen, len(cases))
+                    pairs.append(Pair(owner=owner, chosen=chosen, share=share, cases=astray))
         return sorted(pairs, key=lambda pair: (-pair.share, pair.chosen == NO_SKILL, pair.owner, pair.chosen))
 
     @cached_property
@@ -95,6 +93,12 @@ class Matrix:
         """The skills of the pairs, the worst first. So two that are mixed up mostly stand side by side."""
         names = (name for pair in self.pairs for name in (pair.owner, pair.chosen))
         return [name for name in dict.fromkeys(names) if name != NO_SKILL]
+
+
+def _gone_to(skill: str, cases: Iterable[Asked]) -> list[Asked]:
+    """Those that it took and may not have, the worst first."""
+    astray = [case for case in cases if skill in case.runs and skill not in case.heirs]
+    return sorted(astray, key=lambda case: case.share(skill), reverse=True)
 
 
 def _mean_share(cases: Iterable[Asked], chosen: str, among: int) -> float:

@@ -14,7 +14,8 @@ _FALLS = ((0.03, 0.7), (0.2, 0.2), (0.4, 0.1))
 _WEAKENED = 0.6
 
 # A case is cleared at these odds of a fall, and the positives together at these odds of a weakening.
-_CLEAR_POSITIVE, _CLEAR_NEGATIVE = 0.04, 0.13
+_CLEAR_POSITIVE = 0.04
+_CLEAR_NEGATIVE = 0.13
 CLEAR_TOGETHER = 0.05
 
 # Good runs, and runs.

@@ -1,6 +1,6 @@
 """The paired rule: screen every case, and confirm with pairs those that seem to have fallen.
 
-Only pairs convict. If an edit changes nothing, a pair whose two runs differ is a fair coin, whatever the case's
+Only pairs prove a loss. If an edit changes nothing, a pair whose two runs differ is a fair coin, whatever the case's
 rate and however the model drifts. So a stake that is bet on the old side at every pair grows by a factor of
 1 / risk with a chance of at most `risk` (Ville's inequality), for any cases and whenever the betting stops.
 """
@@ -9,8 +9,9 @@ import math
 from collections.abc import Sequence
 
 from skillgate.judge import odds
+from skillgate.judge.case_log import CaseLog, Side
+from skillgate.judge.reader import Reader
 from skillgate.judge.result import Status
-from skillgate.judge.sheets import Reader, Sheet, Side
 from skillgate.judge.task import Purpose
 
 # The name under which recordings know this rule. A change that reads other runs needs a new one.
@@ -20,109 +21,152 @@ RULE = "pairs-1"
 RISKS = {Purpose.EDIT: 0.008, Purpose.NEW: 0.004, Purpose.MOVED: 0.004, Purpose.BEST: 0.002}
 
 # Half of the stake is spread over the cases, to catch one that falls. The other half rides on them all.
-_BET_ALONE, _BET_TOGETHER = 0.93, 0.8
-_MOST_PAIRS, _MOST_ROUNDS_TOGETHER = 30, 9
+_BET_ALONE = 0.93
+_BET_TOGETHER = 0.8
+_MOST_PAIRS = 30
+_MOST_ROUNDS_TOGETHER = 9
 
-
-def _winnings(sheet: Sheet, bet: float) -> float:
-    return (2 * bet) ** sheet.worse * (2 - 2 * bet) ** sheet.better
+_NOBODY = ""
 
 
 class Pairing:
-    def __init__(self, reader: Reader, sheets: Sequence[Sheet]) -> None:
+    """A case is open while it may have fallen, and settled once more pairs could not change the verdict."""
+
+    def __init__(self, reader: Reader, logs: Sequence[CaseLog]) -> None:
         self._reader = reader
-        self._sheets = sheets
+        self._logs = logs
         self._skill = reader.task.name
-        self._rivals = reader.comparison.sides.rivals
-        standard = reader.task.standard
-        self._accepted = [sheet for sheet in sheets if standard.covering(sheet.case.key, sheet.case.should_trigger)]
-        self._in_play = [sheet for sheet in sheets if sheet not in self._accepted]
+        self._changed = {self._skill, *reader.comparison.sides.rivals}
+        self._accepted: list[CaseLog] = []
+        self._unaccepted: list[CaseLog] = []
+        for log in logs:
+            if reader.task.standard.covering(log.case.key, log.case.should_trigger):
+                self._accepted.append(log)
+            else:
+                self._unaccepted.append(log)
         self._is_refused = False
 
     def screen(self) -> None:
         """A run on the new side, one on the old where nothing is known of it, and a second where it may matter."""
-        own = [sheet for sheet in self._sheets if not sheet.case.is_probe]
-        unknown = [(sheet, Side.OLD) for sheet in own if not sheet.earlier]
-        self._reader.read([*unknown, *((sheet, Side.NEW) for sheet in self._sheets)])
+        old = [(log, Side.OLD, 1) for log in self._logs if not log.case.is_probe and not log.earlier]
+        new = [(log, Side.NEW, 1) for log in self._logs]
+        self._reader.read(old + new)
         self.screen_further()
 
     def screen_further(self) -> None:
-        taken = [sheet for sheet in self._sheets if sheet.case.is_probe and self._answerable(sheet)]
-        self._reader.read((sheet, Side.OLD) for sheet in taken)
-        self._reader.read((sheet, Side.NEW) for sheet in self._sheets if self._is_open(sheet))
+        taken_probes = [log for log in self._logs if log.case.is_probe and self._to_blame(log)]
+        self._reader.read_next(taken_probes, Side.OLD)
+        self._reader.read_next(filter(self._is_open, self._logs), Side.NEW)
 
     def confirm(self) -> None:
-        while due := self._open_cases() or self._weakened_positives():
-            self._reader.read((sheet, Side.PAIR) for sheet in due)
-            for skill in sorted({self._answerable(sheet) for sheet in due if not self._is_settled(sheet)} - {""}):
-                if self._is_convicted(skill):
+        """Reads pairs until every case is cleared or settled, and gives a status to those that were not cleared."""
+        while due := self._due_for_a_pair():
+            self._reader.read_next(due, Side.PAIR)
+            for skill in self._suspects(due):
+                if self._stake_against(skill) >= 1 / RISKS[self._reader.comparison.purpose]:
                     self._refuse(skill)
-        for sheet in self._in_play:
-            if not sheet.status and self._is_open(sheet):
-                sheet.status, sheet.blamed = Status.MISSED, self._answerable(sheet)
-        # An acceptance spares a case its pairs, but must not turn a rival's theft into the owner's zero.
-        for sheet in self._accepted:
-            if not sheet.case.is_probe and self._is_open(sheet) and self._answerable(sheet) != self._skill:
-                sheet.status = Status.TAKEN
+        self._mark_those_still_open()
+        self._mark_accepted_ones_that_a_rival_took()
 
-    def _answerable(self, sheet: Sheet) -> str:
+    def _to_blame(self, log: CaseLog) -> str:
         """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""
-        if sheet.takers:
-            for name in sheet.taken_by:
-                is_changed = name == self._skill or name in self._rivals
-                if is_changed and name not in sheet.case.heirs and sheet.takers[name] * 2 >= sheet.misses:
-                    return name
-        return "" if sheet.case.is_probe else self._skill
+        for name in log.taken_by:
+            took_most = log.takers[name] * 2 >= log.misses
+            if took_most and name in self._changed and name not in log.case.heirs:
+                return name
+        return _NOBODY if log.case.is_probe else self._skill
 
-    def _is_open(self, sheet: Sheet) -> bool:
-        if len(sheet.pairs) >= _MOST_PAIRS:
+    def _is_open(self, log: CaseLog) -> bool:
+        if len(log.pairs) >= _MOST_PAIRS:
             return False
-        may_have_fallen = odds.may_have_fallen(sheet.old_score, sheet.new_score, sheet.case.should_trigger)
-        return may_have_fallen and bool(self._answerable(sheet))
+        if not odds.may_have_fallen(log.old_score, log.new_score, log.case.should_trigger):
+            return False
+        return self._to_blame(log) != _NOBODY
 
-    def _is_settled(self, sheet: Sheet) -> bool:
+    def _is_settled(self, log: CaseLog) -> bool:
         """Once the skill's refusal is certain, nothing more is spent on it.
 
         A rival may have had some of its thefts accepted, which is not known here, so each of those is confirmed.
         """
-        return bool(sheet.status) or (self._is_refused and self._answerable(sheet) == self._skill)
+        if log.status:
+            return True
+        return self._is_refused and self._to_blame(log) == self._skill
 
-    def _open_cases(self) -> list[Sheet]:
-        return [sheet for sheet in self._in_play if self._is_open(sheet) and not self._is_settled(sheet)]
+    def _due_for_a_pair(self) -> list[CaseLog]:
+        open_cases = [log for log in self._unaccepted if self._is_open(log) and not self._is_settled(log)]
+        return open_cases or self._weakened_positives()
 
-    def _weakened_positives(self) -> list[Sheet]:
+    def _weakened_positives(self) -> list[CaseLog]:
         """Many small falls open no single case."""
         if self._is_refused or self._reader.task.standard.is_accepted:
             return []
-        positives = [sheet for sheet in self._in_play if sheet.case.should_trigger and not sheet.case.is_probe]
-        positives = [sheet for sheet in positives if not self._is_settled(sheet)]
-        chance = math.prod(odds.of_weakening(sheet.old_score, sheet.new_score) for sheet in positives)
-        if not positives or chance <= odds.CLEAR_TOGETHER:
-            return []
-        fewest = min(len(sheet.pairs) for sheet in positives)
-        return [sheet for sheet in positives if len(sheet.pairs) == fewest < _MOST_ROUNDS_TOGETHER]
+        positives = [log for log in self._unaccepted if log.case.is_own_positive and not log.status]
+        return _next_round_together(positives)
 
-    def _is_convicted(self, skill: str) -> bool:
+    def _suspects(self, logs: Sequence[CaseLog]) -> list[str]:
+        names = {self._to_blame(log) for log in logs if not self._is_settled(log)}
+        return sorted(names - {_NOBODY})
+
+    def _is_unproved_against(self, skill: str, log: CaseLog) -> bool:
+        return not log.status and self._to_blame(log) == skill
+
+    def _stake_against(self, skill: str) -> float:
+        """What a stake of 1 has grown to."""
         alone = 0.0
         by_prompt: dict[str, float] = {}
-        for sheet in self._sheets:
-            is_theirs = not sheet.status and self._answerable(sheet) == skill
-            together = _winnings(sheet, _BET_TOGETHER)
-            if is_theirs:
-                alone += _winnings(sheet, _BET_ALONE)
+        for log in self._logs:
+            together = _winnings(log, _BET_TOGETHER)
+            if self._is_unproved_against(skill, log):
+                alone += _winnings(log, _BET_ALONE)
             else:
                 # Who answers depends on the runs, so another's case may lower the stake but not raise it.
                 together = min(together, 1.0)
             # A probe may share its query with a negative, and one pair must not be bet on twice.
-            by_prompt.setdefault(sheet.case.prompt, together)
-        stake = (alone / len(self._sheets) + math.prod(by_prompt.values())) / 2
-        return stake >= 1 / RISKS[self._reader.comparison.purpose]
+            by_prompt.setdefault(log.case.prompt, together)
+        return (alone / len(self._logs) + math.prod(by_prompt.values())) / 2
 
     def _refuse(self, skill: str) -> None:
-        """The cases that carry the refusal are lost."""
-        self._is_refused |= skill == self._skill
-        theirs = [sheet for sheet in self._in_play if not sheet.status and self._answerable(sheet) == skill]
-        widest = max((sheet.worse - sheet.better for sheet in theirs), default=0)
-        for sheet in theirs:
-            if (sheet.worse - sheet.better) * 2 >= max(widest, 1):
-                sheet.status, sheet.blamed = Status.LOST, skill
+        """The cases that fell at least half as far as the worst one are lost."""
+        if skill == self._skill:
+            self._is_refused = True
+        theirs = [log for log in self._unaccepted if self._is_unproved_against(skill, log)]
+        widest = max(map(_fall, theirs), default=0)
+        for log in theirs:
+            if _fall(log) * 2 >= max(widest, 1):
+                log.status = Status.LOST
+                log.blamed = skill
+
+    def _mark_those_still_open(self) -> None:
+        for log in self._unaccepted:
+            if not log.status and self._is_open(log):
+                log.status = Status.MISSED
+                log.blamed = self._to_blame(log)
+
+    def _mark_accepted_ones_that_a_rival_took(self) -> None:
+        """An acceptance spares a case its pairs, but must not turn a rival's theft into the owner's zero."""
+        for log in self._accepted:
+            if log.case.is_probe or not self._is_open(log):
+                continue
+            if self._to_blame(log) != self._skill:
+                log.status = Status.TAKEN
+
+
+def _next_round_together(positives: Sequence[CaseLog]) -> list[CaseLog]:
+    """Those with the fewest pairs, for as long as the positives as a whole may have weakened."""
+    if not positives:
+        return []
+    chance = math.prod(odds.of_weakening(log.old_score, log.new_score) for log in positives)
+    if chance <= odds.CLEAR_TOGETHER:
+        return []
+    fewest = min(len(log.pairs) for log in positives)
+    if fewest >= _MOST_ROUNDS_TOGETHER:
+        return []
+    return [log for log in positives if len(log.pairs) == fewest]
+
+
+def _winnings(log: CaseLog, bet: float) -> float:
+    return (2 * bet) ** log.worse * (2 - 2 * bet) ** log.better
+
+
+def _fall(log: CaseLog) -> int:
+    return log.worse - log.better

@@ -69,7 +69,9 @@ class Tally(NamedTuple):
 
     def good(self, should_trigger: bool) -> "Tally":
         """The runs that agree with the label."""
-        return self if should_trigger else Tally(self.runs - self.hits, self.runs)
+        if should_trigger:
+            return self
+        return Tally(self.runs - self.hits, self.runs)
 
     def __str__(self) -> str:
         return f"{self.hits}/{self.runs}"
@@ -108,14 +110,24 @@ class CaseResult(NamedTuple):
         """How much worse it got, from -1 to 1."""
         if not self.baseline or not self.candidate:
             return 0.0
-        fall = self.baseline.rate - self.candidate.rate
-        return fall if self.should_trigger else -fall
+        if self.should_trigger:
+            return self.baseline.rate - self.candidate.rate
+        return self.candidate.rate - self.baseline.rate
 
     @property
     def is_own(self) -> bool:
         """Whether it counts in the skill's figures. One that the skill gave away does not."""
         given_away = self.status is Status.HANDED_OVER and self.edit in (Edit.REMOVED, Edit.RELABELLED)
         return not self.owner and not given_away
+
+    @property
+    def is_answered_for(self) -> bool:
+        """Whether it counts in the skill's verdict. One that a changed sibling took counts in that sibling's."""
+        return self.is_own and self.status is not Status.TAKEN
+
+    @property
+    def is_untaken_probe(self) -> bool:
+        return bool(self.owner) and not self.stolen
 
 
 class Figures(NamedTuple):
@@ -130,12 +142,15 @@ def figures(rates: Sequence[tuple[bool, float]]) -> Figures | None:
         return None
     positives = [rate for label, rate in rates if label]
     negatives = [rate for label, rate in rates if not label]
-    fired = sum(positives) + sum(negatives)
     return Figures(
-        sum(positives) / len(positives) if positives else None,
-        sum(negatives) / len(negatives) if negatives else None,
-        sum(positives) / fired if fired else None,
+        recall=_ratio(sum(positives), len(positives)),
+        false_trigger_rate=_ratio(sum(negatives), len(negatives)),
+        precision=_ratio(sum(positives), sum(positives) + sum(negatives)),
     )
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
 
 
 def baseline_figures(cases: Sequence[CaseResult]) -> Figures | None:

@@ -1,7 +1,6 @@
 """The two questions that the gate asks of its tasks: which runs are wanted next, and what is the verdict."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
 from skillgate.judge import tallies, verdict
 from skillgate.judge.reading import read
@@ -16,14 +15,15 @@ _PASSING = (Verdict.PASS, Verdict.ACCEPTED, Verdict.NO_EVALS)
 
 def next_runs(tasks: Sequence[Task], evidence: Evidence) -> list[Slot]:
     """Each slot once, however many tasks want it. Empty once every task is decided, or given up."""
-    wanted: dict[Slot, None] = {}
     if evidence.stop:
         return []
+    wanted: dict[Slot, None] = {}
     for task in tasks:
-        if task.comparison and _is_due(task, evidence):
-            slots = read(task, task.comparison, evidence).wanted
-            if not evidence.given_up or evidence.given_up.keys().isdisjoint(slots):
-                wanted.update(dict.fromkeys(slots))
+        if not task.comparison or not _is_due(task, evidence):
+            continue
+        slots = read(task, task.comparison, evidence).wanted
+        if not evidence.given_up or evidence.given_up.keys().isdisjoint(slots):
+            wanted.update(dict.fromkeys(slots))
     return list(wanted)
 
 
@@ -33,16 +33,18 @@ def judge(tasks: Sequence[Task], evidence: Evidence) -> dict[Task, Judgement]:
     A task is left out if the one that it follows did not pass.
     """
     readings = {task: _reading(task, evidence) for task in tasks if _is_due(task, evidence)}
-    charges: dict[tuple[str, str, str], list[CaseResult]] = {}
-    for task, reading in readings.items():
-        if not task.follows:
-            for name, cases in reading.charges.items():
-                charges.setdefault((task.base, task.group, name), []).extend(cases)
-    judgements = {}
-    for task, reading in readings.items():
-        charged = () if task.follows else charges.get((task.base, task.group, task.name), ())
-        judgements[task] = _judgement(task, reading, evidence, charged)
-    return judgements
+    charges = _charges(readings)
+    return {task: _judgement(task, reading, evidence, charges.get(task, ())) for task, reading in readings.items()}
+
+
+def _charges(readings: Mapping[Task, Reading]) -> dict[Task, list[CaseResult]]:
+    """For each task that follows no other: the queries that its skill took, as its siblings' tasks found."""
+    leading = [task for task in readings if not task.follows]
+    by_taker: dict[tuple[str, str, str], list[CaseResult]] = {}
+    for task in leading:
+        for name, cases in readings[task].charges.items():
+            by_taker.setdefault((task.base, task.group, name), []).extend(cases)
+    return {task: by_taker.get((task.base, task.group, task.name), []) for task in leading}
 
 
 def _is_due(task: Task, evidence: Evidence) -> bool:
@@ -50,21 +52,29 @@ def _is_due(task: Task, evidence: Evidence) -> bool:
     if not first:
         return True
     reading = _reading(first, evidence)
-    # While it is being measured, its replay must not start the next task.
-    is_pending = bool(first.comparison and reading is first.replay and not evidence.stop and not evidence.given_up)
-    if is_pending:
+    if reading is first.replay and _is_being_measured(first, evidence):
+        # Its replay only stands in, and must not start the next task.
         return False
-    found = _judgement(first, reading, evidence, ()).verdict
-    # Only the old entry can show whether a moved skill is zero for its edit, or for its draft.
-    is_in_doubt = task.is_drafted and task.purpose is Purpose.MOVED and found is Verdict.ZERO_BASELINE
-    return found in _PASSING or is_in_doubt
+    of_first = _judgement(first, reading, evidence, ()).verdict
+    if of_first is Verdict.ZERO_BASELINE:
+        # Only the old entry can show whether a moved skill is zero for its edit, or for its draft.
+        return task.is_drafted and task.purpose is Purpose.MOVED
+    return of_first in _PASSING
+
+
+def _is_being_measured(task: Task, evidence: Evidence) -> bool:
+    if evidence.stop or evidence.given_up:
+        return False
+    return task.comparison is not None
 
 
 def _reading(task: Task, evidence: Evidence) -> Reading:
     if not task.comparison:
         return task.replay or Reading()
     reading = read(task, task.comparison, evidence)
-    return task.replay if reading.wanted and task.replay else reading
+    if reading.wanted and task.replay:
+        return task.replay
+    return reading
 
 
 def _judgement(task: Task, reading: Reading, evidence: Evidence, charged: Sequence[CaseResult]) -> Judgement:
@@ -72,14 +82,12 @@ def _judgement(task: Task, reading: Reading, evidence: Evidence, charged: Sequen
         charged = [*charged, *reading.comparison.charges]
     cases = _with_charges(task, reading.cases, charged)
     if reading.wanted:
+        # A theft that a sibling's runs have proved refuses the skill, though its own runs are missing.
         known = verdict.by_losses(cases, task.standard._replace(min_recall=0, required=frozenset()))
-        return known if known.has_loss else _unmeasured(task, reading, evidence)
-    if reading.comparison and charged:
-        own_losses = {case.key for case in reading.cases if case.status is Status.LOST}
-        proved_elsewhere = {case.key: case for case in reversed(charged) if case.key not in own_losses}
-        charges = tuple(proved_elsewhere[key] for key in sorted(proved_elsewhere))
-        reading = reading._replace(comparison=replace(reading.comparison, charges=charges))
-    return replace(_by_purpose(task, reading, cases), reading=reading)
+        if known.has_loss:
+            return known
+        return _unmeasured(task, reading, evidence)
+    return _by_purpose(task, reading, cases)._replace(reading=_keeping_charges(reading, charged))
 
 
 def _with_charges(task: Task, cases: Sequence[CaseResult], charged: Sequence[CaseResult]) -> Sequence[CaseResult]:
@@ -90,26 +98,46 @@ def _with_charges(task: Task, cases: Sequence[CaseResult], charged: Sequence[Cas
         known = by_key.get(charge.key)
         if known and known.status in (Status.LOST, Status.ACCEPTED):
             continue
-        is_accepted = task.standard.covering(charge.key, True)
-        by_key[charge.key] = tallies.as_accepted(charge, task.standard) if is_accepted else charge
+        if task.standard.covering(charge.key, True):
+            by_key[charge.key] = tallies.as_accepted(charge, task.standard)
+        else:
+            by_key[charge.key] = charge
     return list(by_key.values())
 
 
+def _keeping_charges(reading: Reading, charged: Sequence[CaseResult]) -> Reading:
+    """The thefts that only a sibling's runs proved go into the comparison, so that it replays alone."""
+    if not reading.comparison or not charged:
+        return reading
+    own_losses = {case.key for case in reading.cases if case.status is Status.LOST}
+    first_by_key = {case.key: case for case in reversed(charged)}
+    charges = tuple(first_by_key[key] for key in sorted(first_by_key.keys() - own_losses))
+    return reading._replace(comparison=reading.comparison._replace(charges=charges))
+
+
 def _by_purpose(task: Task, reading: Reading, cases: Sequence[CaseResult]) -> Judgement:
-    if task.purpose in (Purpose.MOVED, Purpose.BEST):
+    if task.purpose.is_follow_up:
         return verdict.by_losses(cases, task.standard)
     judgement = verdict.decide(cases, task.standard, baseline_is_zero=reading.baseline_is_zero)
     if task.purpose is Purpose.DRIFT and judgement.has_loss:
-        return replace(judgement, verdict=Verdict.DRIFT)
-    if judgement.verdict is Verdict.PASS and all(case.owner for case in cases):
-        return replace(NO_EVALS, cases=cases)
+        return judgement._replace(verdict=Verdict.DRIFT)
+    has_only_probes = all(case.owner for case in cases)
+    if judgement.verdict is Verdict.PASS and has_only_probes:
+        return NO_EVALS._replace(cases=cases)
     return judgement
 
 
 def _unmeasured(task: Task, reading: Reading, evidence: Evidence) -> Judgement:
-    given_up = (evidence.given_up[slot] for slot in reading.wanted if slot in evidence.given_up)
-    obstacle = next(given_up, evidence.stop) or Obstacle(Stop.REPLAY)
-    has_cases = bool(task.comparison and any(not case.is_probe for case in task.comparison.cases))
-    if not has_cases and obstacle.came_before_any_run:
-        return replace(NO_EVALS, obstacle=obstacle)
+    assert task.comparison
+    obstacle = _obstacle(reading.wanted, evidence)
+    has_only_probes = all(case.is_probe for case in task.comparison.cases)
+    if has_only_probes and obstacle.came_before_any_run:
+        return NO_EVALS._replace(obstacle=obstacle)
     return Judgement(Verdict.UNMEASURED, Ground.OBSTACLE, obstacle=obstacle)
+
+
+def _obstacle(wanted: Sequence[Slot], evidence: Evidence) -> Obstacle:
+    for slot in wanted:
+        if slot in evidence.given_up:
+            return evidence.given_up[slot]
+    return evidence.stop or Obstacle(Stop.REPLAY)

@@ -1,4 +1,4 @@
-"""What a candidate is held to besides its baseline, and which losses were accepted."""
+"""What a candidate must meet besides its baseline, and which losses were accepted."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -38,15 +38,25 @@ class Standard(NamedTuple):
     required: frozenset[Key] = frozenset()
 
     def covering(self, key: Key, should_trigger: bool) -> Acceptance | None:
-        """The first to let the case fall as far as it may."""
+        """The acceptance that lets the case fall furthest. Among equals, the oldest."""
         if not self.accepted:
             return None
         covering = [given for given in self.accepted if key in given.cases]
         return min(covering, key=lambda given: given.cases[key].good(should_trigger).rate, default=None)
 
+    @property
+    def waiver_of_min_recall(self) -> Acceptance | None:
+        """The latest that allows a recall under the floor."""
+        for given in reversed(self.accepted):
+            if given.under_min_recall:
+                return given
+        return None
+
     def is_unmet(self, case: CaseResult) -> bool:
         """Whether it is required, and is not good in most of its runs."""
-        if not self.required or not case.candidate or Key(case.prompt, case.owner) not in self.required:
+        if not self.required or not case.candidate:
+            return False
+        if Key(case.prompt, case.owner) not in self.required:
             return False
         good = case.candidate.good(case.should_trigger)
         return good.hits * 2 <= good.runs

@@ -12,6 +12,7 @@ Schedule = Callable[[Sequence[bool], bool], int]
 RUNS_OF_A_SLIP = 6
 # A case that misses this often is done, unless it also had a little luck.
 RUNS_OF_A_MISS = 9
+_MOST_RUNS = 16
 
 
 def fewest(should_trigger: bool) -> int:
@@ -22,16 +23,16 @@ def adaptive(hits: Sequence[bool], should_trigger: bool) -> int:
     """More than `len(hits)` while the case is not done; else the number of runs that count."""
     first = fewest(should_trigger)
 
-    def against(runs: int) -> int:
+    def not_good_in_first(runs: int) -> int:
         return sum(hit != should_trigger for hit in hits[:runs])
 
-    if len(hits) < first or against(first) == 0:
+    if len(hits) < first or not_good_in_first(first) == 0:
         return first
-    if len(hits) < RUNS_OF_A_SLIP or against(RUNS_OF_A_SLIP) == 1:
+    if len(hits) < RUNS_OF_A_SLIP or not_good_in_first(RUNS_OF_A_SLIP) == 1:
         return RUNS_OF_A_SLIP
     # One or two good runs in nine may be a lost case with luck, or a flaky one without. More runs tell.
-    if len(hits) >= RUNS_OF_A_MISS and against(RUNS_OF_A_MISS) in (7, 8):
-        return 16
+    if len(hits) >= RUNS_OF_A_MISS and not_good_in_first(RUNS_OF_A_MISS) in (7, 8):
+        return _MOST_RUNS
     return RUNS_OF_A_MISS
 
 

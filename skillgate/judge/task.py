@@ -37,6 +37,11 @@ class Purpose(StrEnum):
         return self not in (Purpose.SURVEY, Purpose.DRIFT)
 
     @property
+    def is_follow_up(self) -> bool:
+        """Whether it is judged after another task of the skill, and on losses alone."""
+        return self in (Purpose.MOVED, Purpose.BEST)
+
+    @property
     def rank(self) -> int:
         return list(Purpose).index(self)
 
@@ -53,8 +58,17 @@ class Case(NamedTuple):
     edit: Edit = Edit.NONE
 
     @property
+    def owner(self) -> str:
+        """For a probe, the sibling whose positive case it is."""
+        return self.name if self.is_probe else ""
+
+    @property
     def key(self) -> Key:
-        return Key(self.prompt, self.name if self.is_probe else "")
+        return Key(self.prompt, self.owner)
+
+    @property
+    def is_own_positive(self) -> bool:
+        return self.should_trigger and not self.is_probe
 
 
 class Runs(NamedTuple):
@@ -72,7 +86,7 @@ class Runs(NamedTuple):
 
 
 def first_choices(runs: Iterable[Chosen], *, missing: str) -> dict[str, int]:
-    """Of the runs that chose other skills, and not that one."""
+    """How often each skill was chosen first, in the runs that did not choose `missing`."""
     return dict(Counter(chosen[0] for chosen in runs if chosen and missing not in chosen))
 
 
@@ -86,9 +100,11 @@ class Sides(NamedTuple):
     # The siblings whose entry changed too, each with the digest of its new one.
     rivals: Mapping[str, str] = {}
 
+    def has_listings_of(self, other: "Sides") -> bool:
+        return self.old == other.old and self.new == other.new
 
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
+
+class Comparison(NamedTuple):
     """A task's cases and listings, with the runs that are recorded for them."""
 
     purpose: Purpose
@@ -97,8 +113,8 @@ class Comparison:
     sides: Sides
     cases: tuple[Case, ...]
     agent: Agent | None = None
-    runs: Mapping[Key, Runs] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
+    runs: Mapping[Key, Runs] = {}
+    usage: Usage = Usage()
     # Queries that it took from changed siblings. Their own comparisons proved those losses.
     charges: tuple[CaseResult, ...] = ()
     # Whether it decided the skill's verdict when it was recorded. The others serve checks of a longer range.
@@ -133,6 +149,9 @@ class Measurement(NamedTuple):
     def is_of_format_1(self) -> bool:
         return not self.listing
 
+    def has_cases(self, prompts: Iterable[str]) -> bool:
+        return all(Key(prompt) in self.cases for prompt in prompts)
+
     def without_probes(self) -> "Measurement":
         return self._replace(cases={key: measured for key, measured in self.cases.items() if not key.owner})
 
@@ -142,10 +161,19 @@ class Measurement(NamedTuple):
 
     def result(self, key: Key) -> CaseResult:
         """With no baseline. Of a probe's misses, all count as stolen if the skill took any."""
-        label, tally, taken_by, _ = self.cases[key]
-        took_it = bool(key.owner and self.entry and self.entry.name in taken_by)
-        stolen = tally.runs - tally.hits if took_it else 0
-        return CaseResult(key.prompt, label, None, tally, taken_by, key.owner, stolen)
+        measured = self.cases[key]
+        stolen = 0
+        if key.owner and self.entry and self.entry.name in measured.taken_by:
+            stolen = measured.tally.runs - measured.tally.hits
+        return CaseResult(
+            prompt=key.prompt,
+            should_trigger=measured.should_trigger,
+            baseline=None,
+            candidate=measured.tally,
+            taken_by=measured.taken_by,
+            owner=key.owner,
+            stolen=stolen,
+        )
 
     def is_of(self, listing: str, agent: Agent | None) -> bool:
         return self.listing == listing and agent is not None and self.agent.is_same(agent)
@@ -198,3 +226,13 @@ class Task:
     schedule: survey.Schedule = survey.adaptive
     # Where the numbers of its runs start. Tasks that start far apart share no run.
     first_number: int = 0
+
+    @property
+    def is_unrecorded(self) -> bool:
+        """Whether it has cases to measure, and no recording stands in for that."""
+        return bool(self.comparison) and not self.replay
+
+    @property
+    def can_be_run(self) -> bool:
+        """One that is only being replayed has no listing to give an agent."""
+        return bool(self.listings)

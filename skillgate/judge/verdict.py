@@ -1,8 +1,8 @@
 """From marked cases to a verdict."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from skillgate.judge.result import CaseResult, Figures, Status, Verdict, baseline_figures, candidate_figures, is_zero
 from skillgate.judge.standard import Acceptance, Standard
@@ -35,8 +35,7 @@ class Ground(Enum):
     NOTHING_CHANGED = auto()
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(NamedTuple):
     verdict: Verdict
     ground: Ground
     cases: Sequence[CaseResult] = ()
@@ -76,48 +75,78 @@ NO_EVALS = Judgement(Verdict.NO_EVALS, Ground.NO_CASES)
 
 
 def _answered_for(cases: Sequence[CaseResult]) -> list[CaseResult]:
-    return [case for case in cases if case.is_own and case.status is not Status.TAKEN]
+    return [case for case in cases if case.is_answered_for]
 
 
 def decide(cases: Sequence[CaseResult], standard: Standard, *, baseline_is_zero: bool = False) -> Judgement:
     """Cases without a baseline make the candidate a new skill."""
     own = _answered_for(cases)
-    if not is_zero([case.candidate for case in own if case.should_trigger and case.candidate]):
+    if not _never_fires(own):
         return by_losses(cases, standard)
     if baseline_is_zero:
         return Judgement(Verdict.ZERO_BASELINE, Ground.ZERO_ON_BOTH_SIDES, cases)
     if not any(case.baseline for case in own):
         return Judgement(Verdict.ZERO_BASELINE, Ground.ZERO, cases)
-    marked = [case._replace(status=Status.LOST) if case in own and case.drop > 0 else case for case in cases]
-    return Judgement(Verdict.REGRESSION, Ground.FELL_TO_ZERO, marked)
+    return Judgement(Verdict.REGRESSION, Ground.FELL_TO_ZERO, [_lost_if_it_dropped(case) for case in cases])
+
+
+def _never_fires(cases: Sequence[CaseResult]) -> bool:
+    return is_zero([case.candidate for case in cases if case.should_trigger and case.candidate])
+
+
+def _lost_if_it_dropped(case: CaseResult) -> CaseResult:
+    if case.is_answered_for and case.drop > 0:
+        return case._replace(status=Status.LOST)
+    return case
 
 
 def by_losses(cases: Sequence[CaseResult], standard: Standard) -> Judgement:
     """The verdict on drops, min-recall and required cases alone, whether or not the candidate is zero."""
-    is_low = standard.is_missed_by(candidate_figures(_answered_for(cases))) if standard.min_recall else False
-    unmet = tuple(filter(standard.is_unmet, _answered_for(cases))) if standard.required else ()
+    under = _missed_floor(cases, standard)
+    unmet = _unmet(cases, standard)
     if unmet:
-        cases = [_as_unmet(case) if case in unmet else case for case in cases]
-    under = standard.min_recall if is_low else None
-    judgement = Judgement(Verdict.PASS, Ground.FIGURES, cases, under=under, unmet=unmet)
-    waivers = [given for given in standard.accepted if given.under_min_recall and is_low]
-    if judgement.has_loss or unmet or (is_low and not waivers):
-        return replace(judgement, verdict=Verdict.REGRESSION)
-    if used := _used(cases, standard, waivers[-1:]):
-        return replace(judgement, verdict=Verdict.ACCEPTED, accepted=used)
-    return judgement
+        cases = [_with_required_marked(case, unmet) for case in cases]
+    refusal = Judgement(Verdict.REGRESSION, Ground.FIGURES, cases, under=under, unmet=unmet)
+    if unmet or refusal.has_loss:
+        return refusal
+    waiver = None
+    if under is not None:
+        waiver = standard.waiver_of_min_recall
+        if not waiver:
+            return refusal
+    if used := _used_acceptances(cases, standard, waiver):
+        return refusal._replace(verdict=Verdict.ACCEPTED, accepted=used)
+    return refusal._replace(verdict=Verdict.PASS)
 
 
-def _as_unmet(case: CaseResult) -> CaseResult:
+def _missed_floor(cases: Sequence[CaseResult], standard: Standard) -> float | None:
+    if standard.min_recall and standard.is_missed_by(candidate_figures(_answered_for(cases))):
+        return standard.min_recall
+    return None
+
+
+def _unmet(cases: Sequence[CaseResult], standard: Standard) -> tuple[CaseResult, ...]:
+    if not standard.required:
+        return ()
+    return tuple(filter(standard.is_unmet, _answered_for(cases)))
+
+
+def _with_required_marked(case: CaseResult, unmet: Sequence[CaseResult]) -> CaseResult:
     """A loss stays one: the recording has to keep the entry that it fell from."""
-    return case if case.status is Status.LOST else case._replace(status=Status.REQUIRED, accepted="")
+    if case not in unmet or case.status is Status.LOST:
+        return case
+    return case._replace(status=Status.REQUIRED, accepted="")
 
 
-def _used(cases: Sequence[CaseResult], standard: Standard, waivers: list[Acceptance]) -> tuple[Acceptance, ...]:
-    """The acceptances that let these cases through, oldest first."""
-    accepted = [case for case in cases if case.status is Status.ACCEPTED]
-    used = [standard.covering(case.key, case.should_trigger) for case in accepted] + waivers
-    if not any(used) and (accepted or standard.is_accepted):
+def _used_acceptances(
+    cases: Sequence[CaseResult], standard: Standard, waiver: Acceptance | None
+) -> tuple[Acceptance, ...]:
+    """Those that let these cases through, oldest first."""
+    of_cases = [standard.covering(case.key, case.should_trigger) for case in cases if case.status is Status.ACCEPTED]
+    used = tuple(given for given in standard.accepted if given in (*of_cases, waiver))
+    if used:
+        return used
+    if of_cases or standard.is_accepted:
         # It was given for many small falls, or against the best entry, and none of them shows here.
         return standard.accepted[-1:]
-    return tuple(given for given in standard.accepted if given in used)
+    return ()

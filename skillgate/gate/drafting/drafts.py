@@ -1,7 +1,7 @@
 """The drafted sets of one check: which are in force, which are still to be written, and which were given up."""
 
 import contextlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from skillgate.agents.causes import Cause, NoModel, Reach, failure
 from skillgate.changes.change import Change
@@ -26,7 +26,7 @@ class Drafts:
     def __init__(self, source: Source) -> None:
         self.undrafted: dict[str, Undrafted] = {}
         self._source = source
-        self._writer = Briefs()
+        self._briefing = Briefs()
         self._briefs: dict[str, Brief] = {}
         self._cases: dict[str, tuple[Case, ...]] = {}
 
@@ -46,7 +46,7 @@ class Drafts:
         return found
 
     def take_up(self, change: Change) -> None:
-        """Cases that were drafted from the edit itself would be sure to suit it."""
+        """They are drafted from the old description: cases drafted from the edit would be sure to suit it."""
         folder = change.folder
         if folder in self._briefs or folder in self.undrafted:
             return
@@ -54,7 +54,8 @@ class Drafts:
             self.undrafted[folder] = Undrafted(obstacle=obstacle)
             return
         assert change.before and change.old_entry
-        brief = self._briefs[folder] = self._writer.of(change.origin, change.before.folder, change.old_entry)
+        brief = self._briefing.of(change.origin, change.before.folder, change.old_entry)
+        self._briefs[folder] = brief
         with contextlib.suppress(sets.Unusable):
             self._cases[folder] = sets.parse(str(self._source.cache.read(brief.key).get(_SLOT)))
 
@@ -65,7 +66,8 @@ class Drafts:
         except NoModel as error:
             return Obstacle(Stop.AGENT, failure(Cause.NO_AGENT, str(error).removesuffix(".")))
         except Blocked as blocked:
-            return None if harness.is_dry else blocked.obstacle
+            if not harness.is_dry:
+                return blocked.obstacle
         return None
 
     def write(self, tasks: Sequence[Task]) -> None:
@@ -86,7 +88,10 @@ class Drafts:
         need, slots = foresee(tasks, self._source)
         if stop := self._source.evidence.stop:
             raise Blocked(stop)
-        optional = {case.prompt for brief in briefs for case in _stand_ins(brief)[2 * sets.FEWEST :]}
+        # A draft may come with fewer cases than were asked for.
+        optional: set[str] = set()
+        for brief in briefs:
+            optional.update(case.prompt for case in _stand_ins(brief)[2 * sets.FEWEST :])
         spare = sum(len(slot.listings) for slot in slots if slot.prompt in optional)
         self._source.afford(need._replace(prompts=tuple(len(brief.prompt) for brief in briefs), spare=spare))
 
@@ -103,21 +108,28 @@ class Drafts:
         self._cases[folder] = cases
         self._source.cache.add(self._briefs[folder].key, _SLOT, sets.dump(cases))
 
-    def revise(self, outcomes: Mapping[str, Outcome]) -> bool:
-        """Nobody has reviewed a draft, so a fault of its own must not hold a commit up. Whether any was changed."""
+    def revise(self, outcomes: Sequence[Outcome]) -> bool:
+        """Nobody has reviewed a draft, so a fault of its own must not stop a commit. Whether any was changed."""
         before = dict(self._cases)
-        for folder, cases in before.items():
-            outcome = outcomes[folder]
-            obstacle = outcome.by_model.obstacle if outcome.by_model else None
-            if _says_nothing(outcome):
-                self._give_up(folder, Undrafted(is_zero=True))
-            elif obstacle and obstacle.came_before_any_run and not obstacle.is_limit:
-                self._give_up(folder, Undrafted(obstacle=obstacle))
-            elif obstacle and _is_declined(obstacle):
-                self._drop(folder, [case for case in cases if case.prompt != obstacle.prompt], obstacle)
+        for outcome in outcomes:
+            if outcome.folder in before:
+                self._revise(outcome.folder, outcome)
         return self._cases != before
 
-    def _drop(self, folder: str, rest: Sequence[Case], obstacle: Obstacle) -> None:
+    def _revise(self, folder: str, outcome: Outcome) -> None:
+        if _says_nothing(outcome):
+            self._give_up(folder, Undrafted(is_zero=True))
+            return
+        if not outcome.by_model or not outcome.by_model.obstacle:
+            return
+        obstacle = outcome.by_model.obstacle
+        if obstacle.came_before_any_run and not obstacle.is_limit:
+            self._give_up(folder, Undrafted(obstacle=obstacle))
+        elif _is_declined(obstacle):
+            self._drop_declined_case(folder, obstacle)
+
+    def _drop_declined_case(self, folder: str, obstacle: Obstacle) -> None:
+        rest = [case for case in self._cases[folder] if case.prompt != obstacle.prompt]
         if any(case.should_trigger for case in rest):
             self._keep(folder, tuple(rest))
         else:
@@ -137,13 +149,18 @@ def _says_nothing(outcome: Outcome) -> bool:
     """A zero counts against a draft, unless pairs have shown that the old description did better."""
     is_zero = False
     for _, judgement in outcome.judged(outcome.plan.tasks):
-        if reading := judgement.reading:
-            if any(case.status is Status.LOST and not case.owner for case in reading.cases):
-                return False
-            is_zero = is_zero or reading.baseline_is_zero or judgement.is_zero
+        reading = judgement.reading
+        if not reading:
+            continue
+        if any(case.status is Status.LOST and not case.owner for case in reading.cases):
+            return False
+        if reading.baseline_is_zero or judgement.is_zero:
+            is_zero = True
     return is_zero
 
 
 def _is_declined(obstacle: Obstacle) -> bool:
     """Whether a working API will not answer one query."""
-    return obstacle.stop is Stop.INCONCLUSIVE and bool(obstacle.failure and obstacle.failure.cause.reach is Reach.QUERY)
+    if obstacle.stop is not Stop.INCONCLUSIVE or not obstacle.failure:
+        return False
+    return obstacle.failure.cause.reach is Reach.QUERY

@@ -12,7 +12,8 @@ from skillgate.repo.snapshot import join
 from skillgate.skills.skill import Entry
 
 # Of each label.
-FEWEST, _MOST = 4, 15
+FEWEST = 4
+_MOST = 15
 # A query that shares this many words in a row with the description is an echo of it.
 _ECHO = 5
 
@@ -59,12 +60,26 @@ def of_reply(reply: str, entry: Entry) -> tuple[Case, ...]:
 
 
 def _gives_away(query: str, entry: Entry) -> bool:
+    return _names(query, entry.name) or _echoes(query, entry.text)
+
+
+def _names(query: str, skill: str) -> bool:
+    name = re.escape(skill)
+    if "-" in skill:
+        return bool(re.search(rf"\b{name}\b", query, re.IGNORECASE))
     # A one-word name such as `pdf` is also just a word, and counts only where it is used as a name.
-    name = re.escape(entry.name)
-    as_name = rf"\b{name}\b" if "-" in entry.name else rf"(^|\s)/{name}(\s|$)|\b{name} skill\b"
-    words, described = (re.findall(r"\w+", text.casefold()) for text in (query, entry.text))
-    phrases = (" ".join(words[start : start + _ECHO]) for start in range(len(words) - _ECHO + 1))
-    text = f" {' '.join(described)} "
-    return (
-        bool(re.search(as_name, query, re.IGNORECASE)) or words == described or any(f" {p} " in text for p in phrases)
-    )
+    return bool(re.search(rf"(^|\s)/{name}(\s|$)|\b{name} skill\b", query, re.IGNORECASE))
+
+
+def _echoes(query: str, description: str) -> bool:
+    asked = _words(query)
+    described = _words(description)
+    return asked == described or not _phrases(asked).isdisjoint(_phrases(described))
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", text.casefold()))
+
+
+def _phrases(words: tuple[str, ...]) -> set[tuple[str, ...]]:
+    return {words[start : start + _ECHO] for start in range(len(words) - _ECHO + 1)}

@@ -15,27 +15,37 @@ def cleared(task: Task, cases: Cases, history: History, staging: Staging) -> Rea
     current = history.current(staging.entry)
     if not current or not _can_answer(current, cases, history):
         return None
-    before = history.measurement(task.before) if task.before else None
-    if task.before and not before:
-        return None
-    own = _own_cases(current, cases)
-    probes = _probes(current, staging) if task.purpose.has_probes else []
-    if before and not before.is_zero:
-        marked = _against(before, [*own, *probes], task, current, staging)
-    else:
-        marked = _as_new(own, probes, task)
+    before = None
+    if task.before:
+        before = history.measurement(task.before)
+        if not before:
+            return None
+    marked = _marked(task, cases, before, current, staging)
     if marked is None or task.standard.needs_more_runs(marked):
         return None
-    was_zero = bool(before and before.is_zero)
-    is_outdated = staging.is_outdated(current.listing, current.siblings)
-    return Reading(marked, baseline_is_zero=was_zero, agent=current.agent, is_outdated=is_outdated)
+    return Reading(
+        cases=marked,
+        baseline_is_zero=before is not None and before.is_zero,
+        agent=current.agent,
+        is_outdated=staging.is_outdated(current.listing, current.siblings),
+    )
 
 
 def _can_answer(current: Measurement, cases: Cases, history: History) -> bool:
     """Format 1 replays by its own rule alone. A refusal may rest on more than the tallies show."""
     if current.is_of_format_1 or history.own.cleared:
         return False
-    return all(Key(prompt) in current.cases for prompt in cases)
+    return current.has_cases(cases)
+
+
+def _marked(
+    task: Task, cases: Cases, before: Measurement | None, current: Measurement, staging: Staging
+) -> tuple[CaseResult, ...] | None:
+    own = _own_cases(current, cases)
+    probes = _probes(current, staging) if task.purpose.has_probes else []
+    if not before or before.is_zero:
+        return _as_new(own, probes, task)
+    return _against(before, own + probes, task, current, staging)
 
 
 def _own_cases(current: Measurement, cases: Cases) -> list[CaseResult]:
@@ -52,7 +62,9 @@ def _probes(current: Measurement, staging: Staging) -> list[CaseResult]:
 
 def _as_new(own: list[CaseResult], probes: list[CaseResult], task: Task) -> tuple[CaseResult, ...] | None:
     marked = tallies.cleared(probes, task.standard, misses_excuse=False)
-    return None if marked is None else (*own, *marked)
+    if marked is None:
+        return None
+    return (*own, *marked)
 
 
 def _against(

@@ -1,0 +1,56 @@
+"""A check's findings that are about no one skill: on siblings, on stray files and on the settings."""
+
+from collections.abc import Iterable, Sequence
+
+from skillgate import settings as settings_file
+from skillgate.changes import findings
+from skillgate.changes.changes import Changes
+from skillgate.gate.request import Request
+from skillgate.gate.selection import Selected
+from skillgate.lint import findings as lint
+from skillgate.lint import rules as lint_rules
+from skillgate.lint.findings import Finding
+
+
+class GeneralFindings:
+    """It is made before the skills are judged, so that git searches their siblings in the meantime."""
+
+    def __init__(self, changes: Changes, selection: Sequence[Selected], request: Request) -> None:
+        self._changes = changes
+        self._request = request
+        changed = []
+        if not request.all:
+            selected = [changes.of(item.folder) for item in selection]
+            changed = [change.after for change in selected if change.changes_listing]
+        self._of_changed_skills = findings.OfSiblings(changed, changes)
+
+    def added_to(self, of_skills: Iterable[Finding]) -> list[Finding]:
+        """All the findings of the check, in order."""
+        changes = self._changes
+        found = [*of_skills, *lint.select(self._of_siblings(), changes.settings)]
+        if self._request.leads:
+            found += lint.select(findings.of_strays(changes, everything=self._request.all), changes.settings)
+            found += self._of_settings()
+            found = _replacing(found, lint.select(findings.of_named_files(changes), changes.settings))
+        return sorted(set(found))
+
+    def _of_siblings(self) -> Iterable[Finding]:
+        if self._request.all and self._request.leads:
+            after = self._changes.after
+            return lint_rules.of_siblings(after, lint_rules.listed_descriptions(after.skills()))
+        return self._of_changed_skills.findings()
+
+    def _of_settings(self) -> list[Finding]:
+        changes = self._changes
+        had_skills = changes.before.files or changes.before.found.excluded
+        if not had_skills or changes.snapshots.changed.isdisjoint(settings_file.FILES):
+            return []
+        # The old settings say what is ignored, or a change could hide this very finding.
+        found = findings.of_settings(changes, settings_file.load(changes.snapshots.candidate))
+        return [item for item in found if item.rule not in changes.old_settings.ignore]
+
+
+def _replacing(found: Sequence[Finding], preferred: Sequence[Finding]) -> list[Finding]:
+    """Each preferred finding takes the place of any other by its rule in its file."""
+    places = {(item.path, item.rule) for item in preferred}
+    return [*preferred, *(item for item in found if (item.path, item.rule) not in places)]
