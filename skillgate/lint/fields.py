@@ -69,6 +69,8 @@ _UPLOAD_KEYS = ("name", "description", "license", "compatibility", "metadata", "
 
 def values(skill: Skill) -> Iterator[Fault]:
     assert skill.block.root
+    if skill.block.fields.keys().isdisjoint(_KINDS):
+        return
     for key, value in skill.block.root.pairs:
         kind = _KINDS.get(key.text)
         if kind is None or value.type == "null":

@@ -6,8 +6,8 @@ from functools import cache, cached_property
 
 _CLASS = r"\[[!^]?\]?(?:\[:\w+:\]|[^\]])*+\]"
 _WILD = re.compile(_CLASS + r"|\{.*\}|\\.?|[*?/\[\]{}]")
-# Most globs are of this form, which has no flaw.
-_SIMPLE = re.compile(r"(?!/)(?:[\w*?/-]|\.(?!\.))+")
+# Most globs are of this form, which can have no flaw but `..`.
+_SIMPLE = re.compile(r"(?!/)[\w*?/.-]+")
 
 
 def normal_path(path: str) -> str:
@@ -45,7 +45,7 @@ class Glob:
 
     def flaw(self) -> str | None:
         """Why it can never match, if that is so."""
-        if _SIMPLE.fullmatch(self.text):
+        if _SIMPLE.fullmatch(self.text) and ".." not in self.text:
             return None
         if re.match(r"/|~/|[A-Za-z]:[/\\]", self.text):
             return "it is absolute. Write it relative to the project's root"

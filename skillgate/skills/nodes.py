@@ -160,13 +160,17 @@ class _Composer:
 
     def _node(self, event: Any, depth: int) -> Node:
         if isinstance(event, yaml.ScalarEvent):
-            node = _scalar(event)
+            # By position: with keywords, parsing a frontmatter takes a tenth longer.
+            node = Node("scalar", event.start_mark.index, event.end_mark.index, event.value, event.style or "")
         elif isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
         else:
             node = self._collection(event, depth)
         if event.anchor:
+            node = node._replace(prefix=f"&{event.anchor}")
             self._anchors[event.anchor] = node
+        elif event.tag:
+            node = node._replace(prefix=event.tag)
         return node
 
     def _collection(self, opening: Any, depth: int) -> Node:
@@ -177,14 +181,8 @@ class _Composer:
         while isinstance(event, yaml.NodeEvent):
             items.append(self._node(event, depth + 1))
             event = self._next_event()
-        return Node(
-            kind=_KINDS[type(opening)],
-            start=opening.start_mark.index,
-            end=event.end_mark.index,
-            style="[" if opening.flow_style else "",
-            items=items,
-            prefix=_prefix(opening),
-        )
+        style = "[" if opening.flow_style else ""
+        return Node(_KINDS[type(opening)], opening.start_mark.index, event.end_mark.index, style=style, items=items)
 
     def _alias(self, event: Any, depth: int) -> Node:
         offset = event.start_mark.index
@@ -195,19 +193,6 @@ class _Composer:
         if self._aliased_size > MOST_ALIASED or depth + _height(node) > MOST_DEPTH:
             raise TooComplex("its aliases expand too far", offset)
         return node
-
-
-def _scalar(event: Any) -> Node:
-    start = event.start_mark.index
-    end = event.end_mark.index
-    # By position, as keywords here make the parsing of a frontmatter a tenth slower.
-    return Node("scalar", start, end, event.value, event.style or "", (), _prefix(event))
-
-
-def _prefix(event: Any) -> str:
-    if event.anchor:
-        return f"&{event.anchor}"
-    return event.tag or ""
 
 
 def _size(node: Node) -> int:
