@@ -7,6 +7,7 @@ import yaml
 
 from skillgate.catalog.project import whole_project
 from skillgate.skills import names
+from tests.manifests import PLUGIN, plugin
 from tests.repo import Repo
 from tests.tools import ROOT
 
@@ -65,6 +66,7 @@ def test_loader_cases(tmp_path, case):
         ("description: x\ntrigger_files: ['{1..99999}']", "trigger-glob-invalid", "error", 4, "1,000"),
         ("description: x\ntrigger_files: ['**/*']", "trigger-glob-everything", "warning", 4, "every file"),
         ("description: x\ntriggers: [Jest, jest]", "trigger-repeated", "warning", 4, "repeated"),
+        ("description: x\ntrigger_keywords: [a1]\ntriggers: [a1]", "trigger-repeated", "warning", 5, "repeated"),
         ("description: x\ntriggers: [the]", "trigger-keyword-unmatchable", "warning", 4, "never matches"),
         ("description: x\nwhen-to-use: y", "near-miss-key", "warning", 4, "Write: when_to_use"),
         ("description: x\nallowed_tools: y", "near-miss-key", "warning", 4, "Write: allowed-tools"),
@@ -72,6 +74,8 @@ def test_loader_cases(tmp_path, case):
         ("description: x\nargument-hint: [a]", "field-value", "warning", 4, "a list"),
         ("description: x\ndisable-model-invocation: maybe", "field-value", "warning", 4, "true or false"),
         (f"description: {'a' * 1000}\nwhen_to_use: {'b' * 600}", "entry-truncated", "warning", 3, "1,536"),
+        (f"description: {'<' * 385}", "entry-truncated", "warning", 3, "1,540 characters"),
+        (f"description: {'😀' * 769}", "entry-truncated", "warning", 3, "1,538 characters"),
         (f"description: x\nnotes: {'a' * 66000}", "frontmatter-too-large", "error", 1, "64 KiB"),
         (f"description: x\nnotes: {'[' * 60000}", "frontmatter-too-large", "error", 4, "nested"),
     ],
@@ -98,6 +102,7 @@ def test_columns_count_characters(repo):
         "description: x\n# a remark\nsource: a --- b",
         "description: &text x\nmetadata:\n  again: *text",
         "description: x\ntriggers: [go, c++, 数据库]",
+        "description: x\ntrigger_files: [Makefile]\ntrigger_keywords: [makefile]",
     ],
 )
 def test_what_is_fine(repo, fields):
@@ -123,6 +128,56 @@ def test_a_description_that_quotes_a_query(repo):
     query = "fill in the attached visa form for me please"
     repo.skill(f'Use when told "{query}".', cases={query: True, "no": False})
     assert repo.lint().rules == [("query-in-description", "warning")]
+
+
+@pytest.mark.parametrize(("words", "rules"), [(7, []), (8, [("query-in-description", "warning")])])
+def test_a_quoted_query_counts_from_eight_words(repo, words, rules):
+    query = " ".join(["sign"] * words)
+    repo.skill(f"Use for {query}.", cases={query: True, "no": False})
+    assert repo.lint().rules == rules
+
+
+def fill_the_listing(repo, *, over):
+    """Eight entries, each "- sN: ", its description and a line break."""
+    for number in range(8):
+        length = 1000 - len("- sN: \n")
+        if number == 7:
+            length += over
+        repo.describe(str(number).ljust(length, "a"), f"skills/s{number}")
+
+
+@pytest.mark.parametrize(("over", "rules"), [(0, []), (1, [("listing-too-long", "warning")])])
+def test_a_listing_may_have_8000_characters(repo, over, rules):
+    fill_the_listing(repo, over=over)
+    assert repo.lint().rules == rules
+
+
+@pytest.mark.parametrize("field", ["paths: src/*", "disable-model-invocation: true"])
+def test_a_skill_that_is_not_listed_takes_no_room(repo, field):
+    fill_the_listing(repo, over=0)
+    repo.describe("One more.", "skills/more", f"{field}\n")
+    assert repo.lint().rules == []
+
+
+def places(done):
+    return [(found["rule"], found["line"], found["column"]) for found in done.json["findings"]]
+
+
+def test_a_bad_byte_in_the_body_hides_no_fault_of_the_frontmatter(repo):
+    repo.write("pdf/SKILL.md", b"\xef\xbb\xbf---\nname: other\ndescription: x\n---\ncaf\xe9\n")
+    assert places(repo.lint()) == [("byte-order-mark", 1, 1), ("name-mismatch", 2, 7), ("not-utf8", 5, 4)]
+
+
+def test_a_bad_byte_in_the_frontmatter_is_its_only_finding(repo):
+    repo.write("pdf/SKILL.md", b"\xef\xbb\xbf---\nname: other\ndescription: caf\xe9\n---\n")
+    assert places(repo.lint()) == [("not-utf8", 3, 17)]
+
+
+def test_a_plugin_in_claudes_folder_may_hold_its_skills_deeper(repo):
+    repo.describe("Forms.", ".claude/skills/office/skills/pdf")
+    assert repo.lint().rules == [("skill-misplaced", "error")]
+    repo.write(f".claude/skills/office/{PLUGIN}", plugin())
+    assert repo.lint().rules == []
 
 
 def test_strict_adds_the_upload_rules_and_fails_on_warnings(repo):

@@ -59,6 +59,21 @@ def test_each_agent_reads_to_its_own_depth(repo):
     assert list(repo.groups().values()) == [[".agents/skills"], [".claude/skills"], [".claude/skills/kind"]]
 
 
+def test_of_two_namesakes_in_an_agents_folder_the_shallower_is_listed(repo):
+    skills(repo, ".agents/skills/old/pdf", ".agents/skills/pdf")
+    assert repo.groups() == {
+        ".agents/skills/old/pdf": [".agents/skills/old"],
+        ".agents/skills/pdf": [".agents/skills"],
+    }
+
+
+def test_an_agent_follows_a_link_that_git_ignores(repo):
+    skills(repo, ".claude/skills/own", "library/far")
+    repo.link(".claude/skills/far", "../../library/far")
+    repo.write(".gitignore", ".claude/skills/far\n")
+    assert repo.groups()["library/far"] == [".claude/skills"]
+
+
 def test_a_link_back_up_ends(repo):
     skills(repo, ".agents/skills/a").link(".agents/skills/loop", ".").link(".agents/skills/root", "../..")
     assert repo.groups() == {".agents/skills/a": [".agents/skills"]}

@@ -85,6 +85,12 @@ def test_rank_limit_and_settings(repo):
     assert [(match["name"], match["score"]) for match in detect(repo, "--text", "deploy or rollback")] == [("z", 4)]
 
 
+def test_equal_scores_are_ranked_by_name_wherever_the_skills_lie(repo):
+    repo.describe("x", "first/zebra", "triggers: [deploy]\n")
+    repo.describe("y", "last/ant", "triggers: [deploy]\n")
+    assert [match["name"] for match in detect(repo, "--text", "deploy")] == ["ant", "zebra"]
+
+
 @pytest.mark.parametrize(
     "fields",
     [
