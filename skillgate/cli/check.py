@@ -15,8 +15,8 @@ from skillgate.reports.result import Result
 def gate(request: Request) -> Result:
     with Repository() as repository:
         snapshots = take(repository, base=request.base, head=request.head, staged=request.staged, flags=request.flags)
-        is_asked_for = request.all or request.paths or request.complete or request.dry_run
-        if not is_asked_for and not snapshots.concerns_skills():
+        needs_no_change = request.all or request.paths or request.complete or request.dry_run
+        if not needs_no_change and not snapshots.concerns_skills():
             return Result(PASSED, skills=())
         # Most commits touch no skill, and never pay for these imports.
         from skillgate.cli.progress import Display
@@ -24,7 +24,7 @@ def gate(request: Request) -> Result:
 
         with Display() as progress:
             checked = check(snapshots.with_submodules(), request, progress)
-        from skillgate.reports.wording import result
+        from skillgate.reports.check_result import result
 
         return result(checked)
 
@@ -67,7 +67,7 @@ def command(
     if head and not base:
         raise click.UsageError("--head needs --base")
     request = Request(
-        paths,
+        paths=paths,
         staged=staged,
         base=base,
         head=head,

@@ -3,11 +3,10 @@ from typing import Any
 import click
 
 from skillgate.cli import options
-from skillgate.cli.output import show
+from skillgate.cli.output import show_line
 from skillgate.cli.progress import Display
 from skillgate.errors import PASSED
-from skillgate.reports.plain import inert
-from skillgate.setup.doctor import examine
+from skillgate.setup.doctor import Diagnosis, examine
 
 
 @click.command("doctor", epilog=options.examples("doctor", "doctor --runner codex"))
@@ -16,12 +15,20 @@ from skillgate.setup.doctor import examine
 @options.dry_run
 def command(*, dry_run: bool, **flags: Any) -> int:
     """Prove that the harness works, or say why not."""
-    codes = []
+    failing_codes = []
     with Display() as progress:
-        for check in examine(flags, progress, is_dry=dry_run):
-            state = "FAIL" if check.exit_code else "warn" if check.mend else "ok"
-            show(inert(f"{state:<5} {check.topic:<11} {check.text}") + "\n")
-            if check.mend:
-                show(inert(f"{'':<18}{check.mend}") + "\n")
-            codes.append(check.exit_code)
-    return min(filter(None, codes), default=PASSED)
+        for diagnosis in examine(flags, progress, is_dry=dry_run):
+            show_line(f"{_state(diagnosis):<5} {diagnosis.topic:<11} {diagnosis.text}")
+            if diagnosis.mend:
+                show_line(f"{'':<18}{diagnosis.mend}")
+            if diagnosis.exit_code:
+                failing_codes.append(diagnosis.exit_code)
+    return min(failing_codes, default=PASSED)
+
+
+def _state(diagnosis: Diagnosis) -> str:
+    if diagnosis.exit_code:
+        return "FAIL"
+    if diagnosis.mend:
+        return "warn"
+    return "ok"

@@ -7,7 +7,7 @@ import click
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import one_skill, whole_project
 from skillgate.cli import options, spending
-from skillgate.cli.output import say, show
+from skillgate.cli.output import say, show, show_line
 from skillgate.errors import PASSED, UNMEASURED, SkillgateError
 from skillgate.gate.drafting import sets
 from skillgate.gate.drafting.asking import Draft
@@ -18,7 +18,7 @@ from skillgate.measure.obstacle import Blocked
 from skillgate.repo.git import Repository
 from skillgate.reports import commands, costs, json_report
 from skillgate.reports.limits import with_the_mend
-from skillgate.reports.plain import argument, inert
+from skillgate.reports.plain import argument
 
 
 @click.command("draft", epilog=options.examples("draft pdf-forms", "draft --all --dry-run"))
@@ -43,9 +43,13 @@ def command(*, path: str | None, everything: bool, dry_run: bool, form: str, **f
         files = list(map(sets.target, written))
         show(json_report.dump({"version": json_report.VERSION, "written": files, **costs.data(harness.budget.spent)}))
     else:
-        _list(written, flags, in_git=bool(repository))
+        _show_written(written)
+        if written and repository:
+            _show_how_to_record(list(written), flags)
         spending.say_spent(harness)
-    return code if len(written) == len(briefs) else UNMEASURED
+    if len(written) < len(briefs):
+        return UNMEASURED
+    return code
 
 
 def _asked_for(path: str | None) -> tuple[Catalog, list[str]]:
@@ -59,8 +63,10 @@ def _asked_for(path: str | None) -> tuple[Catalog, list[str]]:
 
 
 def _briefs(catalog: Catalog, folders: Sequence[str], head: Catalog) -> tuple[dict[str, Brief], int]:
-    """With the exit code for those that cannot be drafted."""
-    writer, briefs, code = Briefs(), {}, PASSED
+    """What the model is told of each skill, and the exit code for the skills that cannot be drafted."""
+    writer = Briefs()
+    briefs = {}
+    code = PASSED
     for folder in folders:
         try:
             briefs[folder] = draft.brief(catalog, folder, head, writer)
@@ -83,13 +89,17 @@ def _write(root: str, briefs: Mapping[str, Brief], harness: Harness) -> dict[str
     return dict(sorted(written.items()))
 
 
-def _list(written: Mapping[str, Draft], flags: Mapping[str, Any], *, in_git: bool) -> None:
+def _show_written(written: Mapping[str, Draft]) -> None:
     for folder, drafted in written.items():
         positives = sum(case.should_trigger for case in drafted.cases)
-        counts = f"{positives} positives and {len(drafted.cases) - positives} negatives"
-        show(inert(f"Wrote {sets.target(folder)}: {counts}, model-labelled.") + "\n")
-    if written and in_git:
-        # With no path, `record` takes only what changed, and so nothing once the sets are committed.
-        which = argument(next(iter(written)) or ".") if len(written) == 1 else "--all"
-        command = " ".join(["skillgate record", which, *commands.of_agent(flags)])
-        show(f"Review the labels, then record the cases:\n{inert(f'  {command}')}\n")
+        negatives = len(drafted.cases) - positives
+        show_line(f"Wrote {sets.target(folder)}: {positives} positives and {negatives} negatives, model-labelled.")
+
+
+def _show_how_to_record(folders: Sequence[str], flags: Mapping[str, Any]) -> None:
+    # With no path, `record` takes only what changed, and so nothing once the sets are committed.
+    which = "--all"
+    if len(folders) == 1:
+        which = argument(folders[0] or ".")
+    show_line("Review the labels, then record the cases:")
+    show_line(f"  {commands.skillgate('record', which, commands.agent_flags(flags))}")

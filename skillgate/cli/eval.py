@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from skillgate.cli import options, spending
+from skillgate.cli import options, skill_creator, spending
 from skillgate.cli.output import say, show
 from skillgate.errors import PASSED
 from skillgate.improve import evaluate
@@ -13,7 +13,7 @@ from skillgate.reports.json_report import dump
 @click.command(
     "eval", epilog=options.examples("eval pdf-forms", 'eval pdf-forms --description "Fill and sign PDF forms."')
 )
-@spending.run_eval_options
+@skill_creator.flags
 def command(
     *,
     eval_set: str | None,
@@ -30,16 +30,20 @@ def command(
 
     PATH is the skill's folder or its name.
     """
-    subject = spending.subject(path, skill_path, eval_set, description, flags["runner"])
+    subject = skill_creator.subject(
+        path=path, skill_path=skill_path, eval_set=eval_set, description=description, runner=flags["runner"]
+    )
+    # Its runs are always new: asking again is how one sees the noise.
     with spending.source(subject.catalog, flags, reuses=False, is_dry=dry_run, is_cached=False) as source:
         if dry_run:
             spending.show_estimate(evaluate.estimate(subject, source, runs=runs), source.harness)
             return PASSED
-        report, code = evaluate.evaluate(subject, source, runs=runs, threshold=threshold)
+        evaluation = evaluate.evaluate(subject, source, runs=runs, threshold=threshold)
     if verbose:
-        spending.list_results(report["results"])
-    if report["error"]:
-        say(f"skillgate: {report['error']}")
+        for score in evaluation.scores:
+            say(score.line())
+    if evaluation.error:
+        say(f"skillgate: {evaluation.error}")
     spending.say_spent(source.harness)
-    show(dump(report | costs.data(source.harness.budget.spent)))
-    return code
+    show(dump(evaluation.data() | costs.data(source.harness.budget.spent)))
+    return evaluation.exit_code

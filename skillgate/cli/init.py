@@ -1,9 +1,8 @@
 import click
 
 from skillgate.cli import options
-from skillgate.cli.output import show
+from skillgate.cli.output import show_line
 from skillgate.repo.git import Repository
-from skillgate.reports.plain import inert
 from skillgate.setup.init import init
 from skillgate.setup.source import source
 
@@ -18,4 +17,4 @@ def command(*, repo: str | None, rev: str | None, git_hook: bool) -> None:
     """Add the hook, a workflow and settings to this repository."""
     with Repository() as repository:
         for line in init(repository, source(repo, rev), git_hook=git_hook):
-            show(inert(line) + "\n")
+            show_line(line)

@@ -18,8 +18,15 @@ from skillgate.reports.result import Note, Result
 def command(*, paths: tuple[str, ...], fix: bool, strict: bool, form: str, reports: list[tuple[str, str]]) -> int:
     """Check frontmatter, trigger fields and eval sets."""
     linted = lint(paths, fix=fix, strict=strict, from_hook=bool(os.environ.get("PRE_COMMIT")))
-    failed = any(strict or found.severity == ERROR for found in linted.findings)
     notes = [Note(f"Fixed {path}.") for path in linted.fixed]
-    notes += [Note(f"The exclude setting left out {linted.excluded}.")] if linted.excluded else []
-    result = Result(FAILED if failed else PASSED, linted.findings, notes=notes, linted=linted.skills, strict=strict)
+    if linted.excluded:
+        notes.append(Note(f"The exclude setting left out {linted.excluded}."))
+    fails = any(strict or finding.severity == ERROR for finding in linted.findings)
+    result = Result(
+        exit_code=FAILED if fails else PASSED,
+        findings=linted.findings,
+        notes=notes,
+        linted=linted.skills,
+        strict=strict,
+    )
     return report(result, form, reports)

@@ -5,6 +5,7 @@ import io
 import signal
 import sys
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 import click
@@ -20,7 +21,7 @@ SECTIONS = {
     "Improve a description": ("eval", "tune"),
     "Work with other tools": ("detect", "mcp", "transcript"),
 }
-COMMANDS = tuple(name for names in SECTIONS.values() for name in names)
+COMMANDS = tuple(chain.from_iterable(SECTIONS.values()))
 
 
 class Stopped(BaseException):
@@ -32,6 +33,15 @@ def _command(name: str) -> click.Command:
     return command
 
 
+def _no_such_command(name: str) -> str:
+    import difflib
+
+    message = f"No such command {name!r}."
+    if near := difflib.get_close_matches(name.lower(), COMMANDS, n=1, cutoff=0.5):
+        message += f" Did you mean {near[0]!r}?"
+    return message
+
+
 class _Commands(click.Group):
     """A hook runs on every commit, so only the command that is called is imported."""
 
@@ -39,16 +49,17 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return _command(cmd_name) if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return _command(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            import difflib
-
-            near = difflib.get_close_matches(args[0].lower(), COMMANDS, n=1, cutoff=0.5)
-            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+        name = args[0]
+        is_unknown = name not in COMMANDS and not name.startswith("-")
+        if is_unknown and not ctx.resilient_parsing:
+            ctx.fail(_no_such_command(name))
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -97,15 +108,21 @@ def _stop(number: int, frame: object) -> None:
     raise Stopped(number)
 
 
+def _stop_on_signals() -> None:
+    for number in _SIGNALS:
+        # As under `nohup`, a signal that the caller has us ignore stays ignored. An interrupt never does.
+        is_ignored = signal.getsignal(number) is signal.SIG_IGN
+        if number == signal.SIGINT or not is_ignored:
+            signal.signal(number, _stop)
+
+
 def main() -> None:
     # Parsed skills live until the end, so the default pace of collection only costs time.
     gc.set_threshold(1_000_000, 50, 1000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    for number in _SIGNALS:
-        if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, _stop)
+    _stop_on_signals()
     try:
         cli(prog_name="skillgate")
     except Stopped as stopped:

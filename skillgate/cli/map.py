@@ -1,20 +1,16 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from skillgate.agents.causes import NoModel
+from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import skills_at, whole_project
 from skillgate.cli import options, spending
 from skillgate.cli.output import publish
 from skillgate.errors import PASSED, SkillgateError
-from skillgate.gate.collect import collect, foresee
 from skillgate.gate.request import Mode
 from skillgate.gate.selection import is_in_shard
 from skillgate.improve.mapping import Mapper
-from skillgate.measure.cost import Estimate
-from skillgate.measure.evidence import NO_RUNS, Evidence
-from skillgate.measure.source import Source
 from skillgate.reports import heat_map, maps
 from skillgate.runners import MATCHER
 
@@ -49,25 +45,22 @@ def command(
     catalog = project.for_runner(project.settings.with_flags(**flags).for_one_model())
     if catalog.settings.runner == MATCHER:
         raise SkillgateError(f"the {MATCHER} runner has no model to ask. Choose one with --runner.")
-    named = [folder for path in paths for folder in skills_at(catalog, path)] if paths else catalog.files
-    folders = dict.fromkeys(folder for folder in named if is_in_shard(folder, shard))
+    folders = [folder for folder in _named(catalog, paths) if is_in_shard(folder, shard)]
     mapper = Mapper(catalog, folders, mode=Mode(mode), runs=runs)
-    is_replayed = mode == Mode.REPLAY
     with spending.source(catalog, flags, reuses=mode != Mode.LIVE, is_dry=dry_run) as source:
         if dry_run:
-            estimate = Estimate() if is_replayed else source.estimate(foresee(mapper.tasks, source).need)
-            spending.show_estimate(estimate, source.harness, form)
+            spending.show_estimate(mapper.estimate(source), source.harness, form)
             return PASSED
-        evidence = NO_RUNS if is_replayed else _collect(mapper, source)
+        evidence = mapper.collect(source)
     found = mapper.result(evidence, source.harness.settings, source.harness.budget.spent)
     publish(lambda name: _FORMATS[name](found), form, reports)
     return found.exit_code
 
 
-def _collect(mapper: Mapper, source: Source) -> Evidence:
-    try:
-        return collect(mapper.tasks, source)
-    except NoModel:
-        if mapper.needs_an_agent:
-            raise
-        return NO_RUNS
+def _named(catalog: Catalog, paths: Sequence[str]) -> list[str]:
+    if not paths:
+        return list(catalog.files)
+    folders = []
+    for path in paths:
+        folders += skills_at(catalog, path)
+    return folders

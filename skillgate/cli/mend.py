@@ -12,7 +12,8 @@ from skillgate.lint.findings import ERROR
 from skillgate.repo.git import Repository
 from skillgate.reports import mending
 from skillgate.reports.limits import of_dry_run
-from skillgate.reports.result import Note
+from skillgate.reports.result import Note, Result
+from skillgate.settings import Settings
 
 
 @click.command("mend", epilog=options.examples("mend pdf-forms", "mend skills/pdf-forms --base main --write"))
@@ -28,18 +29,31 @@ def command(*, paths: tuple[str, ...], base: str | None, write: bool, dry_run: b
     It puts back removed phrases, or takes out added ones, and has the gate confirm the result on fresh runs.
     A PATH is a skill's folder or its name. With none, it takes every refused edit.
     """
-    request = Request(paths, base=base, flags=options.for_spending(flags), dry_run=dry_run)
+    request = Request(paths=paths, base=base, flags=options.for_spending(flags), dry_run=dry_run)
     with Repository() as repository, Display() as progress:
         gate = preview.Preview(repository, request, progress)
-        mender, settings = Mender(gate), gate.snapshots.settings
+        mender = Mender(gate)
         if dry_run:
-            notes = [Note("That leaves out the search, until the edit has a verdict.")] if mender.first.estimate else []
-            return report(of_dry_run(mender.estimate(), settings, mender.first.absences, *notes), form)
-        found = mender.run()
-    for mended in found:
+            return report(_of_dry_run(mender, gate.snapshots.settings), form)
+        skills = mender.run()
+    for mended in skills:
         if write and mended.wording:
             preview.write(repository.root, mended.skill, mended.wording)
-    errors = [finding for finding in mender.first.findings if finding.severity == ERROR]
-    result = mending.Mending(found, errors, request, settings, gate.budget.spent, mender.search_runs, is_written=write)
+    result = mending.Mending(
+        skills=skills,
+        errors=[finding for finding in mender.first.findings if finding.severity == ERROR],
+        request=request,
+        settings=gate.snapshots.settings,
+        spent=gate.budget.spent,
+        search_runs=mender.search_runs,
+        is_written=write,
+    )
     show(mending.render(result, form))
     return result.exit_code
+
+
+def _of_dry_run(mender: Mender, settings: Settings) -> Result:
+    notes = []
+    if mender.first.estimate:
+        notes.append(Note("That leaves out the search, until the edit has a verdict."))
+    return of_dry_run(mender.estimate(), settings, mender.first.absences, *notes)

@@ -30,7 +30,9 @@ def examples(*calls: str) -> str:
 
 def for_spending(flags: Mapping[str, Any]) -> dict[str, Any]:
     """A command that the user starts in order to spend runs has a higher limit than the hook."""
-    return {**flags, "max_runs": SPENDING_LIMIT if flags["max_runs"] is None else flags["max_runs"]}
+    if flags["max_runs"] is None:
+        return {**flags, "max_runs": SPENDING_LIMIT}
+    return dict(flags)
 
 
 def not_empty(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
@@ -41,10 +43,13 @@ def not_empty(context: click.Context, option: click.Parameter, value: str | None
 
 def reporting_in(formats: Sequence[str]) -> Callable[[F], F]:
     def parse(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
-        pairs = [(name, path) for name, _, path in (value.partition(":") for value in values)]
-        if any(name not in formats or not path for name, path in pairs):
-            raise click.BadParameter(f"write FORMAT:FILE, where FORMAT is one of {', '.join(formats)}")
-        return pairs
+        reports = []
+        for value in values:
+            name, _, path = value.partition(":")
+            if name not in formats or not path:
+                raise click.BadParameter(f"write FORMAT:FILE, where FORMAT is one of {', '.join(formats)}")
+            reports.append((name, path))
+        return reports
 
     also = "Also write this report. Repeatable."
     return together(
@@ -54,6 +59,7 @@ def reporting_in(formats: Sequence[str]) -> Callable[[F], F]:
 
 
 def _setting(text: str, default: object) -> str:
+    """The help of a flag that overrides a setting."""
     return f"{text}  [default: the setting, else {default}]"
 
 

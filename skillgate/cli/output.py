@@ -27,7 +27,12 @@ def _write(stream: TextIO, text: str, *, utf8: bool = False) -> None:
 
 
 def show(text: str) -> None:
+    """For text that is inert already."""
     _write(sys.stdout, text)
+
+
+def show_line(line: str) -> None:
+    show(inert(line) + "\n")
 
 
 def say(message: str) -> None:
@@ -43,10 +48,13 @@ def publish(render: Callable[[str], str], name: str, extras: Sequence[tuple[str,
     """Print one format, and write each of the others to its file."""
     _write(sys.stdout, render(name), utf8=name in _ALWAYS_UTF8)
     for extra, path in extras:
-        content = render(extra).encode()
-        if os.path.exists(path) and not os.path.isfile(path):
-            # A device or a pipe cannot be replaced.
-            with open(path, "wb") as device:
-                device.write(content)
-        else:
-            files.write(path, content)
+        _save(path, render(extra).encode())
+
+
+def _save(path: str, content: bytes) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A device or a pipe cannot be replaced.
+        with open(path, "wb") as device:
+            device.write(content)
+    else:
+        files.write(path, content)

@@ -21,10 +21,12 @@ _SECONDS_BETWEEN_LINES = 30
 
 class Display:
     def __init__(self) -> None:
-        self._whole = self._spent = Amount()
+        self._whole = Amount()
+        self._spent = Amount()
         self._skill = ""
         self._noticed: set[str] = set()
-        self._started = self._last_line = 0.0
+        self._started = 0.0
+        self._last_line = 0.0
         self._bar: Progress | None = None
         self._cleanup = contextlib.ExitStack()
 
@@ -45,17 +47,20 @@ class Display:
         from skillgate.reports import costs
 
         limits = f"max-runs is {settings.max_runs}"
-        if settings.max_cost is not None and estimate.expected.cost.usd is None:
-            limits += f", and max-cost cannot apply, as {costs.no_price(estimate.model_names)}"
-        elif settings.max_cost is not None:
-            limits += f", and max-cost {costs.dollars(settings.max_cost)}"
-        turn = f" with {settings.runner}, in all so far" if len(settings.runners) > 1 else ""
-        self.notice(f"measuring{turn}: {costs.of_plan(estimate)}; {limits}")
+        if settings.max_cost is not None:
+            if estimate.expected.cost.usd is None:
+                limits += f", and max-cost cannot apply, as {costs.no_price(estimate.model_names)}"
+            else:
+                limits += f", and max-cost {costs.dollars(settings.max_cost)}"
+        doing = "measuring"
+        if len(settings.runners) > 1:
+            doing += f" with {settings.runner}, in all so far"
+        self.notice(f"{doing}: {costs.of_plan(estimate)}; {limits}")
 
     def expect(self, whole: Amount) -> None:
         if not self._whole.runs:
             self._started = self._last_line = time.monotonic()
-            self._open()
+            self._open_bar()
         self._whole = whole
         self._draw()
 
@@ -79,14 +84,20 @@ class Display:
         done, cost = self._spent
         if not done:
             return f"about {total} runs, {of_cost(self._whole.cost)}"
-        minutes, seconds = divmod(round((now - self._started) / done * (total - done)), 60)
+        seconds_a_run = (now - self._started) / done
+        minutes, seconds = divmod(round(seconds_a_run * (total - done)), 60)
         figures = f"{done}/{total} runs, {of_cost(cost)} of {of_cost(self._whole.cost)}, {minutes}:{seconds:02} left"
         return inert(f"{figures}, {self._skill}")
 
     def _terminal(self) -> TextIO | None:
         # pre-commit shows a hook's output only at its end, even where that output is a terminal of its own.
-        if not os.environ.get("PRE_COMMIT"):
-            return sys.stderr if sys.stderr.isatty() else None
+        if os.environ.get("PRE_COMMIT"):
+            return self._users_terminal()
+        if sys.stderr.isatty():
+            return sys.stderr
+        return None
+
+    def _users_terminal(self) -> TextIO | None:
         try:
             device = "CONOUT$" if sys.platform == "win32" else "/dev/tty"
             terminal = self._cleanup.enter_context(open(device, "w", errors="replace"))  # noqa: SIM115
@@ -95,13 +106,15 @@ class Display:
             return None
         return terminal
 
-    def _open(self) -> None:
-        if terminal := self._terminal():
-            from rich import console, progress
+    def _open_bar(self) -> None:
+        terminal = self._terminal()
+        if not terminal:
+            return
+        from rich import console, progress
 
-            # The status holds a skill's name, which is no markup.
-            columns = ("skillgate", progress.BarColumn(12), progress.TextColumn("{task.fields[status]}", markup=False))
-            screen = console.Console(file=terminal, force_terminal=True, force_interactive=True)
-            self._bar = progress.Progress(*columns, console=screen, transient=True, redirect_stdout=False)
-            self._bar.add_task("", total=0, status="")
-            self._cleanup.enter_context(self._bar)
+        # The status holds a skill's name, which is no markup.
+        columns = ("skillgate", progress.BarColumn(12), progress.TextColumn("{task.fields[status]}", markup=False))
+        screen = console.Console(file=terminal, force_terminal=True, force_interactive=True)
+        self._bar = progress.Progress(*columns, console=screen, transient=True, redirect_stdout=False)
+        self._bar.add_task("", total=0, status="")
+        self._cleanup.enter_context(self._bar)

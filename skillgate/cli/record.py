@@ -35,12 +35,10 @@ def command(
 
     A PATH is a folder or a skill's name. With none, it takes the skills that changed.
     """
-    if accept is not None and not accept.strip():
-        raise click.UsageError("--accept needs a reason that reviewers can read")
-    if accept and accept.strip(" \"'").upper() == NO_REASON:
-        raise click.UsageError(f"--accept needs your own words in the place of {NO_REASON}: why is the loss meant?")
+    if accept is not None:
+        _require_a_reason(accept)
     request = Request(
-        paths,
+        paths=paths,
         base=base,
         all=everything,
         shard=shard,
@@ -52,3 +50,10 @@ def command(
         dry_run=dry_run,
     )
     return report(gate(request), form, reports)
+
+
+def _require_a_reason(reason: str) -> None:
+    if not reason.strip():
+        raise click.UsageError("--accept needs a reason that reviewers can read")
+    if reason.strip(" \"'").upper() == NO_REASON:
+        raise click.UsageError(f"--accept needs your own words in the place of {NO_REASON}: why is the loss meant?")

@@ -6,9 +6,8 @@ import click
 from skillgate import agents
 from skillgate.agents.causes import Failure
 from skillgate.cli import options
-from skillgate.cli.output import show
+from skillgate.cli.output import show_line
 from skillgate.errors import PASSED, UNMEASURED
-from skillgate.reports.plain import inert
 from skillgate.runners import CLAUDE, LOADERS
 
 
@@ -25,8 +24,8 @@ def command(*, file: BinaryIO, skill: str, runner: str) -> int:
         skill = catalog.found.name(folder)
     run = agents.outcome(runner, file, skill)
     if isinstance(run, Failure):
-        show(inert(f"inconclusive  {run.explanation}") + "\n")
+        show_line(f"inconclusive  {run.explanation}")
         return UNMEASURED
     outcome = "hit" if skill in run.chosen else "miss"
-    show(inert(f"{outcome}  the agent chose {', '.join(run.chosen) or 'no skill'}") + "\n")
+    show_line(f"{outcome}  the agent chose {', '.join(run.chosen) or 'no skill'}")
     return PASSED

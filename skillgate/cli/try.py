@@ -4,9 +4,8 @@ from typing import Any
 
 import click
 
-from skillgate.catalog.project import skills_at, whole_project
+from skillgate.catalog.project import whole_project
 from skillgate.changes.changes import Changes
-from skillgate.changes.group import Group
 from skillgate.changes.snapshots import take
 from skillgate.cli import options, spending
 from skillgate.cli.output import show
@@ -14,11 +13,10 @@ from skillgate.errors import PASSED, SkillgateError
 from skillgate.evals import workspaces
 from skillgate.evals.cases import as_query
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
-from skillgate.improve import trying
+from skillgate.improve.trying import Asker, Question
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.reports import tries
-from skillgate.reports.limits import with_the_mend
 
 
 @click.command("try", epilog=options.examples('try "sign this lease"', 'try "sign this lease" pdf-forms --base main'))
@@ -45,41 +43,30 @@ def command(
 
     The agent is shown one group of skills: that of PATH, a skill's folder or name, else the one nearest to QUERY.
     """
-    if not (query := as_query(query)):
+    query = as_query(query)
+    if not query:
         raise click.UsageError("the query is empty, or is not text")
-    workspace = _workspace(folder)
+    question = Question(query=query, workspace=_workspace(folder), path=path, runs=runs)
+    project = whole_project()
+    settings = project.settings.with_flags(**flags).for_one_model()
+    if question.workspace.files and not settings.has_files:
+        raise SkillgateError(f"the {settings.runner} runner has no files, so it cannot be given a workspace")
+
     with ExitStack() as stack:
-        project = whole_project()
-        settings = project.settings.with_flags(**flags).for_one_model()
-        if workspace.files and not settings.has_files:
-            raise SkillgateError(f"the {settings.runner} runner has no files, so it cannot be given a workspace")
-        changes = None
         if base:
-            taken = take(stack.enter_context(Repository()), base=base, head=None, staged=False, flags=flags)
-            changes = Changes(taken._replace(settings=settings).with_submodules())
-        catalog = changes.after if changes else project.for_runner(settings)
-        nearest = trying.nearest_skill(catalog, skills_at(catalog, path) if path else list(catalog.files), query)
-        place = catalog.groups.distinct(nearest)[0]
-        group = changes.group(place) if changes else Group(place, catalog)
-        trial = trying.trial(group, catalog.skill(nearest).name, query, workspace, runs)
+            repository = stack.enter_context(Repository())
+            snapshots = take(repository, base=base, head=None, staged=False, flags=flags)
+            changes = Changes(snapshots._replace(settings=settings).with_submodules())
+            catalog = changes.after
+        else:
+            changes = None
+            catalog = project.for_runner(settings)
+        asker = Asker(question, catalog, changes)
         source = stack.enter_context(spending.source(catalog, flags, reuses=False, is_dry=dry_run))
         if dry_run:
-            spending.show_estimate(trial.estimate(source), source.harness, form)
+            spending.show_estimate(asker.estimate(source), source.harness, form)
             return PASSED
-        before, after, obstacle = trial.run(source)
-    agent = source.evidence.agent
-    tried = tries.Tried(
-        query=query,
-        group=place,
-        groups=1 if path else len(catalog.groups.members) - len(catalog.groups.mirrors),
-        runner=settings.runner,
-        model=agent.shown_model if agent else "",
-        runs=after,
-        baseline_runs=before if base else None,
-        is_same_listing=trial.before.listings == trial.after.listings,
-        error=with_the_mend(obstacle, source.harness.settings) if obstacle else None,
-        spent=source.harness.budget.spent,
-    )
+        tried = asker.ask(source)
     show(tries.render(tried, form))
     return tried.exit_code
 

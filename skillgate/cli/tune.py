@@ -1,13 +1,17 @@
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
 import click
 
-from skillgate.cli import options, spending
+from skillgate.cli import options, skill_creator, spending
 from skillgate.cli.output import say, show
 from skillgate.errors import PASSED
 from skillgate.gate.request import Request
-from skillgate.improve import preview, tune
+from skillgate.improve import preview
+from skillgate.improve.attempts import Attempt
+from skillgate.improve.subject import Subject
+from skillgate.improve.tune import Tuner
 from skillgate.improve.vetting import Gate
 from skillgate.repo.git import Repository
 from skillgate.reports import costs
@@ -15,7 +19,7 @@ from skillgate.reports.json_report import dump
 
 
 @click.command("tune", epilog=options.examples("tune pdf-forms --write"))
-@spending.run_eval_options
+@skill_creator.flags
 @click.option(
     "--max-iterations",
     type=click.IntRange(1),
@@ -50,26 +54,43 @@ def command(
 
     PATH is the skill's folder or its name. It succeeds only with a text that the gate passes.
     """
-    subject = spending.subject(path, skill_path, eval_set, description, flags["runner"])
+    subject = skill_creator.subject(
+        path=path, skill_path=skill_path, eval_set=eval_set, description=description, runner=flags["runner"]
+    )
     request = Request(base=base, flags=options.for_spending(flags), dry_run=dry_run)
     with (
         spending.source(subject.catalog, flags, reuses=True, is_dry=dry_run) as source,
         Repository.around(subject.catalog.snapshot.root) or nullcontext() as repository,
     ):
         gate = Gate(subject, source, repository, request)
-        search = tune.Search(subject, source, gate, runs=runs, threshold=threshold, holdout=holdout)
+        tuner = Tuner(subject, source, gate, runs=runs, threshold=threshold, holdout=holdout)
         if dry_run:
-            spending.show_estimate(search.estimate(max_iterations), source.harness)
+            spending.show_estimate(tuner.estimate(max_iterations), source.harness)
             return PASSED
-        report, code = search.run(max_iterations)
-    for number, attempt in enumerate(search.history if verbose else (), 1):
-        say(f"{number}. {attempt.entry.description}" + (f" (rejected, {attempt.rejected})" if attempt.rejected else ""))
-        spending.list_results(attempt.train + attempt.test)
-    say(f"skillgate: {report['exit_reason']}. {report['note']}")
+        ending = tuner.run(max_iterations)
+    if verbose:
+        _say_each(tuner.history)
+    say(f"skillgate: {ending.reason}. {tuner.note}")
     spending.say_spent(source.harness)
-    show(dump(report | costs.data(source.harness.budget.spent)))
-    on_disk = subject.skill.entry
-    if write and not code and not (on_disk and on_disk.description == report["best_description"]):
-        preview.write(subject.catalog.snapshot.root, subject.skill, {"description": report["best_description"]})
-        say(f"skillgate: wrote the description to {subject.skill.file}")
-    return code
+    show(dump(tuner.data(ending) | costs.data(source.harness.budget.spent)))
+    if write and ending.exit_code == PASSED:
+        _write(tuner.winner.description, subject)
+    return ending.exit_code
+
+
+def _say_each(attempts: Sequence[Attempt]) -> None:
+    for number, attempt in enumerate(attempts, 1):
+        heading = f"{number}. {attempt.entry.description}"
+        if attempt.rejected:
+            heading += f" (rejected, {attempt.rejected})"
+        say(heading)
+        for score in attempt.scores:
+            say(score.line())
+
+
+def _write(description: str, subject: Subject) -> None:
+    skill = subject.skill
+    if skill.entry and skill.entry.description == description:
+        return
+    preview.write(subject.catalog.snapshot.root, skill, {"description": description})
+    say(f"skillgate: wrote the description to {skill.file}")

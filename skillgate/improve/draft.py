@@ -19,24 +19,31 @@ from skillgate.repo.git import Repository
 
 def committed(catalog: Catalog, repository: Repository | None) -> Catalog:
     """HEAD's skills. Cases drafted from the edit under test would be sure to suit it."""
-    is_its_root = repository and os.path.samefile(repository.root, catalog.snapshot.root)
-    return Catalog(repository.tree(repository.head), catalog.settings) if repository and is_its_root else catalog
+    if not repository or not os.path.samefile(repository.root, catalog.snapshot.root):
+        return catalog
+    return Catalog(repository.tree(repository.head), catalog.settings)
 
 
 def existing(catalog: Catalog, folder: str) -> str | None:
+    """The path of an eval set that the skill has, or of a file that is in the way of one."""
     if found := catalog.eval_set(folder).files:
         return found[0]
-    return sets.target(folder) if sets.is_taken(catalog.snapshot.root, folder) else None
+    if sets.is_taken(catalog.snapshot.root, folder):
+        return sets.target(folder)
+    return None
 
 
 def brief(catalog: Catalog, folder: str, head: Catalog, briefs: Briefs) -> Brief:
     """Raises before anything is spent, if the set could not be written."""
     if found := existing(catalog, folder):
         raise SkillgateError(f"{found} exists already, and draft never overwrites a set")
-    source = head if folder in head.files and head.skill(folder).entry else catalog
+    source = catalog
+    if folder in head.files and head.skill(folder).entry:
+        source = head
     entry = source.skill(folder).entry
     if not entry:
         raise SkillgateError(f"{catalog.files[folder]} has no description to draft from. Run: skillgate lint")
+    # It raises if a link would lead the file out of the project.
     files.inside(catalog.snapshot.root, sets.target(folder))
     return briefs.of(source, folder, entry)
 

@@ -1,6 +1,6 @@
 """An edit of an entry, as phrases that can be undone one by one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from skillgate.lint.entry import ENTRY_TEXTS, MOST_DESCRIPTION
@@ -18,20 +18,19 @@ class Phrase(NamedTuple):
 
 
 class Edit:
-    """Phrases go by their place in `phrases`."""
+    """A phrase's number is its index in `phrases`."""
 
     def __init__(self, old: Entry, new: Entry) -> None:
         self._new = new
-        self._pieces = {
-            field: phrases.in_phrases(phrases.difference(getattr(old, field), getattr(new, field)))
-            for field in ENTRY_TEXTS
-        }
-        self.phrases = [
-            Phrase(field, place, piece)
-            for field, pieces in self._pieces.items()
-            for place, piece in enumerate(pieces)
-            if piece.kind is not Kind.KEPT
-        ]
+        self._pieces: dict[str, Sequence[Piece]] = {}
+        # Those that the edit removed or added.
+        self.phrases: list[Phrase] = []
+        for field in ENTRY_TEXTS:
+            pieces = phrases.in_phrases(phrases.difference(getattr(old, field), getattr(new, field)))
+            self._pieces[field] = pieces
+            for place, piece in enumerate(pieces):
+                if piece.kind is not Kind.KEPT:
+                    self.phrases.append(Phrase(field, place, piece))
 
     def likeliest_first(self, query: str) -> list[int]:
         """Where either of two phrases would do, the search takes the earlier: the nearer one, and then the shorter."""
@@ -51,8 +50,10 @@ class Edit:
         most = max(MOST_DESCRIPTION, len(self._new.description))
         room: list[int] = []
         for number, phrase in reversed(list(enumerate(self.phrases))):
-            can_go = phrase.field == "description" and phrase.piece.kind is Kind.ADDED and number not in undone
-            if can_go and len(self._entry([*undone, *room]).description) > most:
+            is_added_to_the_description = phrase.field == "description" and phrase.piece.kind is Kind.ADDED
+            if not is_added_to_the_description or number in undone:
+                continue
+            if len(self._entry([*undone, *room]).description) > most:
                 room.append(number)
         return room
 

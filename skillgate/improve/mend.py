@@ -1,12 +1,13 @@
 """From a refused edit to the least change of it that the gate passes."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from skillgate.gate import losses
 from skillgate.gate.outcome import Checked, Outcome
+from skillgate.improve.edits import Phrase
 from skillgate.improve.preview import Preview, Wording, worst_of
 from skillgate.improve.search import Search
 from skillgate.judge.result import CaseResult, Verdict
@@ -16,8 +17,9 @@ from skillgate.measure.cost import Estimate
 from skillgate.measure.harness import Harness
 from skillgate.measure.obstacle import Blocked, Obstacle
 from skillgate.measure.source import Source
+from skillgate.reports.check_result import of_skill
 from skillgate.reports.mending import Ending, Mended, Step
-from skillgate.reports.wording import of_skill
+from skillgate.reports.result import SkillResult
 from skillgate.skills.phrases import Kind
 from skillgate.skills.skill import Entry
 
@@ -25,54 +27,97 @@ from skillgate.skills.skill import Entry
 _MOST_ROUNDS = 4
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Repair:
-    """One skill's way from its refusal."""
+    """The state of one skill's mend."""
 
+    # What the first check said of it.
     refused: Outcome
-    # The last outcome, which is of `wording`.
+    # What the last check said, which is of `wording`, and that check.
     outcome: Outcome
     checked: Checked
     wording: Wording = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
     # Set once the search for it is given up.
-    ending: Ending | None = None
+    given_up: Ending | None = None
+    # What stopped the search itself.
     obstacle: Obstacle | None = None
+
+    @property
+    def ending(self) -> Ending:
+        if self.given_up:
+            return self.given_up
+        if self.wording:
+            return Ending.MENDED
+        return Ending.NOT_REFUSED
+
+    @property
+    def is_worth_a_line(self) -> bool:
+        is_unchanged = self.outcome.overall.verdict is Verdict.UNCHANGED and not self.wording
+        return not is_unchanged or self.refused.plan.selected.is_named
+
+    def undo(self, needed: Mapping[int, list[CaseResult]], search: Search) -> None:
+        """Takes over what the search found: the phrases to undo, each with the cases that need it."""
+        edit = search.edit
+        mended = edit.entry(needed)
+        refused = self.outcome.plan.change.after.entry
+        assert refused
+        new_texts = _differing(mended, refused)
+        if not new_texts:
+            self.given_up = Ending.NOT_FOUND
+            return
+        self.wording = {**self.wording, **new_texts}
+        for number in sorted([*needed, *edit.to_make_room(needed)]):
+            self.steps.append(_step(edit.phrases[number], needed.get(number, [])))
+        if not _differing(mended, search.old):
+            self.given_up = Ending.ONLY_OLD_TEXT
 
 
 class Mender:
     def __init__(self, preview: Preview) -> None:
         self._preview = preview
+        # The check of the edit as it stands.
         self.first = preview.check({})
-        self._repairs = {file: _Repair(outcome, outcome, self.first) for file, outcome in worst_of(self.first).items()}
+        # By the skill's file.
+        self._repairs = {
+            file: _Repair(refused=outcome, outcome=outcome, checked=self.first)
+            for file, outcome in worst_of(self.first).items()
+        }
         # Of the searches alone.
         self.search_runs = 0
 
     def run(self) -> list[Mended]:
-        for number in itertools.count():
+        """Searches and confirms by turns, until a round brings no new text."""
+        for round_number in itertools.count():
             confirmed = self._wordings()
-            for repair in self._repairs.values():
-                if not repair.ending:
-                    self._go_on(repair, may_search=number < _MOST_ROUNDS)
-            if self._wordings() in ({}, confirmed):
+            for repair in self._open_repairs().values():
+                self._go_on(repair, may_search=round_number < _MOST_ROUNDS)
+            if not self._wordings() or self._wordings() == confirmed:
                 break
             self._confirm()
-        return [self._result(repair) for repair in self._repairs.values() if self._is_worth_a_line(repair)]
+        return [self._result(repair) for repair in self._repairs.values() if repair.is_worth_a_line]
+
+    def _open_repairs(self) -> dict[str, _Repair]:
+        return {file: repair for file, repair in self._repairs.items() if not repair.given_up}
 
     def _wordings(self) -> dict[str, Wording]:
         """One that was given up will not be written, so the others are confirmed beside its refused text."""
-        return {file: repair.wording for file, repair in self._repairs.items() if repair.wording and not repair.ending}
+        return {file: repair.wording for file, repair in self._open_repairs().items() if repair.wording}
 
     def _confirm(self) -> None:
         self._preview.progress.notice("confirming the result with the whole gate")
         checked = self._preview.check(self._wordings())
-        for file, outcome in worst_of(checked).items():
-            if file in self._repairs and not self._repairs[file].ending:
-                self._repairs[file].outcome, self._repairs[file].checked = outcome, checked
+        outcomes = worst_of(checked)
+        for file, repair in self._open_repairs().items():
+            if file in outcomes:
+                repair.outcome = outcomes[file]
+                repair.checked = checked
 
     @contextmanager
     def _source(self, outcome: Outcome) -> Iterator[Source]:
-        preview, settings = self._preview, outcome.plan.change.catalog.settings
+        """Of runs by the runner that gave this outcome."""
+        preview = self._preview
+        settings = outcome.plan.change.catalog.settings
         runs = cache.Cache(cache.in_git(preview.snapshots.repository.common_dir), preview.progress.notice)
         with Harness(settings, preview.progress, is_dry=preview.request.dry_run, budget=preview.budget) as harness:
             yield Source(harness, runs)
@@ -81,40 +126,42 @@ class Mender:
         outcome = repair.outcome
         if outcome.overall.verdict is Verdict.UNMEASURED:
             # `on-unmeasured` may let a commit through, but it makes no text a mend.
-            repair.ending = Ending.UNMEASURED
+            repair.given_up = Ending.UNMEASURED
         elif may_search and losses.of_wording(outcome):
             self._search(repair)
+        elif outcome.exit_code and repair.wording:
+            repair.given_up = Ending.NOT_FOUND
         elif outcome.exit_code:
-            repair.ending = Ending.NOT_FOUND if repair.wording else Ending.NOT_WORDING
+            repair.given_up = Ending.NOT_WORDING
 
     def _search(self, repair: _Repair) -> None:
         runs_before = self._preview.budget.runs
         with self._source(repair.outcome) as source:
             search = Search(repair.outcome, source)
             try:
-                _take(repair, search, search.run())
+                repair.undo(search.run(), search)
             except Blocked as blocked:
-                repair.ending, repair.obstacle = Ending.UNMEASURED, blocked.obstacle
+                repair.given_up = Ending.UNMEASURED
+                repair.obstacle = blocked.obstacle
         self.search_runs += self._preview.budget.runs - runs_before
 
-    def _is_worth_a_line(self, repair: _Repair) -> bool:
-        is_unchanged = repair.outcome.overall.verdict is Verdict.UNCHANGED and not repair.wording
-        return not is_unchanged or repair.refused.plan.selected.is_named
-
     def _result(self, repair: _Repair) -> Mended:
-        ending = repair.ending or (Ending.MENDED if repair.wording else Ending.NOT_REFUSED)
-        skill = repair.refused.plan.change.after
-        is_mended = ending is Ending.MENDED
-        shows_the_last = is_mended or (ending is Ending.UNMEASURED and not repair.obstacle)
-        worded = of_skill(repair.outcome, repair.checked) if shows_the_last else of_skill(repair.refused, self.first)
+        ending = repair.ending
         return Mended(
-            skill=skill,
+            skill=repair.refused.plan.change.after,
             ending=ending,
-            verdict=worded,
-            wording=repair.wording if is_mended else {},
-            steps=repair.steps if is_mended or ending is Ending.ONLY_OLD_TEXT else [],
+            verdict=self._verdict_to_show(repair),
+            wording=repair.wording if ending is Ending.MENDED else {},
+            steps=repair.steps if ending in (Ending.MENDED, Ending.ONLY_OLD_TEXT) else [],
             obstacle=repair.obstacle or repair.outcome.overall.obstacle,
         )
+
+    def _verdict_to_show(self, repair: _Repair) -> SkillResult:
+        """That of the last check if it passed or was unmeasured. Otherwise the refusal still stands."""
+        check_was_unmeasured = repair.ending is Ending.UNMEASURED and not repair.obstacle
+        if repair.ending is Ending.MENDED or check_was_unmeasured:
+            return of_skill(repair.outcome, repair.checked)
+        return of_skill(repair.refused, self.first)
 
     def estimate(self) -> Estimate:
         """For a dry run. Where the verdict is still to be measured, the search is not known, and is left out."""
@@ -132,22 +179,11 @@ class Mender:
         return estimate
 
 
-def _take(repair: _Repair, search: Search, needed: dict[int, list[CaseResult]]) -> None:
-    edit = search.edit
-    entry, refused = edit.entry(needed), repair.outcome.plan.change.after.entry
-    assert refused
-    if not _differing(entry, refused):
-        repair.ending = Ending.NOT_FOUND
-        return
-    for number in sorted([*needed, *edit.to_make_room(needed)]):
-        name, _, piece = edit.phrases[number]
-        repair.steps.append(
-            Step(name, piece.words, is_put_back=piece.kind is Kind.REMOVED, cases=needed.get(number, []))
-        )
-    repair.wording = {**repair.wording, **_differing(entry, refused)}
-    if not _differing(entry, search.old):
-        repair.ending = Ending.ONLY_OLD_TEXT
+def _step(phrase: Phrase, cases: Sequence[CaseResult]) -> Step:
+    is_put_back = phrase.piece.kind is Kind.REMOVED
+    return Step(field=phrase.field, words=phrase.piece.words, is_put_back=is_put_back, cases=cases)
 
 
 def _differing(entry: Entry, other: Entry) -> dict[str, str]:
+    """The texts of `entry`, by field, that are not those of `other`."""
     return {name: getattr(entry, name) for name in ENTRY_TEXTS if getattr(entry, name) != getattr(other, name)}

@@ -10,7 +10,9 @@ from skillgate.judge.result import CaseResult, Tally
 _ODDS = 300
 MOST_RUNS = 12
 # Rates that lie closer could not be told apart in so few runs.
-_LEAST_GAP, _MOST_WHEN_LOST = 0.3, 0.6
+_LEAST_GAP = 0.3
+_MOST_WHEN_LOST = 0.6
+# A bisection that noise misled is begun again.
 _TRIES = 2
 
 # Given the phrases that are undone, and some cases: those of them that are back, by runs that nothing else has read.
@@ -32,7 +34,9 @@ class Rates(NamedTuple):
         good = sum(hit == should_trigger for hit in hits)
         bad = len(hits) - good
         for more in range(MOST_RUNS - len(hits)):
-            if max(self._evidence(good + more, bad), -self._evidence(good, bad + more)) >= math.log(_ODDS):
+            could_be_back = self._evidence(good + more, bad) >= math.log(_ODDS)
+            could_be_lost = self._evidence(good, bad + more) <= -math.log(_ODDS)
+            if could_be_back or could_be_lost:
                 return len(hits) + more
         return MOST_RUNS
 
@@ -43,7 +47,8 @@ class Rates(NamedTuple):
 def rates_of(case: CaseResult) -> Rates:
     """From the runs that refused the edit. By Laplace's rule, neither is taken for certain."""
     assert case.baseline and case.candidate
-    old, refused = (_smoothed(tally.good(case.should_trigger)) for tally in (case.baseline, case.candidate))
+    old = _smoothed(case.baseline.good(case.should_trigger))
+    refused = _smoothed(case.candidate.good(case.should_trigger))
     refused = min(refused, _MOST_WHEN_LOST)
     return Rates(max(old, refused + _LEAST_GAP), refused)
 
@@ -61,14 +66,16 @@ def needed(
     for case in cases:
         if undone and ask(undone, [case]):
             back.append(case)
-        elif more := _for_one(case, undone, [phrase for phrase in phrases_for(case) if phrase not in undone], ask):
+            continue
+        remaining = [phrase for phrase in phrases_for(case) if phrase not in undone]
+        if more := _for_one(case, undone, remaining, ask):
             undone += more
             back.append(case)
     return _without_the_needless(undone, back, ask)
 
 
 def _for_one(case: CaseResult, undone: list[int], phrases: list[int], ask: Ask) -> list[int]:
-    """Empty if no phrases bring it back."""
+    """Which of `phrases` have to be undone as well, for this case. Empty if none bring it back."""
 
     def suffice(more: list[int]) -> bool:
         return bool(ask([*undone, *more], [case]))
@@ -83,23 +90,30 @@ def _for_one(case: CaseResult, undone: list[int], phrases: list[int], ask: Ask) 
 
 
 def _bisect(phrases: list[int], suffice: Callable[[list[int]], bool]) -> list[int]:
-    """The last phrase of the shortest row that suffices is needed. Any others lie before it. Empty if noise misled."""
+    """Finds the needed phrases one by one, from the last to the first. Empty if noise misled it."""
     found: list[int] = []
     while phrases:
-        too_few, enough = 0, len(phrases)
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            if suffice(found + phrases[:middle]):
-                enough = middle
-            else:
-                too_few = middle
-        found.append(phrases[enough - 1])
-        phrases = phrases[: enough - 1]
+        place = _last_needed(phrases, found, suffice)
+        found.append(phrases[place])
         if suffice(found):
             return found
+        phrases = phrases[:place]
         if phrases and not suffice(found + phrases):
             break
     return []
+
+
+def _last_needed(phrases: list[int], found: list[int], suffice: Callable[[list[int]], bool]) -> int:
+    """The index at which the shortest start of `phrases` ends that suffices together with `found`."""
+    too_few = 0
+    enough = len(phrases)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        if suffice(found + phrases[:middle]):
+            enough = middle
+        else:
+            too_few = middle
+    return enough - 1
 
 
 def _without_the_needless(undone: list[int], cases: list[CaseResult], ask: Ask) -> dict[int, list[CaseResult]]:
@@ -107,7 +121,9 @@ def _without_the_needless(undone: list[int], cases: list[CaseResult], ask: Ask) 
     kept: dict[int, list[CaseResult]] = {}
     for place, phrase in enumerate(undone):
         others = [*kept, *undone[place + 1 :]]
-        back = ask(others, cases) if others else []
+        back: Sequence[CaseResult] = []
+        if others:
+            back = ask(others, cases)
         if lost := [case for case in cases if case not in back]:
             kept[phrase] = lost
     return kept
@@ -115,4 +131,6 @@ def _without_the_needless(undone: list[int], cases: list[CaseResult], ask: Ask) 
 
 def questions(phrases: int, cases: int) -> int:
     """How often a case is asked about, if one phrase brings them all back."""
-    return math.ceil(math.log2(phrases)) + cases if phrases > 1 else cases - 1
+    if phrases <= 1:
+        return cases - 1
+    return math.ceil(math.log2(phrases)) + cases

@@ -36,7 +36,8 @@ class Preview:
         tree = self.snapshots.candidate
         contents = {}
         for file, wording in wordings.items():
-            contents[tree.resolve(file) or file] = _with_wording(tree.read(file) or b"", wording, file)
+            link_target = tree.resolve(file)
+            contents[link_target or file] = _with_wording(tree.read(file) or b"", wording, file)
         return check(self.snapshots.with_contents(contents), self.request, self.progress, self.budget)
 
 

@@ -14,9 +14,11 @@ from skillgate.improve.surveys import survey
 from skillgate.judge.result import CaseResult
 from skillgate.judge.rule import judge
 from skillgate.judge.task import Case, Task
+from skillgate.judge.verdict import Judgement
 from skillgate.measure.obstacle import Blocked
 from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
+from skillgate.skills.skill import Entry
 
 # Far above the gate's own numbers. The search chooses a text for its luck, so the gate must not read the same runs.
 _FIRST_NUMBER = 100_000
@@ -27,47 +29,67 @@ class Search:
 
     def __init__(self, outcome: Outcome, source: Source) -> None:
         assert outcome.deciding
-        change, (task, judgement) = outcome.plan.change, outcome.deciding
+        change = outcome.plan.change
+        task, judgement = outcome.deciding
         assert task.before and change.after.listed
-        self.old, self._new = task.before, change.after.listed
-        self.edit = Edit(self.old, self._new)
+        self.old = task.before
+        self.edit = Edit(self.old, change.after.listed)
         self._source = source
-        self._asked = 0
-        self._listings = Listings(Group(task.group, change.catalog), most_probes=0)
-        group, lost = self._listings.group, losses.of_wording(outcome)
+        self._questions_asked = 0
+
+        group = Group(task.group, change.catalog)
+        lost = losses.of_wording(outcome)
         owners = {case.owner for case in lost if case.owner in group}
+        self._listings = Listings(group, most_probes=0)
+        self._siblings = sorted(owners.union(self._siblings_in(judgement, task.name, change.after.listed, lost)))
         self._workspaces = group.workspaces(owners) | {item.case.prompt: item.case.workspace for item in change.cases}
-        # A recording can hold a case whose files are gone.
-        self._cases = [case for case in lost if not case.workspace or case.prompt in self._workspaces]
-        comparison = judgement.reading and judgement.reading.comparison
-        if comparison:
-            siblings = self._listings.as_recorded(task.name, comparison.sides.siblings)
-        else:
-            siblings = self._listings.siblings(self._new, [case.prompt for case in lost])
-        self._siblings = sorted(owners.union(siblings))
+        self._cases = list(filter(self._can_be_run, lost))
+
+    def _siblings_in(self, refusal: Judgement, name: str, entry: Entry, lost: Sequence[CaseResult]) -> Sequence[str]:
+        """Those that the gate listed with it, if that is known. Otherwise those nearest to the lost cases."""
+        if refusal.reading and refusal.reading.comparison:
+            return self._listings.as_recorded(name, refusal.reading.comparison.sides.siblings)
+        return self._listings.siblings(entry, [case.prompt for case in lost])
+
+    def _can_be_run(self, case: CaseResult) -> bool:
+        """A recording can hold a case whose files are gone."""
+        return not case.workspace or case.prompt in self._workspaces
 
     def need(self) -> Need:
         """At the least, one phrase brings every case back. It is expected that each has a phrase of its own."""
-        phrases, cases = len(self.edit.phrases), len(self._cases)
-        fewest = narrowing.questions(phrases, cases) if cases else 0
-        if not fewest:
+        if not self._cases:
             return Need()
-        first = self._tasks(self.edit.likeliest_first(self._cases[0].query)[: phrases // 2], self._cases[:1])
-        one = foresee(first, self._source).need
-        expected = cases * narrowing.questions(phrases, 1) + cases * min(cases - 1, phrases)
-        return one._replace(runs=one.runs * fewest, expected_runs=round(one.runs * expected * NOISE_OF_A_SURVEY))
+        phrases = len(self.edit.phrases)
+        cases = len(self._cases)
+        fewest_questions = narrowing.questions(phrases, cases)
+        if not fewest_questions:
+            return Need()
+        to_find_each_phrase = cases * narrowing.questions(phrases, 1)
+        to_drop_needless_ones = cases * min(cases - 1, phrases)
+        expected_questions = to_find_each_phrase + to_drop_needless_ones
+
+        first_case = self._cases[0]
+        likelier_half = self.edit.likeliest_first(first_case.query)[: phrases // 2]
+        one_question = foresee(self._tasks(likelier_half, [first_case]), self._source).need
+        return one_question._replace(
+            runs=one_question.runs * fewest_questions,
+            expected_runs=round(one_question.runs * expected_questions * NOISE_OF_A_SURVEY),
+        )
 
     def run(self) -> dict[int, list[CaseResult]]:
-        if (need := self.need()).runs:
+        """The numbers of the phrases to undo, each with the cases that need it."""
+        need = self.need()
+        if need.runs:
             self._source.afford(need)
         return narrowing.needed(self._cases, lambda case: self.edit.likeliest_first(case.query), self._ask)
 
     def _ask(self, undone: Collection[int], cases: Sequence[CaseResult]) -> list[CaseResult]:
+        """Which of the cases are back once these phrases are undone."""
         if not self.edit.entry(undone).description:
             # No agent lists such a skill.
             return []
         tasks = self._tasks(undone, cases)
-        self._asked += 1
+        self._questions_asked += 1
         judgements = judge(tasks, collect(tasks, self._source))
         back = []
         for case, task in zip(cases, tasks, strict=True):
@@ -81,11 +103,11 @@ class Search:
     def _tasks(self, undone: Collection[int], cases: Sequence[CaseResult]) -> list[Task]:
         entry = self.edit.entry(undone)
         listing = self._listings.stage(self._siblings, entry, entry, as_before=False).new
-        first_number = _FIRST_NUMBER + self._asked * narrowing.MOST_RUNS
+        first_number = _FIRST_NUMBER + self._questions_asked * narrowing.MOST_RUNS
         tasks = []
         for case in cases:
             # A stolen query is back once its owner has it again.
             name = case.owner or entry.name
-            asked = [Case(case.prompt, case.should_trigger, name, name)]
+            asked = [Case(prompt=case.prompt, should_trigger=case.should_trigger, old_name=name, name=name)]
             tasks.append(survey(listing, asked, narrowing.rates_of(case).schedule, self._workspaces, first_number))
         return tasks

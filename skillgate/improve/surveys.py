@@ -14,7 +14,7 @@ def survey(
 ) -> Task:
     """A run ends once it has chosen its case's skill. With no skill named, it goes on until the model has replied."""
     digest = listing_digest(listing)
-    sides = Sides("", (), digest, digest)
+    sides = Sides(group="", siblings=(), old=digest, new=digest)
     return Task(
         name=cases[0].name,
         group="",

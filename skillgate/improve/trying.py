@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from skillgate.agents.run import Entries, Run
 from skillgate.catalog.catalog import Catalog
+from skillgate.catalog.project import skills_at
+from skillgate.changes.changes import Changes
 from skillgate.changes.group import Group
 from skillgate.errors import SkillgateError
 from skillgate.evals.prompts import Workspace, prompt_of
@@ -16,45 +18,98 @@ from skillgate.judge.rule import judge
 from skillgate.judge.survey import fixed
 from skillgate.judge.task import Case, Task
 from skillgate.measure.cost import Estimate
-from skillgate.measure.obstacle import Obstacle
+from skillgate.measure.evidence import Evidence
 from skillgate.measure.source import Source
+from skillgate.reports.limits import with_the_mend
+from skillgate.reports.tries import Tried
 from skillgate.skills.words import stems
 
 
-def nearest_skill(catalog: Catalog, folders: Sequence[str], query: str) -> str:
-    """Of these, the one that shares most words with the query. Its group is the one that is listed."""
-    texts = {folder: f"{entry.name} {entry.text}" for folder in folders if (entry := catalog.skill(folder).listed)}
-    if not texts:
-        raise SkillgateError("there is no skill here that the agent would list. See: skillgate list")
-    return next(iter(Nearness(texts).nearest(dict.fromkeys(stems(query), 1.0)) or texts))
+class Question(NamedTuple):
+    """What the user asks."""
+
+    query: str
+    workspace: Workspace
+    # A skill whose group is to be listed. Without one, it is the group of the skill nearest to the query.
+    path: str | None
+    runs: int
 
 
-class Trial(NamedTuple):
-    before: Task
-    after: Task
+class Asker:
+    def __init__(self, question: Question, catalog: Catalog, changes: Changes | None) -> None:
+        """With `changes`, the query is also put to the listing as it was before them."""
+        self._question = question
+        self._catalog = catalog
+        self._changes = changes
+        folder = _nearest_skill(question, catalog)
+        self._group = self._group_of(folder)
+
+        # If the agent's listing cannot hold the whole group, it holds this skill and those nearest to the query.
+        listings = Listings(self._group, most_probes=0)
+        old, new = self._group.member(catalog.skill(folder).name)
+        assert new
+        self._prompt = prompt_of(question.query, question.workspace.name)
+        staged = listings.stage(listings.siblings(new, [self._prompt]), old, new, as_before=True)
+        # Where the two listings are the same, so are their runs.
+        self._before = self._task(staged.old)
+        self._after = self._task(staged.new)
+
+    def _group_of(self, folder: str) -> Group:
+        path = self._catalog.groups.distinct(folder)[0]
+        if self._changes:
+            return self._changes.group(path)
+        return Group(path, self._catalog)
+
+    def _task(self, listing: Entries) -> Task:
+        nobodys_case = Case(prompt=self._prompt, should_trigger=False, old_name="", name="")
+        workspaces = {self._prompt: self._question.workspace}
+        return survey(listing, [nobodys_case], fixed(self._question.runs), workspaces, first_number=0)
 
     def estimate(self, source: Source) -> Estimate:
-        return source.estimate(foresee(self, source).need)
+        return source.estimate(foresee([self._before, self._after], source).need)
 
-    def run(self, source: Source) -> tuple[list[Run], list[Run], Obstacle | None]:
-        """Where the two listings are the same, so are their runs."""
-        evidence = collect(self, source)
-        obstacles = (judgement.obstacle for judgement in judge(self, evidence).values())
-        slots = sorted(evidence.runs, key=lambda slot: slot.number)
-        before, after = (
-            [evidence.runs[slot][0] for slot in slots if slot.listings[0] in task.listings] for task in self
+    def ask(self, source: Source) -> Tried:
+        tasks = [self._before, self._after]
+        evidence = collect(tasks, source)
+        obstacles = [judgement.obstacle for judgement in judge(tasks, evidence).values() if judgement.obstacle]
+        error = None
+        if obstacles:
+            error = with_the_mend(obstacles[0], source.harness.settings)
+        return Tried(
+            query=self._question.query,
+            group=self._group.path,
+            groups=self._groups_to_choose_from(),
+            runner=source.harness.settings.runner,
+            model=evidence.agent.shown_model if evidence.agent else "",
+            runs=_runs_of(self._after, evidence),
+            baseline_runs=_runs_of(self._before, evidence) if self._changes else None,
+            is_same_listing=self._before.listings == self._after.listings,
+            error=error,
+            spent=source.harness.budget.spent,
         )
-        return before, after, next(filter(None, obstacles), None)
+
+    def _groups_to_choose_from(self) -> int:
+        if self._question.path:
+            return 1
+        return len(self._catalog.groups.members) - len(self._catalog.groups.mirrors)
 
 
-def trial(group: Group, name: str, query: str, workspace: Workspace, runs: int) -> Trial:
-    """If the agent's listing cannot hold the whole group, it holds this skill and those nearest to the query."""
-    listings, (old, new) = Listings(group, most_probes=0), group.member(name)
-    assert new
-    prompt = prompt_of(query, workspace.name)
-    staged = listings.stage(listings.siblings(new, [prompt]), old, new, as_before=True)
+def _nearest_skill(question: Question, catalog: Catalog) -> str:
+    """The folder of the skill that has most words in common with the query."""
+    folders: Sequence[str] = list(catalog.files)
+    if question.path:
+        folders = skills_at(catalog, question.path)
+    texts = {}
+    for folder in folders:
+        if entry := catalog.skill(folder).listed:
+            texts[folder] = f"{entry.name} {entry.text}"
+    if not texts:
+        raise SkillgateError("there is no skill here that the agent would list. See: skillgate list")
+    nearest_first = Nearness(texts).nearest(dict.fromkeys(stems(question.query), 1.0))
+    return next(iter(nearest_first or texts))
 
-    def task(listing: Entries) -> Task:
-        return survey(listing, [Case(prompt, False, "", "")], fixed(runs), {prompt: workspace}, first_number=0)
 
-    return Trial(task(staged.old), task(staged.new))
+def _runs_of(task: Task, evidence: Evidence) -> list[Run]:
+    slots = [slot for slot in evidence.runs if slot.listings[0] in task.listings]
+    slots.sort(key=lambda slot: slot.number)
+    return [evidence.runs[slot][0] for slot in slots]

@@ -9,10 +9,10 @@ from skillgate.changes.changes import Changes
 from skillgate.errors import SkillgateError, Unmeasured
 from skillgate.gate.collect import collect
 from skillgate.gate.request import Request
-from skillgate.improve.evaluate import Subject
 from skillgate.improve.preview import Preview, worst_of
+from skillgate.improve.subject import Subject
 from skillgate.judge import survey, verdict
-from skillgate.judge.result import CaseResult, Status, Verdict
+from skillgate.judge.result import CaseResult, Verdict
 from skillgate.judge.rule import judge
 from skillgate.judge.standard import Standard
 from skillgate.judge.task import Purpose, Task
@@ -21,14 +21,15 @@ from skillgate.measure.cost import Estimate
 from skillgate.measure.obstacle import Blocked
 from skillgate.measure.source import Source
 from skillgate.repo.git import Repository
-from skillgate.reports.reasons import reason
-from skillgate.reports.wording import of_skill
+from skillgate.reports.case_rows import is_failure
+from skillgate.reports.check_result import of_skill
+from skillgate.reports.verdict_reasons import reason
 from skillgate.skills.skill import Entry
 
 
 class Refusal(NamedTuple):
     reason: str
-    # Those that a text has to get right.
+    # The cases that it was refused for.
     cases: Sequence[CaseResult] = ()
 
 
@@ -46,71 +47,93 @@ class Gate:
 
     def refusal(self, entry: Entry, surveyed: Sequence[CaseResult]) -> Refusal | None:
         """`surveyed` are the subject's cases, as this entry did on them."""
-        subject = self._subject
-        is_gated = self._preview and subject.cases == subject.catalog.eval_set(subject.skill.folder).cases
-        if not is_gated and entry != subject.entry and (refusal := self._against_the_original(entry)):
+        if not self._preview:
+            return self._against_the_original(entry) or self._against_the_floor(surveyed)
+        skill = self._subject.skill
+        has_own_cases = self._subject.cases == self._subject.catalog.eval_set(skill.folder).cases
+        refusal = None
+        if not has_own_cases:
+            refusal = self._against_the_original(entry)
+        if refusal:
             return refusal
-        if self._preview:
-            checked = self._preview.check(self._wordings(entry))
-            outcome = worst_of(checked)[subject.skill.file]
-            if refusal := _refusal(
-                outcome.overall, of_skill(outcome, checked).reason, has_failed=bool(outcome.exit_code)
-            ):
-                return refusal
-            if outcome.is_measured and is_gated:
-                return None
-        # No check has held it to the floor, or none has done so on these cases.
-        standard = Standard(subject.catalog.settings.min_recall, required=required(subject.cases))
-        judgement = verdict.by_losses(surveyed, standard)
-        return _refusal(judgement, reason(judgement), has_failed=judgement.verdict is not Verdict.PASS)
+
+        checked = self._preview.check(self._wordings(entry))
+        outcome = worst_of(checked)[skill.file]
+        why = of_skill(outcome, checked).reason
+        if refusal := _refusal(outcome.overall, why, has_failed=bool(outcome.exit_code)):
+            return refusal
+        if has_own_cases and outcome.is_measured:
+            return None
+        return self._against_the_floor(surveyed)
 
     def foresee(self, entry: Entry) -> tuple[Estimate, list[Task]]:
         """What `check` would spend on it, and its tasks for this runner. Only a dry run can ask that for free."""
         if not self._preview or not self._preview.request.dry_run:
             return Estimate(), []
         checked = self._preview.check(self._wordings(entry))
-        plans = [outcome.plan for outcome in checked.outcomes]
-        tasks = [task for plan in plans if plan.runner == self._source.harness.settings.runner for task in plan.tasks]
+        tasks: list[Task] = []
+        for outcome in checked.outcomes:
+            if outcome.plan.runner == self._source.harness.settings.runner:
+                tasks += outcome.plan.tasks
         return checked.estimate or Estimate(), tasks
 
     def _wordings(self, entry: Entry) -> dict[str, dict[str, str]]:
         skill = self._subject.skill
-        return {} if entry == skill.entry else {skill.file: {"description": entry.description}}
+        if entry == skill.entry:
+            return {}
+        return {skill.file: {"description": entry.description}}
 
     def _against_the_original(self, entry: Entry) -> Refusal | None:
         """For cases that no check knows. A wider description may win by taking its siblings' queries."""
         subject = self._subject
+        if entry == subject.entry:
+            return None
         blank = subject.task(Purpose.EDIT, before=subject.entry, schedule=survey.adaptive)
         task = subject.staging(entry).measurable(blank, subject.by_prompt, with_probes=True)
         judgement = judge([task], collect([task], self._source))[task]
         return _refusal(judgement, reason(judgement, task), has_failed=judgement.verdict is not Verdict.PASS)
 
+    def _against_the_floor(self, surveyed: Sequence[CaseResult]) -> Refusal | None:
+        """min-recall and the required cases, where no check has applied them to these cases."""
+        standard = Standard(self._subject.catalog.settings.min_recall, required=required(self._subject.cases))
+        judgement = verdict.by_losses(surveyed, standard)
+        return _refusal(judgement, reason(judgement), has_failed=judgement.verdict is not Verdict.PASS)
+
 
 def _preview(subject: Subject, source: Source, repository: Repository | None, request: Request) -> Preview | None:
     """None where no check sees the skill: outside a repository, or where it is ignored or excluded."""
-    root, folder = subject.catalog.snapshot.root, subject.skill.folder
+    root = subject.catalog.snapshot.root
+    folder = subject.skill.folder
     if not repository or not os.path.samefile(repository.root, root):
         return None
     if not subject.skill.block.root:
         # No text can be put into a frontmatter that cannot be read.
         return None
-    harness = source.harness
-    preview = Preview(
-        repository, request._replace(paths=(os.path.join(root, folder),)), harness.progress, harness.budget
-    )
-    return preview if folder in Changes(preview.snapshots).after.files else None
+    for_this_skill = request._replace(paths=(os.path.join(root, folder),))
+    preview = Preview(repository, for_this_skill, source.harness.progress, source.harness.budget)
+    if folder not in Changes(preview.snapshots).after.files:
+        return None
+    return preview
 
 
 def _refusal(judgement: Judgement, why: str, *, has_failed: bool) -> Refusal | None:
     if judgement.verdict is Verdict.UNMEASURED:
-        raise Blocked(judgement.obstacle) if judgement.obstacle else Unmeasured(why)
+        if judgement.obstacle:
+            raise Blocked(judgement.obstacle)
+        raise Unmeasured(why)
     if not has_failed:
         return None
-    failing = [case for case in judgement.cases if case.status in (Status.LOST, Status.REQUIRED)]
+    return Refusal(f"{judgement.verdict}: {why}", _failing_cases(judgement))
+
+
+def _failing_cases(judgement: Judgement) -> list[CaseResult]:
+    failing = list(filter(is_failure, judgement.cases))
     if judgement.under is not None:
-        failing += [case for case in judgement.cases if _lowers_recall(case) and case not in failing]
-    return Refusal(f"{judgement.verdict}: {why}", failing)
+        failing += [case for case in judgement.cases if _lowers_recall(case) and not is_failure(case)]
+    return failing
 
 
 def _lowers_recall(case: CaseResult) -> bool:
-    return case.should_trigger and case.is_own and bool(case.candidate and case.candidate.rate < 1)
+    if not case.is_own or not case.candidate:
+        return False
+    return case.should_trigger and case.candidate.rate < 1

@@ -1,4 +1,7 @@
-"""A result as text, JSON, annotations, Markdown, SARIF, JUnit or HTML."""
+"""Every sentence about a result, in each format. Nothing here measures or judges.
+
+`check_result.py` turns what a check found into a `Result`, which holds its words. A format's module lays those out.
+"""
 
 from importlib import import_module
 
@@ -6,13 +9,13 @@ from skillgate.reports.result import Result
 
 # Each format's module is imported only when it is asked for.
 _MODULES = {
-    "text": "text",
+    "text": "text_report",
     "json": "json_report",
     "github": "github",
     "markdown": "markdown",
     "sarif": "sarif",
     "junit": "junit",
-    "html": "page",
+    "html": "html_report",
 }
 FORMATS = tuple(_MODULES)
 

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from skillgate.changes.snapshots import NOTHING
@@ -13,8 +13,9 @@ from skillgate.reports.plain import argument
 ACCEPT = f'--accept "{NO_REASON}"'
 
 
-def of_agent(flags: Mapping[str, Any]) -> list[str]:
-    return of_values({name: flags.get(name) for name in ("runner", "model")})
+def skillgate(*words: str) -> str:
+    """The words are quoted already. Empty ones are left out."""
+    return " ".join(["skillgate", *filter(None, words)])
 
 
 def git_add(paths: Iterable[str]) -> str:
@@ -22,65 +23,94 @@ def git_add(paths: Iterable[str]) -> str:
     return " ".join(["git add", *(shlex.quote(f":/{path}") for path in paths)])
 
 
-def base_of(commit: str) -> str:
-    return f"--base {NOTHING if commit == NOTHING else commit[:12]}"
+def flags(values: Mapping[str, Any]) -> str:
+    """A value of None gives no flag, and a tuple gives one for each of its items."""
+    words = []
+    for name, value in values.items():
+        if not isinstance(value, tuple):
+            value = (value,)
+        words += [f"--{flag_name(name)} {shlex.quote(str(item))}" for item in value if item is not None]
+    return " ".join(words)
+
+
+def flag_name(name: str) -> str:
+    return name.replace("_", "-")
+
+
+def agent_flags(given: Mapping[str, Any]) -> str:
+    """Those of a call's flags that choose the agent. A command that follows it needs them too."""
+    return flags({"runner": given.get("runner"), "model": given.get("model")})
+
+
+def base_flag(commit: str) -> str:
+    if commit == NOTHING:
+        return f"--base {NOTHING}"
+    return f"--base {commit[:12]}"
 
 
 def record(plan: Plan, request: Request, *options: str) -> str:
-    return " ".join(["skillgate record", argument(plan.change.after.path), *of_agent(request.flags), *options])
+    return skillgate("record", argument(plan.change.after.path), agent_flags(request.flags), *options)
 
 
-def record_change(plan: Plan, request: Request, *options: str) -> str:
-    return covering("record", [plan], request, *options)[0]
+def record_change(plan: Plan, request: Request) -> str:
+    """It names the base, so that it still records this change once that is committed."""
+    return record(plan, request, _base_flag_of(plan))
 
 
-def covering(command: str, plans: Sequence[Plan], request: Request, *options: str) -> list[str]:
-    """One for all of these skills, unless they were compared with unlike commits."""
-    by_base: dict[str, dict[str, None]] = {}
+def covering(command: str, plans: Sequence[Plan], request: Request, *options: str) -> Iterator[str]:
+    """One command for all of these skills, or one for each commit that they were compared with."""
     # A skill that needs no base is as well served with one.
-    usual = next(filter(None, map(_base, plans)), "")
+    usual_base = next(filter(None, map(_base_flag_of, plans)), "")
+    paths_by_base: dict[str, list[str]] = {}
     for plan in plans:
-        by_base.setdefault(_base(plan) or usual, {})[argument(plan.change.after.path)] = None
-    found = []
-    for base, paths in by_base.items():
-        words = ["skillgate", command, *paths, *of_agent(request.flags), base, *options]
-        found.append(" ".join(filter(None, words)))
-    return found
+        base = _base_flag_of(plan) or usual_base
+        paths_by_base.setdefault(base, []).append(argument(plan.change.after.path))
+    for base, paths in paths_by_base.items():
+        yield skillgate(command, *dict.fromkeys(paths), agent_flags(request.flags), base, *options)
 
 
-def _base(plan: Plan) -> str:
-    """With it, a command means the same once the change is committed."""
-    if not plan.commit or (plan.is_held and not (plan.change.triggers_changed or plan.unloaded or plan.base)):
+def _base_flag_of(plan: Plan) -> str:
+    """Empty for a skill that is only compared with its own recording."""
+    if not plan.commit:
         return ""
-    return base_of(plan.commit)
+    if not plan.is_held:
+        return base_flag(plan.commit)
+    if plan.change.triggers_changed or plan.unloaded or plan.base:
+        return base_flag(plan.commit)
+    return ""
 
 
-def again(request: Request, flags: Mapping[str, Any]) -> str:
-    """The same call for real, with these flags in the place of its own."""
-    # A hook's paths narrow nothing, and `git commit -a` stages into an index that is gone afterwards.
-    paths = () if request.staged else request.paths
+def again(request: Request, limits: Mapping[str, Any]) -> str:
+    """The same call with these limits in the place of its own, and as no dry run."""
+    command = "record" if request.complete else "check"
+    values = {**_values_of(request), **request.flags, **limits}
+    return skillgate(command, *_paths_of(request), *_switches_of(request), flags(values))
+
+
+def _paths_of(request: Request) -> list[str]:
+    if request.staged:
+        # A hook's paths narrow nothing.
+        return []
+    return list(map(argument, request.paths))
+
+
+def _switches_of(request: Request) -> Iterator[str]:
+    # `git commit -a` stages into an index that is gone afterwards.
     has_own_index = os.path.basename(os.environ.get("GIT_INDEX_FILE", "index")) != "index"
-    switches = {"staged": request.staged and not has_own_index, "all": request.all, "fresh": request.fresh}
-    switches["record"] = request.saves_in_place and not request.complete
-    values = {
-        "base": request.base,
-        "head": request.head,
-        "mode": None if request.mode is Mode.AUTO else request.mode,
-        "shard": request.shard and "{}/{}".format(*request.shard),
-        "record_to": request.save_to,
-        "accept": request.accept,
-        **request.flags,
-        **flags,
-    }
-    words = ["skillgate record" if request.complete else "skillgate check", *map(argument, paths)]
-    words += [f"--{name}" for name, is_on in switches.items() if is_on]
-    return " ".join([*words, *of_values(values)])
+    if request.staged and not has_own_index:
+        yield "--staged"
+    if request.all:
+        yield "--all"
+    if request.fresh:
+        yield "--fresh"
+    if request.saves_in_place and not request.complete:
+        yield "--record"
 
 
-def of_values(values: Mapping[str, Any]) -> list[str]:
-    words = []
-    for name, value in values.items():
-        for item in value if isinstance(value, tuple) else [value]:
-            if item is not None:
-                words.append(f"--{name.replace('_', '-')} {shlex.quote(str(item))}")
-    return words
+def _values_of(request: Request) -> dict[str, str | None]:
+    values = {"base": request.base, "head": request.head}
+    if request.mode is not Mode.AUTO:
+        values["mode"] = request.mode
+    if request.shard:
+        values["shard"] = "{}/{}".format(*request.shard)
+    return {**values, "record_to": request.save_to, "accept": request.accept}

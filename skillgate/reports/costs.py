@@ -8,17 +8,22 @@ from skillgate.reports.plain import count
 
 def dollars(usd: float) -> str:
     is_under_a_cent = 0 < usd < 0.01
-    return f"${usd:.4f}" if is_under_a_cent else f"${usd:,.2f}"
+    if is_under_a_cent:
+        return f"${usd:.4f}"
+    return f"${usd:,.2f}"
 
 
 def of_cost(cost: Cost) -> str:
-    """Tokens, where no price is known."""
-    return f"{cost.tokens:,} tokens" if cost.usd is None else dollars(cost.usd)
+    if cost.usd is None:
+        return f"{cost.tokens:,} tokens"
+    return dollars(cost.usd)
 
 
 def of_spent(spent: Amount) -> str:
     runs = count(spent.runs, "run")
-    return f"{runs}, {of_cost(spent.cost)}" if spent.cost.tokens else runs
+    if not spent.cost.tokens:
+        return runs
+    return f"{runs}, {of_cost(spent.cost)}"
 
 
 def of_estimate(estimate: Estimate) -> str:
@@ -31,7 +36,7 @@ def of_estimate(estimate: Estimate) -> str:
 
 
 def of_plan(estimate: Estimate) -> str:
-    """Beside a limit, the least is the figure that the limit is held against."""
+    """An estimate to show beside a limit. Its "at least" is the number that the limit is compared with."""
     return of_estimate(estimate._replace(least_runs=estimate.planned.runs))
 
 
@@ -40,13 +45,15 @@ def no_price(model: str) -> str:
 
 
 def data(spent: Amount) -> dict[str, Any]:
-    return {"agent_runs": spent.runs, "cost": {**spent.cost._asdict(), "usd": _rounded(spent.cost.usd)}}
+    return {"agent_runs": spent.runs, "cost": _cost_data(spent.cost)}
 
 
 def estimate_data(estimate: Estimate) -> dict[str, Any]:
     runs, cost = estimate.expected
-    return {"least_runs": estimate.least_runs, "expected_runs": runs, **cost._asdict(), "usd": _rounded(cost.usd)}
+    return {"least_runs": estimate.least_runs, "expected_runs": runs, **_cost_data(cost)}
 
 
-def _rounded(usd: float | None) -> float | None:
-    return None if usd is None else round(usd, 8)
+def _cost_data(cost: Cost) -> dict[str, Any]:
+    if cost.usd is not None:
+        cost = cost._replace(usd=round(cost.usd, 8))
+    return cost._asdict()

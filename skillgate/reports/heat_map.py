@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from skillgate.judge.matrix import NO_SKILL, Matrix, Pair
-from skillgate.reports import maps, page
+from skillgate.reports import case_rows, maps, page
 from skillgate.reports.page import as_html
 from skillgate.reports.plain import count, percent
 
-# Of a table that is read at a glance, and of the pairs that are shown unfolded.
-_MOST_SKILLS, _MOST_OPEN = 24, 5
+# For a table that is read at a glance.
+_MOST_SKILLS = 24
+_MOST_UNFOLDED_PAIRS = 5
+# HTML lets a cell span no more columns.
+_MOST_SPAN = 1000
 _LEGEND = (
     "A row is a skill's positive cases, and a cell the percentage of their runs that went to the column's skill: "
     '<span class="own key">to itself</span> <span class="other key">to another</span> '
@@ -17,37 +20,40 @@ _LEGEND = (
 
 
 def render(found: maps.Map) -> str:
-    body = [*page.of_notes(list(maps.notes(found))), f'<p class="faint">{_LEGEND}</p>']
-    for matrix in sorted(found.matrices, key=lambda matrix: not matrix.pairs):
+    body = [*page.of_notes(maps.notes(found)), f'<p class="faint">{_LEGEND}</p>']
+    with_pairs_first = sorted(found.matrices, key=lambda matrix: not matrix.pairs)
+    for matrix in with_pairs_first:
         body += _section(matrix)
     return page.document(maps.summary(found), body, "heat_map.css")
 
 
 def _section(matrix: Matrix) -> Iterator[str]:
     yield f"<section><h2>{as_html(matrix.group)} <span class=faint>{count(len(matrix.skills), 'skill')}</span></h2>"
-    yield from (f'<p class="unsure">{as_html(line)}</p>' for line in maps.of_unreached(matrix))
-    everyone = list(dict.fromkeys([*matrix.troubled, *matrix.skills]))
-    is_large = len(matrix.cases) > _MOST_SKILLS
-    if is_large and matrix.troubled:
-        yield "<h3>The skills of the worst pairs</h3>"
-        yield from _table(matrix, matrix.troubled[:_MOST_SKILLS])
-    elif not is_large:
-        yield from _table(matrix, everyone)
-    if matrix.pairs:
-        yield "<h3>Queries that went astray</h3>"
+    for line in maps.of_unreached(matrix):
+        yield f'<p class="unsure">{as_html(line)}</p>'
+    worst_first = list(dict.fromkeys([*matrix.troubled, *matrix.skills]))
+    if len(matrix.cases) <= _MOST_SKILLS:
+        yield from _table(matrix, worst_first)
         yield from _pairs(matrix.pairs)
-    if is_large:
+    else:
+        if matrix.troubled:
+            yield "<h3>The skills of the worst pairs</h3>"
+            yield from _table(matrix, matrix.troubled[:_MOST_SKILLS])
+        yield from _pairs(matrix.pairs)
         yield "<h3>Every skill, the worst first</h3>"
-        yield from _table(matrix, everyone)
+        yield from _table(matrix, worst_first)
     yield "</section>"
 
 
 def _pairs(pairs: Sequence[Pair]) -> Iterator[str]:
+    if pairs:
+        yield "<h3>Queries that went astray</h3>"
     for place, pair in enumerate(pairs):
-        yield f"<details{' open' if place < _MOST_OPEN else ''}><summary>{as_html(maps.of_pair(pair))}</summary><ul>"
+        tag = "<details open>" if place < _MOST_UNFOLDED_PAIRS else "<details>"
+        yield f"{tag}<summary>{as_html(maps.of_pair(pair))}</summary><ul>"
         for case in pair.cases:
-            runs, prompt = maps.of_case(case, pair.chosen)
-            yield f'<li><span class="faint">{runs}</span> {as_html(prompt)}</li>'
+            runs = maps.runs_that_went(case, pair.chosen)
+            yield f'<li><span class="faint">{runs}</span> {as_html(case_rows.of_prompt(case.prompt))}</li>'
         yield "</ul></details>"
 
 
@@ -69,7 +75,10 @@ def _table(matrix: Matrix, names: Sequence[str]) -> Iterator[str]:
 def _cells(matrix: Matrix, owner: str, places: dict[str, int]) -> Iterator[str]:
     """Empty cells in a row are one, so that the page grows with the skills and not with their square."""
     shares = matrix.shares[owner]
-    yield _cell(matrix, owner, NO_SKILL) if NO_SKILL in shares else '<td class="none"></td>'
+    if NO_SKILL in shares:
+        yield _cell(matrix, owner, NO_SKILL)
+    else:
+        yield '<td class="none"></td>'
     filled = 0
     for chosen in sorted(shares.keys() - {NO_SKILL}, key=places.__getitem__):
         yield _empty(places[chosen] - filled)
@@ -79,8 +88,7 @@ def _cells(matrix: Matrix, owner: str, places: dict[str, int]) -> Iterator[str]:
 
 
 def _empty(columns: int) -> str:
-    # HTML lets a cell span 1,000 columns at the most.
-    spans = [min(columns - start, 1000) for start in range(0, columns, 1000)]
+    spans = [min(columns - start, _MOST_SPAN) for start in range(0, columns, _MOST_SPAN)]
     return "".join(f'<td colspan="{span}"></td>' for span in spans)
 
 

@@ -1,65 +1,115 @@
-"""What `list` and `doctor` say of recordings beyond their state: those that fail, and the losses that were accepted."""
+"""Each skill with its eval set and its recording, as `list` and `doctor` word them."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
-from skillgate.changes.changes import Changes
-from skillgate.changes.snapshots import take
+from skillgate.evals.evalsets import PassedOver
 from skillgate.evals.prompts import query_of
+from skillgate.gate.failing import failing
 from skillgate.gate.inventory import Item, State
-from skillgate.gate.judging import Judging
 from skillgate.gate.outcome import Outcome
-from skillgate.gate.request import Mode, Request
-from skillgate.gate.selection import Selected
-from skillgate.judge.result import Verdict
 from skillgate.judge.standard import Acceptance
-from skillgate.measure.harness import Harness, Progress
+from skillgate.measure.harness import Progress
 from skillgate.repo.git import Repository
-from skillgate.reports.plain import count
-from skillgate.reports.wording import reason_of
+from skillgate.reports import json_report, overlooked, plain, verdict_reasons
 from skillgate.settings import Settings
 
-_REPLAYED = (State.CURRENT, State.INCOMPLETE)
+_HEADER = ("skill", "positives", "negatives", "recall", "recording", "groups", "eval set")
+_MOST_FILES = 3
+
+
+class Inventory(NamedTuple):
+    # One for each skill and runner.
+    items: Sequence[Item]
+    # For every skill, by its path: the eval files that were found and not read.
+    passed_over: Mapping[str, Sequence[PassedOver]]
+    excluded: int
+    has_several_runners: bool
 
 
 def with_failures(items: Sequence[Item], repository: Repository, settings: Settings, progress: Progress) -> list[Item]:
-    """By the gate's own replay, so that this cannot differ from `check --all`."""
-    if not any(item.recording in _REPLAYED for item in items):
-        return list(items)
-    snapshots = take(repository, base=None, head=None, staged=False, flags={}).with_submodules()
+    return marked_as_failing(items, failing(items, repository, settings, progress))
+
+
+def marked_as_failing(items: Sequence[Item], refused: Iterable[Outcome]) -> list[Item]:
+    """The items, of which those that were refused say why."""
     failures = {}
-    for own in settings.by_runner():
-        changes = Changes(snapshots._replace(settings=own))
-        paths = {item.path for item in items if item.recording in _REPLAYED and item.runner == own.runner}
-        selection = [Selected(folder, is_held=True) for folder in changes.after.files if (folder or ".") in paths]
-        changes.read_ahead([item.folder for item in selection])
-        judging = Judging(changes, Request(all=True, mode=Mode.REPLAY), Harness(own, progress))
-        for outcome in filter(_fails, judging.outcomes(selection, {})):
-            why = f"{outcome.overall.verdict}, {reason_of(outcome.overall, outcome)}"
-            failures[outcome.plan.change.after.path, own.runner] = why
-    return [_with_failure(item, failures.get((item.path, item.runner))) for item in items]
+    for outcome in refused:
+        why = f"{outcome.overall.verdict}, {verdict_reasons.in_outcome(outcome.overall, outcome)}"
+        failures[outcome.plan.change.after.path, outcome.plan.runner] = why
+    marked = []
+    for item in items:
+        if failure := failures.get((item.path, item.runner)):
+            item = item._replace(recording=State.FAILING, failure=failure)
+        marked.append(item)
+    return marked
 
 
-def _fails(outcome: Outcome) -> bool:
-    return outcome.overall.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE)
-
-
-def _with_failure(item: Item, failure: str | None) -> Item:
-    return item._replace(recording=State.FAILING, failure=failure) if failure else item
-
-
-def _queries(given: Acceptance) -> list[str]:
-    return [query_of(prompt) for prompt in (*(key.prompt for key in given.cases), *given.hidden)]
-
-
-def of_acceptance(given: Acceptance) -> str:
-    losses = [f"the loss of {count(len(_queries(given)), 'case')}"] if _queries(given) else []
-    losses += [f"that {place} does not load it" for place in given.unloaded]
-    if given.under_min_recall:
+def of_acceptance(acceptance: Acceptance) -> str:
+    losses = []
+    if queries := _queries(acceptance):
+        losses.append(f"the loss of {plain.count(len(queries), 'case')}")
+    losses += [f"that {place} does not load it" for place in acceptance.unloaded]
+    if acceptance.under_min_recall:
         losses.append("a recall under min-recall")
-    return f'accepted {" and ".join(losses) or "a loss"}: "{given.reason}"'
+    what = " and ".join(losses) or "a loss"
+    return f'accepted {what}: "{acceptance.reason}"'
 
 
-def data(item: Item) -> dict[str, Any]:
-    accepted = [{"reason": given.reason, "commit": given.commit, "queries": _queries(given)} for given in item.accepted]
-    return item._asdict() | {"accepted": accepted}
+def _queries(acceptance: Acceptance) -> list[str]:
+    prompts = [key.prompt for key in acceptance.cases]
+    prompts += acceptance.hidden
+    return list(map(query_of, prompts))
+
+
+def render(inventory: Inventory, form: str) -> str:
+    if form == "json":
+        skills = [_item_data(item, inventory.passed_over[item.path]) for item in inventory.items]
+        return json_report.dump({"version": json_report.VERSION, "skills": skills, "excluded": inventory.excluded})
+    return _table(inventory) + plain.inert_lines(_lines_under_the_table(inventory))
+
+
+def _table(inventory: Inventory) -> str:
+    if not inventory.items:
+        return ""
+    rows = [_row(item, names_runner=inventory.has_several_runners) for item in inventory.items]
+    return plain.table([_HEADER, *rows])
+
+
+def _row(item: Item, *, names_runner: bool) -> list[str]:
+    files = ", ".join(item.evals) or "none"
+    if len(item.evals) > _MOST_FILES:
+        files = f"{item.evals[0]} and {len(item.evals) - 1} more"
+    return [
+        item.title(names_runner=names_runner),
+        str(item.positives),
+        str(item.negatives),
+        plain.percent(item.recall),
+        item.recording,
+        ", ".join(item.groups),
+        files,
+    ]
+
+
+def _lines_under_the_table(inventory: Inventory) -> Iterator[str]:
+    for item in inventory.items:
+        skill = item.title(names_runner=inventory.has_several_runners)
+        if item.failure:
+            yield f"{skill} fails: {item.failure}. See: skillgate check {plain.argument(item.path)}"
+        for acceptance in item.accepted:
+            yield f"{skill} {of_acceptance(acceptance)}"
+    yield from overlooked.passed_over(chain.from_iterable(inventory.passed_over.values()))
+    yield f"{plain.count(len(inventory.passed_over), 'skill')}, {inventory.excluded} excluded"
+
+
+def _item_data(item: Item, passed_over: Sequence[PassedOver]) -> dict[str, Any]:
+    return {
+        **item._asdict(),
+        "accepted": list(map(_acceptance_data, item.accepted)),
+        "passed_over": [file._asdict() for file in passed_over],
+    }
+
+
+def _acceptance_data(acceptance: Acceptance) -> dict[str, Any]:
+    return {"reason": acceptance.reason, "commit": acceptance.commit, "queries": _queries(acceptance)}

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from skillgate.judge.result import CaseResult
+from skillgate.judge.result import CaseResult, Figures, Tally
 from skillgate.lint.findings import Finding
 from skillgate.measure.cost import Amount
 from skillgate.reports import costs
-from skillgate.reports.result import Part, Result, SkillResult
+from skillgate.reports.result import Note, Part, Result, SkillResult
 
 VERSION = 1
 
@@ -18,55 +18,97 @@ def dump(value: object) -> str:
 
 
 def render(result: Result) -> str:
-    report: dict[str, Any] = {"version": VERSION, "exit_code": result.exit_code}
-    report["findings"] = list(map(of_finding, result.findings))
+    report: dict[str, Any] = {
+        "version": VERSION,
+        "exit_code": result.exit_code,
+        "findings": list(map(of_finding, result.findings)),
+    }
     if result.skills is not None:
         report |= costs.data(result.spent or Amount())
         report["skills"] = list(map(_skill, result.skills))
-        report["notes"] = [note._asdict() for note in result.every_note]
+        report["notes"] = list(map(of_note, result.every_note))
     if result.estimate:
         report["estimate"] = costs.estimate_data(result.estimate)
     return dump(report)
 
 
-def of_finding(found: Finding) -> dict[str, Any]:
-    return {key: getattr(found, key) for key in ("path", "line", "column", "rule", "severity", "message")}
-
-
-def _skill(skill: SkillResult) -> dict[str, Any]:
-    triggers = skill.triggers
+def of_finding(finding: Finding) -> dict[str, Any]:
     return {
-        **{key: getattr(skill, key) for key in ("name", "path", "runner", "verdict", "reason", "source", "model")},
-        **_part(skill.measured),
-        "triggers": triggers and {"verdict": triggers.verdict, "reason": triggers.reason, **_part(triggers)},
-        "wording": skill.wording and dict(zip(("baseline", "candidate"), skill.wording, strict=True)),
-        "drafted": skill.is_drafted,
-        "coverage_drop": skill.coverage_drop,
-        "notes": [note._asdict() for note in skill.every_note],
+        "path": finding.path,
+        "line": finding.line,
+        "column": finding.column,
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.message,
     }
 
 
-def _part(part: Part | None) -> dict[str, Any]:
-    baseline, candidate = (part.baseline, part.candidate) if part else (None, None)
-    cases = part.cases if part else ()
+def of_note(note: Note) -> dict[str, str]:
+    return {"text": note.text, "command": note.command}
+
+
+def _skill(skill: SkillResult) -> dict[str, Any]:
     return {
-        "baseline": baseline and baseline._asdict(),
-        "candidate": candidate and candidate._asdict(),
-        "cases": [_case(case) for case in cases if not case.owner],
-        "probes": [{**_case(case), "owner": case.owner} for case in cases if case.owner],
+        "name": skill.name,
+        "path": skill.path,
+        "runner": skill.runner,
+        "verdict": skill.verdict,
+        "reason": skill.reason,
+        "source": skill.source,
+        "model": skill.model,
+        **_part(skill.measured),
+        "triggers": _triggers(skill.triggers),
+        "wording": _wording(skill.wording),
+        "drafted": skill.is_drafted,
+        "coverage_drop": skill.coverage_drop,
+        "notes": list(map(of_note, skill.every_note)),
+    }
+
+
+def _triggers(part: Part | None) -> dict[str, Any] | None:
+    if not part:
+        return None
+    return {"verdict": part.verdict, "reason": part.reason, **_part(part)}
+
+
+def _wording(texts: tuple[str, str] | None) -> dict[str, str] | None:
+    if not texts:
+        return None
+    old, new = texts
+    return {"baseline": old, "candidate": new}
+
+
+def _part(part: Part | None) -> dict[str, Any]:
+    if not part:
+        return {"baseline": None, "candidate": None, "cases": [], "probes": []}
+    return {
+        "baseline": _side(part.baseline),
+        "candidate": _side(part.candidate),
+        "cases": [_case(case) for case in part.cases if not case.owner],
+        "probes": [_case(case) for case in part.cases if case.owner],
     }
 
 
 def _case(case: CaseResult) -> dict[str, Any]:
-    return {
-        "query": case.query,
-        "should_trigger": case.should_trigger,
-        **({"files": case.files} if case.files else {}),
-        **({"workspace": case.workspace} if case.workspace else {}),
+    data: dict[str, Any] = {"query": case.query, "should_trigger": case.should_trigger}
+    if case.files:
+        data["files"] = case.files
+    if case.workspace:
+        data["workspace"] = case.workspace
+    data |= {
         "taken_by": case.taken_by,
-        "baseline": case.baseline and case.baseline._asdict(),
-        "candidate": case.candidate and case.candidate._asdict(),
+        "baseline": _side(case.baseline),
+        "candidate": _side(case.candidate),
         "status": case.status or None,
         "edit": case.edit or None,
         "accepted": case.accepted or None,
     }
+    if case.owner:
+        data["owner"] = case.owner
+    return data
+
+
+def _side(measured: Figures | Tally | None) -> dict[str, Any] | None:
+    if not measured:
+        return None
+    return measured._asdict()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from skillgate.errors import PASSED
 from skillgate.gate.outcome import Checked, one_a_skill
 from skillgate.gate.request import Mode
-from skillgate.measure.cost import Estimate
+from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.obstacle import Obstacle
 from skillgate.reports import commands, costs
 from skillgate.reports.obstacles import of_obstacle
@@ -14,61 +14,81 @@ from skillgate.reports.result import Note, Result
 from skillgate.settings import SPENDING_LIMIT, Settings
 
 # The estimate is for a change that passes. Proving a loss takes about twice that, and more for a single skill.
-_HEADROOM, _LEAST_HEADROOM = 2, 120
+_HEADROOM = 2
+_LEAST_SPARE_RUNS = 120
 
 
-def raised(estimate: Estimate, settings: Settings) -> dict[str, float]:
-    """Values under which the call gets a verdict, for the limits that are lower."""
+def _raised_limits(estimate: Estimate, settings: Settings) -> dict[str, float]:
+    """For each limit that is too low: a value under which the call gets its verdict."""
     runs, cost = estimate.expected
-    enough = math.ceil(max(runs * _HEADROOM, runs + _LEAST_HEADROOM) / 10) * 10
-    flags: dict[str, float] = {}
-    if enough > settings.max_runs:
-        flags["max_runs"] = enough
+    with_headroom = max(runs * _HEADROOM, runs + _LEAST_SPARE_RUNS)
+    enough_runs = math.ceil(with_headroom / 10) * 10
+    limits: dict[str, float] = {}
+    if enough_runs > settings.max_runs:
+        limits["max_runs"] = enough_runs
     if settings.max_cost is not None:
-        usd = math.ceil((cost.usd or 0) * enough / max(runs, 1)) or 1
-        if usd > settings.max_cost:
-            flags["max_cost"] = usd
-    return flags
+        expected_usd = cost.usd or 0
+        enough_usd = max(math.ceil(expected_usd * enough_runs / max(runs, 1)), 1)
+        if enough_usd > settings.max_cost:
+            limits["max_cost"] = enough_usd
+    return limits
+
+
+def _raising_flags(estimate: Estimate, settings: Settings) -> str:
+    return commands.flags(_raised_limits(estimate, settings))
 
 
 def with_the_mend(obstacle: Obstacle, settings: Settings) -> str:
-    """For the commands that report in one line."""
+    """The obstacle and, if it is a limit, the flags that raise it. For the commands that report in one line."""
     if not obstacle.is_limit or not obstacle.estimate:
         return of_obstacle(obstacle)
-    return (
-        f"{of_obstacle(obstacle)}. To finish, add: {' '.join(commands.of_values(raised(obstacle.estimate, settings)))}"
-    )
+    return f"{of_obstacle(obstacle)}. To finish, add: {_raising_flags(obstacle.estimate, settings)}"
 
 
 def notes(checked: Checked) -> Iterator[Note]:
-    settings, request = checked.changes.settings, checked.request
-    if settings.max_cost is not None and checked.spent.cost.usd is None:
+    if checked.changes.settings.max_cost is not None and checked.spent.cost.usd is None:
         yield Note("Warning: max-cost did not apply to the runs for which no price is known. Only max-runs did.")
     if not checked.limited:
         return
     obstacle = checked.limited[0].overall.obstacle
     assert obstacle and obstacle.estimate
-    flags = raised(obstacle.estimate, settings)
-    lead = _lead(checked)
-    if request.in_action:
-        inputs = " and ".join(f"{name.replace('_', '-')}: {value}" for name, value in flags.items())
-        yield Note(f"{lead}To measure it here, set {inputs} in the step's inputs, or split it with the shard input.")
-        yield _record_instead(checked, obstacle.estimate)
-        return
+    if checked.request.in_action:
+        yield from _in_the_action(checked, obstacle.estimate)
+    else:
+        yield from _on_the_command_line(checked, obstacle.estimate)
+
+
+def _in_the_action(checked: Checked, estimate: Estimate) -> Iterator[Note]:
+    limits = _raised_limits(estimate, checked.changes.settings)
+    inputs = " and ".join(f"{commands.flag_name(name)}: {value}" for name, value in limits.items())
+    advice = f"To measure it here, set {inputs} in the step's inputs, or split it with the shard input."
+    yield _after_the_state(checked, advice)
+    yield _record_instead(checked, estimate)
+
+
+def _on_the_command_line(checked: Checked, estimate: Estimate) -> Iterator[Note]:
+    request = checked.request
     if request.staged and any(outcome.plan.is_held for outcome in checked.limited):
+        # The hook's paths brought these unchanged skills in, and the printed command has no paths.
         request = request._replace(all=True)
-    yield Note(f"{lead}{_raise_it(checked)}", commands.again(request, flags))
+    command = commands.again(request, _raised_limits(estimate, checked.changes.settings))
+    yield _after_the_state(checked, _how_to_go_on(checked), command)
     if request.mode is Mode.LIVE and not request.all:
-        yield _record_instead(checked, obstacle.estimate)
+        yield _record_instead(checked, estimate)
 
 
-def _lead(checked: Checked) -> str:
+def _after_the_state(checked: Checked, advice: str, command: str = "") -> Note:
+    """The advice, led by how many skills wait and whether anything was spent."""
+    sentences = []
     skills = len(one_a_skill(checked.limited))
-    waiting = f"That is for {skills:,} skills. " if skills > 1 else ""
-    return waiting if checked.spent.runs else f"{waiting}Nothing was spent. "
+    if skills > 1:
+        sentences.append(f"That is for {skills:,} skills.")
+    if not checked.spent.runs:
+        sentences.append("Nothing was spent.")
+    return Note(" ".join([*sentences, advice]), command)
 
 
-def _raise_it(checked: Checked) -> str:
+def _how_to_go_on(checked: Checked) -> str:
     request = checked.request
     if request.staged and request.reuses:
         return "Measure it with a higher limit, and the commit will reuse those runs:"
@@ -80,37 +100,52 @@ def _raise_it(checked: Checked) -> str:
 
 
 def _record_instead(checked: Checked, estimate: Estimate) -> Note:
-    request, commit = checked.request, checked.changes.snapshots.base
-    limits = checked.changes.settings._replace(max_runs=SPENDING_LIMIT)
-    scope = ["--all"] if request.all else []
-    if request.base and commit:
-        scope.append(commands.base_of(commit))
-    options = [*scope, *commands.of_agent(request.flags), *commands.of_values(raised(estimate, limits))]
+    request = checked.request
+    base = checked.changes.snapshots.base
+    options = []
+    if request.all:
+        options.append("--all")
+    if request.base and base:
+        options.append(commands.base_flag(base))
+    options.append(commands.agent_flags(request.flags))
+    limits_of_record = checked.changes.settings._replace(max_runs=SPENDING_LIMIT)
+    options.append(_raising_flags(estimate, limits_of_record))
+
     text = "Or record it where an agent answers, and commit the recordings"
     if request.mode is Mode.LIVE:
         auto = "mode: auto" if request.in_action else "--mode auto"
         text += f". They count with {auto}, not in live mode"
-    return Note(f"{text}:", " ".join(["skillgate record", *options]))
+    return Note(f"{text}:", commands.skillgate("record", *options))
 
 
 def of_dry_run(estimate: Estimate, settings: Settings, absences: Sequence[Obstacle], *more: Note) -> Result:
-    """It gives no verdict."""
-    return Result(PASSED, skills=(), notes=[*_of_estimate(estimate, settings, absences), *more], estimate=estimate)
+    """A result with an estimate and no verdict. `absences` say why an agent could not be started."""
+    notes = [*_of_estimate(estimate, settings, absences), *more]
+    return Result(exit_code=PASSED, skills=(), notes=notes, estimate=estimate)
 
 
 def _of_estimate(estimate: Estimate, settings: Settings, absences: Sequence[Obstacle]) -> Iterator[Note]:
-    """What the figures rest on, and whether the limits allow them."""
-    runs, cost = estimate.expected
-    if not runs:
+    if not estimate.expected.runs:
         return
     for absence in absences:
         yield Note(f"It could not be measured here: {of_obstacle(absence)}.")
-    if cost.usd is None:
-        yield Note(f"The cost is in tokens, as {costs.no_price(estimate.model_names)}.")
-    else:
-        basis = "what earlier runs here used" if estimate.is_from_runs else "the size of the requests"
-        yield Note(f"The cost is from {basis}, at the list price of {estimate.model_names}.")
-    is_too_costly = settings.max_cost is not None and (cost.usd or 0) > settings.max_cost
-    if runs > settings.max_runs or is_too_costly:
-        flags = " ".join(commands.of_values(raised(estimate, settings)))
-        yield Note(f"That is over the limit. To finish in one call, add: {flags}")
+    yield _what_the_cost_rests_on(estimate)
+    if _is_over_a_limit(estimate.expected, settings):
+        yield Note(f"That is over the limit. To finish in one call, add: {_raising_flags(estimate, settings)}")
+
+
+def _what_the_cost_rests_on(estimate: Estimate) -> Note:
+    models = estimate.model_names
+    if estimate.expected.cost.usd is None:
+        return Note(f"The cost is in tokens, as {costs.no_price(models)}.")
+    if estimate.is_from_runs:
+        return Note(f"The cost is from what earlier runs here used, at the list price of {models}.")
+    return Note(f"The cost is from the size of the requests, at the list price of {models}.")
+
+
+def _is_over_a_limit(expected: Amount, settings: Settings) -> bool:
+    if expected.runs > settings.max_runs:
+        return True
+    if settings.max_cost is None or expected.cost.usd is None:
+        return False
+    return expected.cost.usd > settings.max_cost

@@ -9,14 +9,18 @@ from skillgate.evals.prompts import query_of
 from skillgate.judge.matrix import NO_SKILL, Asked, Matrix, Pair
 from skillgate.measure.cost import Amount
 from skillgate.measure.obstacle import Obstacle
-from skillgate.reports import costs, json_report, plain
+from skillgate.reports import case_rows, costs, json_report, plain
 from skillgate.reports.limits import with_the_mend
 from skillgate.reports.plain import count, percent
-from skillgate.reports.result import Note
+from skillgate.reports.result import Note, note_lines
 from skillgate.settings import Settings
 from skillgate.skills.faults import first_few
 
-_MOST_COLUMNS, _MOST_PAIRS, _MOST_QUERIES, _MOST_NAMED = 12, 20, 5, 5
+# What the text has room for.
+_MOST_COLUMNS = 12
+_MOST_PAIRS = 20
+_MOST_QUERIES = 5
+_MOST_NAMED = 5
 
 
 class Gap(NamedTuple):
@@ -24,7 +28,7 @@ class Gap(NamedTuple):
 
     folder: str
     obstacle: Obstacle | None = None
-    # An eval file of it.
+    # An eval file of the skill that cannot be read.
     unreadable: str = ""
 
 
@@ -32,8 +36,9 @@ class Gap(NamedTuple):
 class Map:
     settings: Settings
     matrices: list[Matrix] = field(default_factory=list)
-    # The skills that are left out, and those that stand on a recording of other siblings.
+    # The skills that are left out.
     gaps: list[Gap] = field(default_factory=list)
+    # The skills that are shown from a recording, though their siblings have changed since.
     outdated: list[Gap] = field(default_factory=list)
     recorded_models: set[str] = field(default_factory=set)
     # What is to be said of cases that the runner was not given.
@@ -42,19 +47,22 @@ class Map:
 
     @property
     def exit_code(self) -> int:
-        return UNMEASURED if self.gaps else PASSED
+        if self.gaps:
+            return UNMEASURED
+        return PASSED
 
 
 def name_of(skill: str) -> str:
-    return "no skill" if skill == NO_SKILL else skill
+    if skill == NO_SKILL:
+        return "no skill"
+    return skill
 
 
 def summary(found: Map) -> str:
-    parts = [
-        f"{count(sum(len(matrix.cases) for matrix in found.matrices), 'skill')} mapped",
-        f"{count(sum(len(matrix.pairs) for matrix in found.matrices), 'pair')} astray",
-        f"{sum(len(matrix.unreached) for matrix in found.matrices)} unreached",
-    ]
+    mapped = sum(len(matrix.cases) for matrix in found.matrices)
+    pairs = sum(len(matrix.pairs) for matrix in found.matrices)
+    unreached = sum(len(matrix.unreached) for matrix in found.matrices)
+    parts = [f"{count(mapped, 'skill')} mapped", f"{count(pairs, 'pair')} astray", f"{unreached} unreached"]
     if found.gaps:
         parts.append(f"{len(found.gaps)} unmeasured")
     if found.spent.runs:
@@ -73,11 +81,17 @@ def notes(found: Map) -> Iterator[Note]:
 
 
 def _by_cause(gaps: Sequence[Gap], settings: Settings) -> Iterator[tuple[str, str]]:
-    by_cause: dict[str, dict[str, None]] = {}
+    """For each cause: the skills that it concerns, and the cause."""
+    by_cause: dict[str, list[Gap]] = {}
     for gap in gaps:
-        by_cause.setdefault(_cause(gap, settings), {})[gap.folder or "."] = None
-    for cause, paths in by_cause.items():
-        yield first_few(list(paths), _MOST_NAMED), cause
+        by_cause.setdefault(_cause(gap, settings), []).append(gap)
+    for cause, with_that_cause in by_cause.items():
+        yield first_few(_paths(with_that_cause), _MOST_NAMED), cause
+
+
+def _paths(gaps: Sequence[Gap]) -> list[str]:
+    """A skill may have a gap in each of its groups."""
+    return list(dict.fromkeys(gap.folder or "." for gap in gaps))
 
 
 def _cause(gap: Gap, settings: Settings) -> str:
@@ -92,44 +106,54 @@ def of_pair(pair: Pair) -> str:
     return f"{percent(pair.share)} of the queries of {pair.owner} go to {name_of(pair.chosen)}"
 
 
-def of_case(case: Asked, chosen: str) -> tuple[str, str]:
-    """How many of its runs went there, and its prompt."""
-    return f"{case.runs[chosen]}/{sum(case.runs.values())}", plain.of_prompt(case.prompt)
+def runs_that_went(case: Asked, chosen: str) -> str:
+    return f"{case.runs[chosen]}/{sum(case.runs.values())}"
 
 
 def of_unreached(matrix: Matrix) -> Iterator[str]:
     unasked = set(matrix.unasked)
-    if failing := [name for name in matrix.unreached if name not in unasked]:
-        yield f"Nothing reaches these, not even their own queries: {', '.join(failing)}"
-    if bare := [name for name in matrix.unreached if name in unasked]:
-        yield f"Nothing reaches these, which have no positive case to ask: {', '.join(bare)}"
+    with_cases = [name for name in matrix.unreached if name not in unasked]
+    without_cases = [name for name in matrix.unreached if name in unasked]
+    if with_cases:
+        yield f"Nothing reaches these, not even their own queries: {', '.join(with_cases)}"
+    if without_cases:
+        yield f"Nothing reaches these, which have no positive case to ask: {', '.join(without_cases)}"
 
 
 def axes(matrix: Matrix, names: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Of a table of these skills: its rows, and its columns. A skill with no row is shown only if it was chosen."""
+    """The rows and the columns of a table of these skills. A skill with no row has a column only if it was chosen."""
     owners = [name for name in names if name in matrix.cases]
-    chosen = {name for owner in owners for name in matrix.shares[owner]}
-    return owners, [*owners, *sorted(chosen.difference(owners, [NO_SKILL]))]
+    chosen: set[str] = set()
+    for owner in owners:
+        chosen.update(matrix.shares[owner])
+    others = sorted(chosen.difference(owners, [NO_SKILL]))
+    return owners, [*owners, *others]
 
 
 def as_text(found: Map) -> str:
-    lines = [line for matrix in found.matrices for line in _of_matrix(matrix)]
-    lines += [*plain.note_lines(list(notes(found))), f"skillgate: {summary(found)}"]
+    lines: list[str] = []
+    for matrix in found.matrices:
+        lines += _of_matrix(matrix)
+    lines += note_lines(notes(found))
+    lines.append(f"skillgate: {summary(found)}")
     return plain.inert_lines(lines)
 
 
 def _of_matrix(matrix: Matrix) -> Iterator[str]:
     yield f"{matrix.group}: {count(len(matrix.skills), 'skill')}"
-    for block in (list(_of_pairs(matrix.pairs)), list(of_unreached(matrix)), _table(matrix)):
-        if block:
-            yield from ("", *(f"  {line}" for line in block))
+    paragraphs = [list(_of_pairs(matrix.pairs)), list(of_unreached(matrix)), _table(matrix)]
+    for paragraph in filter(None, paragraphs):
+        yield ""
+        for line in paragraph:
+            yield f"  {line}"
     yield ""
 
 
 def _of_pairs(pairs: Sequence[Pair]) -> Iterator[str]:
     for pair in pairs[:_MOST_PAIRS]:
         yield of_pair(pair)
-        yield from ("  {:<6}{}".format(*of_case(case, pair.chosen)) for case in pair.cases[:_MOST_QUERIES])
+        for case in pair.cases[:_MOST_QUERIES]:
+            yield f"  {runs_that_went(case, pair.chosen):<6}{case_rows.of_prompt(case.prompt)}"
         if more := pair.cases[_MOST_QUERIES:]:
             yield f"  and {len(more)} more"
     if rest := pairs[_MOST_PAIRS:]:
@@ -137,18 +161,25 @@ def _of_pairs(pairs: Sequence[Pair]) -> Iterator[str]:
 
 
 def _table(matrix: Matrix) -> list[str]:
-    owners, columns = axes(matrix, matrix.skills)
+    owners, skills = axes(matrix, matrix.skills)
     if not owners:
         return []
-    if len(columns) > _MOST_COLUMNS:
-        return [f"A matrix of {len(columns)} skills does not fit here. To see it, add: --report html:map.html"]
-    numbers = {name: str(number) for number, name in enumerate(columns, 1)}
-    rows = [["", "queries of, to", *numbers.values(), "none"]]
-    for name, number in numbers.items():
-        shares = matrix.shares.get(name)
-        cells = [percent(shares[to]) if to in shares else "." for to in (*columns, NO_SKILL)] if shares else []
-        rows.append([number, name, *cells, *[""] * (len(columns) + 1 - len(cells))])
+    if len(skills) > _MOST_COLUMNS:
+        return [f"A matrix of {len(skills)} skills does not fit here. To see it, add: --report html:map.html"]
+    numbers = [str(place + 1) for place in range(len(skills))]
+    rows = [["", "queries of, to", *numbers, "none"]]
+    for number, owner in zip(numbers, skills, strict=True):
+        cells = [_cell(matrix, owner, chosen) for chosen in (*skills, NO_SKILL)]
+        rows.append([number, owner, *cells])
     return plain.table(rows).splitlines()
+
+
+def _cell(matrix: Matrix, owner: str, chosen: str) -> str:
+    if owner not in matrix.shares:
+        return ""
+    if chosen not in matrix.shares[owner]:
+        return "."
+    return percent(matrix.shares[owner][chosen])
 
 
 def as_json(found: Map) -> str:
@@ -158,9 +189,9 @@ def as_json(found: Map) -> str:
         "runner": found.settings.runner,
         **costs.data(found.spent),
         "groups": list(map(_matrix_data, found.matrices)),
-        "unmeasured": list(dict.fromkeys(gap.folder or "." for gap in found.gaps)),
-        "outdated": list(dict.fromkeys(gap.folder or "." for gap in found.outdated)),
-        "notes": [note._asdict() for note in notes(found)],
+        "unmeasured": _paths(found.gaps),
+        "outdated": _paths(found.outdated),
+        "notes": list(map(json_report.of_note, notes(found))),
     }
     return json_report.dump(report)
 

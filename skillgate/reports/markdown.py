@@ -4,38 +4,29 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillgate.reports import diffs, plain
+from skillgate.judge.result import CaseResult
+from skillgate.lint.findings import Finding
+from skillgate.reports import case_rows, diffs, skill_layout
+from skillgate.reports.plain import inert
 from skillgate.reports.result import Note, Result, SkillResult
+from skillgate.reports.summary import summary
 
 # GitHub drops a step summary of over 1 MiB without a word.
 _MOST_BYTES = 900_000
 # It does not wrap the lines of a block.
 _WIDTH = 100
 
-
-def text(value: str) -> str:
-    """Every mark that could start markup, a link or a mention is escaped."""
-    escaped = re.sub(r"[&<>@]|[\\`*_\[\]|~$#!]|:(?=//|\w+:)|(?<=www)\.", _escape, plain.inert(value))
-    return re.sub(r"^(\s*\d*)([-+=.)])", r"\1\\\2", escaped)
-
-
-def _escape(found: re.Match[str]) -> str:
-    return {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}.get(found[0], "\\" + found[0])
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([text(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def _block(language: str, lines: list[str]) -> str:
-    body = "\n".join(map(plain.inert, lines))
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", body)))
-    return f"{fence}{language}\n{body}\n{fence}"
+# What could start HTML, Markdown, a link, an emoji or a mention.
+_MARKS = r"[&<>@]|[\\`*_\[\]|~$#!]|:(?=//|\w+:)|(?<=www)\."
+# A backslash escapes the other marks.
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}
+# What would make a line an item of a list, or the underline of a heading.
+_LINE_START = r"^(\s*\d*)([-+=.)])"
 
 
 def render(result: Result) -> str:
-    kept, size = [], 0
+    kept = []
+    size = 0
     for block in _blocks(result):
         size += len(block.encode()) + 2
         if size > _MOST_BYTES:
@@ -46,31 +37,63 @@ def render(result: Result) -> str:
 
 
 def _blocks(result: Result) -> Iterator[str]:
-    yield f"## skillgate: {plain.summary(result)}"
-    for skill in filter(plain.is_notable, plain.worst_first(result)):
+    yield f"## skillgate: {summary(result)}"
+    for skill in filter(skill_layout.is_notable, skill_layout.worst_first(result)):
         yield from _skill(skill)
-        yield from _notes(plain.notes_in(result, skill))
+        yield from _notes(result.notes_under(skill))
     if result.findings:
-        rows = ([f"{f.path}:{f.line}", f.severity, f.rule, f.message] for f in result.findings)
-        yield table(["Where", "Severity", "Rule", "Finding"], rows)
+        yield table(["Where", "Severity", "Rule", "Finding"], map(_finding_row, result.findings))
     yield from _notes(result.every_note)
 
 
 def _skill(skill: SkillResult) -> Iterator[str]:
-    yield f"### {text(plain.with_runner(skill.path, skill))}: {skill.verdict}"
-    yield text(skill.reason + (f" ({origin})" if (origin := plain.origin(skill)) else ""))
+    yield f"### {text(skill_layout.with_runner(skill.path, skill))}: {skill.verdict}"
+    reason = skill.reason
+    if origin := skill_layout.origin(skill):
+        reason += f" ({origin})"
+    yield text(reason)
     if skill.wording:
-        yield _block("text", textwrap.wrap(diffs.marked(*skill.wording), _WIDTH, break_on_hyphens=False))
-    for heading, part in plain.parts(skill):
-        if caption := plain.caption(skill, heading, part):
+        yield _code("text", textwrap.wrap(diffs.marked(*skill.wording), _WIDTH, break_on_hyphens=False))
+    for section in skill_layout.sections(skill):
+        if caption := skill_layout.caption(skill, section):
             yield text(caption)
-        if cases := plain.shown(part):
-            rows = ([plain.status(case), plain.movement(case), case.query, plain.remark(case)] for case in cases)
-            yield table(["Case", "Hits", "Query", "Remark"], rows)
+        if cases := case_rows.shown(section.part):
+            yield table(["Case", "Hits", "Query", "Remark"], map(_case_row, cases))
+
+
+def _case_row(case: CaseResult) -> list[str]:
+    return [case_rows.status(case), case_rows.hits(case), case.query, case_rows.remark(case)]
+
+
+def _finding_row(finding: Finding) -> list[str]:
+    return [f"{finding.path}:{finding.line}", finding.severity, finding.rule, finding.message]
 
 
 def _notes(notes: Sequence[Note]) -> Iterator[str]:
     for note in notes:
         yield text(note.text)
         if note.command:
-            yield _block("sh", [note.command])
+            yield _code("sh", [note.command])
+
+
+def text(value: str) -> str:
+    """A user's string, escaped so that it is shown as it is."""
+    escaped = re.sub(_MARKS, _escape, inert(value))
+    return re.sub(_LINE_START, r"\1\\\2", escaped)
+
+
+def _escape(mark: re.Match[str]) -> str:
+    return _ENTITIES.get(mark[0], "\\" + mark[0])
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header)]
+    lines += [list(map(text, row)) for row in rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _code(language: str, lines: list[str]) -> str:
+    body = "\n".join(map(inert, lines))
+    most_backticks = max(map(len, re.findall("`*", body)))
+    fence = "`" * max(3, most_backticks + 1)
+    return f"{fence}{language}\n{body}\n{fence}"

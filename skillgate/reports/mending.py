@@ -11,9 +11,9 @@ from skillgate.judge.result import CaseResult
 from skillgate.lint.findings import Finding
 from skillgate.measure.cost import Amount
 from skillgate.measure.obstacle import Obstacle
-from skillgate.reports import commands, costs, diffs, json_report, plain, text
+from skillgate.reports import case_rows, commands, costs, diffs, json_report, plain, skill_layout, text_report
 from skillgate.reports.limits import with_the_mend
-from skillgate.reports.result import Note, SkillResult
+from skillgate.reports.result import Note, SkillResult, note_lines
 from skillgate.settings import Settings
 from skillgate.skills.skill import Skill
 
@@ -37,19 +37,25 @@ _FAILING = {Ending.ONLY_OLD_TEXT, Ending.NOT_FOUND, Ending.NOT_WORDING}
 
 
 class Step(NamedTuple):
+    """One phrase of the edit that is undone."""
+
     field: str
     words: str
     # Otherwise they are taken out.
     is_put_back: bool
-    # Those that fail without it. With none, it only makes room.
+    # The cases that fail without this step. With none, it only keeps the description within its limit.
     cases: Sequence[CaseResult]
 
     @property
     def action(self) -> str:
-        return "put back" if self.is_put_back else "take out"
+        if self.is_put_back:
+            return "put back"
+        return "take out"
 
 
 class Mended(NamedTuple):
+    """How the search for one skill ended."""
+
     # As the work tree has it.
     skill: Skill
     ending: Ending
@@ -62,12 +68,16 @@ class Mended(NamedTuple):
 
     @property
     def texts(self) -> tuple[str, str] | None:
-        """Its entry's, as refused and as mended."""
+        """The entry's text as it was refused, and as it is mended."""
         entry = self.skill.entry
-        return (entry.text, entry._replace(**self.wording).text) if entry and self.wording else None
+        if not entry or not self.wording:
+            return None
+        return entry.text, entry._replace(**self.wording).text
 
 
 class Mending(NamedTuple):
+    """The result of one call of `mend`."""
+
     skills: Sequence[Mended]
     # The edit's lint errors.
     errors: Sequence[Finding]
@@ -82,7 +92,9 @@ class Mending(NamedTuple):
         endings = {mended.ending for mended in self.skills}
         if endings & _FAILING:
             return FAILED
-        return UNMEASURED if Ending.UNMEASURED in endings else PASSED
+        if Ending.UNMEASURED in endings:
+            return UNMEASURED
+        return PASSED
 
 
 def render(mending: Mending, form: str) -> str:
@@ -92,40 +104,45 @@ def render(mending: Mending, form: str) -> str:
 
 
 def _lines(mending: Mending) -> Iterator[str]:
-    yield from map(text.of_finding, mending.errors)
+    yield from map(text_report.of_finding, mending.errors)
     for mended in mending.skills:
-        found = mended.verdict
-        yield text.headline(found, f"{mended.ending}  {found.verdict}: {found.reason}")
-        yield from (f"  {line}".rstrip() for line in _details(mended, mending))
-    yield from plain.note_lines(list(_notes(mending)))
+        judged = mended.verdict
+        yield skill_layout.headline(judged, f"{mended.ending}  {judged.verdict}: {judged.reason}")
+        for line in _details(mended, mending.settings):
+            yield f"  {line}".rstrip()
+    yield from note_lines(_next_steps(mending))
+    yield f"skillgate: {_summary(mending)}"
+
+
+def _summary(mending: Mending) -> str:
     endings = Counter(mended.ending for mended in mending.skills)
-    parts = [f"{number} {ending}" for ending, number in endings.items()] or ["no skill changed"]
+    parts = [f"{number} {ending}" for ending, number in endings.items()]
+    if not parts:
+        parts.append("no skill changed")
     if mending.spent.runs:
         parts.append(costs.of_spent(mending.spent))
-    yield f"skillgate: {', '.join(parts)}"
+    return ", ".join(parts)
 
 
-def _details(mended: Mended, mending: Mending) -> Iterator[str]:
+def _details(mended: Mended, settings: Settings) -> Iterator[str]:
     if mended.texts:
-        yield from ("", diffs.marked(*mended.texts))
+        yield ""
+        yield diffs.marked(*mended.texts)
     if mended.steps:
         yield ""
-        yield from (line for step in mended.steps for line in _of_step(step))
+        for step in mended.steps:
+            yield from _of_step(step)
         yield ""
-    if explanation := _explanation(mended, mending.settings):
+    if explanation := _explanation(mended, settings):
         yield explanation
     if mended.ending in _FAILING:
-        yield from plain.note_lines([note for note in mended.verdict.every_note if not _leads_here(note)])
-
-
-def _leads_here(note: Note) -> bool:
-    return note.command.startswith("skillgate mend ")
+        yield from note_lines(note for note in mended.verdict.every_note if not note.suggests_mend)
 
 
 def _of_step(step: Step) -> Iterator[str]:
     yield f'{step.action} "{step.words}"'
     for case in step.cases:
-        yield f"  {_effect(case)} {plain.of_prompt(case.prompt)}"
+        yield f"  {_effect(case)} {case_rows.of_prompt(case.prompt)}"
     if not step.cases:
         yield "  makes room, as the description is at its limit"
 
@@ -133,26 +150,32 @@ def _of_step(step: Step) -> Iterator[str]:
 def _effect(case: CaseResult) -> str:
     if case.owner:
         return f"gives {case.owner} back"
-    return "brings back" if case.should_trigger else "stops it firing on"
+    if case.should_trigger:
+        return "brings back"
+    return "stops it firing on"
 
 
 def _explanation(mended: Mended, settings: Settings) -> str:
     if mended.ending is not Ending.UNMEASURED:
         return _EXPLANATIONS.get(mended.ending, "")
-    return f"No mend is confirmed: {with_the_mend(mended.obstacle, settings)}." if mended.obstacle else ""
+    if mended.obstacle:
+        return f"No mend is confirmed: {with_the_mend(mended.obstacle, settings)}."
+    return ""
 
 
-def _notes(mending: Mending) -> Iterator[Note]:
-    request, paths = mending.request, [mended.skill.path for mended in mending.skills if mended.wording]
-    if not paths:
+def _next_steps(mending: Mending) -> Iterator[Note]:
+    skills = [mended.skill for mended in mending.skills if mended.wording]
+    if not skills:
         return
-    options = [*commands.of_values({"base": request.base}), *commands.of_agent(request.flags)]
+    request = mending.request
+    options = [commands.flags({"base": request.base}), commands.agent_flags(request.flags)]
     if mending.is_written:
-        files = ", ".join(mended.skill.file for mended in mending.skills if mended.wording)
-        command = " ".join(["skillgate record", *map(plain.argument, paths), *options])
+        files = ", ".join(skill.file for skill in skills)
+        paths = [plain.argument(skill.path) for skill in skills]
+        command = commands.skillgate("record", *paths, *options)
         yield Note(f"Wrote {files}. Read it over: a further edit is measured again. To record it as it is:", command)
     else:
-        command = " ".join(["skillgate mend", *map(plain.argument, request.paths), *options, "--write"])
+        command = commands.skillgate("mend", *map(plain.argument, request.paths), *options, "--write")
         yield Note("To write it, which takes no further run:", command)
 
 

@@ -1,4 +1,4 @@
-"""The lines that name files which were passed over."""
+"""The lines that name the eval files which were found and not read."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,5 +13,7 @@ def passed_over(found: Iterable[PassedOver]) -> Iterator[str]:
     for path, reason in dict.fromkeys(found):
         by_reason.setdefault(reason, []).append(path)
     for reason, paths in by_reason.items():
-        more = f" and {len(paths) - _MOST_NAMED} more that `skillgate list --format json` names"
-        yield f"Passed over: {', '.join(paths[:_MOST_NAMED])}{more if paths[_MOST_NAMED:] else ''} ({reason})."
+        names = ", ".join(paths[:_MOST_NAMED])
+        if len(paths) > _MOST_NAMED:
+            names += f" and {len(paths) - _MOST_NAMED} more that `skillgate list --format json` names"
+        yield f"Passed over: {names} ({reason})."

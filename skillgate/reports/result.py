@@ -1,13 +1,10 @@
-"""A result in words, ready for any format. Every check loads this module, so it stays light."""
+"""A result in words, ready for any format. Every command loads this module, so it imports nothing of skillgate."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from skillgate.judge.result import CaseResult, Figures, Verdict
-
 if TYPE_CHECKING:
+    from skillgate.judge.result import CaseResult, Figures, Verdict
     from skillgate.lint.findings import Finding
     from skillgate.measure.cost import Amount, Estimate
 
@@ -15,16 +12,25 @@ if TYPE_CHECKING:
 class Note(NamedTuple):
     text: str
     command: str = ""
+    # Whether the command is `mend`, whose own report leaves such a note out.
+    suggests_mend: bool = False
+
+
+def note_lines(notes: Iterable[Note]) -> Iterator[str]:
+    for note in notes:
+        yield note.text
+        if note.command:
+            yield f"  {note.command}"
 
 
 class Part(NamedTuple):
     """The model's judgement of a skill, or the matcher's."""
 
-    verdict: Verdict
+    verdict: "Verdict"
     reason: str
-    cases: Sequence[CaseResult]
-    baseline: Figures | None
-    candidate: Figures | None
+    cases: "Sequence[CaseResult]"
+    baseline: "Figures | None"
+    candidate: "Figures | None"
 
 
 class SkillResult(NamedTuple):
@@ -33,28 +39,29 @@ class SkillResult(NamedTuple):
     file: str
     line: int
     column: int
-    verdict: Verdict
+    verdict: "Verdict"
     reason: str
     runner: str
-    # Whether the reports have to name the runner.
+    # Whether the check had several runners, so that the reports have to name this one.
     is_one_of_several: bool = False
     # The exit code that this skill alone would give.
     exit_code: int = 0
+    # "live" or "replay". None if it has no runs.
     source: str | None = None
     model: str | None = None
     runs: int = 0
-    # The entry's text on each side, where it differs.
+    # The entry's old text and its new one, where they differ.
     wording: tuple[str, str] | None = None
     # The configured runner's part, and the matcher's.
     measured: Part | None = None
     triggers: Part | None = None
     notes: Sequence[Note] = ()
-    # From a refusal.
+    # After a refusal: the commands that mend it or accept it.
     ways_out: Sequence[Note] = ()
     coverage_drop: float | None = None
     # Whether its cases were drafted for this check.
     is_drafted: bool = False
-    # Whether another line says the same already: of a limit that it waits for, or of its lint error.
+    # Whether another skill's line, or another runner's, already reports the same limit or lint error.
     is_repeat: bool = False
 
     @property
@@ -64,20 +71,26 @@ class SkillResult(NamedTuple):
 
 class Result(NamedTuple):
     exit_code: int
-    findings: Sequence[Finding] = ()
+    findings: "Sequence[Finding]" = ()
     # None in the result of `lint`.
     skills: Sequence[SkillResult] | None = None
     # None where no skill was looked at.
-    spent: Amount | None = None
+    spent: "Amount | None" = None
     notes: Sequence[Note] = ()
     # For `lint`: how many skills were read, and whether warnings fail.
     linted: int = 0
     strict: bool = False
     # Only for a dry run.
-    estimate: Estimate | None = None
+    estimate: "Estimate | None" = None
     # Where there are several refusals: commands that cover them all.
     ways_out: Sequence[Note] = ()
 
     @property
     def every_note(self) -> list[Note]:
         return [*self.notes, *self.ways_out]
+
+    def notes_under(self, skill: SkillResult) -> Sequence[Note]:
+        """A skill's own ways out are left out where the report ends with those for all of its skills."""
+        if self.ways_out:
+            return skill.notes
+        return skill.every_note

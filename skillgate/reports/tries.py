@@ -10,7 +10,8 @@ from skillgate.errors import PASSED, UNMEASURED
 from skillgate.measure.cost import Amount
 from skillgate.reports import costs, json_report, plain
 
-_WIDTH, _MOST_LINES = 110, 8
+_WIDTH = 110
+_MOST_LINES = 8
 
 
 class Tried(NamedTuple):
@@ -39,13 +40,14 @@ def render(tried: Tried, form: str) -> str:
 
 
 def _lines(tried: Tried) -> Iterator[str]:
-    if tried.baseline_runs is None or tried.is_same_listing:
+    if tried.baseline_runs is None:
         yield from _of_runs("", tried.runs)
+    elif tried.is_same_listing:
+        yield from _of_runs("", tried.runs)
+        yield "The listing is the same before and after."
     else:
         yield from _of_runs("before: ", tried.baseline_runs)
         yield from _of_runs("after: ", tried.runs)
-    if tried.baseline_runs is not None and tried.is_same_listing:
-        yield "The listing is the same before and after."
     if tried.groups > 1:
         yield f"That is one of {tried.groups} groups. For another, give one of its skills after the query."
     if tried.error:
@@ -63,23 +65,32 @@ def _of_runs(side: str, runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _quoted(reply: str) -> list[str]:
-    lines = [line for part in reply.splitlines() for line in textwrap.wrap(plain.inert(part), _WIDTH)]
+    lines = []
+    for paragraph in reply.splitlines():
+        lines += textwrap.wrap(plain.inert(paragraph), _WIDTH)
+    if not lines:
+        return ["  (it said nothing)"]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = ["... (--format json has the rest)"]
-    return [f"  | {line}" for line in lines] or ["  (it said nothing)"]
+    return [f"  | {line}" for line in lines]
 
 
 def _data(tried: Tried) -> dict[str, Any]:
     return {
         "version": json_report.VERSION,
         "exit_code": tried.exit_code,
-        **{key: getattr(tried, key) for key in ("query", "group", "runner", "error")},
+        "query": tried.query,
+        "group": tried.group,
+        "runner": tried.runner,
+        "error": tried.error,
         "model": tried.model or None,
         **costs.data(tried.spent),
         "runs": _runs_data(tried.runs),
-        "baseline_runs": None if tried.baseline_runs is None else _runs_data(tried.baseline_runs),
+        "baseline_runs": _runs_data(tried.baseline_runs),
     }
 
 
-def _runs_data(runs: Sequence[Run]) -> list[dict[str, Any]]:
+def _runs_data(runs: Sequence[Run] | None) -> list[dict[str, Any]] | None:
+    if runs is None:
+        return None
     return [{"chosen": run.chosen, "reply": run.reply} for run in runs]

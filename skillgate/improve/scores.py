@@ -1,0 +1,112 @@
+"""How one description does on each of a subject's cases, as skill-creator's scripts score it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from skillgate.evals.prompts import query_of, workspace_name_of
+from skillgate.gate.collect import collect, foresee
+from skillgate.improve.subject import Subject
+from skillgate.judge.result import Tally
+from skillgate.judge.rule import judge
+from skillgate.judge.survey import Schedule
+from skillgate.judge.task import Purpose, Task
+from skillgate.measure.obstacle import Obstacle
+from skillgate.measure.rates import Need
+from skillgate.measure.source import Source
+from skillgate.skills.skill import Entry
+from skillgate.triggers.ranking import Ranking
+
+_OUTCOMES = {True: "pass", False: "FAIL", None: "inconclusive"}
+
+
+class Score(NamedTuple):
+    """Of one case."""
+
+    prompt: str
+    should_trigger: bool
+    # The hit rate at which the case counts as triggered.
+    threshold: float
+    # It has no runs if they stayed inconclusive.
+    tally: Tally = Tally(0, 0)
+
+    @property
+    def query(self) -> str:
+        return query_of(self.prompt)
+
+    @property
+    def rate(self) -> float | None:
+        if not self.tally.runs:
+            return None
+        return self.tally.rate
+
+    @property
+    def passes(self) -> bool | None:
+        if self.rate is None:
+            return None
+        is_triggered = self.rate > 0 and self.rate >= self.threshold
+        return is_triggered == self.should_trigger
+
+    def line(self) -> str:
+        label = "positive" if self.should_trigger else "negative"
+        return f"  {_OUTCOMES[self.passes]}  {self.tally}  {label}: {self.query}"
+
+    def data(self) -> dict[str, Any]:
+        data: dict[str, Any] = {"query": self.query, "should_trigger": self.should_trigger}
+        if workspace := workspace_name_of(self.prompt):
+            data["workspace"] = workspace
+        data |= {"trigger_rate": self.rate, "triggers": self.tally.hits, "runs": self.tally.runs, "pass": self.passes}
+        return data
+
+
+def count_passes(scores: Iterable[Score]) -> int:
+    return sum(score.passes is True for score in scores)
+
+
+def has_true_positive(scores: Iterable[Score]) -> bool:
+    return any(score.should_trigger and score.passes for score in scores)
+
+
+def by_model(
+    subject: Subject, entry: Entry, source: Source, *, schedule: Schedule, threshold: float
+) -> tuple[list[Score], Obstacle | None]:
+    """With the first obstacle that left a case without runs."""
+    tasks = _tasks(subject, entry, schedule)
+    judgements = judge(tasks, collect(tasks, source))
+    scores = []
+    obstacle = None
+    for (prompt, item), task in zip(subject.by_prompt.items(), tasks, strict=True):
+        judgement = judgements[task]
+        score = Score(prompt, item.case.should_trigger, threshold)
+        if judgement.cases and judgement.cases[0].candidate:
+            score = score._replace(tally=judgement.cases[0].candidate)
+        scores.append(score)
+        obstacle = obstacle or judgement.obstacle
+    return scores, obstacle
+
+
+def by_matcher(subject: Subject, *, threshold: float) -> list[Score]:
+    catalog = subject.catalog
+    ranking = Ranking(catalog.siblings(subject.skill.folder, subject.listings.group.path), catalog.settings)
+    scores = []
+    for case in subject.cases:
+        is_hit = subject.skill.name in ranking.chosen(subject.skill, case)
+        tally = Tally(hits=int(is_hit), runs=1)
+        scores.append(Score(prompt=case.prompt, should_trigger=case.should_trigger, threshold=threshold, tally=tally))
+    return scores
+
+
+def need(subject: Subject, entry: Entry, source: Source, schedule: Schedule, beside: Sequence[Task] = ()) -> Need:
+    """The runs that `by_model` would take, apart from those that the tasks `beside` it take anyway."""
+    theirs = foresee(beside, source).need
+    both = foresee([*beside, *_tasks(subject, entry, schedule)], source).need
+    return both._replace(runs=both.runs - theirs.runs, expected_runs=both.expected_runs - theirs.expected_runs)
+
+
+def _tasks(subject: Subject, entry: Entry, schedule: Schedule) -> list[Task]:
+    """Each case is a task of its own, so that one with no answer leaves the others their figures."""
+    staging = subject.staging(entry)
+    blank = subject.task(Purpose.SURVEY, schedule=schedule)
+    return [
+        staging.measurable(blank, {prompt: item}, with_probes=False, siblings=subject.siblings)
+        for prompt, item in subject.by_prompt.items()
+    ]

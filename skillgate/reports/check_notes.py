@@ -1,0 +1,122 @@
+"""The notes at the end of a check, which belong to no one skill."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from itertools import chain
+
+from skillgate.changes.changes import Changes
+from skillgate.gate.outcome import Checked, Outcome, one_a_skill
+from skillgate.judge.result import Verdict
+from skillgate.repo.snapshot import join
+from skillgate.reports.plain import argument
+from skillgate.reports.result import Note
+from skillgate.runners import RUNNERS
+from skillgate.skills.skill import FILE_NAME
+
+
+def notes(checked: Checked) -> Iterator[Note]:
+    """A passing replay needs none of the modules that are imported on the way."""
+    if checked.request.leads:
+        yield from _of_layout(checked.changes)
+        yield from _of_submodules(checked)
+    yield from _of_files_passed_over(checked)
+    if any(outcome.overall.verdict is Verdict.NO_EVALS for outcome in checked.outcomes):
+        from skillgate.reports import drafts
+
+        yield from drafts.without_evals(checked)
+    yield from _of_outdated_recordings(checked)
+    yield from _of_runners(checked)
+    yield from _of_misplaced_recordings(checked)
+    yield from _of_unstaged_edits(checked)
+    if checked.request.save:
+        from skillgate.reports import saved_files
+
+        yield from saved_files.notes(checked)
+    if checked.spent.runs or checked.limited:
+        from skillgate.reports import limits
+
+        yield from limits.notes(checked)
+
+
+def _of_layout(changes: Changes) -> Iterator[Note]:
+    for folder in changes.removed:
+        yield Note(f"{folder or 'The skill at the root'} was removed.")
+    for prefix in changes.loading.new_prefixes():
+        text = f"Claude Code now lists skills as {prefix}:NAME. The new prefix alone was not measured. To do that:"
+        yield Note(text, "skillgate check --all --mode live")
+
+
+def _of_submodules(checked: Checked) -> Iterator[Note]:
+    snapshots = checked.changes.snapshots
+    unchecked = list(snapshots.uncompared)
+    if checked.request.all:
+        unchecked += snapshots.missing
+    for path in unchecked:
+        if checked.changes.after.found.is_excluded(join(path, FILE_NAME)):
+            continue
+        why = "its old and new commits are not both here"
+        if path in snapshots.missing:
+            why = "its commit is not here"
+        text = f"Warning: the submodule {path} was not checked, as {why}. Fetch it with its history:"
+        yield Note(text, _fetch_command(path, snapshots.repository.root))
+
+
+def _fetch_command(submodule: str, root: str) -> str:
+    place = os.path.relpath(os.path.join(root, submodule))
+    if not os.path.exists(os.path.join(place, ".git")):
+        return f"git submodule update --init --no-recommend-shallow {argument(place)}"
+    # This depth is git's own word for all of it, and unlike --unshallow it suits a whole clone too.
+    return f"git -C {argument(place)} fetch --depth=2147483647"
+
+
+def _of_files_passed_over(checked: Checked) -> Iterator[Note]:
+    files = list(chain.from_iterable(checked.passed_over.values()))
+    if files:
+        from skillgate.reports.overlooked import passed_over
+
+        yield from map(Note, passed_over(files))
+
+
+def _of_outdated_recordings(checked: Checked) -> Iterator[Note]:
+    outdated = one_a_skill(filter(_is_outdated, checked.outcomes))
+    if not outdated:
+        return
+    which = f"{len(outdated)} of these skills were"
+    if len(outdated) == 1:
+        which = f"{outdated[0].plan.change.after.path} was"
+    yield Note(f"Other skills have changed since {which} recorded. The replay is of the listing as it was then.")
+
+
+def _is_outdated(outcome: Outcome) -> bool:
+    if not outcome.by_model or not outcome.by_model.reading:
+        return False
+    return outcome.by_model.reading.is_outdated
+
+
+def _of_runners(checked: Checked) -> Iterator[Note]:
+    measured = [outcome for outcome in checked.outcomes if outcome.by_model and outcome.by_model.reading]
+    for runner in dict.fromkeys(outcome.plan.runner for outcome in measured):
+        if caveat := RUNNERS[runner].caveat:
+            yield Note(caveat)
+
+
+def _of_misplaced_recordings(checked: Checked) -> Iterator[Note]:
+    """A moved folder gets one note, not one for each of its skills."""
+    if len(checked.misplaced) < 2 or checked.request.save:
+        return
+    from skillgate.reports import commands
+
+    folder = posixpath.commonpath([plan.change.folder for plan in checked.misplaced]) or "."
+    command = commands.skillgate("record", argument(folder), commands.agent_flags(checked.request.flags))
+    yield Note(f"{len(checked.misplaced)} recordings still have their skill's old name. Move them:", command)
+
+
+def _of_unstaged_edits(checked: Checked) -> Iterator[Note]:
+    if not checked.request.staged or checked.request.base:
+        return
+    for outcome in one_a_skill(checked.outcomes):
+        file = outcome.plan.change.after.file
+        if outcome.plan.is_held and file in checked.changes.unstaged:
+            text = f"{file} has edits that are not staged, and those were not checked. For them:"
+            yield Note(text, "skillgate check")

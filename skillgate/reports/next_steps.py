@@ -1,0 +1,42 @@
+"""What to do about a skill that was refused or could not be measured, with the command that does it."""
+
+from collections.abc import Iterator
+
+from skillgate.gate.outcome import Checked, Outcome
+from skillgate.gate.request import Mode
+from skillgate.judge.result import Verdict
+from skillgate.recordings.paths import path_of
+from skillgate.reports import commands
+from skillgate.reports.result import Note
+from skillgate.skills.names import RECORDINGS
+
+
+def notes(outcome: Outcome, checked: Checked) -> Iterator[Note]:
+    overall = outcome.overall
+    if overall.is_acceptable:
+        # `ways_out.py` has its commands, which come last in a report.
+        return
+    if overall.unmet:
+        yield Note('A required case cannot be accepted as lost. Mend the skill, or take "required" off the case.')
+    elif overall.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):
+        yield Note("A zero never passes and cannot be accepted. Mend the skill, or its positive cases.")
+    elif overall.verdict is Verdict.DRIFT:
+        command = commands.record(outcome.plan, checked.request, "--fresh")
+        yield Note("Reword it for today's agent, or take today's figures as they are:", command)
+    else:
+        yield from _of_unmeasured(outcome, checked)
+
+
+def _of_unmeasured(outcome: Outcome, checked: Checked) -> Iterator[Note]:
+    request = checked.request
+    if outcome.is_limited:
+        # `limits.py` says what to do, once for the whole call.
+        return
+    if request.mode is Mode.LIVE:
+        doctor = commands.skillgate("doctor", commands.agent_flags(request.flags))
+        yield Note("Live mode takes no recording, so the agent has to answer. To see why it does not:", doctor)
+        return
+    if request.staged and path_of(outcome.plan.change.folder) in checked.changes.unstaged:
+        yield Note("The work tree holds a recording that is not staged:", commands.git_add([RECORDINGS]))
+    command = commands.record_change(outcome.plan, request)
+    yield Note("Measure it where an agent answers, and commit the recording:", command)
