@@ -1,8 +1,9 @@
 """Cases, and a file of them."""
 
+import copy
 import json
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace, prompt_of
@@ -43,23 +44,30 @@ class Row(NamedTuple):
     is_routed: bool = False
 
 
-@dataclass(slots=True)
 class EvalFile:
-    path: str
-    text: str = ""
-    rows: list[Row] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
-    # The skill named at the top of the file.
-    skill: str | None = None
-    unreadable: bool = False
-    # How many of its prompts have no label.
-    unlabelled: int = 0
-    # For each of its tests that gives no case, why.
-    skipped: list[str] = field(default_factory=list)
-    # Set where it was taken for something else than an eval set.
-    why_no_set: str = ""
-    # Then it is read as a suite.
-    is_promptfoo: bool = False
+    """What was read from one file. It is no dataclass, as `lint` would import that module for it alone."""
+
+    def __init__(
+        self, path: str, *, skipped: Iterable[str] = (), why_no_set: str = "", is_promptfoo: bool = False
+    ) -> None:
+        self.path = path
+        self.text = ""
+        self.rows: list[Row] = []
+        self.faults: list[Fault] = []
+        # The skill named at the top of the file.
+        self.skill: str | None = None
+        self.unreadable = False
+        # How many of its prompts have no label.
+        self.unlabelled = 0
+        # For each of its tests that gives no case, why.
+        self.skipped = list(skipped)
+        # Set where it was taken for something else than an eval set.
+        self.why_no_set = why_no_set
+        # Then it is read as a suite.
+        self.is_promptfoo = is_promptfoo
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, EvalFile) and vars(self) == vars(other)
 
     @property
     def named_skills(self) -> set[str]:
@@ -68,7 +76,10 @@ class EvalFile:
         return {without_plugin(name.lstrip(UNKNOWN_KEY)) for name in written if name}
 
     def without_rows(self) -> "EvalFile":
-        return replace(self, rows=[], skipped=list(self.skipped))
+        other = copy.copy(self)
+        other.rows = []
+        other.skipped = list(self.skipped)
+        return other
 
     def fault(self, rule: str, message: str, near: str = "", *, last: bool = False) -> Fault:
         """A fault at the first, or the last, place where the text `near` stands."""

@@ -1,7 +1,6 @@
 """What the readers of other tools' suites give: prompts, each with the skills that it expects or forbids."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from skillgate.encoding import decode
@@ -51,15 +50,15 @@ class Unusable(Exception):
     """Why one scenario cannot be a case."""
 
 
-@dataclass
 class SuiteReading:
     """What has been read of one suite. A reader adds to it."""
 
-    snapshot: Snapshot
-    scenarios: list[Scenario] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-    # The files that it rests on.
-    inputs: dict[str, bytes] = field(default_factory=dict)
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.scenarios: list[Scenario] = []
+        self.skipped: list[Skipped] = []
+        # The files that it rests on.
+        self.inputs: dict[str, bytes] = {}
 
     def content(self, path: str) -> bytes | None:
         if path not in self.inputs:
