@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, zip_longest
 
 from skillgate.repo.snapshot import Snapshot, basename, join, parent
 from skillgate.skills import names
@@ -22,26 +24,56 @@ def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) ->
     letter case of steps that are spelt out.
     """
     paths = [""]
-    for number, step in enumerate(steps, start=1):
+    for step, next_step in zip_longest(steps, steps[1:]):
         folders = paths
         paths = []
         for folder in folders:
-            paths += _take_step(snapshot, folder, step, marks, is_last=number == len(steps))
-    return [file for path in paths for file in _files_at(snapshot, path)]
+            if step == "**":
+                paths += _at_any_depth(snapshot, folder, _plain_name(next_step, marks))
+            elif _is_glob(step):
+                paths += _matching(snapshot, folder, step, marks, is_last=next_step is None)
+            else:
+                paths.append(_spelt_out(folder, step, marks))
+    return list(chain.from_iterable(_files_at(snapshot, path) for path in paths))
 
 
-def _take_step(snapshot: Snapshot, folder: str, step: str, marks: Mapping[str, str], *, is_last: bool) -> list[str]:
-    if step == "**":
-        return list(_with_folders_below(snapshot, folder))
-    if not _is_glob(step):
-        name = _filled_in(step, marks)
-        return [join(folder, name) if name else folder]
+def _spelt_out(folder: str, step: str, marks: Mapping[str, str]) -> str:
+    name = _filled_in(step, marks)
+    if not name:
+        # It is the `{dir}` of a skill at the root.
+        return folder
+    return join(folder, name)
+
+
+def _matching(snapshot: Snapshot, folder: str, step: str, marks: Mapping[str, str], *, is_last: bool) -> list[str]:
     pattern = glob(_filled_in(step, {mark: _escaped(text) for mark, text in marks.items()}))
     children = snapshot.children(folder)
     matching = list(filter(pattern.matches, children))
     if is_last:
         matching = [name for name in matching if children[name] != "folder"]
     return [join(folder, name) for name in matching]
+
+
+def _plain_name(step: str | None, marks: Mapping[str, str]) -> str:
+    """The name that a folder has to hold for `step` to lead anywhere from it. Empty if there is no one such name."""
+    if step is None or step == ".." or _is_glob(step):
+        return ""
+    return _filled_in(step, marks).partition("/")[0]
+
+
+def _at_any_depth(snapshot: Snapshot, top: str, name: str) -> list[str]:
+    """Of `top` and the folders below it, those that hold `name`. With no name, all."""
+    return _folders_by_child(snapshot, top).get(name, [])
+
+
+@lru_cache(maxsize=16)
+def _folders_by_child(snapshot: Snapshot, top: str) -> dict[str, list[str]]:
+    """Without this, `**/{name}.json` would search the whole repository once for each skill."""
+    by_child: dict[str, list[str]] = {}
+    for folder in _with_folders_below(snapshot, top):
+        for name in ("", *snapshot.children(folder)):
+            by_child.setdefault(name, []).append(folder)
+    return by_child
 
 
 def _with_folders_below(snapshot: Snapshot, folder: str) -> Iterator[str]:
