@@ -159,10 +159,11 @@ class _Composer:
         return roots
 
     def _node(self, event: Any, depth: int) -> Node:
-        if isinstance(event, yaml.ScalarEvent):
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
             # By position: with keywords, parsing a frontmatter takes a tenth longer.
             node = Node("scalar", event.start_mark.index, event.end_mark.index, event.value, event.style or "")
-        elif isinstance(event, yaml.AliasEvent):
+        elif kind is yaml.AliasEvent:
             return self._alias(event, depth)
         else:
             node = self._collection(event, depth)
