@@ -1,4 +1,4 @@
-"""Words, stems and keywords of a text."""
+"""The stems of a text, and the keywords in it."""
 
 import re
 import unicodedata
@@ -33,14 +33,6 @@ def _tokens(text: str) -> list[str]:
     return re.findall(_WORD, _fold(text))
 
 
-def _is_telling(token: str) -> bool:
-    return len(token) >= 3 and token not in STOP_WORDS
-
-
-def words(text: str) -> list[str]:
-    return [word for word in _tokens(text) if _is_telling(word)]
-
-
 @cache
 def _stemmer() -> Callable[[str], str]:
     from Stemmer import Stemmer
@@ -71,7 +63,7 @@ def stems(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=100_000)
 def _telling_stem(token: str) -> str:
-    if not _is_telling(token):
+    if len(token) < 3 or token in STOP_WORDS:
         return ""
     return stem(token)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from skillgate.skills.globs import Glob, normal_path
-from skillgate.skills.words import Keyword, Text, words
+from skillgate.skills.words import Keyword, Text, stems
 
 
 @pytest.mark.parametrize(
@@ -26,9 +26,10 @@ def test_globs(pattern, yes, no):
     assert Glob(pattern).flaw() is None
 
 
-def test_words():
+def test_stems_leave_out_stop_words_and_short_ones():
     text = "We need to validate the documentation and check for broken links"
-    assert words(text) == ["validate", "documentation", "check", "broken", "links"]
+    assert stems(text) == {"valid", "document", "check", "broken", "link"}
+    assert stems("go run") == {"run"}
 
 
 @pytest.mark.parametrize(
