@@ -99,7 +99,7 @@ def cap(skill: Skill) -> Iterator[Fault]:
             f"description and when_to_use come to {length:,} characters, and Claude Code lists "
             f"the first {ENTRY_CAP:,}. Cut {length - ENTRY_CAP:,}."
         )
-        yield skill.block.fault("entry-truncated", message, skill.block.fields.get("description"))
+        yield skill.fault_at_description("entry-truncated", message)
 
 
 def _length_in_claude(text: str) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import Project, as_paths, projects
 from skillgate.errors import SkillgateError
-from skillgate.lint import eval_files, pool, rules
+from skillgate.lint import eval_files, pool, siblings, strays
 from skillgate.lint.findings import Finding, select
 from skillgate.repo.snapshot import parent, under
 from skillgate.skills import names
@@ -58,8 +58,8 @@ def _of_project(project: Project, catalog: Catalog, *, strict: bool, from_hook: 
 
 def _of_catalog(catalog: Catalog, *, strict: bool) -> list[Finding]:
     findings, descriptions = pool.of_skills(catalog, strict=strict)
-    findings += rules.of_siblings(catalog, descriptions)
-    findings += rules.of_strays(catalog)
+    findings += siblings.of_siblings(catalog, descriptions)
+    findings += strays.of_strays(catalog)
     return findings
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.lint import rules
+from skillgate.lint import rules, siblings
 from skillgate.lint.findings import Finding
 
 # A pool takes as long to start as about 70 skills take to lint.
@@ -52,7 +52,7 @@ def _lint(catalog: Catalog, folders: Sequence[str], strict: bool) -> OfSkills:
 
 def _lint_batch(catalog: Catalog, folders: Sequence[str], strict: bool) -> OfSkills:
     """Each step is taken for all of them in a row. That suits the processor's caches, and saves a tenth."""
-    descriptions = rules.listed_descriptions(map(catalog.skill, folders))
+    descriptions = siblings.listed_descriptions(map(catalog.skill, folders))
     for folder in folders:
         catalog.eval_set(folder)
     findings = []

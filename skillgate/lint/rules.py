@@ -1,16 +1,24 @@
-"""Running the rules: over one skill, its eval set, its siblings, and the places where skills lie."""
+"""Running the rules over one skill: its frontmatter, its place and its eval set."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.evals.evalsets import EvalSet
 from skillgate.lint import entry, fields, misreadings
 from skillgate.lint.findings import Finding, finding
-from skillgate.repo.snapshot import basename, parent
-from skillgate.runners import CLAUDE, CLAUDE_SKILLS, LOADERS
-from skillgate.skills import frontmatter, listing, loaders
+
+# For the callers in `changes/` and `gate/` that reach them through this module.
+from skillgate.lint.siblings import listed_descriptions as listed_descriptions
+from skillgate.lint.siblings import long_listing as long_listing
+from skillgate.lint.siblings import of_siblings as of_siblings
+from skillgate.lint.siblings import of_twins as of_twins
+from skillgate.lint.siblings import outgrows_listing as outgrows_listing
+from skillgate.lint.strays import of_strays as of_strays
+from skillgate.repo.snapshot import parent
+from skillgate.runners import CLAUDE_SKILLS
+from skillgate.skills import frontmatter, loaders
 from skillgate.skills.faults import Fault, quoted
-from skillgate.skills.names import PLUGIN_MANIFEST, is_skill_file
+from skillgate.skills.names import PLUGIN_MANIFEST
 from skillgate.skills.skill import FILE_NAME, Skill
 
 # A shorter query may stand in a description by chance.
@@ -94,18 +102,13 @@ def _quoted_queries(skill: Skill, eval_set: EvalSet) -> Iterator[Finding]:
         query = case.query
         if case.should_trigger and _is_quoted(query, text):
             message = f"it quotes the query {quoted(query)}, so that case proves little. Reword one of them."
-            yield _at_description(skill, "query-in-description", message, query)
+            yield finding(skill.file, skill.fault_at_description("query-in-description", message, query))
 
 
 def _is_quoted(query: str, text: str) -> bool:
     if query.casefold().rstrip(".?!") not in text:
         return False
     return query.count(" ") + 1 >= _LEAST_QUOTED_WORDS
-
-
-def _at_description(skill: Skill, rule: str, message: str, subject: str = "") -> Finding:
-    node = skill.block.fields.get("description")
-    return finding(skill.file, skill.block.fault(rule, message, node, subject))
 
 
 def of_eval_set(eval_set: EvalSet) -> list[Finding]:
@@ -120,85 +123,3 @@ def _one_sided(eval_set: EvalSet) -> Iterator[Fault]:
         yield Fault("evals-one-sided", "there is no positive case, so recall is not gated. Add some.")
     if not eval_set.negatives:
         yield Fault("evals-one-sided", "there is no negative case, so false triggers are not gated. Add some.")
-
-
-def of_twins(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
-    """Of siblings with one description, each but the first. `descriptions` holds one group's, by folder."""
-    first: dict[str, str] = {}
-    for folder, description in descriptions.items():
-        other = first.setdefault(description, folder)
-        if other != folder:
-            name = basename(other)
-            message = f"{name} has the same description, so agents cannot tell them apart. Say how they differ."
-            yield _at_description(catalog.skill(folder), "description-shared", message, name)
-
-
-def outgrows_listing(skills: Iterable[Skill]) -> Skill | None:
-    return listing.first_over_budget(skills, LOADERS[CLAUDE])
-
-
-def long_listing(skill: Skill, group: str) -> Finding:
-    message = (
-        f"the skills in {group} need over {LOADERS[CLAUDE].budget:,} characters of listing. On a "
-        "200k-context model, some lose their descriptions if all are installed. Shorten them, or split the set."
-    )
-    return _at_description(skill, "listing-too-long", message)
-
-
-def listed_descriptions(skills: Iterable[Skill]) -> dict[str, str]:
-    """By folder."""
-    descriptions = {}
-    for skill in skills:
-        if listed := skill.listed:
-            descriptions[skill.folder] = listed.description
-    return descriptions
-
-
-def of_siblings(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
-    for group, members in catalog.groups.members.items():
-        if group in catalog.groups.mirrors:
-            continue
-        folders = members.values()
-        yield from of_twins(catalog, {folder: descriptions[folder] for folder in folders if folder in descriptions})
-        if last := outgrows_listing(map(catalog.skill, folders)):
-            yield long_listing(last, group)
-
-
-def of_strays(catalog: Catalog, *, once_skills: Iterable[str] = ()) -> Iterator[Finding]:
-    """Links, files, manifests and globs that lead to no skill. `once_skills` are links known to have done so."""
-    yield from _of_dead_links(catalog, set(once_skills))
-    for path in catalog.found.loose:
-        for fault in _of_loose_file(catalog, path):
-            yield finding(path, fault)
-    yield from _of_groups(catalog)
-
-
-def _of_dead_links(catalog: Catalog, once_skills: set[str]) -> Iterator[Finding]:
-    for link in catalog.found.dead_links:
-        is_among_skills = "skills" in link.split("/")[-2:]
-        if is_among_skills or is_skill_file(link) or link in once_skills:
-            target = quoted(catalog.snapshot.link_text(link), 200)
-            message = f"this link leads to {target}, which is not in the repository. Mend or remove it."
-            yield finding(link, Fault("broken-link", message))
-
-
-def _of_loose_file(catalog: Catalog, path: str) -> Iterator[Fault]:
-    """One with no description, such as a README, is not meant as a skill."""
-    if not frontmatter.parse(catalog.snapshot.read(path) or b"").string("description"):
-        return
-    from skillgate.lint import agents
-
-    if CLAUDE in loaders.readers(parent(path)):
-        message = f"Claude Code does not list a loose file. Move it to {path.removesuffix('.md')}/{FILE_NAME}."
-        yield Fault("skill-misplaced", message)
-    yield from agents.of_loose_file(catalog, path)
-
-
-def _of_groups(catalog: Catalog) -> Iterator[Finding]:
-    for path, fault in catalog.found.plugins.faults:
-        if catalog.found.covers(path):
-            yield finding(path, fault)
-    if catalog.settings.groups and catalog.found.covers(""):
-        for pattern in catalog.groups.unmatched_patterns:
-            message = f"the glob {quoted(pattern)} in groups matches no skill's folder. Mend or remove it."
-            yield finding(catalog.settings.source, Fault("group-empty", message, subject=pattern))

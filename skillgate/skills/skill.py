@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillgate.repo.snapshot import basename, parent
 from skillgate.skills import frontmatter, triggers
+from skillgate.skills.faults import Fault
 from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.triggers import Triggers
 
@@ -97,6 +98,9 @@ class Skill(NamedTuple):
         if self.disabled or self.dropped or self.is_misspelt:
             return None
         return self.entry
+
+    def fault_at_description(self, rule: str, message: str, subject: str = "") -> Fault:
+        return self.block.fault(rule, message, self.block.fields.get("description"), subject)
 
     def position(self, key: str = "description") -> tuple[int, int]:
         return self.block.position(self.block.fields.get(key))
