@@ -37,15 +37,22 @@ class Matcher:
         found_keywords = self._keywords_in(text)
         matches = []
         for skill, triggers in self._skills:
+            if found_keywords.isdisjoint(triggers.keywords) and files_by_glob.keys().isdisjoint(triggers.files):
+                continue
             own_files = _matched_files(triggers, files_by_glob)
             own_keywords = tuple(keyword for keyword in triggers.keywords if keyword in found_keywords)
-            score = len(own_files) * self._settings.file_weight + len(own_keywords) * self._settings.keyword_weight
-            if score > 0 and score >= self._settings.min_score:
-                match = Match(name=skill.name, path=skill.path, score=score, files=own_files, keywords=own_keywords)
+            if match := self._match(skill, own_files, own_keywords):
                 matches.append(match)
         # Most matches are dropped, so only the best have their files sorted.
         kept = best(matches, limit or self._settings.limit)
         return [match._replace(files=tuple(sorted(match.files))) for match in kept]
+
+    def _match(self, skill: Skill, files: tuple[str, ...], keywords: tuple[str, ...]) -> Match | None:
+        """None if it scores too little."""
+        score = len(files) * self._settings.file_weight + len(keywords) * self._settings.keyword_weight
+        if score <= 0 or score < self._settings.min_score:
+            return None
+        return Match(name=skill.name, path=skill.path, score=score, files=files, keywords=keywords)
 
     def _files_by_glob(self, files: Sequence[str]) -> dict[str, list[str]]:
         """The files as they were given. A glob that can match none is left out."""
