@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice, zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 from typing import NamedTuple
 
 from skillgate.agents.run import Entries
@@ -32,6 +32,7 @@ class Listings:
         self._most_probes = most_probes
         self._judged = judged
         self._sizes: dict[str, int] = {}
+        self._fits: bool | None = None
 
     def _size(self, name: str) -> int:
         """The room that a member takes, on whichever side that is more. 0 if it is listed on neither."""
@@ -40,22 +41,25 @@ class Listings:
             self._sizes[name] = max((len(line) + self.group.loader.markup for line in lines), default=0)
         return self._sizes[name]
 
-    @cached_property
+    @property
     def fits(self) -> bool:
-        """Whether an agent would list the whole group. Of a large one, only the first few are read."""
-        total = 0
-        for name in self.group.names:
-            total += self._size(name)
-            if total > self._budget:
-                return False
-        return True
+        """Whether an agent would list the whole group."""
+        return self._fits_starting_with(())
+
+    def _fits_starting_with(self, needed_anyway: Iterable[str]) -> bool:
+        """Skills are read only until the budget is passed, which those of a recorded listing all but do."""
+        if self._fits is None:
+            first = [name for name in needed_anyway if name in self.group]
+            sizes = map(self._size, dict.fromkeys([*first, *self.group.names]))
+            self._fits = all(total <= self._budget for total in accumulate(sizes))
+        return self._fits
 
     def _others(self, name: str) -> tuple[str, ...]:
         return tuple(other for other in self.group.names if other != name and self._size(other))
 
     def as_recorded(self, name: str, recorded: Sequence[str]) -> tuple[str, ...]:
         """The siblings that stand for those of a recording today."""
-        if self.fits:
+        if self._fits_starting_with([name, *recorded]):
             return self._others(name)
         return tuple(other for other in recorded if other in self.group and other != name)
 
@@ -64,7 +68,7 @@ class Listings:
 
         They are kept then. If a large group's were chosen anew, one new case would put every recorded run out of use.
         """
-        if self.fits:
+        if self._fits_starting_with([name, *recorded]):
             return True
         if not all(other in self.group for other in recorded):
             return False
