@@ -18,7 +18,7 @@ from skillgate.recordings.track import Recording, Track
 from skillgate.repo.snapshot import Folder
 
 
-def judge_for_saving(selection: Sequence[Selected], judging: Judging) -> list[Outcome]:
+def judge_for_saving(judging: Judging, selection: Sequence[Selected]) -> list[Outcome]:
     changes = judging.changes
     request = judging.request
     for item in selection:
