@@ -207,6 +207,7 @@ def test_the_key_goes_to_the_first_runner_of_the_input(runner, history, tmp_path
     done = runner.job(history[0], *event("push", "harmless", history[1]), url="unused", variables=variables, **inputs)
     holders = re.findall(f"^(\\w+)={sandbox.DUMMY_KEY}$", (tmp_path / "seen").read_text(), re.MULTILINE)
     assert (done.returncode, holders) == (3, [variable])
+    assert "dummy-token" not in (tmp_path / "seen").read_text()
 
 
 def test_a_forks_own_token_is_no_login(runner, history):
@@ -269,6 +270,14 @@ def test_an_input_wins_over_a_setting_and_a_setting_over_the_default(runner, rem
     before = catalog(remote.configure(setting), 1)
     done = runner.job(remote, *push(before), catalog(remote, 1, edited=1), url=api.url, **inputs)
     assert (done.returncode, words in done.stdout, api.requests) == (3, True, [])
+
+
+def test_an_error_that_is_no_skills_own_makes_the_verdict_invalid(runner, remote):
+    before = catalog(remote, 1)
+    remote.configure('evals = ["qa/missing.json"]')
+    after = remote.commit().git("rev-parse", "HEAD")
+    done = runner.job(remote, *push(before), after)
+    assert (done.returncode, done.outputs["verdict"]) == (1, "invalid")
 
 
 def test_drafted_sets_are_handed_on(runner, remote, api):

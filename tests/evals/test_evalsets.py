@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillgate.catalog.project import whole_project
 from skillgate.evals import keys, shapes
 
 YES, NO = "填写, this; form", "bake bread"
@@ -116,6 +117,54 @@ def test_files_add_up_and_a_repeat_counts_once(bare):
     assert bare.lint().rules == [("query-repeated", "warning")]
 
 
+def required_queries(repo):
+    cases = whole_project(str(repo.path)).eval_set("skills/pdf").cases
+    return [case.query for case in cases if case.required]
+
+
+@pytest.mark.parametrize("marks", [(True, False), (False, True)])
+def test_a_repeated_case_is_required_if_either_says_so(bare, marks):
+    items = [{"query": YES, "should_trigger": True, "required": mark} for mark in marks]
+    bare.write("skills/pdf/evals/triggers.json", json.dumps(items))
+    assert required_queries(bare) == [YES]
+
+
+def test_a_case_that_is_required_of_another_skill_is_an_ordinary_negative(bare):
+    items = [
+        {"query": YES, "expected_skill": "pdf", "required": True},
+        {"query": NO, "expected_skill": "docx", "required": True},
+    ]
+    bare.write("skills/pdf/evals/triggers.json", json.dumps(items))
+    assert bare.eval_set() == CLEAN
+    assert required_queries(bare) == [YES]
+
+
+def test_a_shared_files_negatives_for_all_go_only_to_the_skills_that_it_names(bare):
+    items = [{"query": YES, "expected_skill": "pdf"}, {"query": NO, "expected_skill": "none"}]
+    bare.write("evals/triggers.json", json.dumps(items))
+    assert bare.eval_set() == CLEAN
+    assert bare.eval_set("skills/docx") == {}
+
+
+def test_a_label_that_contradicts_its_list_is_a_conflict(bare):
+    data = {"positives": [YES, {"query": "torn", "should_trigger": False}], "negatives": [NO]}
+    bare.write("skills/pdf/evals/triggers.json", json.dumps(data))
+    assert bare.eval_set() == CLEAN
+    assert bare.lint().rules == [("query-conflict", "error")]
+
+
+@pytest.mark.parametrize(("written", "query"), [(" a b ", "a b"), ("a\r\nb", "a\nb")])
+def test_a_query_loses_its_outer_spaces_and_its_carriage_returns(bare, written, query):
+    bare.cases({"first": True, written: True, "last": False})
+    assert list(bare.eval_set()) == ["first", query, "last"]
+
+
+@pytest.mark.parametrize(("count", "rules"), [(2000, []), (2001, [("evals-too-large", "error")])])
+def test_a_plain_list_may_hold_2000_cases(bare, count, rules):
+    bare.cases({f"query {number}": number > 0 for number in range(count)})
+    assert bare.lint().rules == rules
+
+
 def test_other_files_are_no_eval_sets(bare):
     bare.write("skills/pdf/evals/trigger_report.json", json.dumps({"results": [{**LIST[0], "trigger_rate": 1}]}))
     bare.write("skills/pdf/evals/run.json", json.dumps([{**LIST[0], "pass": True}]))
@@ -210,3 +259,11 @@ def test_any_file_is_read_or_refused(text, suffix):
 )
 def test_a_common_slip_is_named(bare, name, text, cause):
     assert cause in bare.write(f"skills/pdf/evals/{name}", text).run("lint").out
+
+
+def test_a_folder_that_git_ignores_is_read_when_it_is_named(bare):
+    bare.write(".gitignore", "build/\n")
+    bare.describe("Cut #here", "build/skills/draft")
+    assert bare.lint().code == 0
+    assert bare.lint("build").code == 1
+    assert bare.lint("build/skills").code == 1

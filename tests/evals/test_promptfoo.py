@@ -223,3 +223,14 @@ def test_any_configuration_is_read_or_named(tmp_path):
         assert reading.scenarios or reading.skipped or data["tests"] is not tests or "skill" not in str(tests)
 
     read()
+
+
+def test_an_assertion_with_no_weight_gives_no_label(bare):
+    saved(bare, tests=[case("counts", used()), case("only watched", {**used(), "weight": 0})])
+    assert bare.eval_set() == {"counts": True}
+
+
+def test_a_test_may_turn_the_default_assertions_off(bare):
+    tests = [case("by default"), case("exempt", unused(), options={"disableDefaultAsserts": True})]
+    saved(bare, defaultTest={"assert": [used()]}, tests=tests)
+    assert bare.eval_set() == {"by default": True, "exempt": False}

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from fixtures.scripted_api import Reply
+from tests.manifests import PLUGIN, plugin
 from tests.repo import HARMLESS, Repo
 
 
@@ -44,6 +45,17 @@ def test_shadows_and_recordings(quick):
         "git rm .skillgate/old+gone.json",
     ):
         assert words in done.out
+
+
+def test_a_link_to_the_skill_is_no_shadow(bare):
+    Repo(os.environ["HOME"]).link(".claude/skills/pdf", bare.path / "skills/pdf")
+    assert "no installed skill shadows" in bare.run("doctor").out
+
+
+def test_a_plugins_skill_is_not_shadowed_by_one_of_its_bare_name(bare):
+    bare.write(PLUGIN, plugin())
+    Repo(os.environ["HOME"]).describe("Mine.", ".claude/skills/pdf")
+    assert "no installed skill shadows" in bare.run("doctor").out
 
 
 def test_no_repository_and_bad_settings(tmp_path):

@@ -42,6 +42,12 @@ def test_what_the_user_wrote_is_kept_and_a_second_call_changes_nothing(repo, tex
     assert repo.files() == before
 
 
+def test_added_lines_end_as_the_files_own_do(repo):
+    repo.write(CONFIG, "repos:\r\n  - repo: meta\r\n    hooks: [{id: identity}]\r\n")
+    repo.run("init", *FLAGS)
+    assert repo.read(CONFIG).endswith("    hooks:\r\n      - id: skillgate\r\n")
+
+
 def test_the_workflow_names_the_agents_that_the_action_has_to_install(repo):
     repo.configure('runner = ["gemini", "claude"]').run("init", *FLAGS)
     inputs = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["with"]
