@@ -17,7 +17,10 @@ from skillgate.judge.standard import Standard
 from skillgate.judge.task import Purpose
 from tests.benchmarks import noise
 
-PHRASES, MOST_RUNS, LEAST_FOUND = 10, 60, 0.9
+PHRASES = 10
+# The target: within this many runs, in this share of the trials.
+MOST_RUNS = 60
+LEAST_FOUND = 0.9
 
 
 class Row(NamedTuple):
@@ -64,19 +67,22 @@ def trial(generator, row):
 
     def ask(undone, cases):
         nonlocal spent
-        back, is_any_quiet = [], False
+        back = []
+        is_any_quiet = False
+        chances = old if culprit in undone else new
         for case in cases:
             rates = narrowing.rates_of(case)
             task = noise.task_of(old, "text", "text", purpose=Purpose.SURVEY, only={case.key})
             task = replace(task, schedule=rates.schedule)
-            judgements, runs = noise.measure(generator, [task], {"text": old if culprit in undone else new})
+            judgements, runs = noise.measure(generator, [task], {"text": chances})
             tally = judgements[task].cases[0].candidate
             spent += runs
             is_any_quiet |= tally.hits < tally.runs
             if rates.is_back(tally.good(case.should_trigger)):
                 back.append(case)
         # Runs that chose nothing may need a control after them. It is always counted.
-        spent += is_any_quiet
+        if is_any_quiet:
+            spent += 1
         return back
 
     needed = narrowing.needed(lost, lambda case: range(PHRASES), ask)
@@ -87,7 +93,8 @@ def simulate(number, trials):
     """The share of trials in which it was found within the target's runs, and the runs of each."""
     generator = random.Random(noise.SEED)
     results = [trial(generator, ROWS[number]) for _ in range(trials)]
-    return sum(is_found and runs <= MOST_RUNS for is_found, runs in results) / trials, [runs for _, runs in results]
+    found_in_time = sum(is_found and runs <= MOST_RUNS for is_found, runs in results)
+    return found_in_time / trials, [runs for _, runs in results]
 
 
 def refused_as_required(chance, trials):
@@ -96,8 +103,12 @@ def refused_as_required(chance, trials):
     chances = noise.Chances([chance, 1.0], [])
     task = noise.task_of(chances, "old", "new", purpose=Purpose.NEW)
     task = replace(task, standard=Standard(required=frozenset([Key("positive 0")])))
-    judged = (noise.measure(generator, [task], {"old": chances, "new": chances})[0][task] for _ in range(trials))
-    return sum(judgement.verdict is Verdict.REGRESSION for judgement in judged) / trials
+    refused = 0
+    for _ in range(trials):
+        judgements, _ = noise.measure(generator, [task], {"old": chances, "new": chances})
+        if judgements[task].verdict is Verdict.REGRESSION:
+            refused += 1
+    return refused / trials
 
 
 def main():
