@@ -86,11 +86,11 @@ def _skills(catalog: Catalog) -> Diagnosis:
     if not catalog.files:
         text = f"none found, {len(catalog.found.excluded)} excluded"
         return Diagnosis("skills", text, "Add a SKILL.md, or look at exclude.")
-    bare = catalog.without_evals()
-    text = f"{len(catalog.files)} found, {len(bare)} without an eval set"
-    if bare and catalog.settings.on_no_evals == "draft":
+    without_evals = catalog.without_evals()
+    text = f"{len(catalog.files)} found, {len(without_evals)} without an eval set"
+    if without_evals and catalog.settings.on_no_evals == "draft":
         return Diagnosis("skills", f"{text}; an edit to those is judged on drafted cases")
-    if any(skill.entry for skill in bare):
+    if any(skill.entry for skill in without_evals):
         return Diagnosis("skills", text, "skillgate draft --all")
     return Diagnosis("skills", text)
 
