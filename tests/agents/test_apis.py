@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
+from tests import drafts
 from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, RECORDING
 
 
@@ -86,6 +87,16 @@ def test_as_many_requests_are_in_flight_as_there_are_workers_and_never_more(new,
     assert new.check("--workers", workers).verdict == (0, "pass")
     assert sum(request.is_control for request in api.requests) >= 3
     assert api.most_in_flight == workers
+
+
+def test_as_many_drafts_are_in_flight_as_there_are_workers(new, api):
+    for number in range(6):
+        new.describe(f"Handles topic{number}.", f"skills/s{number}")
+    drafter = drafts.model()
+    api.model = lambda request: replace(drafter(request), delay=0.05)
+    api.hold_until_in_flight(3)
+    assert new.run("draft", "--all", "--workers", "3").code == 0
+    assert api.most_in_flight == 3
 
 
 def test_a_model_must_be_set(new, runner):

@@ -30,6 +30,11 @@ def start(repo, *args, **options):
     return subprocess.Popen(["skillgate", *args], cwd=repo.path, env=repo.environment, **pipes | options)
 
 
+def noise(errors):
+    """What was printed beside the estimate and the progress."""
+    return [line for line in errors.splitlines() if not re.match(r"skillgate: (measuring|\d+/\d+ runs)", line)]
+
+
 def survivors():
     """Processes that this test's agents started, known by the home that they inherited."""
     found = []
@@ -73,7 +78,7 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
             orphan.kill()
     else:
         assert (process.returncode, survivors(), os.listdir(os.environ["TMPDIR"])) == (128 + number, [], [])
-        assert said.splitlines()[1:] == [STOPPED]
+        assert noise(said) == [STOPPED]
     api.model = word_overlap
     resumed = repo.record()
     assert (resumed.verdict, resumed.runs) == ((0, "pass"), 2 + 2)  # two controls, and the negative's runs
@@ -150,9 +155,10 @@ def with_agent(repo, folder, code):
     return repo.using(SKILLGATE_CLAUDE=str(agent))
 
 
-def strict_check(repo, *args):
+def strict_check(repo, *args, **options):
     """As a process of its own, which prints a warning for each pipe, task or coroutine that it leaves."""
-    return repo.using(PYTHONWARNINGS="default").shell("skillgate", "check", "--format", "json", *args, timeout=120)
+    strict = repo.using(PYTHONWARNINGS="default")
+    return strict.shell("skillgate", "check", "--format", "json", *args, timeout=120, **options)
 
 
 @pytest.mark.parametrize("behaviour", AGENTS)
@@ -166,12 +172,13 @@ def test_a_bad_agent(repo, tmp_path, behaviour):
 
 # It answers the preflight, and chooses the control or the skill. It reads a few bytes of its query, and no more.
 CHOOSES = """
-skill = "skillgate-control" if os.read(0, 7) == b"Use the" else "pdf"
+start = os.read(0, 7)
+skill = "skillgate-control" if start == b"Use the" else "pdf"
 def say(**event):
     print(json.dumps(event), flush=True)
-def choose(text=""):
+def choose(text="", version="9.0.0"):
     call = {"type": "tool_use", "name": "Skill", "input": {"skill": skill}}
-    say(type="system", subtype="init", model="m", claude_code_version="9.0.0", skills=[skill], tools=["Skill"])
+    say(type="system", subtype="init", model="m", claude_code_version=version, skills=[skill], tools=["Skill"])
     say(type="assistant", message={"model": "m", "content": [{"type": "text", "text": text}, call]})
     say(type="result")
 """
@@ -188,11 +195,13 @@ def test_an_awkward_agent_is_still_read(repo, tmp_path, behaviour):
     repo.skill(cases={FILL: True})
     done = strict_check(with_agent(repo, tmp_path, CHOOSES + AWKWARD[behaviour]), "--timeout", "600")
     assert (done.verdict, done.runs) == ((0, "pass"), 4)
-    assert (done.err.splitlines()[1:], survivors()) == ([], [])
+    assert (noise(done.err), survivors()) == ([], [])
 
 
 def test_a_grandchild_out_of_reach_may_keep_the_pipes_with_the_query_unread(repo, tmp_path):
-    repo.skill(cases={f"{FILL} {'x' * 300_000}": True})
+    """Its 36 runs would use up the file descriptors, if each left one open."""
+    repo.skill(cases={f"{FILL} {number} {'x' * 100_000}": True for number in range(12)})
+    few_files = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32))}
     code = f"""{CHOOSES}
 if not os.fork():
     subprocess.Popen(["sleep", "600"], start_new_session=True)
@@ -201,19 +210,20 @@ os.wait()
 choose()
 """
     try:
-        done = strict_check(with_agent(repo, tmp_path, code), "--timeout", "600")
+        done = strict_check(with_agent(repo, tmp_path, code), "--timeout", "600", "--workers", "2", **few_files)
     finally:
         escaped = survivors()
         for process in escaped:
             process.kill()
     assert escaped
-    assert (done.verdict, done.err.splitlines()[1:]) == ((0, "pass"), [])
+    assert (done.verdict, done.runs) == ((0, "pass"), 36 + 1)
+    assert noise(done.err) == []
 
 
 def test_a_signal_ends_every_agent_while_their_output_keeps_skillgate_busy(repo, tmp_path):
     """The signal then comes in the middle of a callback, where asyncio would swallow an exception."""
     code = f"""{CHOOSES}
-if skill == "pdf" and os.read(0, 99).startswith(b"ese forms"):
+if start == b"fill th":
     subprocess.Popen(["sleep", "600"], start_new_session=True)
     print("{{}}\\n" * 50_000, flush=True)
     os.kill(os.getppid(), signal.SIGTERM)
@@ -221,8 +231,37 @@ if skill == "pdf" and os.read(0, 99).startswith(b"ese forms"):
 choose()
 """
     done = strict_check(with_agent(repo.skill(cases={FILL: True}), tmp_path, code), "--timeout", "600")
-    assert (done.code, done.err.splitlines()[1:]) == (128 + signal.SIGTERM, [STOPPED])
+    assert (done.code, noise(done.err)) == (128 + signal.SIGTERM, [STOPPED])
     assert (survivors(), os.listdir(os.environ["TMPDIR"])) == ([], [])
+
+
+def test_an_agent_that_is_updated_in_mid_measurement_gives_no_verdict(repo, tmp_path):
+    code = CHOOSES + "choose(version='9.0.1' if start == b'fill th' else '9.0.0')"
+    done = with_agent(repo.skill(cases={FILL: True}), tmp_path, code).check()
+    assert done.verdict == (3, "unmeasured")
+    assert "context_changed:" in done.skill["reason"]
+
+
+def test_an_agent_gets_none_of_gits_variables_and_no_colours(repo, tmp_path):
+    """In a hook, they would point the agent's own git at the user's repository."""
+    seen = tmp_path / "seen"
+    code = f"{CHOOSES}open({str(seen)!r}, 'w').write(' '.join(os.environ)); choose()"
+    hooked = repo.skill(cases={FILL: True}).using(GIT_DIR=str(repo.path / ".git"), FORCE_COLOR="1")
+    assert with_agent(hooked, tmp_path, code).check("--workers", "1").verdict == (0, "pass")
+    names = seen.read_text().split()
+    assert "HOME" in names
+    assert [name for name in names if name.startswith(("GIT_", "FORCE_COLOR"))] == []
+
+
+def test_a_runs_private_folder_is_gone_before_the_next_run(repo, tmp_path):
+    code = f"""{CHOOSES}
+import glob
+assert not glob.glob(os.environ["TMPDIR"] + "/../../*/tmp/left")
+open(os.environ["TMPDIR"] + "/left", "w").close()
+choose()
+"""
+    done = with_agent(repo.skill(cases={FILL: True}), tmp_path, code).check("--workers", "1")
+    assert (done.verdict, done.runs) == ((0, "pass"), 4)
 
 
 @pytest.fixture

@@ -1,10 +1,13 @@
 """The controls and the cache."""
 
+import json
+import os
+import time
 from dataclasses import replace
 
 from fixtures.scripted_api import Reply, word_overlap
 from tests import topics
-from tests.repo import BREAD, FILL, HARMLESS, SIGN
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, SIGN
 from tests.topics import add, description, query
 
 
@@ -47,6 +50,50 @@ def test_one_models_cached_runs_never_stand_in_for_anothers(quick, api):
 
     assert quick.check().skill["model"] == "scripted-2"
     assert {FILL, SIGN, BREAD} < {request.query for request in api.requests}
+
+
+def test_a_control_that_another_model_answered_confirms_no_miss(quick, api):
+    def model(request):
+        is_second_control = request.is_control and len(api.requests) > 1
+        return replace(word_overlap(request), model="cheaper" if is_second_control else None)
+
+    api.model = model
+    quick.skill(folder="new/one")
+    done = quick.check("--workers", "1")
+    assert done.verdict == (3, "unmeasured")
+    assert "cheaper, not scripted" in done.skill["reason"]
+
+
+def test_neither_side_of_a_pair_always_starts_first(quick, api):
+    quick.describe(DAMAGED)
+    assert quick.check("--workers", "1").verdict == (1, "regression")
+    sides = [request.listing["pdf"] for request in api.requests if request.query == SIGN]
+    last_pairs = {tuple(sides[start : start + 2]) for start in range(len(sides) - 12, len(sides), 2)}
+    assert last_pairs == {(GOOD, DAMAGED), (DAMAGED, GOOD)}
+
+
+def cache_files(repo):
+    return list((repo.path / ".git/skillgate/cache").iterdir())
+
+
+def test_a_cached_line_with_the_wrong_number_of_runs_is_not_used(quick):
+    first = quick.describe(HARMLESS).check("--workers", "1")
+    for file in cache_files(quick):
+        if file.stem in ("models", "rates"):
+            continue
+        lines = map(json.loads, file.read_text().strip().splitlines())
+        file.write_text("\n".join(json.dumps([slot, runs * 2]) for slot, runs in lines))
+    again = quick.check("--workers", "1")
+    assert (again.verdict, again.runs) == ((0, "pass"), first.runs)
+
+
+def test_a_call_that_spends_drops_what_was_cached_over_thirty_days_ago(quick):
+    for days in (29, 31):
+        file = quick.write(f".git/skillgate/cache/{days}.jsonl", "").path / f".git/skillgate/cache/{days}.jsonl"
+        written = time.time() - days * 24 * 3600
+        os.utime(file, (written, written))
+    quick.describe(HARMLESS).check()
+    assert {file.stem for file in cache_files(quick)} & {"29", "31"} == {"29"}
 
 
 def test_the_cache_does_not_answer_for_a_runner_that_has_no_key(quick):
