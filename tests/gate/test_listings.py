@@ -181,3 +181,75 @@ def test_cases_that_were_still_open_at_a_refusal_are_shown(group, api):
     statuses = {asked: status for status, asked in re.findall(r'^  ([a-z ]+?) +\d.*"(.*)"', done.out, re.MULTILINE)}
     assert statuses[query("pdf0")] == "lost"
     assert statuses[query("pdf1")] == "also missed"
+
+
+def test_a_word_that_the_edit_brings_in_picks_the_probes_before_an_old_word_does(office):
+    office.configure("probes = 1")
+    office.describe(description("forms", "forms", "signing"))
+    office.describe(description("letters", "forms"), "skills/docx")
+    office.commit()
+
+    office.describe(description("letters", "forms", "signing", "signing"), "skills/docx")
+    done = office.check()
+
+    assert [probe["query"] for probe in done.skill["probes"]] == [query("signing")]
+    assert done.verdict == (1, "regression")
+
+
+def test_a_recorded_theft_stays_among_the_probes_when_a_nearer_query_comes(office):
+    office.configure("probes = 1")
+    office.commit()
+    office.describe(description("letters", "signing", "signing"), "skills/docx")
+    assert office.record().verdict == (1, "regression")
+
+    nearer = f"docx letters signing: {query('tables')}"
+    office.skill(description("tables"), "skills/xlsx", {nearer: True})
+    office.git("add", "skills/xlsx")
+    office.git("commit", "-m", "another skill")
+    done = office.check()
+
+    assert (done.verdict, done.skill["source"]) == ((1, "regression"), "live")
+    assert {probe["query"] for probe in done.skill["probes"]} == {query("signing"), nearer}
+
+
+def test_in_a_large_group_a_query_can_be_handed_to_a_sibling_that_shares_no_word_with_it(group, api):
+    api.model = topics.model(synonyms={"a0": "elsewise"})
+    group.configure("probes = 0")
+    write_many(group, 100, *PADDING)
+    group.skill(description("elsewise"), "skills/zzz", cases("a0"))
+    group.commit()
+
+    group.skill(description("b0", *PADDING), "skills/s0", cases("b0"))
+    done = group.check()
+
+    assert done.verdict == (0, "pass")
+    assert {case["query"]: case["status"] for case in done.skill["cases"]}[query("a0")] == "handed-over"
+
+
+def test_the_best_entry_gives_up_its_name_to_the_sibling_that_has_it_today(group, api):
+    add(group, "skills/pdf", "forms", "signing")
+    group.commit().recorded()
+    group.git("mv", "skills/pdf", "skills/acro")
+    group.commit().recorded()
+    add(group, "skills/pdf", "tables")
+    group.commit().recorded()
+
+    group.describe(description("forms", "signing", "offline"), "skills/acro")
+    api.requests.clear()
+    assert group.check("--mode", "live").verdict == (0, "pass")
+
+    assert {tuple(sorted(request.listing)) for request in runs(api)} == {("acro", "pdf")}
+
+
+def test_a_zero_is_recorded_anew_once_the_sibling_that_took_its_queries_is_gone(group):
+    add(group, "skills/pdf", "signing")
+    group.describe(description("signing", "signing"), "skills/docx")
+    group.commit()
+    assert group.record("skills/pdf").verdict == (1, "zero-baseline")
+    group.commit()
+
+    group.git("rm", "-r", "skills/docx")
+    group.commit()
+    done = group.record("skills/pdf")
+
+    assert (done.verdict, done.skill["source"]) == ((0, "pass"), "live")

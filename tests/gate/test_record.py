@@ -1,5 +1,6 @@
 """What recordings hold, and that they cannot launder damage."""
 
+import itertools
 import json
 
 import pytest
@@ -176,3 +177,47 @@ def test_a_recording_holds_no_model_text_or_path(quick, api):
     assert "MODEL-TEXT" not in text
     assert str(quick.path) not in text
     assert json.loads(text)["version"] == 2
+
+
+def test_the_usage_of_an_added_case_is_added_to_the_recorded_one(quick):
+    def input_tokens():
+        return json.loads(quick.read(RECORDING))["runners"]["anthropic"]["current"]["usage"]["input_tokens"]
+
+    quick.recorded()
+    before = input_tokens()
+    quick.cases({**CASES, "a new one": False})
+    quick.record()
+    assert input_tokens() > before
+
+
+def test_the_few_runs_that_cleared_an_edit_do_not_fail_a_later_min_recall(quick):
+    quick.cases({**CASES, "never fires": True})
+    quick.commit().recorded()
+    quick.describe(HARMLESS).record()
+    quick.configure("min-recall = 0.9")
+    quick.commit()
+
+    assert quick.offline.check("--all").verdict == (3, "unmeasured")
+    surveyed = quick.check("--all")
+    assert (surveyed.verdict, surveyed.skill["source"]) == ((1, "regression"), "live")
+
+
+def test_a_few_lucky_runs_do_not_end_the_acceptance_of_a_flaky_case(quick, api):
+    hits = itertools.cycle([False, False, True])
+
+    def flaky(request):
+        is_flaky = request.query == SIGN and request.listing["pdf"] == HARMLESS and not request.turn
+        if is_flaky and not next(hits):
+            return Reply("Done.")
+        return word_overlap(request)
+
+    api.model = flaky
+    quick.describe(HARMLESS)
+    assert quick.record("--accept", "flaky", "--workers", "1").verdict == (0, "accepted")
+    quick.commit()
+
+    quick.describe(f"{HARMLESS} Truly.")
+    done = quick.record()
+
+    assert {case["query"]: case["candidate"] for case in done.skill["cases"]}[SIGN] == {"hits": 3, "runs": 3}
+    assert [given["queries"] for given in quick.listed()["skills/pdf"]["accepted"]] == [[SIGN]]

@@ -1,9 +1,11 @@
 """The sampling rule, on the simulated model of `make noise`."""
 
 import random
+from dataclasses import replace
 
 import pytest
 
+from skillgate.agents.run import Run
 from skillgate.judge import pairs
 from skillgate.judge.result import Verdict
 from skillgate.judge.rule import judge, next_runs
@@ -77,3 +79,31 @@ def test_a_run_that_is_missing_is_never_passed_over():
     for slot in model:
         others = {other: runs for other, runs in model.items() if other != slot}
         assert judge([task], Evidence(noise.AGENT, others))[task].verdict is Verdict.UNMEASURED
+
+
+class WithARival(dict):
+    """A changed sibling takes every query but one from the new listing. That one slips in its first runs only."""
+
+    def get(self, slot):
+        return tuple(Run(self.chosen(listing, slot)) for listing in slot.listings)
+
+    def chosen(self, listing, slot):
+        if listing == "old":
+            return (noise.SKILL,)
+        if slot.prompt != "positive 0":
+            return ("rival",)
+        slips = 1 if len(slot.listings) == 2 else 2
+        if slot.number < slips:
+            return ()
+        return (noise.SKILL,)
+
+
+def test_the_pairs_that_prove_a_rivals_thefts_do_not_prove_a_slip_of_the_owner():
+    task = noise.task_of(noise.Chances([1.0] * 20, []), "old", "new")
+    sides = task.comparison.sides._replace(rivals={"rival": "its digest"})
+    task = replace(task, comparison=task.comparison._replace(sides=sides))
+
+    judgement = judge([task], Evidence(noise.AGENT, WithARival()))[task]
+
+    assert len(judgement.reading.charges["rival"]) == 19
+    assert judgement.verdict is Verdict.PASS
