@@ -1,6 +1,6 @@
 """The other commits that recorded work may be checked against later, so that those checks replay too."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from skillgate.changes.changes import Changes
 from skillgate.changes.snapshots import Snapshots
@@ -58,20 +58,18 @@ def with_earlier_commits(
     """Also the skills that a check of the whole range could not replay. Each is judged against that base."""
     found = {item.folder: item for item in selection}
     rechecked = {item.folder for item in selection if item.is_held}
-    has_its_base = {folder for folder in found if _is_changed(folder, changes)}
+    has_its_base = _changed(found, changes)
     for plan in _plans_of_ci(bases, request):
         folder = plan.change.folder
-        if folder in has_its_base:
-            continue
-        if _cannot_replay(plan, request, is_rechecked=folder in rechecked):
+        if folder not in has_its_base and _cannot_replay(plan, request, is_rechecked=folder in rechecked):
             has_its_base.add(folder)
             found[folder] = plan.selected
     return [found[folder] for folder in sorted(found)]
 
 
-def _is_changed(folder: str, changes: Changes) -> bool:
-    change = changes.of(folder)
-    return change.needs_recording or bool(change.losses)
+def _changed(folders: Iterable[str], changes: Changes) -> set[str]:
+    """Those that the call's own baseline decides."""
+    return {change.folder for change in map(changes.of, folders) if change.needs_recording or change.losses}
 
 
 def _plans_of_ci(bases: Mapping[str, Changes], request: Request) -> Iterator[Plan]:

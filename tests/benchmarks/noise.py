@@ -50,6 +50,10 @@ def draw(generator, table, size):
     return generator.choices(list(table), list(table.values()), k=size)
 
 
+def draw_flaky(generator, size):
+    return [generator.uniform(0.25, 0.75) for _ in range(size)]
+
+
 def real(generator, size=10):
     return Chances(draw(generator, POSITIVES, size), draw(generator, NEGATIVES, size))
 
@@ -63,11 +67,11 @@ def flawless(generator):
 
 
 def flaky(generator):
-    return Chances(*([generator.uniform(0.25, 0.75) for _ in range(10)] for _ in range(2)))
+    return Chances(draw_flaky(generator, 10), draw_flaky(generator, 10))
 
 
 def flaky_with_probes(generator):
-    return flaky(generator)._replace(probes=[generator.uniform(0.25, 0.75) for _ in range(20)])
+    return flaky(generator)._replace(probes=draw_flaky(generator, 20))
 
 
 def real_with_probes(generator):
@@ -146,7 +150,10 @@ class Model(dict):
 
     def __init__(self, generator, listings):
         self.generator = generator
-        self.cases = {name: {case.prompt: (case, p) for case, p in listings[name].cases()} for name in listings}
+        self.cases = {}
+        for listing, chances in listings.items():
+            for case, chance in chances.cases():
+                self.cases[listing, case.prompt] = (case, chance)
 
     def get(self, slot):
         if slot not in self:
@@ -154,11 +161,13 @@ class Model(dict):
         return self[slot]
 
     def run(self, listing, prompt):
-        case, chance = self.cases[listing][prompt]
+        case, chance = self.cases[listing, prompt]
         is_good = self.generator.random() < chance
         if is_good == case.should_trigger:
             return Run((case.name,))
-        return Run((SKILL,) if case.is_probe else ())
+        if case.is_probe:
+            return Run((SKILL,))
+        return Run(())
 
     @property
     def spent(self):
@@ -204,13 +213,16 @@ def recall_when_stopped(generator, first):
     recall = statistics.mean(first.positives)
     listings = {"0": first}
     survey = task_of(first, "0", "0", purpose=Purpose.SURVEY)
-    mark = last = as_recorded(measure(generator, [survey], listings)[0][survey], "0")
+    judgements, _ = measure(generator, [survey], listings)
+    last = as_recorded(judgements[survey], "0")
+    mark = last
     for number in range(1, 11):
         name = str(number)
         listings[name] = all_times(max(1 - 0.05 * number / recall, 0))(first)
         tasks = [task_of(first, last.listing, name, last)]
         if mark.entry != last.entry:
-            tasks.append(task_of(first, mark.listing, name, mark, Purpose.BEST, tasks[0], best.good_cases(mark)))
+            good = best.good_cases(mark)
+            tasks.append(task_of(first, mark.listing, name, mark, Purpose.BEST, follows=tasks[0], only=good))
         judgements, _ = measure(generator, tasks, listings)
         if any(judgement.verdict is not Verdict.PASS for judgement in judgements.values()):
             return recall - 0.05 * (number - 1)
@@ -250,8 +262,10 @@ def main():
     missed = 0
     with ProcessPoolExecutor() as pool:
         for text, is_met in pool.map(line, range(len(ROWS)), [trials] * len(ROWS)):
-            print(text if is_met else f"{text} misses its target", flush=True)
-            missed += not is_met
+            if not is_met:
+                text += " misses its target"
+                missed += 1
+            print(text, flush=True)
         (stopped, lost), (_, real_lost) = pool.map(small_losses, (reliable, real), [trials] * 2)
     print(f"Ten edits of 5 points, from 100%: {stopped:.1%} stopped at 60% or more, {lost:.0f} points lost on average")
     print(f"The same for real cases: {real_lost:.0f} points lost on average")

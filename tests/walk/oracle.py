@@ -32,12 +32,14 @@ def winner(world, group, query):
 
 class Oracle:
     def __init__(self, before, after):
-        self.before, self.after = before, after
+        self.before = before
+        self.after = after
         self.changed = {number for number in after if self.differs(number)}
 
     def differs(self, number):
-        old, new = self.before.get(number), self.after[number]
-        return not old or (old.group, old.entry) != (new.group, new.entry)
+        if number not in self.before:
+            return True
+        return not self.stayed(number) or self.before[number].entry != self.after[number].entry
 
     def stayed(self, number):
         return number in self.before and self.before[number].group == self.after[number].group
@@ -50,6 +52,7 @@ class Oracle:
         return [query for query, label in self.cases(number).items() if label]
 
     def old(self, number, query):
+        """Who got the query before the change, in the group that this skill is in after it."""
         return winner(self.before, self.after[number].group, query)
 
     def new(self, number, query):
@@ -84,14 +87,19 @@ class Oracle:
         with_it = self.after | {number: skill._replace(name=entry[0], description=entry[1])}
         for query, label in cases.items():
             was_good = (winner(with_it, skill.group, query) == number) == label
-            is_good = (self.new(number, query) == number) == label or (label and self.went_to_an_heir(number, query))
-            if was_good and not is_good:
+            if was_good and not self.is_good(number, query, label):
                 return True
         return False
 
+    def is_good(self, number, query, label):
+        is_hit = self.new(number, query) == number
+        if label:
+            return is_hit or self.went_to_an_heir(number, query)
+        return not is_hit
+
     def starts_firing(self, number):
         negatives = [query for query, label in self.cases(number).items() if not label]
-        return any(self.old(number, query) != number == self.new(number, query) for query in negatives)
+        return any(self.old(number, query) != number and self.new(number, query) == number for query in negatives)
 
     def verdict(self, number):
         has_baseline = self.stayed(number) and any(self.old(number, q) == number for q in self.positives(number))

@@ -26,6 +26,8 @@ GROUPS = ("skills", "tools")
 SETTINGS = 'runner = "anthropic"\nmodel = "scripted"\nprobes = 100\nmax-runs = 5000'
 MOST_SKILLS = 7
 PASSING = {"pass", "accepted", "unchanged"}
+# Each as often as it is to be chosen.
+OPERATIONS = ("edit", "edit", "edit", "bulk_edit", "bulk_edit", "move", "rename", "add", "split", "delete")
 
 
 class Walk:
@@ -34,7 +36,7 @@ class Walk:
         self.random = random.Random(seed)
         self.numbers = count()
         self.seen = Counter()
-        # Every entry that each skill has had, for the gate may hold it to the best of them.
+        # Every entry that each skill has had, for the gate may compare it with the best of them.
         self.entries = {}
         repo.configure(SETTINGS)
         world = {}
@@ -81,8 +83,11 @@ class Walk:
     def reworded(self, skill, world):
         words = skill.description.split()[1:-1]
         kind = self.random.choice(["same", "same", "add", "add", "add twice", "drop"])
-        if kind.startswith("add"):
-            words += [self.any_topic(world)] * (2 if kind == "add twice" else 1)
+        if kind == "add":
+            words.append(self.any_topic(world))
+        elif kind == "add twice":
+            topic = self.any_topic(world)
+            words += [topic, topic]
         elif kind == "drop" and words:
             words.remove(self.random.choice(words))
         return skill._replace(description=self.wording(words))
@@ -105,7 +110,8 @@ class Walk:
         return world | {number: self.reworded(world[number], world) for number in numbers}
 
     def move(self, world):
-        if (number := self.pick_spare(world)) is None:
+        number = self.pick_spare(world)
+        if number is None:
             return self.add(world)
         [other] = set(GROUPS) - {world[number].group}
         moved = world[number]._replace(group=other)
@@ -119,7 +125,8 @@ class Walk:
         if len(world) >= MOST_SKILLS:
             return self.delete(world)
         more = [self.any_topic(world)] * self.random.randint(0, 2)
-        owned, negative = [self.topic(), self.topic()], self.any_topic(world)
+        owned = [self.topic(), self.topic()]
+        negative = self.any_topic(world)
         return world | self.create(self.random.choice(GROUPS), owned, more, [negative])
 
     def split(self, world):
@@ -143,16 +150,7 @@ class Walk:
         return self.random.choice([rest, self.edit(rest)])
 
     def step(self):
-        operations = [
-            *[self.edit] * 3,
-            *[self.bulk_edit] * 2,
-            self.move,
-            self.rename,
-            self.add,
-            self.split,
-            self.delete,
-        ]
-        operation = self.random.choice(operations)
+        operation = getattr(self, self.random.choice(OPERATIONS))
         before = self.read()
         after = operation(before)
         self.write(before, after)
@@ -187,7 +185,8 @@ class Walk:
     def assert_right(self, verdicts, oracle, accepted=()):
         for number in oracle.changed:
             skill = oracle.after[number]
-            given, right = verdicts[skill.folder], oracle.verdict(number)
+            given = verdicts[skill.folder]
+            right = oracle.verdict(number)
             if given in accepted and right != "zero-baseline":
                 continue
             if (given, right) == ("regression", "pass"):
@@ -198,10 +197,11 @@ class Walk:
 
     def settle(self, oracle, verdicts):
         """Commit the step, with its losses accepted, or take it back."""
-        failed = set(verdicts.values()) != {"pass"} and verdicts
-        if failed and (self.random.random() < 0.4 or not self.accept(oracle, verdicts)):
-            self.reset("HEAD")
-            return
+        if any(verdict != "pass" for verdict in verdicts.values()):
+            gives_up = self.random.random() < 0.4
+            if gives_up or not self.accept(oracle):
+                self.reset("HEAD")
+                return
         expected = {folder: "pass" if verdict == "pass" else "accepted" for folder, verdict in verdicts.items()}
         self.repo.stage()
         assert self.judged(self.repo.offline.check("--staged"), oracle) == expected
@@ -210,8 +210,9 @@ class Walk:
         everything = self.repo.offline.check("--all")
         assert everything.code == 0, everything.out
 
-    def accept(self, oracle, verdicts, *options):
-        done = self.repo.record("--accept", "meant", *options)
+    def accept(self, oracle):
+        """Whether that worked. It must, unless a skill is zero."""
+        done = self.repo.record("--accept", "meant")
         is_zero = any(oracle.is_zero(number) for number in oracle.changed)
         assert (done.code == 1) == is_zero, done.out
         self.seen["accept"] += not is_zero
@@ -229,12 +230,16 @@ class Walk:
             repo.git("switch", branch)
             for _ in range(self.random.randint(1, 2)):
                 self.step()
-        before, start = self.read(), repo.git("rev-parse", "HEAD")
-        if not self.merged() or not self.is_plain(before, after := self.read()):
+        before = self.read()
+        start = repo.git("rev-parse", "HEAD")
+        if self.merged() and self.is_plain(before, self.read()):
+            self.check_the_merge(Oracle(before, self.read()), start)
+        else:
             self.reset(start)
-            return
+
+    def check_the_merge(self, oracle, start):
+        repo = self.repo
         self.seen.update(["steps", "merge"])
-        oracle = Oracle(before, after)
         assert repo.record().code in (0, 1)
         live = repo.check("--base", start, "--mode", "live")
         verdicts = {folder: live.verdicts[folder] for folder in oracle.verdicts()}
