@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -123,3 +124,27 @@ def test_a_trace_that_cannot_be_saved_is_printed(crash):
     resource = pytest.importorskip("resource")
     done = crash(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
     assert (done.returncode, "Traceback" in done.stderr) == (2, True)
+
+
+def modules_of_a_staged_check(repo):
+    """The modules of skillgate that a hook's call imports, which every commit waits for."""
+    at_exit = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
+    done = repo.shell(sys.executable, "-c", f"{at_exit}; import skillgate.__main__", "check", "--staged")
+    assert done.code == 0
+    return {name.removeprefix("skillgate.") for name in done.err.split() if name.startswith("skillgate.")}
+
+
+def test_a_commit_that_touches_no_skill_imports_nothing_that_judges_or_words_a_skill(quick):
+    quick.write("README.md", "Skills.").stage()
+    modules = modules_of_a_staged_check(quick)
+    assert "reports.text_report" in modules
+    assert not modules & {"judge", "measure", "lint", "gate.check", "reports.check_result", "reports.skill_layout"}
+
+
+def test_a_passing_replay_imports_no_report_of_a_failure_or_a_cost(quick):
+    quick.describe(HARMLESS).record()
+    quick.stage()
+    modules = modules_of_a_staged_check(quick.offline)
+    assert "reports.check_result" in modules
+    unneeded = ("commands", "costs", "diffs", "limits", "next_steps", "obstacles", "recording_gaps", "json_report")
+    assert not modules & {f"reports.{name}" for name in unneeded}

@@ -32,7 +32,9 @@ def test_from_no_eval_set_to_a_refused_commit(repo, api):
 
     assert repo.describe("An edit under test.").run("draft", "skills/pdf").code == 0
     [prompt] = [request.query for request in api.requests]
-    assert (GOOD in prompt, "- docx: Edit documents." in prompt, "under test" in prompt) == (True, True, False)
+    assert f"{GOOD}\n" in prompt
+    assert "- docx: Edit documents." in prompt
+    assert "under test" not in prompt
     assert json.loads(repo.read(SET)) == [{**case, "source": "model-labelled"} for case in FAIR]
 
     assert repo.describe(GOOD).record().verdict == (0, "pass")

@@ -84,3 +84,26 @@ def test_an_excluded_sibling_stays_out_without_a_repository_too(folder, api):
     folder.describe("A sample.", "templates")
     evaluate(folder, *API)
     assert api.requests[1].listing.keys() == {"pdf"}
+
+
+def test_a_rate_that_equals_the_threshold_counts_as_triggered(folder):
+    done = evaluate(folder, *API, "--trigger-threshold", "1")
+    assert [row["pass"] for row in done.json["results"]] == [True, True, True]
+
+
+def test_a_lint_error_is_a_warning_while_there_is_a_description_to_measure(folder):
+    folder.describe(f"{GOOD} #cut", "pdf")
+    done = evaluate(folder, *API)
+    assert done.code == 0
+    assert done.err.startswith("skillgate: warning: pdf/SKILL.md:3: ")
+
+
+def test_a_skill_with_no_description_needs_one_as_a_flag(folder, api):
+    folder.write("pdf/SKILL.md", "---\nname: pdf\n---\n")
+    refused = evaluate(folder, *API)
+    assert (refused.code, api.requests) == (2, [])
+    assert refused.err.startswith("skillgate: pdf/SKILL.md:")
+
+    measured = evaluate(folder, *API, "--description", GOOD)
+    assert (measured.code, measured.json["summary"]["recall"]) == (0, 1)
+    assert "warning" not in measured.err

@@ -222,8 +222,9 @@ def test_a_dry_run_asks_no_model_and_counts_the_search_and_the_confirmation(refu
     assert (mend(refused, "--dry-run").json["estimate"]["least_runs"] > 0, api.requests) == (True, [])
     refused.check()
     api.requests.clear()
+    before = refused.files()
     estimate = mend(refused, "--dry-run", "--write").json["estimate"]
-    assert (api.requests, EDITED in refused.read(FILE)) == ([], True)
+    assert (api.requests, refused.files()) == ([], before)
     assert estimate["least_runs"] / 2 <= mend(refused).runs <= estimate["expected_runs"] * 2
 
 
@@ -236,8 +237,10 @@ def test_an_estimate_of_several_steps_names_its_model_once(refused):
 def test_max_runs_holds_for_the_search_and_the_confirmation_together(refused, api, limit):
     refused.check()
     api.requests.clear()
+    before = refused.files()
     done = mend(refused, "--write", "--max-runs", limit)
-    assert (done.code, EDITED in refused.read(FILE), len(api.requests) <= limit) == (3, True, True)
+    assert (done.code, refused.files()) == (3, before)
+    assert len(api.requests) <= limit
     assert "--max-runs" in json.dumps(done.skill)
 
 

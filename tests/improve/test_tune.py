@@ -96,13 +96,50 @@ def test_no_proposal_on_a_zero_or_unmeasured_baseline(folder, api):
     assert (tune(folder, *API).code, prompts) == (3, [])
 
 
-def test_it_stops_at_max_runs_and_resumes(folder, api):
+def test_at_max_runs_it_writes_no_unmeasured_proposal_and_the_next_call_resumes(folder, api):
     prompts = proposes(api, GOOD)
-    assert tune(folder, *API, "--max-runs", "45", "--write").code == 3
+    before = folder.files()
+
+    stopped = tune(folder, *API, "--max-runs", "45", "--write")
+    assert len(prompts) == 1, "the limit is to fall between the proposal and its scores"
+    assert (stopped.code, stopped.json["best_description"]) == (3, DAMAGED)
     assert len(api.requests) <= 45
-    assert f"description: {DAMAGED}\n" in folder.read("pdf/SKILL.md")
+    assert folder.files() == before
+
     assert tune(folder, *API, "--max-runs", "45").json["best_description"] == GOOD
     assert len(prompts) == 1
+
+
+def test_a_search_that_ends_unmeasured_does_not_write_its_best_text_so_far(folder, api):
+    folder.cases(CASES | {"stamp the deed": True}, "pdf")
+    last = f"{GOOD} Stamp a deed."
+    proposes(api, GOOD, last)
+    model = api.model
+    api.model = lambda request: Reply(status=400) if request.listing.get("pdf") == last else model(request)
+    before = folder.files()
+
+    done = tune(folder, *API, "--holdout", "0", "--write")
+    assert (done.code, done.json["best_description"]) == (3, GOOD)
+    assert folder.files() == before
+
+
+def test_a_proposal_that_only_equals_the_original_does_not_replace_it(folder, api):
+    proposes(api, "Fill forms faster.")
+    done = tune(folder, *API, "--max-iterations", "2")
+    original, proposal = done.json["history"]
+    assert (proposal["rejected"], proposal["test_passed"]) == (None, original["test_passed"])
+    assert done.json["best_description"] == DAMAGED
+
+
+def test_the_held_out_scores_do_not_choose_the_text_that_the_next_proposal_starts_from(folder, api):
+    folder.cases({FILL: True, SIGN: True, "stamp the deed": True}, "pdf")
+    as_good_in_training = "Fill forms faster."
+    prompts = proposes(api, GOOD, as_good_in_training, ZERO)
+
+    report = tune(folder, *API, "--holdout", "0.3", "--max-iterations", "4").json
+    assert [row["query"] for row in report["history"][0]["test_results"]] == [SIGN]
+    assert report["best_description"] == GOOD
+    assert f"Present description:\n{as_good_in_training}\n" in prompts[2]
 
 
 def test_too_few_positives_to_split(folder):
@@ -149,6 +186,7 @@ def test_a_lost_case_that_is_held_out_is_still_mended(quick, api):
     done = quick.describe(DAMAGED).run("tune", "skills/pdf", "--write", "--holdout", "0.9")
     assert SIGN in [row["query"] for row in done.json["history"][0]["test_results"]]
     assert (done.code, SIGN in prompts[0], "regression" in done.json["history"][0]["rejected"]) == (0, True, True)
+    assert f"description: {GOOD} Now faster.\n" in quick.read("skills/pdf/SKILL.md")
     assert (quick.check().verdict, quick.check().runs) == ((0, "pass"), 0)
 
 

@@ -8,8 +8,9 @@ from markdown_it import MarkdownIt
 from sarif import loader
 
 from skillgate import reports
-from tests import browser
-from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN
+from skillgate.reports.result import Note, Result
+from tests import browser, topics
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN, arguments
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
 MARKUP = "[a](https://a.example) https://b.example **b** `c` ``` | ]]> @someone"
@@ -152,3 +153,58 @@ def test_list_and_doctor_show_a_recording_that_fails_and_then_its_accepted_loss(
 def test_list_shows_a_recording_under_a_floor_that_came_later(quick):
     quick.describe(DAMAGED).commit().recorded()
     assert quick.configure("min-recall = 0.9").listed()["skills/pdf"]["failure"].endswith("under min-recall 90%")
+
+
+@pytest.mark.parametrize(("flags", "failures"), [([], 0), (["--strict"], 1)])
+def test_junit_fails_a_warning_only_under_strict(repo, flags, failures):
+    repo.skill().describe(GOOD, "skills/twin")
+    done = repo.run("lint", "pdf", "--format", "junit", *flags)
+    assert {severity for _, severity in repo.lint("pdf").rules} == {"warning"}
+    [suite] = JUnitXml.fromstring(done.out.encode())
+    assert (done.code, suite.failures) == (failures, failures * suite.tests)
+
+
+def test_an_accepted_regression_is_annotated_as_a_notice(quick):
+    quick.describe(DAMAGED).record("pdf", "--accept", "signing moved")
+    assert quick.run("check", "--format", "github").out.startswith("::notice file=skills/pdf/SKILL.md,")
+    [result] = quick.run("check", "--format", "sarif").json["runs"][0]["results"]
+    assert (result["ruleId"], result["level"]) == ("accepted", "note")
+
+
+def test_the_worst_skill_comes_last_in_a_terminal_and_first_on_a_page(group):
+    for name in "abc":
+        topics.add(group, f"skills/{name}", f"{name}1", f"{name}2")
+    group.commit()
+    for name, kept in (("a", ["a2", "a1"]), ("b", ["b1"]), ("c", ["c2", "c1"])):
+        group.describe(topics.description(*kept), f"skills/{name}")
+
+    text = group.run("check", "--report", "markdown:page.md").out
+    assert re.findall(r"^skills/(\w)/SKILL.md:3  (?:pass|regression)", text, re.MULTILINE) == ["a", "c", "b"]
+    assert re.findall(r"^### skills/(\w)", group.read("page.md"), re.MULTILINE) == ["b", "a", "c"]
+
+
+def test_markdown_is_cut_to_what_a_step_summary_holds():
+    notes = [Note("word " * 2000)] * 200
+    page = reports.render(Result(exit_code=0, skills=(), notes=notes), "markdown")
+    assert 500_000 < len(page.encode()) < 2**20
+    assert page.endswith("The JSON and HTML reports hold everything.\n")
+
+
+def test_in_html_a_run_is_green_if_it_agrees_with_the_label(quick):
+    rows = quick.describe(DAMAGED).run("check", "--format", "html").out.splitlines()
+
+    def dots_after_the_change(query):
+        [row] = [row for row in rows if f">{query}<" in row]
+        return set(re.findall(r'<i class="run ([\w ]+)">', row.split("<td")[-1]))
+
+    assert dots_after_the_change(FILL) == {"hit good"}
+    assert dots_after_the_change(SIGN) == {"bad"}
+    assert dots_after_the_change(BREAD) == {"good"}
+
+
+def test_the_command_that_raises_a_limit_keeps_the_flags_of_the_call(quick):
+    flags = ["--base", "HEAD", "--mode", "live", "--shard", "1/1", "--record-to", "out"]
+    done = quick.describe(DAMAGED).check("pdf", *flags, "--max-runs", "1")
+    *same_call, limit = arguments(done.json["notes"][0]["command"])
+    assert same_call == ["skillgate", "check", "pdf", *flags, "--max-runs"]
+    assert int(limit) > 1
