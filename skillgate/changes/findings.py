@@ -6,11 +6,9 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.changes.losses import Loss, describe
-from skillgate.changes.siblings import OfSiblings as OfSiblings
-from skillgate.lint import rules
+from skillgate.lint import rules, strays
 from skillgate.lint.findings import ERROR, WARNING, Finding, finding
 from skillgate.repo.snapshot import basename
-from skillgate.settings import Settings
 from skillgate.skills.faults import Fault
 from skillgate.skills.skill import FILE_NAME, Skill
 
@@ -92,12 +90,12 @@ def _left_behind(change: Change, after: Catalog) -> Iterator[Finding]:
 
 def of_strays(changes: Changes, *, everything: bool) -> Iterator[Finding]:
     once_skills = [*changes.before.found.aliases, *changes.before.files]
-    found = list(rules.of_strays(changes.after, once_skills=once_skills))
+    found = list(strays.of_strays(changes.after, once_skills=once_skills))
     if not found:
         return
     old: set[tuple[str, str]] = set()
     for catalog in (changes.before, *changes.parents):
-        old.update((item.path, item.subject) for item in rules.of_strays(catalog))
+        old.update((item.path, item.subject) for item in strays.of_strays(catalog))
     for item in found:
         if (item.path, item.subject) not in old:
             yield item
@@ -122,9 +120,3 @@ def _named_by(patterns: list[str], catalog: Catalog, folder: str) -> set[str]:
     for pattern in patterns:
         named.update(place.path for place in catalog.finder.of_pattern(pattern, folder, name))
     return named
-
-
-def of_settings(changes: Changes, new: Settings) -> Iterator[Finding]:
-    from skillgate.changes import loosened
-
-    return loosened.findings(changes, new)

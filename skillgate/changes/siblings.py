@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from skillgate.changes.changes import Changes
-from skillgate.lint import rules
 from skillgate.lint.findings import Finding
+from skillgate.lint.siblings import listed_descriptions, long_listing, of_twins, outgrows_listing
 from skillgate.repo.snapshot import parent
 from skillgate.repo.tree import Tree
 from skillgate.skills.skill import FILE_NAME, Skill
@@ -22,7 +22,7 @@ class OfSiblings:
 
     def __init__(self, changed: Iterable[Skill], changes: Changes) -> None:
         self._changes = changes
-        self._descriptions = rules.listed_descriptions(skill for skill in changed if skill.folder)
+        self._descriptions = listed_descriptions(skill for skill in changed if skill.folder)
         self._search = _search_for(self._descriptions.values(), changes.snapshots.candidate)
 
     def findings(self) -> Iterator[Finding]:
@@ -40,19 +40,19 @@ class OfSiblings:
         after = self._changes.after
         skills = map(after.skill, after.groups.members[group].values())
         old_skills = map(self._changes.old_skill, self._changes.before.groups.members.get(group, {}).values())
-        if rules.outgrows_listing(skills) and not rules.outgrows_listing(old_skills):
-            yield rules.long_listing(after.skill(changed[0]), group)
+        if outgrows_listing(skills) and not outgrows_listing(old_skills):
+            yield long_listing(after.skill(changed[0]), group)
 
     def _twins(self, group: str, changed: list[str], possible_twins: set[str] | None) -> Iterator[Finding]:
         after = self._changes.after
         others = [folder for folder in after.groups.members[group].values() if folder not in self._descriptions]
         if possible_twins is not None:
             others = [folder for folder in others if after.files[folder] in possible_twins]
-        descriptions = rules.listed_descriptions(map(after.skill, others))
+        descriptions = listed_descriptions(map(after.skill, others))
         # The changed skills come last, so that the finding falls on them.
         for folder in changed:
             descriptions[folder] = self._descriptions[folder]
-        for found in rules.of_twins(after, descriptions):
+        for found in of_twins(after, descriptions):
             if parent(found.path) in self._descriptions:
                 yield found
 

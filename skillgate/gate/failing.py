@@ -31,7 +31,7 @@ def _replayed(paths: set[str], changes: Changes, progress: Progress) -> Sequence
     folders = [folder for folder in changes.after.files if (folder or ".") in paths]
     changes.read_ahead(folders)
     judging = Judging(changes, Request(all=True, mode=Mode.REPLAY), Harness(changes.settings, progress))
-    return judging.outcomes([Selected(folder, is_held=True) for folder in folders], {})
+    return judging.outcomes([Selected(folder, is_rechecked=True) for folder in folders], {})
 
 
 def _fails(outcome: Outcome) -> bool:

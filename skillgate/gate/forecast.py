@@ -12,6 +12,7 @@ from skillgate.judge.task import Purpose, Task
 from skillgate.measure.evidence import Slot
 from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
+from skillgate.skills.listing import text_length
 
 # How many times more runs the noise of real models takes, in the simulation of `make noise`.
 NOISE_OF_PAIRS = 1.27
@@ -103,6 +104,6 @@ def _mean_size(slots: Mapping[Slot, Task]) -> int:
     for slot, task in slots.items():
         listing = slot.listings[-1]
         if listing not in lengths:
-            lengths[listing] = sum(len(entry.line) for entry in task.listings[listing])
+            lengths[listing] = text_length(task.listings[listing])
         total += lengths[listing] + len(slot.prompt)
     return total // max(len(slots), 1)

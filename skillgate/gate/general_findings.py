@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 from skillgate import settings as settings_file
 from skillgate.changes import findings
 from skillgate.changes.changes import Changes
+from skillgate.changes.siblings import OfSiblings
 from skillgate.gate.request import Request
 from skillgate.gate.selection import Selected
 from skillgate.lint import findings as lint
-from skillgate.lint import rules as lint_rules
 from skillgate.lint.findings import Finding
+from skillgate.lint.siblings import listed_descriptions, of_siblings
 
 
 class GeneralFindings:
@@ -22,7 +23,7 @@ class GeneralFindings:
         if not request.all:
             selected = [changes.of(item.folder) for item in selection]
             changed = [change.after for change in selected if change.changes_listing]
-        self._of_changed_skills = findings.OfSiblings(changed, changes)
+        self._of_changed_skills = OfSiblings(changed, changes)
 
     def added_to(self, of_skills: Iterable[Finding]) -> list[Finding]:
         """All the findings of the check, in order."""
@@ -37,7 +38,7 @@ class GeneralFindings:
     def _of_siblings(self) -> Iterable[Finding]:
         if self._request.all and self._request.leads:
             after = self._changes.after
-            return lint_rules.of_siblings(after, lint_rules.listed_descriptions(after.skills()))
+            return of_siblings(after, listed_descriptions(after.skills()))
         return self._of_changed_skills.findings()
 
     def _of_settings(self) -> list[Finding]:
@@ -45,8 +46,10 @@ class GeneralFindings:
         had_skills = changes.before.files or changes.before.found.excluded
         if not had_skills or changes.snapshots.changed.isdisjoint(settings_file.FILES):
             return []
+        from skillgate.changes import loosened
+
         # The old settings say what is ignored, or a change could hide this very finding.
-        found = findings.of_settings(changes, settings_file.load(changes.snapshots.candidate))
+        found = loosened.findings(changes, settings_file.load(changes.snapshots.candidate))
         return [item for item in found if item.rule not in changes.old_settings.ignore]
 
 

@@ -23,7 +23,7 @@ def by_its_place(plan: Plan) -> Judgement | None:
     if not change.hiding_losses:
         return None
     covering: dict[str, Acceptance] = {}
-    for given in plan.history().in_force(digests_of(change.old_entry), is_held=False):
+    for given in plan.history().in_force(digests_of(change.old_entry), is_rechecked=False):
         covering |= dict.fromkeys(given.unloaded, given)
     cases = [_lost(item) for item in _positives(change)]
     places = [loss.place for loss in change.hiding_losses]
@@ -44,7 +44,7 @@ def with_its_frontmatter_judged(plan: Plan) -> Plan:
     if not shown:
         return plan
     entry, old_paths = shown
-    accepted = plan.history().in_force(digests_of(entry), is_held=plan.is_held)
+    accepted = plan.history().in_force(digests_of(entry), is_rechecked=plan.is_rechecked)
     return plan._replace(hidden=_judgement(plan.change, old_paths, accepted), hidden_entry=entry)
 
 
@@ -58,7 +58,7 @@ def _last_shown(plan: Plan) -> tuple[Entry, _Paths] | None:
     may_be_hidden_now = after.disabled or before.paths != after.paths
     if before.listed and may_be_hidden_now:
         return before.listed, before.paths
-    if plan.is_held and committed.current and committed.current.entry:
+    if plan.is_rechecked and committed.current and committed.current.entry:
         # Only a listed skill is ever measured, so this one was hidden since.
         return committed.current.entry, committed.paths
     return None

@@ -11,6 +11,7 @@ from skillgate.gate.nearness import Item, Nearness
 from skillgate.judge.result import Key
 from skillgate.judge.task import Sides
 from skillgate.measure.digests import entry_digest, listing_digest
+from skillgate.skills.listing import size
 from skillgate.skills.skill import Entry
 from skillgate.skills.words import stems
 
@@ -37,8 +38,8 @@ class Listings:
     def _size(self, name: str) -> int:
         """The room that a member takes, on whichever side that is more. 0 if it is listed on neither."""
         if name not in self._sizes:
-            lines = [self.group.as_listed(name, entry).line for entry in self.group.member(name) if entry]
-            self._sizes[name] = max((len(line) + self.group.loader.markup for line in lines), default=0)
+            entries = [self.group.as_listed(name, entry) for entry in self.group.member(name) if entry]
+            self._sizes[name] = max((size(entry, self.group.loader) for entry in entries), default=0)
         return self._sizes[name]
 
     @property

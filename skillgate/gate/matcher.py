@@ -30,7 +30,7 @@ def judge(plan: Plan, groups: Sequence[Group]) -> Judgement:
 def _standard(plan: Plan) -> Standard:
     """Beside a model, the cases may not be meant for the matcher. So min-recall and `required` are the model's."""
     change = plan.change
-    accepted = plan.history(MATCHER).in_force([digest(change.old_triggers)], is_held=False)
+    accepted = plan.history(MATCHER).in_force([digest(change.old_triggers)], is_rechecked=False)
     if plan.runner != MATCHER:
         return Standard(accepted=accepted)
     min_recall = change.catalog.settings.min_recall

@@ -57,7 +57,7 @@ def with_earlier_commits(
 ) -> list[Selected]:
     """Also the skills that a check of the whole range could not replay. Each is judged against that base."""
     found = {item.folder: item for item in selection}
-    rechecked = {item.folder for item in selection if item.is_held}
+    rechecked = {item.folder for item in selection if item.is_rechecked}
     has_its_base = _changed(found, changes)
     for plan in _plans_of_ci(bases, request):
         folder = plan.change.folder

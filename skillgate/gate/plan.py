@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     # The change brings a lint error, so nothing else is judged.
     is_invalid: bool = False
     # Its entry is the same, and it is checked against its recording.
-    is_held: bool = False
+    is_rechecked: bool = False
     # `record` is to bring that recording up to date.
     completes: bool = False
 

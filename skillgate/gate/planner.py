@@ -35,7 +35,7 @@ class Planner:
         change = self._changes.of(item.folder)
         decides = item.base == self._base
         completes = decides and _completes(change, item, self._request)
-        is_checked_if_unchanged = item.is_held or completes or not decides
+        is_checked_if_unchanged = item.is_rechecked or completes or not decides
         plan = Plan(
             change=change,
             selected=item,
@@ -43,7 +43,7 @@ class Planner:
             commit=self._changes.snapshots.base,
             amended=amended,
             is_invalid=is_invalid,
-            is_held=is_checked_if_unchanged and not change.changes_listing,
+            is_rechecked=is_checked_if_unchanged and not change.changes_listing,
             completes=completes,
         )
         if is_invalid:
@@ -51,7 +51,7 @@ class Planner:
         return self._with_every_part(plan)
 
     def _with_every_part(self, plan: Plan) -> Plan:
-        if plan.selected.is_held:
+        if plan.selected.is_rechecked:
             # A corrupt recording is refused on the commit that brings it.
             plan.change.read_recording()
         if _deletes_a_required_set(plan.change):
@@ -69,7 +69,7 @@ class Planner:
         if not plan.decides:
             return None
         if not self._needs_the_matcher(plan):
-            is_asked_for = plan.runner == MATCHER and plan.selected.is_held
+            is_asked_for = plan.runner == MATCHER and plan.selected.is_rechecked
             if is_asked_for and not change.cases:
                 return NO_EVALS
             return None
@@ -91,17 +91,17 @@ class Planner:
             return False
         if not change.before:
             return True
-        return plan.selected.is_held and self._request.mode is Mode.LIVE
+        return plan.selected.is_rechecked and self._request.mode is Mode.LIVE
 
     def _with_the_models_part(self, plan: Plan) -> Plan:
         if ground := _why_unmeasurable(plan):
             return _unmeasured(plan, ground)
-        if not plan.change.changes_listing and not plan.is_held:
+        if not plan.change.changes_listing and not plan.is_rechecked:
             return plan
         tasks = tuple(filter(_has_cases, self._tasks(plan)))
         if not tasks:
             return plan._replace(settled=_without_tasks(plan))
-        if not plan.is_held:
+        if not plan.is_rechecked:
             return plan._replace(tasks=tasks, owed=self._against_the_last_cleared(plan))
         if ground := _why_too_few_cases(plan.change):
             # Its recording may have the negatives alone.
@@ -112,10 +112,10 @@ class Planner:
         change = plan.change
         if not change.after.listed:
             return []
-        if not plan.is_held:
+        if not plan.is_rechecked:
             makers = self._makers(plan, filter(change.changes_listing_of, change.groups), plan.base)
             return [task for maker in makers for task in maker.of_change()]
-        if plan.decides or plan.history().committed_debt(change.after.listed):
+        if plan.decides or plan.history().committed_pending_baseline(change.after.listed):
             return unchanged.tasks(self._makers(plan, change.groups, plan.base))
         return []
 
@@ -123,7 +123,7 @@ class Planner:
         change = plan.change
         if not self._request.save or not plan.decides or not change.before:
             return ()
-        last_cleared = plan.history().committed_debt(change.old_entry)
+        last_cleared = plan.history().committed_pending_baseline(change.old_entry)
         if not last_cleared or last_cleared.entry == change.after.listed:
             return ()
         return tuple(maker.against(last_cleared) for maker in self._makers(plan, change.groups, _EARLIER_RECORDING))
@@ -161,7 +161,7 @@ def _completes(change: Change, item: Selected, request: Request) -> bool:
     if request.accept and _may_lose_with_no_run(change):
         # Those losses are accepted with no agent.
         return False
-    return item.is_named or item.is_held or change.needs_recording
+    return item.is_named or item.is_rechecked or change.needs_recording
 
 
 def _may_lose_with_no_run(change: Change) -> bool:
@@ -204,7 +204,7 @@ def _is_dropped_with_cases_to_judge(plan: Plan) -> bool:
     if not change.after.dropped or not change.cases:
         return False
     is_reworded = not change.before or change.before.entry != change.after.entry
-    return is_reworded or change.entry_changed or plan.is_held
+    return is_reworded or change.entry_changed or plan.is_rechecked
 
 
 def _why_too_few_cases(change: Change) -> Ground | None:
@@ -222,8 +222,8 @@ def _has_cases(task: Task) -> bool:
 
 
 def _without_tasks(plan: Plan) -> Judgement | None:
-    if plan.is_held and plan.change.evals.files:
+    if plan.is_rechecked and plan.change.evals.files:
         return Judgement(Verdict.UNCHANGED, Ground.NOT_RECORDED)
-    if plan.is_held or plan.change.after.listed:
+    if plan.is_rechecked or plan.change.after.listed:
         return NO_EVALS
     return None

@@ -29,11 +29,11 @@ def updated(track: Track, outcome: Outcome) -> Track:
 
 def _is_cleared_and_as_recorded(current: Measurement, plan: Plan) -> bool:
     history = plan.history()
-    return plan.is_held and current == history.own.current and not history.debt(current.entry)
+    return plan.is_rechecked and current == history.own.current and not history.pending_baseline(current.entry)
 
 
 def _best_so_far(plan: Plan) -> Measurement | None:
-    mark = plan.history().mark(is_held=plan.is_held)
+    mark = plan.history().mark(is_rechecked=plan.is_rechecked)
     if not mark or not mark.entry:
         return None
     return mark.without_probes()
@@ -65,13 +65,13 @@ def _last_cleared_instead(outcome: Outcome) -> Measurement | None:
     history = plan.history()
     for _, judgement in outcome.judged(plan.owed):
         if judgement.has_loss or judgement.verdict is Verdict.UNMEASURED:
-            return history.committed_debt(plan.change.old_entry)
+            return history.committed_pending_baseline(plan.change.old_entry)
     judged = outcome.judged(plan.tasks)
     failed = [found for found in judged if found.judgement.has_loss]
     if not failed:
         return None
-    if plan.is_held:
-        return history.debt(plan.change.after.listed)
+    if plan.is_rechecked:
+        return history.pending_baseline(plan.change.after.listed)
     if failed[0].task.purpose is Purpose.MOVED:
         return _old_side(failed[0], history)
     # Even after a fall against the best entry, the last one that passed is the first task's.

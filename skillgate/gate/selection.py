@@ -16,7 +16,7 @@ class Selected(NamedTuple):
     # Whether the user pointed at it.
     is_named: bool = False
     # Whether it is checked against its recording if its entry is the same.
-    is_held: bool = False
+    is_rechecked: bool = False
     # Set where it is in the call only because of another skill, so that `--accept` is not for it.
     is_drawn_in: bool = False
     # The name of the base that decides its verdict. "" is the call's own baseline.
@@ -38,17 +38,17 @@ def _to_judge(folders: Iterable[str], named: set[str], changes: Changes, request
     if request.shard:
         folders = [folder for folder in folders if is_in_shard(folder, request.shard)]
     if request.all:
-        return [Selected(folder, is_named=True, is_held=True) for folder in folders]
+        return [Selected(folder, is_named=True, is_rechecked=True) for folder in folders]
     selected = []
     for folder in folders:
         is_named = folder in named
-        is_held = _is_held(folder, changes, is_named=is_named)
-        if is_held or changes.is_touched(folder):
-            selected.append(Selected(folder, is_named=is_named, is_held=is_held))
+        is_rechecked = _is_rechecked(folder, changes, is_named=is_named)
+        if is_rechecked or changes.is_touched(folder):
+            selected.append(Selected(folder, is_named=is_named, is_rechecked=is_rechecked))
     return selected
 
 
-def _is_held(folder: str, changes: Changes, *, is_named: bool) -> bool:
+def _is_rechecked(folder: str, changes: Changes, *, is_named: bool) -> bool:
     """Whether it was named though its file is the same, or the change writes or deletes its recording."""
     if is_named and not changes.is_edited(folder):
         return True

@@ -23,7 +23,7 @@ from skillgate.skills.skill import Entry
 
 
 class TaskMaker:
-    """`is_held`, in its methods, is whether an earlier change is being judged again."""
+    """`is_rechecked`, in its methods, is whether an earlier change is being judged again."""
 
     def __init__(self, plan: Plan, request: Request, listings: Listings, *, base: str, is_first_group: bool) -> None:
         assert plan.change.after.listed
@@ -44,17 +44,17 @@ class TaskMaker:
         change = self._change
         cases = for_a_model(change.cases, self._settings)
         if not self._has_entered:
-            tasks = [self._first_task(change.old_entry, cases, is_held=False)]
+            tasks = [self._first_task(change.old_entry, cases, is_rechecked=False)]
         else:
-            tasks = [self._first_task(None, cases, is_held=False)]
+            tasks = [self._first_task(None, cases, is_rechecked=False)]
             if change.old_entry and change.entry_changed and cases:
-                tasks.append(self._task(Purpose.MOVED, change.old_entry, cases, is_held=False, follows=tasks[0]))
-        return tasks + self._against_the_best(tasks, is_held=False)
+                tasks.append(self._task(Purpose.MOVED, change.old_entry, cases, is_rechecked=False, follows=tasks[0]))
+        return tasks + self._against_the_best(tasks, is_rechecked=False)
 
     def of_uncleared_entry(self, last_cleared: Measurement) -> list[Task]:
         """For an entry that was refused, or went around the hook."""
         first = self.against(last_cleared)
-        return [first, *self._against_the_best([first], is_held=True)]
+        return [first, *self._against_the_best([first], is_rechecked=True)]
 
     def against(self, last_cleared: Measurement) -> Task:
         """That entry is put among today's siblings."""
@@ -66,31 +66,31 @@ class TaskMaker:
             if workspace := workspaces.get(workspace_name_of(prompt)):
                 recorded.append(Case(query_of(prompt), measured.should_trigger, workspace=workspace))
         cases = for_a_model(merge(recorded, present), self._settings)
-        return self._first_task(last_cleared.entry, cases, is_held=True)
+        return self._first_task(last_cleared.entry, cases, is_rechecked=True)
 
     def present_cases(self) -> Cases:
         return for_a_model(map(MergedCase, self._change.evals.cases), self._settings)
 
-    def _against_the_best(self, tasks: Sequence[Task], *, is_held: bool) -> list[Task]:
-        mark = self._best_to_compare(tasks, is_held=is_held)
+    def _against_the_best(self, tasks: Sequence[Task], *, is_rechecked: bool) -> list[Task]:
+        mark = self._best_to_compare(tasks, is_rechecked=is_rechecked)
         if not mark:
             return []
         cases = self._done_well_by(mark)
-        task = self._task(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=tasks[0])
+        task = self._task(Purpose.BEST, mark.entry, cases, is_rechecked=is_rechecked, follows=tasks[0])
         if ceded := self._ceded(task):
             cases = {prompt: item for prompt, item in cases.items() if prompt not in ceded}
-            task = self._task(Purpose.BEST, mark.entry, cases, is_held=is_held, follows=tasks[0])
+            task = self._task(Purpose.BEST, mark.entry, cases, is_rechecked=is_rechecked, follows=tasks[0])
         if not cases:
             return []
         if self.request.reuses and self.history.suits(mark):
             return [replace(task, earlier=mark)]
         return [replace(task, earlier=None)]
 
-    def _best_to_compare(self, tasks: Sequence[Task], *, is_held: bool) -> Measurement | None:
+    def _best_to_compare(self, tasks: Sequence[Task], *, is_rechecked: bool) -> Measurement | None:
         """A skill in several groups is compared with its best entry in the first of them."""
         if not self.is_first_group:
             return None
-        mark = self.history.mark(is_held=is_held)
+        mark = self.history.mark(is_rechecked=is_rechecked)
         if not mark or not mark.entry:
             return None
         compared = [self.entry, *(task.before for task in tasks)]
@@ -130,22 +130,22 @@ class TaskMaker:
             prompts |= {key.prompt for key in given.cases if key.owner == self.entry.name}
         return prompts
 
-    def _first_task(self, before: Entry | None, cases: Cases, *, is_held: bool) -> Task:
+    def _first_task(self, before: Entry | None, cases: Cases, *, is_rechecked: bool) -> Task:
         purpose = Purpose.EDIT if before else Purpose.NEW
-        return self._task(purpose, before, cases, is_held=is_held)
+        return self._task(purpose, before, cases, is_rechecked=is_rechecked)
 
     def _task(
-        self, purpose: Purpose, before: Entry | None, cases: Cases, *, is_held: bool, follows: Task | None = None
+        self, purpose: Purpose, before: Entry | None, cases: Cases, *, is_rechecked: bool, follows: Task | None = None
     ) -> Task:
-        task = replace(self.blank(purpose, before, digests_of(before), is_held=is_held), follows=follows)
-        staging = Staging(self.listings, self.entry, as_before=not is_held and not follows)
+        task = replace(self.blank(purpose, before, digests_of(before), is_rechecked=is_rechecked), follows=follows)
+        staging = Staging(self.listings, self.entry, as_before=not is_rechecked and not follows)
         if not self.request.reuses:
             return staging.measurable(task, cases, with_probes=purpose.has_probes)
         return answered(task, cases, self.history, staging, has_entered=self._has_entered)
 
-    def blank(self, purpose: Purpose, before: Entry | None, against: Sequence[str], *, is_held: bool) -> Task:
+    def blank(self, purpose: Purpose, before: Entry | None, against: Sequence[str], *, is_rechecked: bool) -> Task:
         """With no cases yet. `against` has the digests that an acceptance may know the old entry by."""
-        accepted = self.history.in_force(against, is_held=is_held)
+        accepted = self.history.in_force(against, is_rechecked=is_rechecked)
         standard = Standard(accepted=accepted, is_accepted=any(map(self._accepts_this_entry, accepted)))
         is_drafted = self._change.evals.draft is not None
         # A drafted set that is saved becomes the skill's own, which min-recall applies to.

@@ -19,7 +19,7 @@ from skillgate.recordings.history import digests_of
 def tasks(makers: Sequence[TaskMaker]) -> list[Task]:
     """`makers` has one for each of the skill's groups."""
     groups = [_InOneGroup(maker) for maker in makers]
-    last_cleared = makers[0].history.debt(makers[0].entry)
+    last_cleared = makers[0].history.pending_baseline(makers[0].entry)
     if not last_cleared:
         return _where_it_was_measured(groups).of_cleared_entry()
     if not last_cleared.entry:
@@ -96,7 +96,9 @@ class _InOneGroup:
 
     def _judged_again(self, comparison: Comparison) -> Task:
         entries = {entry_digest(found.entry): found.entry for found in self._history.measurements}
-        task = self._maker.blank(comparison.purpose, entries.get(comparison.before), [comparison.before], is_held=True)
+        task = self._maker.blank(
+            comparison.purpose, entries.get(comparison.before), [comparison.before], is_rechecked=True
+        )
         reading = self._replay.read(task, comparison)
         if not reading:
             return task
@@ -108,7 +110,7 @@ class _InOneGroup:
         replay = SurveyReplay(self._history, self._staging)
         before = replay.reference(last_cleared)
         purpose = Purpose.EDIT if before else Purpose.SURVEY
-        task = self._maker.blank(purpose, before, digests_of(before), is_held=True)
+        task = self._maker.blank(purpose, before, digests_of(before), is_rechecked=True)
         if reading := replay.of_unchanged(task):
             return [replace(task, replay=reading)]
         return []
@@ -152,7 +154,7 @@ class _InOneGroup:
         return found
 
     def _blank(self, purpose: Purpose) -> Task:
-        return self._maker.blank(purpose, None, (), is_held=True)
+        return self._maker.blank(purpose, None, (), is_rechecked=True)
 
     def _drift_or_survey(self) -> list[Task]:
         # A recording of any model will do here: trying out a new one is a way to look for drift.

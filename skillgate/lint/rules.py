@@ -6,14 +6,6 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.evals.evalsets import EvalSet
 from skillgate.lint import entry, fields, misreadings
 from skillgate.lint.findings import Finding, finding
-
-# For the callers in `changes/` and `gate/` that reach them through this module.
-from skillgate.lint.siblings import listed_descriptions as listed_descriptions
-from skillgate.lint.siblings import long_listing as long_listing
-from skillgate.lint.siblings import of_siblings as of_siblings
-from skillgate.lint.siblings import of_twins as of_twins
-from skillgate.lint.siblings import outgrows_listing as outgrows_listing
-from skillgate.lint.strays import of_strays as of_strays
 from skillgate.repo.snapshot import parent
 from skillgate.runners import CLAUDE_SKILLS
 from skillgate.skills import frontmatter, loaders

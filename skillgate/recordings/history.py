@@ -55,19 +55,19 @@ class History(NamedTuple):
             found += [surveys.current, *surveys.baselines]
         return list(filter(self.suits, found))
 
-    def committed_debt(self, entry: Entry | None) -> Measurement | None:
-        return _debt(self.committed, entry)
+    def committed_pending_baseline(self, entry: Entry | None) -> Measurement | None:
+        return _pending_baseline(self.committed, entry)
 
-    def debt(self, entry: Entry | None) -> Measurement | None:
+    def pending_baseline(self, entry: Entry | None) -> Measurement | None:
         """The measurement that `entry` has not been cleared against, if it went around the hook or was refused."""
-        if owed := self.committed_debt(entry):
-            return owed
+        if committed := self.committed_pending_baseline(entry):
+            return committed
         if self.own is not self.committed and self._was_taken_back(entry):
             return None
-        return _debt(self.own, entry)
+        return _pending_baseline(self.own, entry)
 
     def _was_taken_back(self, entry: Entry | None) -> bool:
-        """A recording of an edit that was then undone holds nobody to anything."""
+        """A recording of an edit that was then undone is no baseline for anything."""
         own = self.own
         if not own.current or own.current.entry == entry:
             return False
@@ -78,26 +78,26 @@ class History(NamedTuple):
         """One that the baseline already holds was about an earlier change."""
         return any(given.identity == other.identity for other in self.committed.accepted)
 
-    def in_force(self, against: Collection[str], *, is_held: bool) -> tuple[Acceptance, ...]:
-        """`against` names the baseline. `is_held` is whether an earlier change is being judged again."""
+    def in_force(self, against: Collection[str], *, is_rechecked: bool) -> tuple[Acceptance, ...]:
+        """`against` names the baseline. `is_rechecked` is whether an earlier change is being judged again."""
         found = []
         for given in self.own.accepted:
-            if self._covers(given, against, is_held=is_held):
+            if self._covers(given, against, is_rechecked=is_rechecked):
                 found.append(given)
             elif given.under_min_recall:
                 found.append(given._replace(cases={}, hidden=(), unloaded=(), against=()))
         return tuple(found)
 
-    def _covers(self, given: Acceptance, against: Collection[str], *, is_held: bool) -> bool:
+    def _covers(self, given: Acceptance, against: Collection[str], *, is_rechecked: bool) -> bool:
         is_its_baseline = any(name in against for name in given.against)
         if self.is_spent(given):
-            return is_held and is_its_baseline
+            return is_rechecked and is_its_baseline
         # In format 1, an acceptance names every baseline that it is for.
         return is_its_baseline or bool(given.candidate)
 
-    def mark(self, *, is_held: bool) -> Measurement | None:
+    def mark(self, *, is_rechecked: bool) -> Measurement | None:
         """The best entry. It is the baseline's, so that a change cannot lower it, except by an acceptance."""
-        if is_held:
+        if is_rechecked:
             return self.own.mark or self.committed.mark
         if any(map(self._moves_the_mark, self.own.accepted)):
             return self.own.mark
@@ -110,7 +110,7 @@ class History(NamedTuple):
         return not self.is_spent(given)
 
 
-def _debt(track: Track, entry: Entry | None) -> Measurement | None:
+def _pending_baseline(track: Track, entry: Entry | None) -> Measurement | None:
     reference = track.reference
     if reference and reference.entry != entry:
         return reference

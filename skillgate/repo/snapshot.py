@@ -65,6 +65,10 @@ class Snapshot(ABC):
     @abstractmethod
     def link_text(self, path: str) -> str: ...
 
+    def skips_something_in(self, folder: str) -> bool:
+        """Whether `walk` passes over something there that can be read all the same."""
+        return False
+
     def resolve(self, path: str) -> str | None:
         """`path` with its links followed, or None if it leads nowhere or out of the tree."""
         real = ""
@@ -178,6 +182,9 @@ class Folder(Snapshot):
                     waiting.append(path)
                 else:
                     yield path, kind
+
+    def skips_something_in(self, folder: str) -> bool:
+        return any(under(path, folder) for path in self.skip)
 
     def _is_foreign(self, folder: str) -> bool:
         if not folder or self.submodules is None:

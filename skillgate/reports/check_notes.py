@@ -117,6 +117,6 @@ def _of_unstaged_edits(checked: Checked) -> Iterator[Note]:
         return
     for outcome in one_a_skill(checked.outcomes):
         file = outcome.plan.change.after.file
-        if outcome.plan.is_held and file in checked.changes.unstaged:
+        if outcome.plan.is_rechecked and file in checked.changes.unstaged:
             text = f"{file} has edits that are not staged, and those were not checked. For them:"
             yield Note(text, "skillgate check")

@@ -73,7 +73,7 @@ def _base_flag_of(plan: Plan) -> str:
     """Empty for a skill that is only compared with its own recording."""
     if not plan.commit:
         return ""
-    if not plan.is_held:
+    if not plan.is_rechecked:
         return base_flag(plan.commit)
     if plan.change.triggers_changed or plan.unloaded or plan.base:
         return base_flag(plan.commit)

@@ -192,7 +192,7 @@ def _rises_from_zero(judgement: Judgement) -> bool:
 
 def _of_unchanged_skill(plan: Plan, checked: Checked) -> Iterator[Note]:
     """For a skill that is compared with its recording, as the change leaves its entry alone."""
-    if not plan.is_held or plan.is_invalid:
+    if not plan.is_rechecked or plan.is_invalid:
         return
     change = plan.change
     has_a_baseline = bool(plan.tasks and plan.tasks[0].before)

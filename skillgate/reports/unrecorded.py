@@ -30,7 +30,7 @@ def _why_to_record_these_runs(plan: Plan, checked: Checked) -> str:
 
 
 def _cases_not_recorded(plan: Plan) -> int:
-    if not plan.is_held and not plan.change.cases_changed:
+    if not plan.is_rechecked and not plan.change.cases_changed:
         return 0
     current = plan.history().current(plan.change.after.listed)
     if not current:

@@ -29,6 +29,7 @@ from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, program_variabl
 from skillgate.settings import Settings
 from skillgate.setup import hooks
 from skillgate.skills import skill as skills
+from skillgate.skills.listing import text_length
 
 
 class Diagnosis(NamedTuple):
@@ -159,7 +160,7 @@ def _caveats(caveats: Iterable[Caveat]) -> Iterator[Diagnosis]:
 
 
 def _price(catalog: Catalog, rates: Rates) -> Diagnosis:
-    listing = sum(len(skill.listed.line) for skill in catalog.skills() if skill.listed)
+    listing = text_length(skill.listed for skill in catalog.skills() if skill.listed)
     need = Need(0, RUNS_OF_AN_EDIT, min(listing, catalog.settings.loader.budget))
     runs, cost = rates.estimate(need).expected
     return Diagnosis("price", f"an edit to a skill of 20 cases takes about {runs} runs, for {costs.of_cost(cost)}")

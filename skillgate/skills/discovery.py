@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from skillgate.repo.snapshot import NEVER_ENTERED, Folder, Kind, Snapshot, above, basename, join, parent, under
+from skillgate.repo.snapshot import NEVER_ENTERED, Kind, Snapshot, above, basename, join, parent, under
 from skillgate.skills import frontmatter, loaders, names
 from skillgate.skills.globs import glob
 from skillgate.skills.plugins import Plugins
@@ -95,7 +95,7 @@ class Discovery:
         """False only if the search saw all of that folder, and met no link in it or on the way to it."""
         if not self.covers(top) or self.snapshot.resolve(top) != top:
             return True
-        if isinstance(self.snapshot, Folder) and any(under(path, top) for path in self.snapshot.skip):
+        if self.snapshot.skips_something_in(top):
             return True
         return any(under(link, top) for link in self._every_link)
 
