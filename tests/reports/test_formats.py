@@ -157,7 +157,7 @@ def test_list_shows_a_recording_under_a_floor_that_came_later(quick):
 
 @pytest.mark.parametrize(("flags", "failures"), [([], 0), (["--strict"], 1)])
 def test_junit_fails_a_warning_only_under_strict(repo, flags, failures):
-    repo.skill().describe(GOOD, "skills/twin")
+    repo.skill(extra="when-to-use: For forms.\n")
     done = repo.run("lint", "pdf", "--format", "junit", *flags)
     assert {severity for _, severity in repo.lint("pdf").rules} == {"warning"}
     [suite] = JUnitXml.fromstring(done.out.encode())
