@@ -15,7 +15,7 @@ inputs:
     description: A branch or commit to compare with, in place of the event's base.
     default: ""
   all:
-    description: Also hold unchanged skills to their recordings. Events with no base, such as schedule, always do.
+    description: Also check unchanged skills against their recordings. Events with no base, such as schedule, do.
     default: "false"
   shard:
     description: I/N, to take only the I-th of N shares of the skills.

@@ -36,7 +36,7 @@ def gate(request: Request) -> Result:
 @click.option(
     "--head", metavar="REF", callback=options.not_empty, help="With --base: check this commit, not the work tree."
 )
-@click.option("--all", "everything", is_flag=True, help="Also hold unchanged skills to their recordings.")
+@click.option("--all", "everything", is_flag=True, help="Also check unchanged skills against their recordings.")
 @options.mode
 @click.option("--record", is_flag=True, help="Save what was measured as recordings.")
 @click.option("--record-to", metavar="FOLDER", help="Save them under FOLDER, not in the work tree.")

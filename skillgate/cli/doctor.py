@@ -14,7 +14,7 @@ from skillgate.setup.doctor import Diagnosis, examine
 @options.agent
 @options.dry_run
 def command(*, dry_run: bool, **flags: Any) -> int:
-    """Prove that the harness works, or say why not."""
+    """Prove that the agent can be measured, or say why not."""
     failing_codes = []
     with Display() as progress:
         for diagnosis in examine(flags, progress, is_dry=dry_run):

@@ -62,7 +62,7 @@ def summary(found: Map) -> str:
     mapped = sum(len(matrix.cases) for matrix in found.matrices)
     pairs = sum(len(matrix.pairs) for matrix in found.matrices)
     unreached = sum(len(matrix.unreached) for matrix in found.matrices)
-    parts = [f"{count(mapped, 'skill')} mapped", f"{count(pairs, 'pair')} astray", f"{unreached} unreached"]
+    parts = [f"{count(mapped, 'skill')} mapped", count(pairs, "mix-up"), f"{unreached} unreached"]
     if found.gaps:
         parts.append(f"{len(found.gaps)} unmeasured")
     if found.spent.runs:

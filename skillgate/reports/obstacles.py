@@ -5,14 +5,14 @@ from skillgate.measure.obstacle import Obstacle, Stop
 from skillgate.reports.costs import dollars, of_plan
 
 _MOST_CHARACTERS = 60
-_HARNESS = "The harness is at fault, not the description"
+_NO_BLAME = "The fault lies with the agent or its API, not with the description"
 _OBSTACLES = {
     Stop.REPLAY: "replay starts no agent",
     Stop.DRY_RUN: "a dry run asks no model",
     Stop.AGENT: "{failure}",
     Stop.CONTROL_FAILED: "the control run failed, {failure}",
     Stop.CONTROL_SILENT: (
-        f"the control stayed silent: asked for a skill by its name, the agent did not load it. {_HARNESS}"
+        f"the control stayed silent: asked for a skill by its name, the agent did not load it. {_NO_BLAME}"
     ),
     Stop.TOO_MANY_RUNS: "this takes {need}, but max-runs is {limit:.0f}",
     Stop.TOO_COSTLY: "this takes {need}, but max-cost is {usd}",
@@ -20,7 +20,7 @@ _OBSTACLES = {
     Stop.MAX_COST: "max-cost ({usd}) was reached{in_all}",
     Stop.INCONCLUSIVE: 'runs of "{query}" stayed inconclusive, {failure}',
     Stop.OUTAGE: "runs stayed inconclusive, {failure}",
-    Stop.CONTROL_LOST: f"the control failed in mid-measurement, {{failure}}. Its misses were dropped. {_HARNESS}",
+    Stop.CONTROL_LOST: f"the control failed in mid-measurement, {{failure}}. Its misses were dropped. {_NO_BLAME}",
 }
 
 

@@ -17,7 +17,7 @@ _GAPS = {
     Lack.BEST: "{path} has no comparison with the skill's best description",
     Lack.SIBLINGS: "{path} was recorded among other siblings",
     Lack.RUNS: "{path} holds too few runs for the present cases and settings",
-    Lack.CONTEXT: "it looks like a regression, but the baseline is from another context ({context})",
+    Lack.CONTEXT: "it looks like a regression, but the baseline was recorded under other conditions ({context})",
 }
 
 

@@ -33,7 +33,8 @@ def _of_written(checked: Checked) -> Note:
         what = written[0]
     if checked.saved_sets:
         what += f", and saved {count(len(checked.saved_sets), 'drafted eval set')}"
-    return Note(f"Updated {what}. Commit it with the change:", commands.git_add([RECORDINGS, *checked.saved_sets]))
+    them = "it" if len(written) + len(checked.saved_sets) == 1 else "them"
+    return Note(f"Updated {what}. Commit {them} with the change:", commands.git_add([RECORDINGS, *checked.saved_sets]))
 
 
 def _nothing_to_record(checked: Checked) -> Note:

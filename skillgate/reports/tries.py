@@ -52,7 +52,7 @@ def _lines(tried: Tried) -> Iterator[str]:
         yield f"That is one of {tried.groups} groups. For another, give one of its skills after the query."
     if tried.error:
         yield f"Unmeasured: {tried.error}."
-    parts = [f"among the skills of {tried.group}", tried.runner, tried.model, costs.of_spent(tried.spent)]
+    parts = [f"in the group {tried.group}", tried.runner, tried.model, costs.of_spent(tried.spent)]
     yield f"skillgate: {', '.join(filter(None, parts))}"
 
 
