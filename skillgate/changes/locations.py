@@ -68,6 +68,7 @@ class Locations:
     def _recorded_marks(self, path: str) -> Marks | None:
         recording = self.read(path)
         if recording is None:
+            # Its file's name is all there is to tell whose it is.
             return Marks(names={name_in(path).casefold()}, description="", positives=set())
         for track in recording.values():
             if track.current and track.current.entry:

@@ -26,7 +26,7 @@ def with_losses_accepted(outcome: Outcome, reason: str, head: str) -> Recording 
 
 
 def with_reason_corrected(outcome: Outcome, reason: str) -> Recording | None:
-    """Of the acceptances that let the skill through, the last gets the new reason."""
+    """Of the acceptances that let the skill through, the last gets the new reason. Earlier ones keep theirs."""
     plan = outcome.plan
     overall = outcome.overall
     if overall.verdict is not Verdict.ACCEPTED:

@@ -94,6 +94,7 @@ def save(checked: Checked) -> Checked:
     writer = Writer(request.save_to or changes.snapshots.repository.root)
     for of_skill in _by_skill(checked.outcomes):
         _save_skill(of_skill, writer, request)
+    # Of several shards, only the one that leads removes the recordings of skills that are gone.
     if request.complete and request.all and request.leads:
         # A renamed skill with a lint error, or in another shard, has not had its recording moved yet.
         claimed: set[str] = set()

@@ -56,7 +56,10 @@ def estimate(briefs: Mapping[str, Brief], harness: Harness) -> Estimate:
 
 
 def draft(root: str, briefs: Mapping[str, Brief], harness: Harness) -> Iterator[tuple[str, Draft]]:
-    """Each is written as it comes in, so the next call goes on where a limit stopped this one."""
+    """Each is written as it comes in, so the next call goes on where a limit stopped this one.
+
+    That is why a call that will not fit its limits still starts.
+    """
     if not briefs:
         return
     whole = estimate(briefs, harness)

@@ -42,6 +42,7 @@ class Subject:
 
     @cached_property
     def listings(self) -> Listings:
+        """Those of its first group, if it has several."""
         group = Group(self.catalog.groups.of(self.skill.folder)[0], self.catalog)
         return Listings(group, most_probes=self.catalog.settings.probes)
 

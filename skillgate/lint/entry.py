@@ -30,6 +30,7 @@ def shown(node: Node, width: int = 70) -> str:
 
 def name(skill: Skill) -> Iterator[Fault]:
     block = skill.block
+    # `skill_name` is reported as a near miss, and one mistake needs one finding.
     node = block.fields.get("name") or block.fields.get("skill_name")
     folder = skill.names[0]
     if node is None or node.is_blank:

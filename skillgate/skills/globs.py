@@ -16,6 +16,7 @@ def normal_path(path: str) -> str:
 
 class Glob:
     def __init__(self, text: str) -> None:
+        # Some authors escape a slash, as they would in a regular expression.
         self.text = text.strip().replace("\\/", "/")
 
     @cached_property

@@ -93,7 +93,10 @@ def stage(project: Path, listing: Entries, user: dict[str, Any]) -> Stage:
 
 
 def _write_stubs(project: Path, listing: Entries) -> list[Path]:
-    """Gives the folders of the plugins that some of them are in."""
+    """Gives the folders of the plugins that some of them are in.
+
+    Claude Code lists a skill under its plugin's name, so each plugin is made again, with nothing in it but stubs.
+    """
     names = sorted({entry.plugin for entry in listing if entry.plugin})
     plugins = {name: project.parent / f"plugin-{number}" for number, name in enumerate(names)}
     for name, root in plugins.items():

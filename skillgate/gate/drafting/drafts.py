@@ -56,6 +56,7 @@ class Drafts:
         assert change.before and change.old_entry
         brief = self._briefing.of(change.origin, change.before.folder, change.old_entry)
         self._briefs[folder] = brief
+        # Even live mode takes the cached draft, so that a second try meets the same cases.
         with contextlib.suppress(sets.Unusable):
             self._cases[folder] = sets.parse(str(self._source.cache.read(brief.key).get(_SLOT)))
 
@@ -88,7 +89,7 @@ class Drafts:
         need, slots = foresee(tasks, self._source)
         if stop := self._source.evidence.stop:
             raise Blocked(stop)
-        # A draft may come with fewer cases than were asked for.
+        # It is estimated with all the cases that are asked for, but its least runs are those of the fewest.
         optional: set[str] = set()
         for brief in briefs:
             optional.update(case.prompt for case in _stand_ins(brief)[2 * sets.FEWEST :])
