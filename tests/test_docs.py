@@ -49,6 +49,13 @@ def test_links_lead_somewhere(page):
             assert anchor in [heading.lower().replace(" ", "-") for heading in sections(target.name)]
 
 
+def test_the_architecture_names_files_that_exist():
+    paths = [name for name in quoted(text_of("architecture.md")) if re.fullmatch(r"[\w./-]+(\.py|/)", name)]
+    assert len(paths) > 50
+    for path in paths:
+        assert any((ROOT / folder / path).exists() for folder in ("", "skillgate", "fixtures")), path
+
+
 def test_the_readme_lists_every_page():
     listed = re.findall(r"\(docs/(.*?)\)", section("README.md", "Manual"))
     assert sorted(listed) == sorted(PAGES.keys() - {"README.md"})
@@ -331,10 +338,14 @@ NO_PLACEHOLDERS = {"HEAD", "END", "PDF", "YAML", "SKILL", "CLAUDE", "AGENTS", "A
 
 @pytest.mark.parametrize("page", FOR_USERS)
 def test_no_banned_word(page):
-    texts = sections(page)
-    texts.pop("In messages only", None)
-    for heading, text in texts.items():
+    for heading, text in sections(page).items():
         assert not re.findall(rf"(?i)\b({BANNED})\b", prose(f"{heading}\n{text}")), heading
+
+
+def test_no_banned_word_in_the_help_or_the_action():
+    texts = [CliRunner().invoke(cli, [command, "--help"], terminal_width=1000).output for command in COMMANDS]
+    texts += [given["description"] for given in ACTION["inputs"].values()]
+    assert not re.findall(rf"(?i)\b({BANNED})\b", "\n".join(texts))
 
 
 def test_the_glossary_is_short_and_has_the_words_that_need_it():
