@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from skillgate.changes.snapshots import take
+from skillgate.changes.snapshots import Snapshots, take
 from skillgate.cli import options
 from skillgate.cli.output import report
 from skillgate.errors import PASSED
@@ -18,15 +18,24 @@ def gate(request: Request) -> Result:
         needs_no_change = request.all or request.paths or request.complete or request.dry_run
         if not needs_no_change and not snapshots.concerns_skills():
             return Result(PASSED, skills=())
-        # Most commits touch no skill, and never pay for these imports.
-        from skillgate.cli.progress import Display
-        from skillgate.gate.check import check
+        return _judge(snapshots.with_submodules(), request)
 
-        with Display() as progress:
-            checked = check(snapshots.with_submodules(), request, progress)
-        from skillgate.reports.check_result import result
 
-        return result(checked)
+def _judge(snapshots: Snapshots, request: Request) -> Result:
+    """Most commits touch no skill, and never pay for these imports."""
+    from skillgate.changes.twins import search_ahead
+
+    if not request.all:
+        # Among 1,000 skills it takes git as long as the imports below take Python.
+        search_ahead(snapshots)
+
+    from skillgate.cli.progress import Display
+    from skillgate.gate.check import check
+    from skillgate.reports.check_result import result
+
+    with Display() as progress:
+        checked = check(snapshots, request, progress)
+    return result(checked)
 
 
 @click.command("check", epilog=options.examples("check", "check pdf-forms --dry-run", "check --base origin/main"))
