@@ -94,6 +94,9 @@ class Catalog:
             self._skills[folder] = skill
         return self._skills[folder]
 
+    def is_read(self, folder: str) -> bool:
+        return folder in self._skills
+
     def skills(self) -> list[Skill]:
         return [self.skill(folder) for folder in self.files]
 

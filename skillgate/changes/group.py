@@ -52,6 +52,12 @@ class Group:
             self._members[name] = self._read_member(self.folders[name])
         return self._members[name]
 
+    def read_ahead(self, names: Iterable[str]) -> None:
+        """These members will be asked for."""
+        catalog = self._catalog
+        folders = [self.folders[name] for name in names if name in self.folders]
+        catalog.snapshot.read_ahead(catalog.files[folder] for folder in folders if not catalog.is_read(folder))
+
     def _read_member(self, folder: str) -> Member:
         new = self._catalog.skill(folder).listed
         change = self._changes.get(folder)

@@ -1,7 +1,7 @@
 """The two warnings about siblings that a change can bring about: a listing too long, and a shared description."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from skillgate.changes.changes import Changes
 from skillgate.changes.twins import search_for
@@ -31,11 +31,17 @@ class OfSiblings:
             yield from self._twins(group, changed, possible_twins)
 
     def _long_listing(self, group: str, changed: list[str]) -> Iterator[Finding]:
-        after = self._changes.after
-        skills = map(after.skill, after.groups.members[group].values())
-        old_skills = map(self._changes.old_skill, self._changes.before.groups.members.get(group, {}).values())
-        if outgrows_listing(skills) and not outgrows_listing(old_skills):
+        before, after = self._changes.before, self._changes.after
+        skills = map(after.skill, self._cheapest_first(after.groups.members[group]))
+        if not outgrows_listing(skills):
+            return
+        old_skills = map(self._changes.old_skill, self._cheapest_first(before.groups.members.get(group, {})))
+        if not outgrows_listing(old_skills):
             yield long_listing(after.skill(changed[0]), group)
+
+    def _cheapest_first(self, members: Mapping[str, str]) -> list[str]:
+        """Their folders. The skills that the check has read anyway are often enough to pass the budget."""
+        return sorted(members.values(), key=self._changes.after.is_read, reverse=True)
 
     def _twins(self, group: str, changed: list[str], possible_twins: set[str] | None) -> Iterator[Finding]:
         after = self._changes.after

@@ -61,7 +61,7 @@ class Tree(Snapshot):
         return self._files[path] == other._files.get(other_path)
 
     def read_ahead(self, paths: Iterable[str]) -> None:
-        """These files will be read. Those that are missing are passed over."""
+        """Those that are missing are passed over."""
         self._repository.read_ahead(filter(None, map(self._blob_id, paths)))
 
     def expect(self, may_be_read: Callable[[str], bool]) -> None:
