@@ -128,6 +128,8 @@ def _agents_of(runners: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (RUNNERS[runner].agent for runner in runners))))
 
 
+# Not msgspec: its import, 8 ms, took a commit that touches no skill from 1.03 to 1.16 times the floor. The target in
+# docs/figures.md is 1.1.
 class _Rule(NamedTuple):
     is_valid: Callable[[Any], bool]
     # It completes "KEY must be".

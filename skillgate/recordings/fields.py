@@ -1,4 +1,8 @@
-"""The JSON of the values that both formats hold. Reading raises TypeError, ValueError or KeyError."""
+"""The JSON of the values that both formats hold. Reading raises TypeError, ValueError or KeyError.
+
+Not msgspec: its import, 8 ms, took a replay from 2.20 to 2.32 times the floor. The target in docs/figures.md is 2.2.
+Reading the two recordings of an edit this way takes 1 ms.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
