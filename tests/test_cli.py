@@ -129,7 +129,8 @@ def test_a_trace_that_cannot_be_saved_is_printed(crash):
 def modules_of_a_staged_check(repo):
     """The modules of skillgate that a hook's call imports, which every commit waits for."""
     at_exit = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
-    done = repo.shell(sys.executable, "-c", f"{at_exit}; import skillgate.__main__", "check", "--staged")
+    script = f"{at_exit}; from skillgate.__main__ import main; main()"
+    done = repo.shell(sys.executable, "-c", script, "check", "--staged")
     assert done.code == 0
     return {name.removeprefix("skillgate.") for name in done.err.split() if name.startswith("skillgate.")}
 
@@ -141,10 +142,11 @@ def test_a_commit_that_touches_no_skill_imports_nothing_that_judges_or_words_a_s
     assert not modules & {"judge", "measure", "lint", "gate.check", "reports.check_result", "reports.skill_layout"}
 
 
-def test_a_passing_replay_imports_no_report_of_a_failure_or_a_cost(quick):
+def test_a_passing_replay_imports_no_report_of_a_failure_and_no_rule_of_format_1(quick):
     quick.describe(HARMLESS).record()
     quick.stage()
     modules = modules_of_a_staged_check(quick.offline)
     assert "reports.check_result" in modules
     unneeded = ("commands", "costs", "diffs", "limits", "next_steps", "obstacles", "recording_gaps", "json_report")
     assert not modules & {f"reports.{name}" for name in unneeded}
+    assert not modules & {"recordings.format1", "recordings.surveys", "gate.surveys"}

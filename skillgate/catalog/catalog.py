@@ -97,6 +97,10 @@ class Catalog:
     def is_read(self, folder: str) -> bool:
         return folder in self._skills
 
+    def read_ahead(self, folders: Iterable[str]) -> None:
+        """These skills will be asked for."""
+        self.snapshot.read_ahead(self.files[folder] for folder in folders if not self.is_read(folder))
+
     def skills(self) -> list[Skill]:
         return [self.skill(folder) for folder in self.files]
 

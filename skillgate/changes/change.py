@@ -17,6 +17,8 @@ from skillgate.skills.triggers import Triggers
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Change:
+    """One skill, as the baseline and the candidate have it."""
+
     catalog: Catalog
     after: Skill
     # The baseline's catalog; while a merge is committed, that of the parent which the skill comes from.

@@ -54,9 +54,7 @@ class Group:
 
     def read_ahead(self, names: Iterable[str]) -> None:
         """These members will be asked for."""
-        catalog = self._catalog
-        folders = [self.folders[name] for name in names if name in self.folders]
-        catalog.snapshot.read_ahead(catalog.files[folder] for folder in folders if not catalog.is_read(folder))
+        self._catalog.read_ahead(self.folders[name] for name in names if name in self.folders)
 
     def _read_member(self, folder: str) -> Member:
         new = self._catalog.skill(folder).listed

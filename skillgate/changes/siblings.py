@@ -48,6 +48,7 @@ class OfSiblings:
         others = [folder for folder in after.groups.members[group].values() if folder not in self._descriptions]
         if possible_twins is not None:
             others = [folder for folder in others if after.files[folder] in possible_twins]
+            after.read_ahead(others)
         descriptions = listed_descriptions(map(after.skill, others))
         # The changed skills come last, so that the finding falls on them.
         for folder in changed:

@@ -1,6 +1,5 @@
 """The `skillgate` command, and the one place where errors become exit codes."""
 
-import gc
 import io
 import signal
 import sys
@@ -117,8 +116,6 @@ def _stop_on_signals() -> None:
 
 
 def main() -> None:
-    # Parsed skills live until the end, so the default pace of collection only costs time.
-    gc.set_threshold(1_000_000, 50, 1000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -132,6 +129,3 @@ def main() -> None:
         from skillgate.cli import crash
 
         sys.exit(crash.report(error))
-    finally:
-        # Spares the interpreter a last collection on its way out.
-        gc.freeze()

@@ -6,7 +6,6 @@ from dataclasses import replace
 from skillgate.gate import tally_replay
 from skillgate.gate.replay import Replay
 from skillgate.gate.staging import Cases, Staging
-from skillgate.gate.surveys import SurveyReplay
 from skillgate.judge.result import Key
 from skillgate.judge.task import Comparison, Purpose, Reading, Task
 from skillgate.recordings.history import History
@@ -20,7 +19,9 @@ def answered(task: Task, cases: Cases, history: History, staging: Staging, *, ha
     replay = Replay(history, staging)
     is_newcomer = has_entered and task.purpose is Purpose.NEW
     recorded = replay.of_pairs(task, cases)
-    if not recorded:
+    if not recorded and history.surveys:
+        from skillgate.gate.surveys import SurveyReplay
+
         recorded = _if_of_this_group(SurveyReplay(history, staging).of_change(task, cases), is_newcomer=is_newcomer)
     if recorded and not recorded.is_outdated:
         return replace(task, replay=recorded)

@@ -155,6 +155,8 @@ def one_a_skill(outcomes: Iterable[Outcome]) -> list[Outcome]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Checked:
+    """All that one call of `check` or `record` found."""
+
     request: Request
     # As the first runner sees them.
     changes: Changes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.evals.evalsets import DraftState
-from skillgate.gate import hidden, unchanged
+from skillgate.gate import hidden
 from skillgate.gate.listings import Listings
 from skillgate.gate.plan import Plan
 from skillgate.gate.request import Mode, Request
@@ -116,6 +116,8 @@ class Planner:
             makers = self._makers(plan, filter(change.changes_listing_of, change.groups), plan.base)
             return [task for maker in makers for task in maker.of_change()]
         if plan.decides or plan.history().committed_pending_baseline(change.after.listed):
+            from skillgate.gate import unchanged
+
             return unchanged.tasks(self._makers(plan, change.groups, plan.base))
         return []
 

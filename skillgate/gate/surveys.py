@@ -21,7 +21,7 @@ class SurveyReplay:
 
     def of_change(self, task: Task, cases: Cases) -> Reading | None:
         # Format 1 knows no best entry.
-        if task.purpose is Purpose.BEST or not self._history.surveys:
+        if task.purpose is Purpose.BEST:
             return None
         labels = {Key(prompt): item.case.should_trigger for prompt, item in cases.items()}
         found = self._find(task.before, labels)

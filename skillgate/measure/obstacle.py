@@ -1,10 +1,12 @@
 """What keeps a call from getting the runs that it wants."""
 
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from skillgate.agents.causes import Failure
 from skillgate.measure.cost import Estimate
+
+if TYPE_CHECKING:
+    from skillgate.agents.causes import Failure
 
 
 class Stop(Enum):
@@ -35,7 +37,7 @@ _BEFORE_ANY_RUN = (Stop.REPLAY, Stop.AGENT, Stop.CONTROL_FAILED, Stop.CONTROL_SI
 
 class Obstacle(NamedTuple):
     stop: Stop
-    failure: Failure | None = None
+    failure: "Failure | None" = None
     prompt: str = ""
     # For a limit: its value, and what the whole call takes.
     limit: float = 0

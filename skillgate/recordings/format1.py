@@ -1,4 +1,7 @@
-"""Format 1, which is only read. Its surveys are written again inside a file of format 2."""
+"""Format 1, which is only read. Its surveys are written again inside a file of format 2.
+
+It and its rule are imported only where they are needed, as a replay of format 2 would wait for them.
+"""
 
 from typing import Any
 

@@ -6,7 +6,7 @@ from skillgate.agents.run import Chosen, Usage
 from skillgate.judge.pairs import RULE
 from skillgate.judge.result import CaseResult, Edit, Key, Status
 from skillgate.judge.task import Case, Comparison, Measured, Measurement, Purpose, Runs, Sides
-from skillgate.recordings import fields, format1
+from skillgate.recordings import fields
 from skillgate.recordings.fields import Data, each, optional, present, text, texts, typed
 from skillgate.recordings.track import Track
 
@@ -14,18 +14,24 @@ from skillgate.recordings.track import Track
 def read_track(data: Any) -> Track:
     current = optional(data, "current", _read_measurement)
     name = current.entry.name if current and current.entry else ""
-    return Track(
+    track = Track(
         current=current,
         cleared=optional(data, "cleared", _read_measurement),
         best=optional(data, "best", _read_measurement),
         comparisons=each(data.get("comparisons", []), lambda found: _read_comparison(found, name)),
         accepted=each(data.get("accepted", []), fields.read_acceptance),
         paths=texts(data.get("paths", [])),
-        surveys=optional(data, "surveys", format1.read_surveys),
     )
+    if "surveys" not in data:
+        return track
+    from skillgate.recordings import format1
+
+    return track._replace(surveys=format1.read_surveys(data["surveys"]))
 
 
 def write_track(track: Track) -> Data:
+    from skillgate.recordings import format1
+
     return present(
         accepted=[fields.write_acceptance(given) for given in track.accepted],
         paths=track.paths,

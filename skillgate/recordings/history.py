@@ -1,14 +1,16 @@
 """What the recordings of the two snapshots say of a skill: what it answers to, and what was accepted."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.judge.standard import Acceptance
 from skillgate.judge.task import Measurement
 from skillgate.measure.digests import digest, entry_digest, format1_fields
-from skillgate.recordings.surveys import Survey
 from skillgate.recordings.track import Track
 from skillgate.skills.skill import Entry
+
+if TYPE_CHECKING:
+    from skillgate.recordings.surveys import Survey
 
 
 def digests_of(entry: Entry | None) -> tuple[str, str]:
@@ -24,7 +26,7 @@ class History(NamedTuple):
     committed: Track
     pinned_model: str | None = None
 
-    def suits(self, found: Measurement | Survey) -> bool:
+    def suits(self, found: "Measurement | Survey") -> bool:
         return found.agent.suits(self.pinned_model)
 
     def current(self, entry: Entry | None) -> Measurement | None:
@@ -49,7 +51,7 @@ class History(NamedTuple):
         return latest or self._first_of(entry, self.measurements)
 
     @property
-    def surveys(self) -> list[Survey]:
+    def surveys(self) -> list["Survey"]:
         found = []
         for surveys in filter(None, (self.own.surveys, self.committed.surveys)):
             found += [surveys.current, *surveys.baselines]

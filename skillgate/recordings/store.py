@@ -2,17 +2,17 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from skillgate.errors import SkillgateError
-from skillgate.recordings import format1, format2
+from skillgate.recordings import format2
 from skillgate.recordings.fields import typed
-from skillgate.recordings.track import Recording
+from skillgate.recordings.track import Recording, Track
 from skillgate.repo.snapshot import Snapshot
 
 VERSION = 2
 
-_READERS = {1: format1.read_track, 2: format2.read_track}
 # These keep to one line, as does each item of the two lists, so that a diff shows the cases that moved.
 _ONE_LINE = ("agent", "usage", "cases", "took")
 
@@ -32,9 +32,8 @@ def parse(path: str, content: bytes) -> Recording:
                 f"{path} is in format version {version}, newer than the {VERSION} that this skillgate reads. "
                 "Upgrade skillgate."
             )
-        if version not in _READERS:
-            raise ValueError(f"there is no format version {version}")
-        return {runner: _READERS[version](track) for runner, track in data["runners"].items()}
+        read_track = _reader(version)
+        return {runner: read_track(track) for runner, track in data["runners"].items()}
     except KeyError as error:
         raise SkillgateError(f"{path} is corrupt: {error} is missing. {mend}") from error
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
@@ -42,6 +41,16 @@ def parse(path: str, content: bytes) -> Recording:
             mend = "Keep either side whole, then run: skillgate record"
             raise SkillgateError(f"{path} holds merge conflict markers. {mend}") from error
         raise SkillgateError(f"{path} is corrupt: {error}. {mend}") from error
+
+
+def _reader(version: int) -> Callable[[Any], Track]:
+    if version == 2:
+        return format2.read_track
+    if version == 1:
+        from skillgate.recordings import format1
+
+        return format1.read_track
+    raise ValueError(f"there is no format version {version}")
 
 
 def dump(folder: str, recording: Recording) -> bytes:

@@ -1,11 +1,13 @@
 """What a recording holds, whichever format it was read from."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.judge.standard import Acceptance
 from skillgate.judge.task import Comparison, Measurement
-from skillgate.recordings.surveys import Surveys
+
+if TYPE_CHECKING:
+    from skillgate.recordings.surveys import Surveys
 
 
 class Track(NamedTuple):
@@ -23,7 +25,7 @@ class Track(NamedTuple):
     # The skill's `paths` when it was recorded.
     paths: tuple[str, ...] = ()
     # What format 1 held. It is kept for as long as the entry stays the same.
-    surveys: Surveys | None = None
+    surveys: "Surveys | None" = None
 
     @property
     def reference(self) -> Measurement | None:

@@ -52,6 +52,19 @@ def test_rules_about_siblings_follow_the_change(repo):
     assert repo.commit().describe("Short.", "skills/last").check().rules == []
 
 
+def test_one_edit_is_searched_for_once_and_an_edit_of_a_body_not_at_all(repo, tmp_path):
+    def check(name):
+        trace = tmp_path / name
+        done = repo.stage().using(GIT_TRACE=str(trace)).check("--staged")
+        return done.rules, trace.read_text().count("built-in: git grep")
+
+    repo.describe("Bake sourdough loaves.", "skills/bread").describe("Prune trees.", "skills/garden").commit()
+    repo.write("skills/garden/SKILL.md", repo.read("skills/garden/SKILL.md") + "Start with the dead wood.\n")
+    assert check("body") == ([], 0)
+    repo.describe("Bake sourdough loaves.", "skills/garden")
+    assert check("description") == ([("description-shared", "warning")], 1)
+
+
 def test_each_of_several_edits_is_searched_for_a_twin(repo):
     repo.describe("Bake sourdough loaves.", "skills/bread")
     repo.describe("Prune orchard trees.", "skills/garden")
