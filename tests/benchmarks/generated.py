@@ -25,15 +25,18 @@ SIBLINGS = 25
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    name: str
     folder: str
     sections: int
     # Cumulative, for each of WORDS. None makes all words equally likely.
     word_weights: tuple[float, ...] | None
 
 
-CATALOG = Shape("skills", sections=6, word_weights=None)
+CATALOG = Shape("catalog", "skills", sections=6, word_weights=None)
 # One agent loads them all, their bodies have 5 kB, and they share their common words as real texts do (Zipf's law).
-CROWDED = Shape(".claude/skills", sections=11, word_weights=tuple(accumulate(1 / n for n in range(1, len(WORDS) + 1))))
+_ZIPF = tuple(accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
+CROWDED = Shape("crowded", ".claude/skills", sections=11, word_weights=_ZIPF)
+SHAPES = (CATALOG, CROWDED)
 
 
 @cache

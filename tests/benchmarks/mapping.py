@@ -16,7 +16,6 @@ from skillgate.judge.task import Measured
 from tests.benchmarks import generated
 
 ROUNDS = 5
-SHAPES = {"a catalog": generated.CATALOG, "all siblings": generated.CROWDED}
 WORK = {
     # Live mode reads no recording, so every skill's listing and runs are planned.
     "planned": ("--mode", "live", "--dry-run"),
@@ -59,12 +58,12 @@ def median_milliseconds(options, roots, environment):
 
 def growth(scratch, environment, few=100):
     many = few * 10
-    for shape_name, shape in SHAPES.items():
-        folder = scratch / "map" / shape_name.replace(" ", "-")
+    for shape in generated.SHAPES:
+        folder = scratch / "map" / shape.name
         roots = [repository(folder / str(count), count, environment, shape) for count in (few, many)]
         for work_name, options in WORK.items():
             small, large = median_milliseconds(options, roots, environment)
-            title = f"`map`, {work_name}, {many:,} skills, {shape_name}"
+            title = f"`map`, {work_name}, {many:,} skills, {shape.name}"
             print(f"| {title} | {large:,.0f} ms | {few:,} skills, {small:,.0f} ms | {large / small:.2f} |", flush=True)
 
 

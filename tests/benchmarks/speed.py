@@ -14,7 +14,7 @@ from fixtures.scripted_api import ScriptedAPI
 from skillgate.agents import claude
 from skillgate.agents.claude import isolation
 from skillgate.skills.skill import Entry
-from tests.benchmarks import generated
+from tests.benchmarks import generated, live, mapping
 
 FLOOR = (sys.executable, "-c", "import click, yaml")
 STAGED = ("skillgate", "check", "--staged")
@@ -52,25 +52,29 @@ def compare(title, job, other, reference, rounds):
     print(f"| {title} | {ours:,.0f} ms | {reference}, {theirs:,.0f} ms | {ours / theirs:.2f} |", flush=True)
 
 
-def hook(root, environment):
+def hook(root, environment, shape):
     floor, check = process(FLOOR, root, environment), process(STAGED, root, environment)
     (root / "README.md").write_text("Skills.")
     sandbox.git(root, environment, "add", ".")
-    compare("`check --staged`, no skill touched", check, floor, "floor", 40)
-    skill = generated.Skill(500)
+    compare(f"`check --staged`, no skill touched, {shape.name}", check, floor, "floor", 60)
+    sandbox.git(root, environment, "commit", "-m", "readme")
+    skill = generated.Skill(500, shape)
     baseline = skill.measurement()
     skill.description += " Also for more."
     skill.write(root)
     skill.record(root, baseline)
     sandbox.git(root, environment, "add", ".")
-    compare("`check --staged`, one description changed, replayed", check, floor, "floor", 40)
+    compare(f"`check --staged`, one change, replayed, {shape.name}", check, floor, "floor", 60)
     sandbox.git(root, environment, "commit", "-m", "edit")
 
 
-def whole(root, scratch, environment):
-    lint = process(LINT, root, environment)
+def lint(root, environment, shape):
+    ours = process(LINT, root, environment)
     agnix = process([Path(sys.executable).with_name("agnix"), "."], root, environment, codes=(0, 1))
-    compare(f"`lint`, 1,000 skills, {lint():.0f} MiB", lint, agnix, "agnix", 10)
+    compare(f"`lint`, {shape.name}, {ours():.0f} MiB", ours, agnix, "agnix", 20)
+
+
+def tenfold(root, scratch, environment):
     large = generated.repository(scratch / "large", 10_000, environment)
     for title, command in (("`lint`", LINT), ("`check --all --mode replay`", REPLAY)):
         jobs = (process(command, folder, environment) for folder in (large, root))
@@ -100,7 +104,7 @@ def bulk(root, scratch, environment):
     alone("`check --staged`, a folder of 3,000 skills moved", process(STAGED, moved, environment))
 
 
-def live(scratch, environment):
+def through_claude(scratch, environment):
     root, skill = scratch / "live", generated.Skill(0)
     skill.description = " ".join(word for query, label in skill.cases.items() if label for word in query.split()[:3])
     skill.write(root)
@@ -111,7 +115,7 @@ def live(scratch, environment):
         check()
         queries = [request.query for request in api.openings]
         stage = scratch / "stage/project"
-        settings, _ = isolation.stage(stage, (Entry(skill.name, skill.description),), {})
+        settings = isolation.stage(stage, (Entry(skill.name, skill.description),), {}).settings
         command = (sandbox.pinned_claude(), *claude.FLAGS, "--tools", claude.TOOLS, "--settings", settings)
 
         def bare():
@@ -125,11 +129,16 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         environment = sandbox.bare(scratch)
-        root = generated.repository(scratch / "skills", 1000, environment)
-        hook(root, environment)
-        whole(root, scratch, environment)
-        bulk(root, scratch, environment)
-        live(scratch, environment)
+        for shape in generated.SHAPES:
+            root = generated.repository(scratch / shape.name, 1000, environment, shape)
+            hook(root, environment, shape)
+            lint(root, environment, shape)
+        catalog = scratch / generated.CATALOG.name
+        tenfold(catalog, scratch, environment)
+        bulk(catalog, scratch, environment)
+        mapping.growth(scratch, environment)
+        live.api_check(scratch, environment)
+        through_claude(scratch, environment)
 
 
 if __name__ == "__main__":
