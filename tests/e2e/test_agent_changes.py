@@ -26,7 +26,7 @@ def assert_never_wrong(repo, api, text, after):
     api.model = loses_its_tools(after)
     broken = repo.record()
     assert broken.verdict == (3, "unmeasured")
-    assert "harness" in broken.skill["reason"]
+    assert "The fault lies with the agent or its API, not with the description" in broken.skill["reason"]
     assert not (repo.path / ".skillgate").exists()
 
     api.model = word_overlap

@@ -66,7 +66,8 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
 
     api.model = model
     before = repo.connect(api).skill(cases={FILL: True, BREAD: False}).files()
-    process = start(repo, "record", "--workers", "1")
+    # The tests themselves may be run under `nohup`.
+    process = start(repo, "record", "--workers", "1", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     assert stuck.wait(120)
     process.send_signal(number)
     _, said = process.communicate(timeout=60)
@@ -82,6 +83,24 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
     api.model = word_overlap
     resumed = repo.record()
     assert (resumed.verdict, resumed.runs) == ((0, "pass"), 2 + 2)  # two controls, and the negative's runs
+
+
+def test_under_nohup_a_closed_terminal_stops_nothing(quick, api):
+    asked, hung_up = threading.Event(), threading.Event()
+
+    def model(request):
+        asked.set()
+        hung_up.wait(60)
+        return word_overlap(request)
+
+    api.model = model
+    quick.describe(HARMLESS)
+    process = start(quick, "check", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    assert asked.wait(120)
+    process.send_signal(signal.SIGHUP)
+    hung_up.set()
+    printed, _ = process.communicate(timeout=60)
+    assert (process.returncode, "1 pass" in printed) == (0, True)
 
 
 def test_two_checks_at_once(quick, api):

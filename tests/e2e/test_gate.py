@@ -54,7 +54,7 @@ def test_a_silent_control_stops_everything(gated, api):
     done = gated.describe(HARMLESS).record()
     assert (done.verdict, done.runs) == ((3, "unmeasured"), 2)
     assert all(request.is_control for request in api.requests)
-    assert "harness" in done.skill["reason"]
+    assert "The fault lies with the agent or its API, not with the description" in done.skill["reason"]
     assert not (gated.path / ".skillgate").exists()
 
 

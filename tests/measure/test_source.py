@@ -31,7 +31,7 @@ def test_an_agent_without_tools_is_found_out_long_before_max_runs(quick, api):
     api.model = lambda request: word_overlap(request) if len(api.requests) == 1 else Reply("Done.")
     done = quick.describe(HARMLESS).check("--max-runs", "400")
     assert done.verdict == (3, "unmeasured")
-    assert "harness" in done.skill["reason"]
+    assert "The fault lies with the agent or its API, not with the description" in done.skill["reason"]
     assert done.runs < 50
 
 
