@@ -31,6 +31,8 @@ class Loader(NamedTuple):
     obeys: tuple[str, ...] = ()
     # The flaws of skills/flaws.py for which it leaves a skill out. Claude Code's have lint rules of their own.
     drops: str = ""
+    # The files in a project that can hide, block or cut a skill.
+    settings: tuple[str, ...] = ()
 
 
 class Runner(NamedTuple):
@@ -57,6 +59,7 @@ LOADERS = {
         depth=1,
         reads_dot_folders_in=(CLAUDE_SKILLS,),
         obeys=("when_to_use", "paths", "disable-model-invocation"),
+        settings=(".claude/settings.json",),
     ),
     CODEX: Loader(
         "Codex",
@@ -73,6 +76,7 @@ LOADERS = {
         depth=1,
         budget=_NO_BUDGET,
         drops="file-name no-frontmatter no-name-line null-name no-description-line",
+        settings=(".gemini/settings.json",),
     ),
     COPILOT: Loader(
         "Copilot",
@@ -90,6 +94,7 @@ LOADERS = {
         drops="file-name utf-16 no-frontmatter bad-yaml inner-value leading-mark duplicate-key no-description "
         "null-description structured-description typed-description dated-description tagged-description "
         "no-name null-name typed-name structured-name",
+        settings=("opencode.json",),
     ),
 }
 

@@ -14,6 +14,8 @@ PYPROJECT = "pyproject.toml"
 FILES = (OWN_FILE, PYPROJECT)
 # The limit for commands that the user starts in order to spend runs.
 SPENDING_LIMIT = 2000
+# The default of `exclude`. These do not match the folder of a real skill that has such a name.
+SAMPLES = ("**/fixtures/**", "**/templates/**", "**/testdata/**")
 
 
 class Settings(NamedTuple):
@@ -35,7 +37,7 @@ class Settings(NamedTuple):
     evals: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     agents: tuple[str, ...] | None = None
-    exclude: tuple[str, ...] = ("**/fixtures/**", "**/templates/**", "**/testdata/**")
+    exclude: tuple[str, ...] = SAMPLES
     ignore: tuple[str, ...] = ()
     file_weight: float = 10
     keyword_weight: float = 5

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from skillgate.repo.snapshot import NEVER_ENTERED, Kind, Snapshot, above, basename, join, parent, under
+from skillgate.settings import SAMPLES
 from skillgate.skills import frontmatter, loaders, names
 from skillgate.skills.globs import glob
 from skillgate.skills.plugins import Plugins
@@ -17,7 +18,7 @@ _MATERIAL = {"references", "reference", "assets", "resources", "scripts", "templ
 _SAMPLES = {"examples", "example", "docs"}
 _SAMPLES_AND_TESTS = _SAMPLES | {"evals", "tests"}
 # Of the files that may matter, beside promptfoo's.
-_ENDINGS = (".md", ".MD", ".Md", "/plugin.json", "/marketplace.json", "/case.yaml")
+_ENDINGS = (".md", ".MD", ".Md", "/case.yaml", *map(basename, names.MANIFESTS))
 _SKILL_ENDING = f"/{FILE_NAME}"
 
 
@@ -72,7 +73,23 @@ class Discovery:
         return any(under(path, scope) for scope in self._scopes)
 
     def is_excluded(self, path: str) -> bool:
-        return any(pattern.matches(path) for pattern in self._exclude)
+        for pattern in self._exclude:
+            if pattern.matches(path) and (pattern.text not in SAMPLES or self._is_sample(path, pattern.literal)):
+                return True
+        return False
+
+    def _is_sample(self, path: str, folder_name: str) -> bool:
+        """Whether it lies in a folder of that name which is not itself a skill that happens to be called so."""
+        for folder in above(path):
+            if basename(folder).lower() != folder_name:
+                continue
+            content = self.snapshot.read(join(folder, FILE_NAME))
+            if content is None:
+                return True
+            # A template for authors, as in `templates/SKILL.md`, has a placeholder for a name.
+            if basename(parent(folder)) != "skills" and frontmatter.parse(content).string("name") != basename(folder):
+                return True
+        return False
 
     def skill_at(self, place: str) -> str | None:
         """The folder of the skill that an agent finds in `place`, through links too."""
@@ -130,14 +147,11 @@ class Discovery:
 
     def _add_link(self, link: str) -> None:
         self._every_link.append(link)
-        folder = parent(link)
-        if names.is_manifest(link):
-            folder = parent(folder)
-        self._add_manifests_of(folder)
+        self._add_manifests_of(names.root_of(link) if names.is_manifest(link) else parent(link))
 
     def _add_manifests_of(self, folder: str) -> None:
         """For those that a search does not pass: above its scope, or behind a link."""
-        for name in (names.PLUGIN_MANIFEST, names.MARKETPLACE):
+        for name in names.MANIFESTS:
             path = join(folder, name)
             if self.snapshot.resolve(path):
                 self._manifests.add(path)

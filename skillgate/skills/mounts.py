@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, basename, join
-from skillgate.runners import CLAUDE, MOST_DEPTH
+from skillgate.runners import MOST_DEPTH
 from skillgate.skills import loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.plugins import Plugin, command_name
@@ -77,7 +77,7 @@ def _of_plugin(found: Discovery, plugin: Plugin, group: str) -> Iterator[Mount]:
             continue
         taken_names.add(name)
         taken_folders.add(folder)
-        yield Mount(folder=folder, place=place, group=group, agents=(CLAUDE,), plugin=plugin)
+        yield Mount(folder=folder, place=place, group=group, agents=(plugin.agent,), plugin=plugin)
 
 
 def _skills_of_plugin(found: Discovery, plugin: Plugin) -> Iterator[tuple[str, str]]:

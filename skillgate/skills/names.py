@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from skillgate.repo.snapshot import basename, parent
+from skillgate.runners import LOADERS
 
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".csv", ".tsv")
 RECORDINGS = ".skillgate"
 
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 MARKETPLACE = ".claude-plugin/marketplace.json"
+# Each as it lies in its plugin or marketplace.
+MANIFESTS = (PLUGIN_MANIFEST, MARKETPLACE)
 CODEX_POLICY = "agents/openai.yaml"
-CLAUDE_SETTINGS = ".claude/settings.json"
-GEMINI_SETTINGS = ".gemini/settings.json"
-OPENCODE_SETTINGS = "opencode.json"
 CASE_FILES = ("prompt.md", "case.yaml")
 _WORD_START = r"(?<![^._-])"
 _RESULT_WORDS = ("result", "report", "baseline", "history", "benchmark", "score", "schema", "config")
@@ -29,11 +29,19 @@ def _is_one_of(path: str, *names: str) -> bool:
 
 
 def is_manifest(path: str) -> bool:
-    return _is_one_of(path, PLUGIN_MANIFEST, MARKETPLACE)
+    return _is_one_of(path, *MANIFESTS)
+
+
+def root_of(manifest: str) -> str:
+    """The folder of its plugin or marketplace."""
+    name = max((name for name in MANIFESTS if _is_one_of(manifest, name)), key=len)
+    return manifest.removesuffix(name).removesuffix("/")
 
 
 def is_policy(path: str) -> bool:
-    return _is_one_of(path, CODEX_POLICY, CLAUDE_SETTINGS, GEMINI_SETTINGS, OPENCODE_SETTINGS)
+    if _is_one_of(path, CODEX_POLICY):
+        return True
+    return any(_is_one_of(path, *loader.settings) for loader in LOADERS.values())
 
 
 def is_promptfoo_config(path: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
 from skillgate.repo.snapshot import Snapshot, basename, join, parent, under
+from skillgate.runners import CLAUDE
 from skillgate.skills.faults import Fault, likely_cause, not_utf8, quoted
 from skillgate.skills.names import MARKETPLACE, PLUGIN_MANIFEST
 from skillgate.skills.nested import value_at
@@ -30,6 +31,10 @@ class Plugin(NamedTuple):
     evals: str
     # The marketplace.json that offers it.
     marketplace: str = ""
+    # The one that installs it.
+    agent: str = CLAUDE
+    # Each is a command's file, or a folder of them.
+    commands: tuple[str, ...] = ()
 
 
 class _Invalid(Exception):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
 from skillgate.repo.snapshot import Snapshot, basename, join, parent
-from skillgate.runners import CLAUDE, CODEX, GEMINI, OPENCODE
+from skillgate.runners import CLAUDE, CODEX, GEMINI, LOADERS, OPENCODE
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
 from skillgate.skills.mounts import Mount
@@ -49,9 +49,9 @@ class _Setting(NamedTuple):
 
 
 _SETTINGS = {
-    CLAUDE: _Setting(names.CLAUDE_SETTINGS, "skillOverrides", _claude),
-    GEMINI: _Setting(names.GEMINI_SETTINGS, "skills.disabled", _gemini),
-    OPENCODE: _Setting(names.OPENCODE_SETTINGS, "permission.skill", _opencode),
+    CLAUDE: _Setting(LOADERS[CLAUDE].settings[0], "skillOverrides", _claude),
+    GEMINI: _Setting(LOADERS[GEMINI].settings[0], "skills.disabled", _gemini),
+    OPENCODE: _Setting(LOADERS[OPENCODE].settings[0], "permission.skill", _opencode),
 }
 
 

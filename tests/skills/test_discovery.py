@@ -75,3 +75,13 @@ def test_every_command_finds_the_same_skills(repo, tmp_path):
     assert {match["path"] for match in detected} == expected
     assert {skill.path for skill in Library([str(repo.path)]).discover()} == expected
     assert repo.run("lint").out.endswith("3 skills, 0 errors, 0 warnings\n")
+
+
+@pytest.mark.parametrize("folder", ["skills/templates", ".claude/skills/fixtures", "testdata"])
+def test_a_skill_with_the_name_of_a_folder_of_samples_is_gated(repo, folder):
+    samples = ["templates", "tests/fixtures/one", f"{folder}/fixtures/two"]
+    for sample in samples:
+        repo.write(f"{sample}/SKILL.md", TEMPLATE)
+    repo.skill(folder=folder).commit().describe("Helps out.", folder)
+    assert list(repo.listed()) == [folder]
+    assert repo.check().verdict == (3, "unmeasured")
