@@ -91,6 +91,15 @@ class Settings(NamedTuple):
         """For a command that asks one runner: the first that has a model, if any has."""
         return self.for_runner(next(iter(self._runners_with_a_model), MATCHER))
 
+    def no_looser_than(self, other: "Settings") -> "Settings":
+        """In what an edit has to meet."""
+        return self._replace(
+            probes=max(self.probes, other.probes),
+            min_recall=max(self.min_recall, other.min_recall),
+            on_no_evals="draft" if other.on_no_evals == "draft" else self.on_no_evals,
+            on_unmeasured="fail" if other.on_unmeasured == "fail" else self.on_unmeasured,
+        )
+
     def with_flags(self, **flags: Any) -> "Settings":
         given = {name.replace("_", "-"): value for name, value in flags.items() if value not in (None, ())}
         if not given:

@@ -14,7 +14,8 @@ def is_draft(request):
 
 
 def shown_topics(prompt):
-    return re.search(r"^- \S+: Handles (.*?)\.", prompt, re.MULTILINE)[1].split()
+    """Those of the skill's description, or else of its body."""
+    return re.search(r"Handles (.*?)\.", prompt.partition("</skill>")[0])[1].split()
 
 
 def cases(*about, each=4):

@@ -1,6 +1,6 @@
 """One skill, before and after."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from skillgate.evals.evalsets import EvalSet
 from skillgate.judge.result import Key
 from skillgate.recordings import store
 from skillgate.recordings.recording import Recording
+from skillgate.settings import Settings
+from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry, Skill
 from skillgate.skills.triggers import Triggers
 
@@ -26,11 +28,14 @@ class Change:
     origin: Catalog
     # None for a new skill.
     before: Skill | None
+    old_settings: Settings
     # Whether git knows them to be the same on both sides. Then they are read once, or not at all.
     has_same_eval_files: bool
     # The groups that it has come into from elsewhere, and the places in which it no longer loads.
     entered: Collection[str] = ()
     losses: Sequence[Loss] = ()
+    # The groups in which its plugin or its link has a new name, each with how the agent came by it before.
+    relisted: Mapping[str, Mount]
     # Where the candidate's recording may lie, its rightful place first; and where the baseline's does.
     recording_paths: tuple[str, ...]
     old_recording_path: str
@@ -39,6 +44,14 @@ class Change:
     @property
     def folder(self) -> str:
         return self.after.folder
+
+    @cached_property
+    def settings(self) -> Settings:
+        """Those that it is judged by. A change cannot loosen the gate for a skill that it also edits."""
+        settings = self.catalog.settings
+        if self.before and (self.changes_listing or self.triggers_changed):
+            return settings.no_looser_than(self.old_settings)
+        return settings
 
     @property
     def evals(self) -> EvalSet:
@@ -77,12 +90,19 @@ class Change:
 
     @property
     def changes_listing(self) -> bool:
-        return self.entry_changed or any(map(self.changes_listing_of, self.entered))
+        return self.entry_changed or any(map(self.changes_listing_of, [*self.entered, *self.relisted]))
 
     def changes_listing_of(self, group: str) -> bool:
         if self.entry_changed:
             return True
-        return group in self.entered and self.after.listed is not None
+        return (group in self.entered or group in self.relisted) and self.after.listed is not None
+
+    def renaming(self, group: str) -> tuple[str, str] | None:
+        """The name that the model saw there and the one that it sees now, if its plugin or its link is renamed."""
+        mount = self.catalog.groups.mount(self.folder, group)
+        if group not in self.relisted or not mount or not self.old_entry or not self.after.listed:
+            return None
+        return self.relisted[group].listed(self.old_entry).listed_name, mount.listed(self.after.listed).listed_name
 
     @property
     def groups(self) -> Sequence[str]:
@@ -94,9 +114,14 @@ class Change:
         losses = [loss for loss in self.losses if loss.hides]
         if not losses or not self.old_entry:
             return ()
-        if not any(item.case.should_trigger for item in self.cases):
-            return ()
-        return losses
+        return losses if self.written_positives else ()
+
+    @property
+    def written_positives(self) -> list[MergedCase]:
+        """Hiding a skill from these is refused with no run. A draft that nobody has reviewed cannot do that."""
+        if self.evals.draft:
+            return []
+        return [item for item in self.cases if item.case.should_trigger]
 
     @property
     def old_triggers(self) -> Triggers:
@@ -140,15 +165,10 @@ class Change:
 
     @property
     def can_be_drafted_for(self) -> bool:
-        """Whether it edits the entry of a skill that has no case, and leaves the skill within reach."""
-        if not self.before or not self.entry_changed:
+        """Whether the model sees a change to a skill that has no case."""
+        if not self.after.listed or not self.changes_listing:
             return False
-        if not self.old_entry or not self.after.listed:
-            return False
-        # Hiding a skill from its cases is refused with no run, and only pairs may refuse on a draft.
-        if self.before.paths != self.after.paths or any(loss.hides for loss in self.losses):
-            return False
-        return not self.evals.files and not self.cases
+        return not self.cases and not self.evals.unreadable and not self.evals.conflicts
 
     @property
     def needs_recording(self) -> bool:

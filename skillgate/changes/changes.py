@@ -1,6 +1,6 @@
 """What differs between two snapshots, in skills and groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
 from skillgate import settings as settings_file
@@ -163,6 +163,10 @@ class Changes:
         kept = set(self.renames.values())
         return [folder for folder in self.before.files if folder not in self.after.files and folder not in kept]
 
+    def not_excluded(self, submodules: Iterable[str]) -> list[str]:
+        is_excluded = self.after.found.is_excluded
+        return [path for path in submodules if not is_excluded(path) and not is_excluded(join(path, FILE_NAME))]
+
     def old_skill(self, folder: str) -> Skill:
         """The baseline's, without parsing a second time what did not change."""
         if folder in self.after.files and not self.is_edited(folder):
@@ -203,9 +207,11 @@ class Changes:
             after=after,
             origin=origin,
             before=before,
+            old_settings=self.old_settings,
             has_same_eval_files=self._has_same_eval_files(origin, before, after),
             entered=self.loading.entered(folder, losses),
             losses=losses,
+            relisted=self.loading.relisted(folder),
             recording_paths=paths,
             old_recording_path=old_recording,
             has_same_recording=self._has_same_recording(origin, old_recording, paths),

@@ -56,7 +56,18 @@ def _of_files(change: Change, changes: Changes) -> list[Finding]:
         found = [_inherited(item) if _identity(item) in old else item for item in found]
     if change.is_renamed:
         found += _left_behind(change, changes.after)
+    if change.cases_changed:
+        found += _cut_off(change, changes.after)
     return found
+
+
+def _cut_off(change: Change, after: Catalog) -> Iterator[Finding]:
+    """What is left of a file may no longer show that it was an eval set. The baseline does."""
+    for path in set(change.old_evals.files) - set(change.evals.files):
+        if after.snapshot.resolve(path) and after.finder.can_read(path) and not after.finder.suite_with(path):
+            file = after.finder.read(path, required=True)
+            if file.unreadable and not after.finder.read(path, required=False).unlabelled:
+                yield from (finding(path, fault) for fault in file.faults)
 
 
 def _old_identities(change: Change) -> set[tuple[str, str, str]]:

@@ -74,10 +74,12 @@ class Group:
     def has_mounts(self) -> bool:
         return not self._catalog.groups.mounts.keys().isdisjoint(self.folders.values())
 
-    def as_listed(self, name: str, entry: Entry) -> Entry:
-        """Any entry of this member, old or new, under the name that the agent shows."""
+    def as_listed(self, name: str, entry: Entry, *, as_before: bool = False) -> Entry:
+        """Any entry of this member, old or new, under the name that the agent shows, or showed at the baseline."""
         if name in self._departed:
             _, mount = self._departed[name]
+        elif as_before and (change := self._changes.get(self.folders[name])) and self.path in change.relisted:
+            mount = change.relisted[self.path]
         else:
             mount = self._catalog.groups.mount(self.folders[name], self.path)
         if mount and self.has_mounts:
@@ -105,9 +107,20 @@ class Group:
         return self.cases(name)
 
     def positives(self, name: str) -> list[str]:
-        """The prompts that the runner can be given."""
-        cases = [case for case in self.cases_old_and_new(name) if case.should_trigger]
+        return self._prompts(name, should_trigger=True)
+
+    def negatives(self, name: str) -> list[str]:
+        return self._prompts(name, should_trigger=False)
+
+    def _prompts(self, name: str, *, should_trigger: bool) -> list[str]:
+        """Those that the runner can be given."""
+        cases = [case for case in self.cases_old_and_new(name) if case.should_trigger == should_trigger]
         return list(dict.fromkeys(case.prompt for case in cases if not is_left_out(case, self._catalog.settings)))
+
+    def unreadable(self, names: Iterable[str]) -> list[str]:
+        """The eval files of these members whose cases are not known."""
+        folders = [self.folders[name] for name in names if name in self.folders]
+        return sorted({path for folder in folders for path in self._catalog.eval_set(folder).unreadable})
 
     def workspaces(self, names: Iterable[str]) -> dict[str, Workspace]:
         """Of these members' cases, by prompt."""
@@ -122,7 +135,8 @@ class Group:
         """Whether the query is still the sibling's. One that `name` has as a positive too may go to either."""
         if key.owner == name or key.owner not in self or not self.member(key.owner).new:
             return False
-        return key.prompt in self.positives(key.owner) and not self.claims(name, key.prompt)
+        is_a_case = key.prompt in self.positives(key.owner) or key.prompt in self.negatives(key.owner)
+        return is_a_case and not self.claims(name, key.prompt)
 
     def track(self, name: str) -> Track:
         """What the candidate has recorded of a member, for this runner."""

@@ -8,6 +8,8 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Loss
 from skillgate.changes.snapshots import Snapshots
 from skillgate.changes.unloading import Unloading
+from skillgate.repo.snapshot import basename
+from skillgate.runners import CLAUDE, LOADERS
 from skillgate.skills import names
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
@@ -56,6 +58,23 @@ class _Side:
             return entered - groups.guessed
         return entered
 
+    def relisted(self, folder: str) -> dict[str, Mount]:
+        """By group, the mount whose name the skill has there no more. One that nothing loaded had no name to lose."""
+        old_folder = self.old_folder(folder)
+        groups = self._after.groups
+        relisted = {}
+        for path in set(groups.distinct(folder)) - self.entered(folder):
+            old = self.before.groups.mount(old_folder, self.old_group(path) or "")
+            new = groups.mount(folder, path)
+            if not old or not new or old == new or not (entry := self._after.skill(folder).entry):
+                continue
+            was, now = old.listed(entry), new.listed(entry)
+            # A link that is renamed with its skill is part of that edit.
+            has_new_link = was.own_name != now.own_name and basename(old_folder) == basename(folder)
+            if was.plugin != now.plugin or has_new_link:
+                relisted[path] = old
+        return relisted
+
     def losses(self, folder: str, *, with_policies: bool) -> list[Loss]:
         return list(self._unloading.losses(self.old_folder(folder), folder, with_policies=with_policies))
 
@@ -90,7 +109,19 @@ class Loading:
         return self._baseline.old_group(path)
 
     def differs(self, folder: str) -> bool:
-        return self._may_differ and bool(self.losses(folder) or self.entered(folder, ()))
+        return self._may_differ and bool(self.losses(folder) or self.entered(folder, ()) or self.relisted(folder))
+
+    def relisted(self, folder: str) -> dict[str, Mount]:
+        """Only Claude Code goes by a plugin's name or a link's."""
+        if self._has_same_layout or not self._baseline.knows(folder) or folder not in self._after.groups.mounts:
+            return {}
+        if self._after.settings.loader is not LOADERS[CLAUDE]:
+            return {}
+        relisted = self._baseline.relisted(folder)
+        for parent in self._parents:
+            if relisted and parent.knows(folder):
+                relisted = {path: relisted[path] for path in relisted.keys() & parent.relisted(folder)}
+        return relisted
 
     def entered(self, folder: str, losses: Sequence[Loss]) -> set[str]:
         if self._has_same_layout or not self._baseline.knows(folder):
@@ -135,12 +166,13 @@ class Loading:
         return not all(parent.knows(folder) for parent in self._parents)
 
     def new_prefixes(self) -> list[str]:
-        """Of plugins that are new or renamed, and have skills that were there before."""
+        """Of new plugins, which load skills that were there before and have lost no name by it."""
         old = {plugin.prefix for plugin in self._baseline.before.found.plugins.found}
-        new = {plugin.prefix for plugin in self._after.found.plugins.found} - old
+        new = {plugin.prefix for plugin in self._after.found.plugins.found} - old - {""}
         if not new:
             return []
         of_known_skills: set[str] = set()
         for folder in filter(self._baseline.knows, self._after.groups.mounts):
-            of_known_skills.update(self._after.groups.prefixes(folder))
+            if not self.relisted(folder):
+                of_known_skills.update(self._after.groups.prefixes(folder))
         return sorted(new & of_known_skills)

@@ -76,7 +76,7 @@ class Locations:
         recording = self.read(path)
         if recording is None:
             # Its file's name is all there is to tell whose it is.
-            return Marks(names={name_in(path).casefold()}, description="", positives=set())
+            return Marks(names={name_in(path).casefold()}, description="", texts=set())
         for track in recording.values():
             if track.current and track.current.entry:
                 return _marks_in(track.current, track.current.entry)
@@ -87,6 +87,6 @@ def _marks_in(measurement: Measurement, entry: Entry) -> Marks:
     return Marks(
         names={name.casefold() for name in (entry.name, entry.alias) if name},
         description=entry.description,
-        positives={prompt for prompt, measured in measurement.own.items() if measured.should_trigger},
+        texts={prompt for prompt, measured in measurement.own.items() if measured.should_trigger},
         beside=tuple(map(str.casefold, measurement.siblings)),
     )

@@ -1,15 +1,19 @@
 """Following a skill through a rename. Skills are looked up by what they share, so no pair is compared in vain."""
 
+import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
-from itertools import product
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import islice, product
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.repo.snapshot import basename
+from skillgate.repo.snapshot import basename, parent
 
 # A name, description or query that more skills than this share tells them apart no better than their order does.
 _MOST_ALIKE = 20
+# Of a body, the words that are compared, and the fewest phrases that can show it to be another's.
+_BODY_WORDS = 400
+_FEWEST_PHRASES = 4
 
 
 class Marks(NamedTuple):
@@ -17,13 +21,14 @@ class Marks(NamedTuple):
 
     names: set[str]
     description: str
-    positives: set[str]
+    # Its positive queries, or the phrases of its body.
+    texts: set[str]
     # Skills that it was seen beside, so that it cannot have become one of them.
     beside: tuple[str, ...] = ()
 
     @property
     def signs(self) -> list[tuple[str, str]]:
-        signs = [("name", name) for name in self.names] + [("query", prompt) for prompt in self.positives]
+        signs = [("name", name) for name in self.names] + [("text", text) for text in self.texts]
         if self.description:
             signs.append(("description", self.description))
         return signs
@@ -48,7 +53,34 @@ def renames(before: Catalog, after: Catalog) -> dict[str, str]:
         return found
     new_marks = {folder: marks_of(after, folder) for folder in added}
     old_marks = {folder: marks_of(before, folder) for folder in gone}
-    return found | by_marks(new_marks, old_marks)
+    found |= by_marks(new_marks, old_marks)
+
+    gone = _without(gone, set(found.values()))
+    added = _without(added, found)
+    if not gone or not added:
+        return found
+    by_body = by_marks(_by_body(after, added, before.files), _by_body(before, gone, after.files))
+    # Two that have different cases are two skills.
+    return found | {new: old for new, old in by_body.items() if not new_marks[new].texts or not old_marks[old].texts}
+
+
+def body_of(catalog: Catalog, folder: str) -> str:
+    skill = catalog.skill(folder)
+    return catalog.snapshot.text(skill.file)[len(skill.block.text) :].lstrip("-").strip()
+
+
+def _by_body(catalog: Catalog, folders: Sequence[str], on_both_sides: Container[str]) -> dict[str, Marks]:
+    """What a neighbour's body says too comes from a template, and tells nothing."""
+
+    def phrases(folder: str) -> set[tuple[str, ...]]:
+        words = re.findall(r"\w+", body_of(catalog, folder).casefold())[:_BODY_WORDS]
+        return set(zip(words, words[1:], words[2:], strict=False))
+
+    places = set(map(parent, folders))
+    neighbours = (folder for folder in catalog.files if folder in on_both_sides and parent(folder) in places)
+    common = set().union(*map(phrases, islice(neighbours, _MOST_ALIKE)))
+    marks = {folder: Marks(set(), "", set(map(" ".join, phrases(folder) - common))) for folder in folders}
+    return {folder: found for folder, found in marks.items() if len(found.texts) >= _FEWEST_PHRASES}
 
 
 def _without(folders: Iterable[str], others: Container[str]) -> list[str]:
@@ -68,7 +100,7 @@ def _only_holders(names: Mapping[str, str]) -> dict[str, str]:
 
 
 def by_marks(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> dict[str, str]:
-    """Old keys by new ones. Two are one skill if they share a name, most cases or the description."""
+    """Old keys by new ones. Two are one skill if they share a name, most texts or the description."""
     found: dict[str, str] = {}
     while matches := _best_matches(new, old):
         found |= matches
@@ -114,8 +146,8 @@ def _sharing_a_sign(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> Itera
 
 def _likeness(now: Marks, was: Marks) -> tuple[float, ...]:
     """Empty if they are not one skill."""
-    fewer = min(len(now.positives), len(was.positives))
-    shared = len(now.positives & was.positives) / max(fewer, 1)
+    fewer = min(len(now.texts), len(was.texts))
+    shared = len(now.texts & was.texts) / max(fewer, 1)
     has_its_name = bool(now.names & was.names)
     has_its_description = bool(now.description) and now.description == was.description
     signs = (has_its_name, shared > 0.5, has_its_description)

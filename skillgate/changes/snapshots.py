@@ -1,5 +1,6 @@
 """The two snapshots of a check. Every commit pays for this module, so it parses no skill."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -56,6 +57,15 @@ class Snapshots(NamedTuple):
 
     def concerns_skills(self) -> bool:
         return self.may_regroup or any(map(self._concerns_skills, self.changed))
+
+    def may_ignore_skills(self) -> bool:
+        """Whether git ignores something that could be a skill or an eval set."""
+        for path in self.repository.ignored()():
+            if names.is_skill_file(path) or names.hints_at_evals(path) or self.may_be_evals(path):
+                return True
+            if os.path.exists(os.path.join(self.repository.root, path, "SKILL.md")):
+                return True
+        return False
 
     def _concerns_skills(self, path: str) -> bool:
         if _describes_skills(path) or self.may_be_evals(path):

@@ -16,7 +16,8 @@ def gate(request: Request) -> Result:
     with Repository() as repository:
         snapshots = take(repository, base=request.base, head=request.head, staged=request.staged, flags=request.flags)
         needs_no_change = request.all or request.paths or request.complete or request.dry_run
-        if not needs_no_change and not snapshots.concerns_skills():
+        is_idle = not needs_no_change and not snapshots.concerns_skills()
+        if is_idle and not (request.is_of_work_tree and snapshots.may_ignore_skills()):
             return Result(PASSED, skills=())
         return _judge(snapshots.with_submodules(), request)
 

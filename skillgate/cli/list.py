@@ -3,11 +3,13 @@ import click
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
+from skillgate.changes.ignored import ignored_files
 from skillgate.changes.locations import Locations
 from skillgate.cli import options
 from skillgate.cli.output import say, show
 from skillgate.cli.progress import Display
 from skillgate.gate.inventory import Item, failing, inventory
+from skillgate.repo import git
 from skillgate.repo.git import Repository
 from skillgate.reports.inventory import Inventory, marked_as_failing, render
 
@@ -22,6 +24,7 @@ def command(*, form: str) -> None:
     found = Inventory(
         items=items,
         passed_over={folder or ".": overlooked.of(folder) for folder in catalog.files},
+        ignored=ignored_files(catalog, git.ignored(catalog.snapshot.root), catalog.files),
         excluded=len(catalog.found.excluded),
         has_several_runners=len(catalog.settings.runners) > 1,
     )

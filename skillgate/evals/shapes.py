@@ -60,7 +60,8 @@ def _of_broken_file(file: EvalFile, name: str, content: bytes) -> EvalFile:
     problem = file.faults[0].message
     if names.is_results(name):
         return EvalFile(file.path, why_no_set=problem)
-    if name.startswith("evals.") or _mentions_a_label(content):
+    # The second is the skill's own name.
+    if name.startswith(("evals.", "skill.")) or _mentions_a_label(content):
         return file
     if re.search(rb"(?i)prompt|query", content.replace(b"\0", b"")):
         return EvalFile(file.path, skipped=[problem])

@@ -7,11 +7,12 @@ from functools import cache, partial
 from skillgate.agents.causes import NoModel
 from skillgate.changes import findings
 from skillgate.changes.changes import Changes
+from skillgate.changes.ignored import ignored_files
 from skillgate.changes.snapshots import Snapshots
 from skillgate.evals.evalsets import EvalSet
 from skillgate.gate import accept, conflicts, select
 from skillgate.gate.collect import collect
-from skillgate.gate.drafting.drafts import Drafts, wants_a_draft
+from skillgate.gate.drafting.drafts import Drafts
 from skillgate.gate.general_findings import GeneralFindings
 from skillgate.gate.listings import Listings
 from skillgate.gate.match import Past, match
@@ -21,8 +22,9 @@ from skillgate.gate.request import OWN_BASE, Mode, Request, Selected
 from skillgate.gate.save import save
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import NO_MATCH, Match, Question
+from skillgate.judge.result import Verdict
 from skillgate.judge.rule import judge
-from skillgate.judge.verdict import Answer
+from skillgate.judge.verdict import Answer, Ground
 from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.budget import Budget
@@ -40,6 +42,8 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
     mended = conflicts.mended(snapshots, request) if request.complete else {}
     if mended:
         snapshots = snapshots.with_contents({file.path: file.joined for file in mended.values()})
+    # A check of two commits is not about what lies on this disk.
+    ignored = snapshots.repository.ignored() if not request.head else set
     # Each runner has its own listings, and so its own changes.
     by_runner = [Changes(snapshots._replace(settings=settings)) for settings in snapshots.settings.by_runner()]
     selections = [select.select(changes, request, mended) for changes in by_runner]
@@ -57,11 +61,13 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
                 of_skills += turn.findings(outcome.scope.selected)
         harnesses.append(harness)
 
+    catalog = by_runner[0].after
     checked = Checked(
         request=request,
         changes=by_runner[0],
         findings=general.added_to(of_skills),
         outcomes=outcomes,
+        ignored=ignored_files(catalog, ignored(), [item.folder for item in selections[0]] or catalog.files),
         spent=budget.spent,
         # The last runner's takes in those before it.
         estimate=next((harness.estimate for harness in reversed(harnesses) if harness.estimate), None),
@@ -121,17 +127,16 @@ class Turn:
     def _with_drafts(self, selection: Sequence[Selected], amended: Mapping[str, Recording]) -> list[Outcome]:
         """Skills with no case get drafted ones, which are revised until none has a fault of its own."""
         drafts = self._drafts
-        for item in selection:
-            change = self._bases[item.base].of(item.folder)
-            if wants_a_draft(change, self._request) and not self._is_invalid(item):
-                drafts.take_up(change)
+        for scope in self._scopes(selection, amended, {}):
+            if scope.owes_a_draft and self._request.mode is not Mode.REPLAY:
+                drafts.take_up(scope.change)
         if drafts.pending:
             _, matches = self._ask(self._scopes(selection, amended, drafts.eval_sets))
             drafts.write(matches)
         while True:
             outcomes = self.outcomes(selection, amended, drafts.eval_sets)
             if not drafts.revise(outcomes):
-                return [replace(outcome, undrafted=drafts.undrafted.get(outcome.folder)) for outcome in outcomes]
+                return outcomes
 
     def outcomes(
         self, selection: Sequence[Selected], amended: Mapping[str, Recording] = {}, drafted: Mapping[str, EvalSet] = {}
@@ -151,13 +156,20 @@ class Turn:
 
     def _ask(self, scopes: Sequence[Scope]) -> tuple[dict[Scope, Agenda], dict[Question, Match]]:
         """The second has every question that there is a case for, with what the recordings say to it."""
-        agendas = {scope: agenda(scope) for scope in scopes}
-        matches = {}
-        for scope, asked in agendas.items():
-            for question in (*asked.questions, *asked.owed):
-                found = match(question, _past(scope, question.group)) if self._request.reuses else NO_MATCH
-                if found.reading or question.trial.cases:
-                    matches[question] = found
+        agendas = {}
+        matches: dict[Question, Match] = {}
+        for scope in scopes:
+            asked = agenda(scope)
+            found = dict.fromkeys((*asked.questions, *asked.owed), NO_MATCH)
+            if self._request.reuses:
+                found = {question: match(question, _past(scope, question.group)) for question in found}
+            if unreadable := _unreadable_probes(
+                scope, [question for question in found if not found[question].is_final]
+            ):
+                unknown = Answer(Verdict.UNMEASURED, Ground.UNREADABLE_PROBES, unreadable=unreadable)
+                asked, found = Agenda([*asked.settled, unknown]), {}
+            agendas[scope] = asked
+            matches |= {question: its for question, its in found.items() if its.reading or question.trial.cases}
         return agendas, matches
 
     def _collect(self, matches: Mapping[Question, Match]) -> Evidence:
@@ -185,9 +197,14 @@ class Turn:
             scope = partial(Scope, request=self._request, selection=by_folder, base=base, changes=changes)
             listings = _listings(changes, by_folder)
             for item in selection:
-                recording = amended.get(item.folder)
                 scopes.append(
-                    scope(selected=item, listings=listings, amended=recording, is_invalid=self._is_invalid(item))
+                    scope(
+                        selected=item,
+                        listings=partial(listings, changes.of(item.folder).settings.probes),
+                        amended=amended.get(item.folder),
+                        is_invalid=self._is_invalid(item),
+                        undrafted=self._drafts.undrafted.get(item.folder),
+                    )
                 )
         return scopes
 
@@ -210,12 +227,12 @@ class Turn:
                     selected=item,
                     base=base,
                     changes=changes,
-                    listings=listings,
+                    listings=partial(listings, changes.of(folder).settings.probes),
                 )
                 # A skill that the call checks against its recording has its edits measured against every base anyway.
                 is_covered = folder in found and found[folder].is_rechecked and not scope.change.newly_required
                 is_open = not is_covered and not all(match.is_final for match in self._ask([scope])[1].values())
-                if is_open or wants_a_draft(scope.change, self._request):
+                if is_open or scope.owes_a_draft:
                     has_its_base.add(folder)
                     found[folder] = item._replace(is_mended=folder in found and found[folder].is_mended)
         return [found[folder] for folder in sorted(found)]
@@ -231,14 +248,23 @@ class Turn:
         return any(found.severity == ERROR for found in self.findings(item))
 
 
-def _listings(changes: Changes, selection: Mapping[str, Selected]) -> Callable[[str], Listings]:
+def _listings(changes: Changes, selection: Mapping[str, Selected]) -> Callable[[int, str], Listings]:
     @cache
-    def of_group(path: str) -> Listings:
+    def of_group(most_probes: int, path: str) -> Listings:
         group = changes.group(path)
         judged = {name for name in group.changed if group.folders[name] in selection}
-        return Listings(group, most_probes=changes.settings.probes, judged=judged)
+        return Listings(group, most_probes=most_probes, judged=judged)
 
     return of_group
+
+
+def _unreadable_probes(scope: Scope, questions: Sequence[Question]) -> list[str]:
+    """The eval files of listed siblings that cannot be read. The skill could take any query in them."""
+    files = []
+    for question in questions:
+        if question.purpose.has_probes and scope.change.settings.probes:
+            files += scope.changes.group(question.group).unreadable(question.trial.sides.siblings)
+    return list(dict.fromkeys(files))
 
 
 def _past(scope: Scope, group: str) -> Past:
@@ -249,6 +275,7 @@ def _past(scope: Scope, group: str) -> Past:
         is_rechecked=scope.is_rechecked,
         is_newcomer=group in change.entered,
         newly_required=change.newly_required,
+        renaming=change.renaming(group),
         completes=scope.completes,
         groups=change.groups,
         other_runners={*scope.recording, *change.old_recording} - {*scope.changes.settings.runners, MATCHER},

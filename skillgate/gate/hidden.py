@@ -28,7 +28,7 @@ def by_its_place(scope: Scope) -> Answer | None:
     if not change.hiding_losses:
         return None
     standard = scope.history().standard(change.after.entry, digests_of(change.old_entry), is_recheck=False)
-    cases = [_lost(item) for item in _positives(change)]
+    cases = [_lost(item) for item in change.written_positives]
     covering = [standard.latest_for(Lost(Kind.UNLOADED, loss.place)) for loss in change.hiding_losses]
     if None in covering:
         return Answer(Verdict.REGRESSION, Ground.UNLOADED, cases)
@@ -75,7 +75,7 @@ def last_shown(scope: Scope) -> Shown | None:
 def _hidden_cases(change: Change, old_paths: _Paths) -> list[CaseResult]:
     skill = change.after
     cases = []
-    for item in _positives(change):
+    for item in change.written_positives:
         is_out_of_reach = _reaches(old_paths, item.case) and not _reaches(skill.paths, item.case)
         if skill.disabled or is_out_of_reach:
             cases.append(_lost(item))
@@ -86,10 +86,6 @@ def _reaches(paths: _Paths, case: Case) -> bool:
     if not paths:
         return True
     return any(any_matches(paths, normal_path(file)) for file in case.files)
-
-
-def _positives(change: Change) -> list[MergedCase]:
-    return [item for item in change.cases if item.case.should_trigger]
 
 
 def _lost(item: MergedCase) -> CaseResult:

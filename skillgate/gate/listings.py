@@ -30,7 +30,7 @@ class Listings:
         """`judged` names the changed members whose own cases this call runs anyway. `budget` replaces the agent's."""
         self.group = group
         self._budget = budget or group.loader.budget
-        self._most_probes = most_probes
+        self.most_probes = most_probes
         self._judged = judged
         self._sizes: dict[str, int] = {}
         self._fits: bool | None = None
@@ -122,7 +122,7 @@ class Listings:
             changed = self.group.changed
             then = {name: self.group.member(name).old for name in siblings}
             rivals = {name: entry_digest(changed[name]) for name in siblings if name in changed}
-        old_listing = self.listing({**then, new.name: old}, is_bare=is_bare)
+        old_listing = self.listing({**then, new.name: old}, is_bare=is_bare, as_before=as_before)
         new_listing = self.listing({**today, new.name: new}, is_bare=is_bare)
         sides = Sides(
             group=self.group.path,
@@ -133,11 +133,12 @@ class Listings:
         )
         return Staged(sides, old_listing, new_listing)
 
-    def listing(self, entries: Mapping[str, Entry | None], *, is_bare: bool) -> Entries:
+    def listing(self, entries: Mapping[str, Entry | None], *, is_bare: bool, as_before: bool = False) -> Entries:
         """`is_bare` leaves out what a plugin or a link makes of their names, as older recordings did."""
         if is_bare or not self.group.has_mounts:
             return tuple(sorted(filter(None, entries.values())))
-        return tuple(sorted(self.group.as_listed(name, entry) for name, entry in entries.items() if entry))
+        listed = (self.group.as_listed(name, entry, as_before=as_before) for name, entry in entries.items() if entry)
+        return tuple(sorted(listed))
 
     def is_as(self, entry: Entry, listing: str, siblings: Sequence[str]) -> bool:
         """Whether no other skill has changed since this listing of the entry was recorded."""
@@ -150,8 +151,8 @@ class Listings:
 
     def every_probe(self, name: str) -> list[Key] | None:
         """None if there are more than the `probes` setting allows."""
-        found = list(islice(self._not_claimed(name, self._positives), self._most_probes + 1))
-        if len(found) > self._most_probes:
+        found = list(islice(self._not_claimed(name, self._positives), self.most_probes + 1))
+        if len(found) > self.most_probes:
             return None
         return found
 
@@ -163,7 +164,7 @@ class Listings:
         ranked = chain(self._prompts.nearest(_weights(entry, before)), self._positives)
         found: dict[Key, None] = {}
         for key in self._not_claimed(entry.name, ranked):
-            if len(found) == self._most_probes:
+            if len(found) == self.most_probes:
                 break
             found[key] = None
         return list(found)

@@ -31,6 +31,8 @@ class Past:
     # The change brings it into this group, or makes cases required. Counts from another listing say nothing of either.
     is_newcomer: bool = False
     newly_required: Collection[Key] = ()
+    # The old and the new name that its plugin or its link gives it.
+    renaming: tuple[str, str] | None = None
     # `record` is to bring the recording up to date.
     completes: bool = False
     # All that it is in.
@@ -68,6 +70,11 @@ def match(question: Question, past: Past) -> Match:
     """
     history = past.history
     group = past.listings.group
+    if past.renaming and question.purpose is Purpose.EDIT and past.renaming not in history.own.renamed.items():
+        # The entry may be the same on both sides, so only the runs of these very listings tell of the new name.
+        replay = _its_comparison(question, past)
+        if not replay or replay.reading.is_outdated:
+            return Match(gap=Gap(Lack.NAME, past.renaming), begun=_begun(question, past))
     replay = next(filter(None, (source(question, past) for source in _sources(question, past))), None)
     is_outdated = not replay or replay.reading.is_outdated
     strangers = (

@@ -36,7 +36,9 @@ def judge(scope: Scope) -> Answer | None:
     if not has_new_fields and not is_asked:
         return NO_EVALS._replace(origin=Origin.MATCHER) if is_rechecked and not change.cases else None
     if change.evals.unreadable:
-        return Answer(Verdict.UNMEASURED, Ground.UNREADABLE_CASES, origin=Origin.MATCHER)
+        return Answer(
+            Verdict.UNMEASURED, Ground.UNREADABLE_CASES, unreadable=change.evals.unreadable, origin=Origin.MATCHER
+        )
     if change.evals.draft is DraftState.PENDING:
         return None
 
@@ -44,7 +46,7 @@ def judge(scope: Scope) -> Answer | None:
     standard = Standard(accepted=accepted)
     if is_the_runner:
         # Beside a model, the cases may not be meant for the matcher. So min-recall and `required` are the model's.
-        standard = Standard(scope.changes.settings.min_recall, accepted, required=required(change.evals.cases))
+        standard = Standard(change.settings.min_recall, accepted, required=required(change.evals.cases))
     answers = [_answer(scope, _cases(change, group), standard) for group in scope.changes.groups_of(change.folder)]
     return max(answers, key=lambda answer: answer.verdict.weight)._replace(origin=Origin.MATCHER)
 

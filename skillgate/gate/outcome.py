@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.changes.change import Change
@@ -25,12 +24,12 @@ FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.D
 _HIDING = (Ground.DISABLED, Ground.OUT_OF_PATHS)
 
 
-def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = ()) -> int:
+def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = (), *, is_all_read: bool = True) -> int:
     """The one way from answers to an exit code. A 0 needs a reason, and whatever has none could not be measured."""
-    code = PASSED
+    code = PASSED if is_all_read else UNMEASURED
     for outcome in outcomes:
         verdict = outcome.overall.verdict
-        settings = outcome.scope.changes.settings
+        settings = outcome.change.settings
         if verdict in FAILING or (verdict is Verdict.NO_EVALS and settings.require_evals):
             return FAILED
         has_a_reason = verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
@@ -42,16 +41,6 @@ def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = ()) -
 def worst(answers: Iterable[Answer]) -> Answer | None:
     """Of equals, the first."""
     return max(answers, key=lambda answer: answer.verdict.weight, default=None)
-
-
-class Undrafted(NamedTuple):
-    """Why a skill was not judged on drafted cases. One of these is set."""
-
-    obstacle: Obstacle | None = None
-    # What is wrong with the model's reply.
-    problem: str = ""
-    # The old description does not fire on them.
-    is_zero: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,7 +56,6 @@ class Outcome:
     matches: Mapping[Question, Match]
     # The same skill against the other bases that its recording is to serve.
     others: Sequence["Outcome"] = ()
-    undrafted: Undrafted | None = None
     # Whether this call accepted a loss of it, or corrected a reason.
     was_accepted: bool = False
 
@@ -164,6 +152,8 @@ class Checked:
     changes: Changes
     findings: Sequence[Finding]
     outcomes: Sequence[Outcome]
+    # The files of skills and eval sets that git ignores.
+    ignored: Sequence[str]
     spent: Amount
     # For a dry run: what it would cost, and why no agent answered.
     estimate: Estimate | None = None
@@ -198,6 +188,17 @@ class Checked:
         """The folders of the skills that this call accepted a loss of, for any runner."""
         return {outcome.folder for outcome in self.outcomes if outcome.was_accepted}
 
+    @cached_property
+    def uncompared(self) -> list[str]:
+        """The submodules that moved, and whose skills are not known on both sides."""
+        if not self.request.leads:
+            return []
+        return self.changes.not_excluded(self.changes.snapshots.uncompared)
+
+    @property
+    def excuses_submodules(self) -> bool:
+        return self.changes.settings.no_looser_than(self.changes.old_settings).on_unmeasured == "warn"
+
     @property
     def exit_code(self) -> int:
-        return exit_code(self.outcomes, self.findings)
+        return exit_code(self.outcomes, self.findings, is_all_read=not self.uncompared or self.excuses_submodules)

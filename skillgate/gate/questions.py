@@ -4,7 +4,7 @@ All but the last two compare an earlier entry with the present one.
 
 | When                                         | The earlier entry               | The old side's siblings |
 |----------------------------------------------|---------------------------------|-------------------------|
-| It is edited, or joins a group               | The baseline's, or none         | The baseline's          |
+| It is edited, renamed, or joins a group      | The baseline's, or none         | The baseline's          |
 | It leaves one group for another              | The baseline's                  | Those that it leaves    |
 | Its entry was refused, or skipped the hook   | The last that passed            | Today's                 |
 | It and a sibling were edited apart           | The one that the sibling met    | Today's                 |
@@ -28,15 +28,16 @@ from skillgate.gate import hidden, matcher, trials
 from skillgate.gate.apart import apart
 from skillgate.gate.listings import Listings
 from skillgate.gate.request import Mode
-from skillgate.gate.scope import Scope
+from skillgate.gate.scope import Scope, Undrafted
 from skillgate.gate.trials import Cases
 from skillgate.judge.question import Measurement, Purpose, Question, Trial
 from skillgate.judge.result import Key, Verdict
 from skillgate.judge.standard import Standard
 from skillgate.judge.verdict import NO_EVALS, Answer, Ground
 from skillgate.measure.digests import entry_digest
+from skillgate.measure.evidence import Obstacle, Stop
 from skillgate.recordings import best
-from skillgate.recordings.recording import digests_of
+from skillgate.recordings.recording import NO_TRACK, digests_of
 from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry
 
@@ -83,7 +84,15 @@ def agenda(scope: Scope) -> Agenda:
         # Its recording may have the negatives alone.
         ground = _why_too_few_cases(change)
     if ground:
-        return Agenda([*settled, Answer(Verdict.UNMEASURED, ground)])
+        return Agenda([*settled, Answer(Verdict.UNMEASURED, ground, unreadable=change.evals.unreadable)])
+    if scope.owes_a_draft:
+        # Had one been written, it would have cases. Its probes may still refuse it.
+        why = scope.undrafted or Undrafted(Obstacle(Stop.REPLAY))
+        ground = Ground.OBSTACLE if why.obstacle else Ground.UNDRAFTED
+        settled.append(Answer(Verdict.UNMEASURED, ground, obstacle=why.obstacle))
+    elif change.settings.require_evals and not any(question.cases for question in questions):
+        # That fails it, whatever its probes would show.
+        questions, owed = [], []
     if scope.is_rechecked and change.evals.files:
         return Agenda(settled, questions, owed, Answer(Verdict.UNCHANGED, Ground.NOT_RECORDED))
     return Agenda(settled, questions, owed, NO_EVALS if scope.is_rechecked or change.after.listed else None)
@@ -119,7 +128,7 @@ class _Asker:
         self._change = scope.change
         self._entry = scope.change.after.listed
         self._history = scope.history()
-        self._settings = scope.changes.settings
+        self._settings = scope.change.settings
         self._present = for_a_model(map(MergedCase, scope.change.evals.cases), self._settings)
 
     def questions(self) -> tuple[list[Question], list[Question]]:
@@ -290,6 +299,7 @@ class _Asker:
             with_probes=question.purpose.has_probes,
             siblings=same[0].sides.siblings if same else None,
             also=taken,
+            kept_from=partial(self._kept_from, question) if question.purpose is Purpose.EDIT else None,
             earlier=counts if self._scope.request.reuses else None,
         )
         if question.purpose is not Purpose.BEST:
@@ -297,6 +307,22 @@ class _Asker:
         # The best entry may resist a sibling that was allowed to take a query, and is no standard for that.
         ceded = listings.group.ceded(question.name, trial.sides.siblings)
         return trial._replace(cases=tuple(case for case in trial.cases if case.prompt not in ceded))
+
+    def _kept_from(self, question: Question, sibling: str) -> list[Key]:
+        """A sibling's negatives that its recording shows going to this skill, and that the edit may now leave to it."""
+        assert question.before
+        changes = self._scope.changes
+        group = changes.group(question.group)
+        if sibling not in group.folders or sibling in group.changed:
+            # One that changed is judged on its own negatives.
+            return []
+        committed = changes.locations[changes.before].recording(group.folders[sibling])
+        keys = []
+        for track in (committed.get(self._scope.runner, NO_TRACK), group.track(sibling)):
+            for prompt, measured in track.current.own.items() if track.current else ():
+                if not measured.should_trigger and question.before.name in measured.went_to:
+                    keys.append(Key(prompt, sibling))
+        return [key for key in keys if key.prompt in group.negatives(sibling) and group.is_probe(question.name, key)]
 
     def _of_the_same_entry(self) -> list[Question]:
         scope = self._scope

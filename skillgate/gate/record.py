@@ -21,12 +21,16 @@ def track_of(outcome: Outcome, passed: Collection[str]) -> Track:
     if outcome.overall.verdict is Verdict.DRIFT:
         # The recorded figures stay until the user gives them up.
         return track
+    if outcome.change.cases:
+        track = track._replace(silent=())
+    elif scope.undrafted and scope.undrafted.is_zero:
+        track = track._replace(silent=tuple(sorted({*track.silent, entry_digest(outcome.change.old_entry)})))
     if outcome.is_measured:
         track = _with_runs(track, outcome)
         if track.is_of(outcome.change.after.listed):
             track = _with_references(track, outcome)
             if track.beside:
-                track = track._replace(lineage=_lineage(track, outcome, passed))
+                track = track._replace(lineage=_lineage(track, outcome, passed), renamed=_renamed(track, outcome))
         track = track._replace(accepted=accept.naming_their_baselines(track.accepted, outcome))
     # Both sides of a conflict keep what they accepted, and the next edit shows what is repaired.
     if scope.request.is_of_work_tree and not scope.selected.is_mended:
@@ -227,6 +231,18 @@ def _lineage(track: Track, outcome: Outcome, passed: Collection[str]) -> Mapping
                 was_zero = answer.reading and answer.reading.baseline_is_zero
                 lineage[old] = Ancestor(None if was_zero else question.before, terms)
     return lineage
+
+
+def _renamed(track: Track, outcome: Outcome) -> Mapping[str, str]:
+    renamed = dict(track.renamed)
+    for of_base in (outcome, *outcome.others):
+        for answer in of_base.answers:
+            renaming = answer.question and of_base.change.renaming(answer.question.group)
+            if renaming and answer.reading and not answer.has_loss:
+                old, new = renaming
+                renamed = {first: new if last == old else last for first, last in renamed.items() if first != new}
+                renamed[old] = new
+    return renamed
 
 
 def _ancestors(entry: Entry | None, history: History) -> Mapping[str, Ancestor]:

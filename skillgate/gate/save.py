@@ -29,7 +29,7 @@ def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
     for outcome in checked.outcomes:
         if not outcome.scope.is_invalid:
             by_skill.setdefault(outcome.folder, []).append(outcome)
-        if outcome.overall.verdict in (Verdict.PASS, Verdict.ACCEPTED):
+        if outcome.overall.verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.NO_EVALS):
             passed[outcome.scope.runner].add(outcome.folder)
 
     repository = changes.snapshots.repository

@@ -3,12 +3,27 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
+from skillgate.changes.snapshots import NOTHING
 from skillgate.gate.listings import Listings
 from skillgate.gate.request import Request, Selected
+from skillgate.measure.digests import entry_digest
+from skillgate.measure.evidence import Obstacle
 from skillgate.recordings.recording import NO_TRACK, History, Recording
+from skillgate.runners import MATCHER
+
+
+class Undrafted(NamedTuple):
+    """Why a skill was not judged on drafted cases. One of these is set."""
+
+    obstacle: Obstacle | None = None
+    # What is wrong with the model's reply.
+    problem: str = ""
+    # The old description does not fire on them.
+    is_zero: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,6 +41,7 @@ class Scope:
     amended: Recording | None = None
     # The change brings a lint error, so nothing else is judged.
     is_invalid: bool = False
+    undrafted: Undrafted | None = None
 
     @cached_property
     def change(self) -> Change:
@@ -62,6 +78,21 @@ class Scope:
         """Whether its entry is the same, and it is checked against its recording."""
         is_asked_for = self.selected.is_rechecked or self.completes or not self.decides
         return is_asked_for and not self.change.changes_listing
+
+    @property
+    def owes_a_draft(self) -> bool:
+        """Whether it has no case to be judged on, and the settings call for drafted ones."""
+        change = self.change
+        if change.settings.on_no_evals != "draft" or self.runner == MATCHER or not change.can_be_drafted_for:
+            return False
+        if self.commit in (None, NOTHING) or not self.decides or self.is_invalid:
+            return False
+        # Only a draft that is saved meets that demand.
+        if change.settings.require_evals and not self.request.saves_in_place:
+            return False
+        if self.undrafted:
+            return not self.undrafted.is_zero
+        return not self.request.reuses or entry_digest(change.old_entry) not in self.history().own.silent
 
     @property
     def recording(self) -> Recording:

@@ -1,6 +1,7 @@
 """What a question puts to an agent: its two listings, its cases and its probes."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import islice
 
 from skillgate.changes.cases import MergedCase
 from skillgate.changes.group import Group
@@ -30,9 +31,13 @@ def stage(
     with_probes: bool = False,
     siblings: Sequence[str] | None = None,
     also: Iterable[Key] = (),
+    kept_from: Callable[[str], Iterable[Key]] | None = None,
     earlier: Measurement | None = None,
 ) -> Trial:
-    """`siblings` are those of a recording, kept if they can be. `also` are probes that must not be left out."""
+    """`siblings` are those of a recording, kept if they can be. `also` are probes that must not be left out.
+
+    `kept_from` gives those of a sibling's negatives that are to be probes too.
+    """
     group = listings.group
     name = question.name
     probes = []
@@ -41,6 +46,9 @@ def stage(
         probes = list(dict.fromkeys([*kept, *listings.probes(question.entry, question.before)]))
     listed = siblings_of(question, listings, probes, siblings)
     staged = sides_of(question, listings, listed)
+    if kept_from:
+        negatives = dict.fromkeys(key for sibling in listed for key in kept_from(sibling))
+        probes = list(dict.fromkeys([*probes, *islice(negatives, listings.most_probes)]))
 
     old_name = (_old_entry(question, group) or question.entry).name
     own_prompts = {case.prompt for case in group.cases_old_and_new(name)} | {case.prompt for case in question.cases}
@@ -64,13 +72,14 @@ def stage(
     for prompt, owner in probes:
         if owner in listed:
             old = group.member(owner).old if _has_old_siblings(question) else None
+            is_positive = prompt in group.positives(owner)
             probe = Case(
                 prompt,
-                should_trigger=True,
+                should_trigger=is_positive,
                 old_name=old.name if old else owner,
                 name=owner,
                 is_probe=True,
-                heirs=heirs(prompt, owner),
+                heirs=heirs(prompt, owner) if is_positive else (),
                 watched=watched(prompt),
                 workspace=workspaces.get(prompt, NO_WORKSPACE),
             )

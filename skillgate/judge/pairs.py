@@ -69,6 +69,9 @@ class Pairing:
 
     def _to_blame(self, log: CaseLog) -> str:
         """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""
+        if log.case.is_probe and not log.case.should_trigger:
+            # It is a probe because this skill used to keep the query from its owner.
+            return self._skill if log.new_tally.hits else _NOBODY
         for name in log.taken_by:
             took_most = log.takers[name] * 2 >= log.misses
             if took_most and name in self._changed and name not in log.case.heirs:

@@ -65,7 +65,7 @@ class Case(NamedTuple):
 
     @property
     def owner(self) -> str:
-        """For a probe, the sibling whose positive case it is."""
+        """For a probe, the sibling whose case it is."""
         return self.name if self.is_probe else ""
 
     @property
@@ -124,6 +124,8 @@ class Measurement(NamedTuple):
         stolen = 0
         if key.owner and self.entry and self.entry.name in measured.taken_by:
             stolen = measured.tally.runs - measured.tally.hits
+        elif key.owner and not measured.should_trigger:
+            stolen = measured.tally.hits
         return CaseResult(
             prompt=key.prompt,
             should_trigger=measured.should_trigger,
@@ -277,6 +279,8 @@ class Lack(Enum):
     SIBLINGS = auto()
     # It and some siblings were edited apart, and never measured together.
     APART = auto()
+    # It was not compared under its plugin's or link's old name and its new one.
+    NAME = auto()
     # It was compared on too few runs.
     RUNS = auto()
     # Its two surveys of format 1 differ in their agent or their siblings.

@@ -131,8 +131,11 @@ class CaseLog:
         """`skill` is the one whose thefts are counted."""
         case = self.case
         went_to = {}
-        if self.takers:
+        if self.takers or not case.should_trigger:
             went_to = first_choices([*self.new, *(new for _, new in self.pairs)], missing=case.name)
+        stolen = self.takers.get(skill, 0)
+        if case.is_probe and not case.should_trigger:
+            stolen = self.new_tally.hits
         return CaseResult(
             prompt=case.prompt,
             should_trigger=case.should_trigger,
@@ -141,7 +144,7 @@ class CaseLog:
             taken_by=self.taken_by,
             went_to=went_to,
             owner=case.owner,
-            stolen=self.takers.get(skill, 0),
+            stolen=stolen,
             edit=case.edit,
             status=self.status,
         )

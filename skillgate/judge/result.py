@@ -56,7 +56,7 @@ class Edit(StrEnum):
 
 class Key(NamedTuple):
     prompt: str
-    # For a probe, the sibling whose positive case it is.
+    # For a probe, the sibling whose case it is.
     owner: str = ""
 
 
@@ -84,9 +84,9 @@ class CaseResult(NamedTuple):
     baseline: Tally | None
     candidate: Tally | None
     taken_by: tuple[str, ...] = ()
-    # How many of its misses each of those was the first choice in. Not every recording says.
+    # Of the runs that did not choose the skill, how many chose each other one first. Not every recording says.
     went_to: Mapping[str, int] = {}
-    # For a probe: the sibling whose hits the tallies count, and how many of its misses the judged skill took.
+    # For a probe: the sibling whose hits the tallies count, and how many of its bad runs are the judged skill's doing.
     owner: str = ""
     stolen: int = 0
     files: tuple[str, ...] = ()

@@ -104,8 +104,6 @@ def answer(question: Question, reading: Reading, evidence: Evidence, charged: Se
         return known._replace(question=question)
     given_up = (evidence.given_up[slot] for slot in reading.wanted if slot in evidence.given_up)
     obstacle = next(given_up, None) or evidence.stop or Obstacle(Stop.REPLAY)
-    if all(case.is_probe for case in question.trial.cases) and obstacle.came_before_any_run:
-        return NO_EVALS._replace(question=question, obstacle=obstacle)
     return Answer(Verdict.UNMEASURED, Ground.OBSTACLE, question=question, obstacle=obstacle)
 
 

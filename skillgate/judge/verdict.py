@@ -24,6 +24,9 @@ class Ground(Enum):
     OBSTACLE = auto()
     NO_CASES = auto()
     UNREADABLE_CASES = auto()
+    UNREADABLE_PROBES = auto()
+    # A draft is owed, and the model wrote none that is of use.
+    UNDRAFTED = auto()
     NO_FILES = auto()
     TORN_CASES = auto()
     DELETED_CASES = auto()
@@ -53,6 +56,8 @@ class Answer(NamedTuple):
     question: Question | None = None
     reading: Reading | None = None
     gap: Gap | None = None
+    # The eval files that cannot be read.
+    unreadable: Sequence[str] = ()
 
     @property
     def baseline(self) -> Figures | None:

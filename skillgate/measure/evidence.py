@@ -31,9 +31,7 @@ class Stop(Enum):
     CONTROL_LOST = auto()
 
 
-_REFUSALS = (Stop.TOO_MANY_RUNS, Stop.TOO_COSTLY)
-_LIMITS = (*_REFUSALS, Stop.MAX_RUNS, Stop.MAX_COST)
-_BEFORE_ANY_RUN = (Stop.REPLAY, Stop.AGENT, Stop.CONTROL_FAILED, Stop.CONTROL_SILENT, *_REFUSALS)
+_LIMITS = (Stop.TOO_MANY_RUNS, Stop.TOO_COSTLY, Stop.MAX_RUNS, Stop.MAX_COST)
 
 
 class Obstacle(NamedTuple):
@@ -47,10 +45,6 @@ class Obstacle(NamedTuple):
     @property
     def is_limit(self) -> bool:
         return self.stop in _LIMITS
-
-    @property
-    def came_before_any_run(self) -> bool:
-        return self.stop in _BEFORE_ANY_RUN
 
 
 class Blocked(Exception):

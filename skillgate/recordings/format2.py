@@ -225,6 +225,8 @@ class TrackJson(Json, frozen=True):
     cleared: _Measurement | None = None
     best: _Measurement | None = None
     lineage: tuple[_Ancestor, ...] = ()
+    renamed: dict[str, str] = msgspec.field(default_factory=dict)
+    silent: Names = ()
     comparisons: tuple[_Comparison, ...] = ()
     surveys: format1.Surveys | None = None
 
@@ -239,6 +241,8 @@ class TrackJson(Json, frozen=True):
             paths=self.paths,
             beside=Beside(frozenset(self.beside.entries), self.beside.whole) if self.beside else None,
             lineage={found.digest: found.read() for found in self.lineage},
+            renamed=self.renamed,
+            silent=self.silent,
             surveys=self.surveys,
         )
 
@@ -256,5 +260,7 @@ class TrackJson(Json, frozen=True):
                 for digest, (entry, terms) in track.lineage.items()
             ),
             comparisons=tuple(map(_Comparison.of, track.comparisons)),
+            renamed=dict(track.renamed),
+            silent=track.silent,
             surveys=track.surveys,
         )

@@ -44,6 +44,10 @@ class Track(NamedTuple):
     beside: Beside | None = None
     # By their digest, oldest first: the entries that the last to pass descends from by passed comparisons.
     lineage: Mapping[str, Ancestor] = {}
+    # The names that a plugin or a link has listed it by, each with the latest that has passed against it.
+    renamed: Mapping[str, str] = {}
+    # Digests of the entries that fired on no drafted case. An edit of one owes no draft.
+    silent: tuple[str, ...] = ()
     # What format 1 held. It is kept for as long as the entry stays the same.
     surveys: format1.Surveys | None = None
 

@@ -183,6 +183,11 @@ class Repository:
     def is_ignored(self, path: str) -> bool:
         return self._answer("check-ignore", "--", path) is not None
 
+    def ignored(self) -> Callable[[], set[str]]:
+        """Git looks for the files and folders that it ignores. The function that is returned waits for them."""
+        paths = self._fields_later("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        return lambda: {path.rstrip("/") for path in paths()}
+
     def tree(self, commit: str | None) -> Tree:
         if not commit:
             return Tree(self, {}, None)
@@ -401,7 +406,6 @@ def _listed(lines: Iterable[str]) -> Files:
 def ignored(root: str) -> set[str]:
     """The files and folders that git ignores there. None, where git cannot say."""
     try:
-        paths = Repository(root)._fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        return Repository(root).ignored()()
     except SkillgateError:
         return set()
-    return {path.rstrip("/") for path in paths}

@@ -41,10 +41,10 @@ def _is_a_positive_that_misses(case: CaseResult) -> bool:
 
 def status(case: CaseResult) -> str:
     match case.status:
-        case Status.LOST if case.owner:
-            return "stolen"
         case Status.LOST if not case.should_trigger:
             return "fires"
+        case Status.LOST if case.owner:
+            return "stolen"
         case Status.MISSED if case.should_trigger:
             return "also missed"
         case Status.MISSED:

@@ -1,5 +1,6 @@
 """The notes at the end of a check, which belong to no one skill."""
 
+import json
 import os
 import posixpath
 from collections.abc import Iterator
@@ -9,13 +10,11 @@ from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.judge.question import Origin
 from skillgate.judge.result import Verdict
-from skillgate.repo.snapshot import join
 from skillgate.reports import commands, drafts, limits, saved_files
-from skillgate.reports.overlooked import passed_over
+from skillgate.reports.overlooked import ignored_by_git, passed_over
 from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
 from skillgate.runners import RUNNERS
-from skillgate.skills.skill import FILE_NAME
 
 
 def notes(checked: Checked) -> Iterator[Note]:
@@ -23,6 +22,8 @@ def notes(checked: Checked) -> Iterator[Note]:
         yield from _of_layout(checked.changes)
         yield from _of_submodules(checked)
     yield from _of_files_passed_over(checked)
+    if checked.ignored:
+        yield Note(ignored_by_git(checked.ignored))
     if any(outcome.overall.verdict is Verdict.NO_EVALS for outcome in checked.outcomes):
         yield from drafts.without_evals(checked)
     yield from _of_outdated_recordings(checked)
@@ -45,16 +46,13 @@ def _of_layout(changes: Changes) -> Iterator[Note]:
 
 def _of_submodules(checked: Checked) -> Iterator[Note]:
     snapshots = checked.changes.snapshots
-    unchecked = list(snapshots.uncompared)
-    if checked.request.all:
-        unchecked += snapshots.missing
-    for path in unchecked:
-        if checked.changes.after.found.is_excluded(join(path, FILE_NAME)):
-            continue
-        why = "its old and new commits are not both here"
-        if path in snapshots.missing:
-            why = "its commit is not here"
-        text = f"Warning: the submodule {path} was not checked, as {why}. Fetch it with its history:"
+    missing = checked.changes.not_excluded(snapshots.missing) if checked.request.all else []
+    for path in (*checked.uncompared, *missing):
+        pattern = json.dumps(f"{path}/**", ensure_ascii=False)
+        text = (
+            f"Warning: the submodule {path} was not checked, as a commit of it is not here. "
+            f"If it has no skill of yours, add {pattern} to the exclude setting. Otherwise fetch it with its history:"
+        )
         yield Note(text, _fetch_command(path, snapshots.repository.root))
 
 

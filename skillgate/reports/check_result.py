@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from skillgate.errors import PASSED, UNMEASURED
 from skillgate.evals.prompts import query_of
 from skillgate.gate import coverage
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
@@ -9,6 +10,7 @@ from skillgate.judge.question import Lack
 from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Answer, Ground
 from skillgate.measure.cost import Estimate
+from skillgate.repo.snapshot import basename
 from skillgate.reports import check_notes, skill_notes, verdict_reasons
 from skillgate.reports.limits import of_dry_run
 from skillgate.reports.recording_gaps import of_gap
@@ -23,6 +25,9 @@ def result(checked: Checked) -> Result:
     if checked.request.dry_run:
         return _of_dry_run(checked)
     skills = [of_skill(outcome, checked) for outcome in _skill_by_skill(checked.outcomes)]
+    skills += [_of_submodule(path, checked) for path in checked.uncompared]
+    changes = checked.changes
+    removed = changes.removed if checked.request.leads else []
     ways_out = []
     if sum(bool(skill.ways_out) for skill in skills) > 1:
         ways_out = _ways_out(checked.outcomes, checked)
@@ -32,7 +37,23 @@ def result(checked: Checked) -> Result:
         skills=skills,
         spent=checked.spent,
         notes=list(check_notes.notes(checked)),
+        removed=[len(changes.before.eval_set(folder).cases) for folder in removed],
         ways_out=ways_out,
+    )
+
+
+def _of_submodule(path: str, checked: Checked) -> SkillResult:
+    """It stands for its skills, which are not known. A note at the end has the commands."""
+    return SkillResult(
+        name=basename(path),
+        path=path,
+        file=path,
+        line=1,
+        column=1,
+        verdict=Verdict.UNMEASURED,
+        reason="this submodule moved, and its old and new commits are not both here",
+        runner=checked.changes.settings.runner,
+        exit_code=PASSED if checked.excuses_submodules else UNMEASURED,
     )
 
 

@@ -10,7 +10,6 @@ from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.judge.result import Verdict
 from skillgate.repo.snapshot import Folder
 from skillgate.reports import commands
-from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument, count
 from skillgate.reports.result import Note
 from skillgate.skills.names import RECORDINGS
@@ -18,32 +17,28 @@ from skillgate.skills.names import RECORDINGS
 
 def of_skill(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     """For a skill whose cases were drafted, or should have been."""
-    undrafted = outcome.undrafted
+    undrafted = outcome.scope.undrafted
     if not undrafted:
         yield _of_drafted_cases(outcome, checked)
-    elif undrafted.obstacle:
-        # `without_evals` names it, once for all the skills that it stopped.
-        return
     elif undrafted.is_zero:
         yield Note(
             "The old description fired on none of the cases that were drafted for it, so they say nothing. "
             f"Write its own in {sets.target(outcome.change.folder)}."
         )
-    else:
-        yield Note(f"The model's draft of its cases is unusable: {undrafted.problem.removesuffix('.')}.")
 
 
 def _of_drafted_cases(outcome: Outcome, checked: Checked) -> Note:
     change = outcome.change
     path = sets.target(change.folder)
-    drafted = f"It has no eval set, so a model drafted {count(len(change.cases), 'case')} from the old description."
+    source = "the old description" if change.old_entry else "its instructions"
+    drafted = f"It has no eval set, so a model drafted {count(len(change.cases), 'case')} from {source}."
     if path in checked.saved_sets:
         return Note(f"{drafted} They are model-labelled. Correct them in {path}.")
     if checked.request.staged and path in checked.changes.unstaged:
         root = change.catalog.snapshot.root
         unstaged = [found for found in (path, RECORDINGS) if os.path.exists(os.path.join(root, found))]
         return Note(f"{drafted} The work tree holds a set that is not staged:", commands.git_add(unstaged))
-    text = f"{drafted} To keep them in {path}, where you can edit them and CI replays them:"
+    text = f"{drafted} To keep them in {path}, where you can correct them and CI replays them:"
     return Note(text, commands.record_change(outcome.scope, checked.request))
 
 
@@ -62,8 +57,6 @@ def without_evals(checked: Checked) -> Iterator[Note]:
     if draftable:
         yield _how_to_draft(draftable, checked)
         yield from _of_unstaged_setting(checked)
-        yield from _why_not_drafted(ungated)
-    yield from _why_not_probed(ungated)
 
 
 def _how_to_draft(draftable: Sequence[Outcome], checked: Checked) -> Note:
@@ -106,19 +99,3 @@ def _of_unstaged_setting(checked: Checked) -> Iterator[Note]:
     if _drafts(on_disk):
         text = f"{on_disk.source} would have cases drafted for it, but that setting is not staged:"
         yield Note(text, commands.git_add([on_disk.source]))
-
-
-def _why_not_drafted(ungated: Sequence[Outcome]) -> Iterator[Note]:
-    """Each cause once. What is particular to one skill stands under that skill."""
-    causes = []
-    for outcome in ungated:
-        if outcome.undrafted and outcome.undrafted.obstacle:
-            causes.append(of_obstacle(outcome.undrafted.obstacle))
-    for cause in dict.fromkeys(causes):
-        yield Note(f"It was not judged on drafted cases: {cause}.")
-
-
-def _why_not_probed(ungated: Sequence[Outcome]) -> Iterator[Note]:
-    obstacles = [outcome.overall.obstacle for outcome in ungated if outcome.overall.obstacle]
-    if obstacles:
-        yield Note(f"Siblings' queries were not tried on it: {of_obstacle(obstacles[0])}.")

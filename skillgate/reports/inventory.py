@@ -23,6 +23,8 @@ class Inventory(NamedTuple):
     items: Sequence[Item]
     # For every skill, by its path: the eval files that were found and not read.
     passed_over: Mapping[str, Sequence[PassedOver]]
+    # The files of skills and eval sets that git ignores.
+    ignored: Sequence[str]
     excluded: int
     has_several_runners: bool
 
@@ -65,7 +67,8 @@ def _queries(acceptance: Acceptance) -> list[str]:
 def render(inventory: Inventory, form: str) -> str:
     if form == "json":
         skills = [_item_data(item, inventory.passed_over[item.path]) for item in inventory.items]
-        return json_report.dump({"version": json_report.VERSION, "skills": skills, "excluded": inventory.excluded})
+        data = {"skills": skills, "excluded": inventory.excluded, "ignored": inventory.ignored}
+        return json_report.dump({"version": json_report.VERSION, **data})
     return _table(inventory) + plain.inert_lines(_lines_under_the_table(inventory))
 
 
@@ -99,6 +102,8 @@ def _lines_under_the_table(inventory: Inventory) -> Iterator[str]:
         for acceptance in item.accepted:
             yield f"{skill} {of_acceptance(acceptance)}"
     yield from overlooked.passed_over(chain.from_iterable(inventory.passed_over.values()))
+    if inventory.ignored:
+        yield overlooked.ignored_by_git(inventory.ignored)
     yield f"{plain.count(len(inventory.passed_over), 'skill')}, {inventory.excluded} excluded"
 
 

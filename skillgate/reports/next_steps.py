@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 
+from skillgate.gate.drafting import sets
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.request import Mode
 from skillgate.judge.question import Lack
 from skillgate.judge.result import Verdict
+from skillgate.judge.verdict import Ground
 from skillgate.recordings.store import path_of
 from skillgate.reports import commands
+from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
 from skillgate.skills.names import RECORDINGS
 
@@ -28,10 +31,32 @@ def notes(outcome: Outcome, checked: Checked) -> Iterator[Note]:
         yield from _of_unmeasured(outcome, checked)
 
 
+def _of_files(outcome: Outcome, checked: Checked) -> Note:
+    """No agent could measure it as its files stand."""
+    overall = outcome.overall
+    change = outcome.change
+    record = commands.record_change(outcome.scope, checked.request)
+    if overall.unreadable:
+        lint = commands.skillgate("lint", *map(argument, overall.unreadable))
+        return Note("Mend what this finds there:", lint)
+    if overall.ground is Ground.UNDRAFTED:
+        return Note(f"Write its cases in {sets.target(change.folder)}, or have them drafted again:", record)
+    if overall.ground is Ground.NO_FILES:
+        return Note("Give it a positive case with no workspace, or use a runner that has files. Then:", record)
+    if overall.ground is Ground.DROPPED:
+        return Note("Mend the file so that the agent lists it. Then:", record)
+    if overall.ground is Ground.NO_DESCRIPTION:
+        return Note("Mend what this finds:", commands.skillgate("lint", argument(change.after.path)))
+    return Note("Give it a positive case that a model can be asked. Then:", record)
+
+
 def _of_unmeasured(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     request = checked.request
     if outcome.is_limited:
         # `limits.py` says what to do, once for the whole call.
+        return
+    if not outcome.overall.obstacle:
+        yield _of_files(outcome, checked)
         return
     if request.mode is Mode.LIVE:
         doctor = commands.skillgate("doctor", commands.agent_flags(request.flags))

@@ -1,11 +1,20 @@
-"""The lines that name the eval files which were found and not read."""
+"""The lines that name the files which were found and not read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from skillgate.evals.evalsets import PassedOver
+from skillgate.skills.faults import first_few
 
 # A suite may have a hundred case folders that test outputs alone.
 _MOST_NAMED = 10
+
+
+def ignored_by_git(paths: Sequence[str]) -> str:
+    it = "it" if len(paths) == 1 else "them"
+    return (
+        f"Warning: git ignores {first_few(list(paths), _MOST_NAMED)}, so clones will lack {it} and no check uses {it}. "
+        f"Take {it} out of .gitignore, or add {it} to the exclude setting."
+    )
 
 
 def passed_over(found: Iterable[PassedOver]) -> Iterator[str]:

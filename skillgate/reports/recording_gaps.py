@@ -18,6 +18,7 @@ _GAPS = {
     Lack.BEST: "{path} has no comparison with the skill's best description",
     Lack.SIBLINGS: "{path} was recorded among other siblings",
     Lack.APART: "it and {few} were edited apart, and have not been measured in one listing",
+    Lack.NAME: "the model sees {last} in the place of {first}, and no recording has tried that",
     Lack.RUNS: "{path} holds too few runs for the present cases and settings",
     Lack.CONTEXT: "it looks like a regression, but the baseline was recorded under other conditions ({context})",
 }
@@ -29,6 +30,7 @@ def of_gap(found: Gap, scope: Scope) -> str:
     return _GAPS[found.lack].format(
         path=scope.change.recording_path,
         first=query_of(first)[:_MOST_CHARACTERS],
+        last=(first, *others)[-1],
         few=first_few(list(found.names), _MOST_NAMED),
         all=" and ".join(found.names),
         more=f" and {len(others)} more" if others else "",

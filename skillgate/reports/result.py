@@ -77,6 +77,8 @@ class Result(NamedTuple):
     # None where no skill was looked at.
     spent: "Amount | None" = None
     notes: Sequence[Note] = ()
+    # For each skill that the change deletes, how many cases it had.
+    removed: Sequence[int] = ()
     # For `lint`: how many skills were read, and whether warnings fail.
     linted: int = 0
     strict: bool = False

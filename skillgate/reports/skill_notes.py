@@ -46,7 +46,7 @@ def notes(outcome: Outcome, checked: Checked, coverage_drop: float | None) -> It
 
 def _with_commands(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     scope = outcome.scope
-    if outcome.undrafted or outcome.is_on_drafted_cases:
+    if scope.undrafted or outcome.is_on_drafted_cases:
         yield from drafts.of_skill(outcome, checked)
     if outcome.owed or outcome.others:
         yield from other_bases.notes(outcome, checked.request)
@@ -223,6 +223,5 @@ def _of_acceptance(scope: Scope, checked: Checked) -> Iterator[Note]:
 
 def _is_stopped(answer: Answer) -> bool:
     """Whether it was refused, or lacks the runs for a verdict."""
-    if answer.unmet or answer.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT):
-        return True
-    return answer.verdict is Verdict.UNMEASURED and bool(answer.obstacle)
+    stopping = (Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT, Verdict.UNMEASURED)
+    return bool(answer.unmet) or answer.verdict in stopping

@@ -1,10 +1,9 @@
 """The one line that sums a result up."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from skillgate.reports.plain import count
-from skillgate.reports.result import Result, SkillResult
+from skillgate.reports.result import Result
 
 
 def summary(result: Result) -> str:
@@ -17,7 +16,12 @@ def summary(result: Result) -> str:
 
         return f"dry run: {of_estimate(result.estimate)}"
 
-    parts = [_verdicts(result.skills)]
+    counts = Counter(skill.verdict for skill in result.skills)
+    parts = [f"{counts[verdict]} {verdict}" for verdict in sorted(counts, key=lambda verdict: -verdict.weight)]
+    if result.removed:
+        cases = f" that had {count(sum(result.removed), 'case')}" if any(result.removed) else ""
+        parts.append(f"removed {count(len(result.removed), 'skill')}{cases}")
+    parts = parts or ["no skill changed"]
     if errors:
         parts.append(count(errors, "error"))
     if warnings:
@@ -27,11 +31,3 @@ def summary(result: Result) -> str:
 
         parts.append(of_spent(result.spent))
     return ", ".join(parts)
-
-
-def _verdicts(skills: Sequence[SkillResult]) -> str:
-    if not skills:
-        return "no skill changed"
-    counts = Counter(skill.verdict for skill in skills)
-    worst_first = sorted(counts, key=lambda verdict: -verdict.weight)
-    return ", ".join(f"{counts[verdict]} {verdict}" for verdict in worst_first)

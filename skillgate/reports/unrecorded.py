@@ -13,19 +13,15 @@ def why_to_record(outcome: Outcome, checked: Checked) -> str:
         return ""
     if scope.is_invalid or scope.runner == MATCHER:
         return ""
-    if outcome.live_runs:
-        return _why_to_record_these_runs(outcome, checked)
+    is_replayable = not any(answer.gap for answer in outcome.answers) and not scope.undrafted
+    if outcome.live_runs or scope.undrafted:
+        if checked.request.reuses and not is_replayable:
+            return "CI cannot replay this until it is recorded, which reuses these runs:"
+        return ""
     if scope.change.misplaced and len(checked.misplaced) == 1:
         return "Its recording still has the old name. Move it:"
     if lacking := _cases_not_recorded(scope):
         return f"The recording lacks {lacking} of the cases. Add them:"
-    return ""
-
-
-def _why_to_record_these_runs(outcome: Outcome, checked: Checked) -> str:
-    is_replayable = not any(answer.gap for answer in outcome.answers)
-    if outcome.change.cases and checked.request.reuses and not is_replayable:
-        return "CI cannot replay this until it is recorded, which reuses these runs:"
     return ""
 
 

@@ -9,12 +9,15 @@ from skillgate.judge.result import Figures, Status, Verdict
 from skillgate.judge.verdict import Answer, Ground
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import count, percent
+from skillgate.skills.faults import first_few
 
 _WITHOUT_FIGURES = {
     Ground.ZERO: "no positive case fires",
     Ground.ZERO_ON_BOTH_SIDES: "no positive case fires, before or after the change",
     Ground.NO_CASES: "no eval set, so it is not gated",
     Ground.UNREADABLE_CASES: "its eval set cannot be read",
+    Ground.UNREADABLE_PROBES: "a sibling's eval set cannot be read",
+    Ground.UNDRAFTED: "the model's draft of its cases is unusable",
     Ground.NO_FILES: "it cannot be judged without its workspaces, and this runner has no files",
     Ground.TORN_CASES: "no positive case is left to put to a model",
     Ground.DELETED_CASES: "this change leaves it with no eval set, and require-evals is set",
@@ -34,6 +37,14 @@ def in_outcome(answer: Answer, outcome: Outcome) -> str:
     change = outcome.change
     if answer.ground is Ground.UNREADABLE_CASES:
         return f"{change.evals.unreadable[0]} cannot be read, so the eval set is not known"
+    if answer.ground is Ground.UNREADABLE_PROBES:
+        return (
+            f"{first_few(list(answer.unreadable), 3)} cannot be read, so the queries that it could take are not known"
+        )
+    if answer.ground is Ground.UNDRAFTED and outcome.scope.undrafted:
+        return f"the model's draft of its cases is unusable: {outcome.scope.undrafted.problem.removesuffix('.')}"
+    if answer.ground is Ground.OBSTACLE and not answer.question and not outcome.is_limited:
+        return f"it has no case, and none could be drafted; {reason(answer)}"
     if answer.ground is Ground.DROPPED:
         return f"{change.catalog.settings.loader.title} does not list this file: {change.after.dropped}"
     if answer.ground is Ground.UNLOADED:
@@ -89,8 +100,11 @@ def _by_figures(answer: Answer) -> str:
         parts.append(f"under min-recall {percent(answer.under)}")
     if answer.unmet:
         parts.append(f"it fails {count(len(answer.unmet), 'required case')}")
-    if siblings := _siblings_that_lose(answer):
+    fallen = [case for case in answer.cases if case.owner and case.status in (Status.LOST, Status.ACCEPTED)]
+    if siblings := sorted({case.owner for case in fallen if case.should_trigger}):
         parts.append(f"it takes queries from {', '.join(siblings)}")
+    if siblings := sorted({case.owner for case in fallen if not case.should_trigger}):
+        parts.append(f"queries that it had go to {', '.join(siblings)}, where they are negatives")
     return ", ".join(parts) or _where_its_queries_went(answer)
 
 
@@ -98,11 +112,6 @@ def _where_its_queries_went(answer: Answer) -> str:
     """For a skill that is left with no case of its own to give a figure."""
     takers = {name for case in answer.cases if case.status is Status.HANDED_OVER for name in case.taken_by}
     return f"its queries went to {', '.join(sorted(takers))}" if takers else "no case of its own was measured"
-
-
-def _siblings_that_lose(answer: Answer) -> list[str]:
-    lost = [case for case in answer.cases if case.status in (Status.LOST, Status.ACCEPTED)]
-    return sorted({case.owner for case in lost if case.owner})
 
 
 def _rates(answer: Answer) -> str:

@@ -73,9 +73,19 @@ def test_without_both_commits_the_report_says_so_and_its_command_helps(outer, up
         clone.git("submodule", "update", "--init", *options)
     done = clone.check("--base", "HEAD~1")
     assert "the submodule vendor/lib was not checked" in done.notes
-    assert "pass" not in done.verdicts.values()
+    assert (done.code, done.verdicts["vendor/lib"]) == (1 if options else 3, "unmeasured")
     assert clone.shell(*shlex.split(done.json["notes"][0]["command"])).code == 0
     assert clone.check("--base", "HEAD~1").verdict == (1, "regression")
+
+
+@pytest.mark.parametrize(
+    ("setting", "code"),
+    [('exclude = ["vendor/lib/**"]', 0), ('exclude = ["vendor/lib"]', 0), ('on-unmeasured = "warn"', 3)],
+)
+def test_the_same_change_can_exclude_one_that_is_not_at_hand(outer, upstream, setting, code):
+    upstream.write("README.md", "Skills.").commit()
+    bump(outer)
+    assert outer.configure(setting).commit().clone().check("--base", "HEAD~1").code == code
 
 
 def test_the_recordings_of_a_missing_submodule_are_kept(outer):

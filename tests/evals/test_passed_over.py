@@ -91,7 +91,7 @@ def test_a_skill_with_a_whole_set_hears_nothing_of_other_files(repo):
 
 
 def test_a_file_for_other_skills_leaves_a_true_no_eval_set(bare):
-    bare.write("evals/triggers.json", '[{"query": "a", "expected_skill": "docx"}]').commit()
+    bare.write("evals/triggers.json", '[{"query": "a", "expected_skill": "docx"}]').configure("probes = 0").commit()
     assert bare.describe(DAMAGED).check().skill["reason"] == "no eval set, so it is not gated"
 
 

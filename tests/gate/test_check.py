@@ -70,7 +70,8 @@ def test_unmeasured_gives_a_hint_that_is_no_recall(quick):
     assert (done.verdict, done.skill["candidate"], done.skill["coverage_drop"]) == ((3, "unmeasured"), None, 1)
     assert "another description" in done.skill["reason"]
     assert "recall" not in quick.offline.run("check").out
-    assert quick.configure('on-unmeasured = "warn"').offline.check().verdict == (0, "unmeasured")
+    quick.configure('on-unmeasured = "warn"').git("commit", "-m", "warn", "skillgate.toml")
+    assert quick.offline.check().verdict == (0, "unmeasured")
 
 
 def test_failed_wins_over_unmeasured(repo):

@@ -105,6 +105,7 @@ def test_a_draft_that_the_old_text_is_zero_on_says_nothing(drafting, api, text):
     assert done.runs < 80
     assert drafting.record().verdict == (0, "no-evals")
     assert not (drafting.path / SET).exists()
+    assert drafting.commit().offline.check("--base", "HEAD~1").verdict == (0, "no-evals")
 
 
 def test_a_fall_to_zero_is_refused(drafting):
@@ -134,22 +135,24 @@ def test_a_useless_draft_still_leaves_the_siblings_protected(drafting, api):
     ("reply", "words"),
     [(Reply("I cannot."), "no JSON list"), (Reply(status=401), "auth"), (Reply("No.", stop="refusal"), "refusal")],
 )
-def test_a_draft_that_fails_leaves_no_evals(drafting, api, reply, words):
+def test_a_draft_that_fails_is_unmeasured_until_its_command_is_run(drafting, api, reply, words):
     api.model = lambda request: reply
     done = drafting.describe(DAMAGED).check()
-    assert (done.verdict, words in notes(done)) == ((0, "no-evals"), True)
+    assert (done.verdict, words in done.skill["reason"]) == ((3, "unmeasured"), True)
+    api.model = drafts.model()
+    assert drafting.run(*done.command).code == 1
 
 
-def test_so_does_a_missing_agent_or_a_broken_one_whether_or_not_the_draft_is_cached(drafting, api):
+def test_so_is_a_missing_agent_or_a_broken_one_whether_or_not_the_draft_is_cached(drafting, api):
     drafting.describe(DAMAGED)
-    assert drafting.offline.check().verdict == (0, "no-evals")
+    assert drafting.offline.check().verdict == (3, "unmeasured")
     working = api.model
     api.model = lambda request: working(request) if drafts.is_draft(request) else Reply("No tools.")
     silent = drafting.check()
-    assert (silent.verdict, "control stayed silent" in notes(silent)) == ((0, "no-evals"), True)
-    assert drafting.offline.check().verdict == (0, "no-evals")
-    assert drafting.check("--mode", "replay").verdict == (0, "no-evals")
-    assert drafting.write("skillgate.toml", 'runner = "anthropic"\non-no-evals = "draft"').check().code == 0
+    assert (silent.verdict, "control stayed silent" in silent.skill["reason"]) == ((3, "unmeasured"), True)
+    assert drafting.offline.check().verdict == (3, "unmeasured")
+    assert drafting.check("--mode", "replay").verdict == (3, "unmeasured")
+    assert drafting.write("skillgate.toml", 'runner = "anthropic"\non-no-evals = "draft"').check().code == 3
 
 
 def test_a_drafted_query_that_the_model_declines_is_dropped(drafting, api):
@@ -163,14 +166,12 @@ def test_a_drafted_query_that_the_model_declines_is_dropped(drafting, api):
     "change",
     [
         lambda repo: repo.describe(OLD, body="Another body."),
-        lambda repo: repo.describe(description("charts"), "skills/new"),
         lambda repo: repo.describe(DAMAGED, extra="disable-model-invocation: true\n"),
-        lambda repo: repo.describe(HARMLESS, extra="paths: '*.pdf'\n"),
         lambda repo: repo.describe("Cut #here"),
         lambda repo: repo.describe(DAMAGED).configure("require-evals = true"),
-        lambda repo: repo.describe(DAMAGED).write("skillgate.toml", 'runner = "anthropic"\nmodel = "scripted"'),
+        lambda repo: repo.write("skillgate.toml", 'runner = "anthropic"\nmodel = "x"').commit().describe(DAMAGED),
     ],
-    ids=["body", "new skill", "disabled", "paths", "lint error", "require-evals", "the default"],
+    ids=["body", "disabled", "lint error", "require-evals", "the default"],
 )
 def test_what_is_not_drafted_for_spends_nothing(drafting, api, change):
     assert change(drafting).check().skill["verdict"] not in ("regression", "pass")
@@ -254,4 +255,60 @@ def test_an_api_that_stays_down_is_not_asked_for_every_draft(drafting, api):
     api.model = lambda request: Reply(status=400)
     drafting.describe(DAMAGED).describe(description("letters", "memos"), "skills/docx")
     done = drafting.check("--workers", "1")
-    assert (done.code, set(done.verdicts.values()), len(api.requests)) == (0, {"no-evals"}, 2)
+    assert (done.code, set(done.verdicts.values()), len(api.requests)) == (3, {"unmeasured"}, 2)
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        lambda repo: repo.describe(DAMAGED, extra="paths: '*.pdf'\n"),
+        lambda repo: repo.write(SET, "[]"),
+        lambda repo: repo.write("skillgate.toml", 'runner = "anthropic"\nmodel = "scripted"'),
+    ],
+    ids=["paths", "an empty set", "drafting is turned off"],
+)
+def test_nothing_else_in_the_change_spares_it_the_draft(drafting, more):
+    done = more(drafting.describe(DAMAGED)).record()
+    assert (done.verdict, done.skill["reason"]) == ((1, "regression"), "recall 100% -> 50%")
+    assert drafting.offline.check().verdict == (1, "regression")
+
+
+def test_paths_do_not_hide_a_skill_from_drafted_cases(drafting):
+    assert drafting.describe(HARMLESS, extra="paths: '*.pdf'\n").check().verdict == (0, "pass")
+
+
+def test_a_new_skill_is_judged_on_cases_from_its_body(drafting, api):
+    body = description("charts", "plots")
+    done = drafting.describe("Helps out.", "skills/new", body=body).check()
+    assert (done.verdict, done.skill["drafted"]) == ((1, "zero-baseline"), True)
+    assert "skills/new/evals/triggers.json, where you can correct them" in notes(done)
+
+    drafting.configure("min-recall = 0.9")
+    assert drafting.describe(description("charts"), "skills/new", body=body).check().verdict == (0, "pass")
+    [prompt] = drafts.prompts(api)
+    assert (body in prompt, "Helps out" in prompt) == (True, False)
+    assert drafting.offline.check().verdict == (3, "unmeasured")
+    assert drafting.describe(body, "skills/new", body=body).record().code == 0
+    assert drafting.offline.check().verdict == (0, "pass")
+
+
+def test_a_first_push_drafts_nothing(drafting, api):
+    done = drafting.check("--base", "0" * 40)
+    assert (done.code, set(done.verdicts.values()), api.requests) == (0, {"no-evals"}, [])
+
+
+BODY = "Open the file, find each empty field, fill it in and then sign at the end."
+
+
+def test_a_skill_that_is_renamed_and_reworded_is_known_by_its_body(drafting, api):
+    drafting.describe(OLD, body=f"# pdf\n{BODY}").commit().git("mv", "skills/pdf", "skills/forms")
+    done = drafting.describe(DAMAGED, "skills/forms", body=f"# forms\n{BODY} Be quick.").check()
+    assert (done.verdict, done.notes.count("removed")) == ((1, "regression"), 0)
+    assert OLD in drafts.prompts(api)[0]
+
+
+def test_a_body_that_its_neighbours_have_too_shows_nothing(drafting):
+    drafting.describe(OLD, body=BODY).describe(description("letters"), "skills/docx", body=BODY).commit()
+    drafting.git("rm", "-r", "skills/pdf")
+    done = drafting.describe(description("charts"), "skills/charts", body=f"{BODY} {description('charts')}").check()
+    assert (done.verdict, "skills/pdf was removed" in done.notes) == ((0, "pass"), True)

@@ -193,10 +193,7 @@ def test_a_released_recording_replays_in_a_plugin(repo, name):
         assert (done.code, done.verdicts) == (call["exit_code"], verdicts)
 
 
-@pytest.mark.parametrize("before", [None, "desk"])
-def test_a_new_prefix_needs_no_run_and_is_said_to_be_unmeasured(office, before):
-    if before:
-        office.write(PLUGIN, plugin(before))
+def test_a_first_plugin_for_skills_that_nothing_loaded_needs_no_run(office):
     done = office.commit().write(PLUGIN, plugin("office")).offline.check()
     assert (done.code, done.verdicts) == (0, {})
     assert "office:NAME. The new prefix alone was not measured" in done.notes

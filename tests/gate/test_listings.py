@@ -87,12 +87,12 @@ def test_an_untaken_probe_costs_one_run(office, api):
 
 
 def test_the_probes_setting_keeps_the_nearest_and_lowering_it_is_pointed_out(office):
-    office.configure("probes = 1")
-    office.describe(description("letters", "signing", "signing"), "skills/docx")
+    lowered = office.configure("probes = 1").check()
+    assert (lowered.code, lowered.rules) == (0, [("settings-loosened", "warning")])
+    office.commit().describe(description("letters", "signing", "signing"), "skills/docx")
     done = office.check()
     assert done.verdict == (1, "regression")
     assert [probe["query"] for probe in done.skill["probes"]] == [query("signing")]
-    assert ("settings-loosened", "warning") in done.rules
 
 
 def test_an_edit_that_was_recorded_before_a_sibling_came_is_measured_again(office):

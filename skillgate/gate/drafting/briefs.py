@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.group import Group
+from skillgate.changes.renames import body_of
 from skillgate.gate.listings import Listings
 from skillgate.measure.digests import digest
 from skillgate.skills.skill import Entry
@@ -48,13 +49,16 @@ class Briefs:
         self._listings: dict[tuple[Catalog, str], Listings] = {}
 
     def of(self, catalog: Catalog, folder: str, entry: Entry) -> Brief:
-        text = catalog.snapshot.text(catalog.files[folder])
-        body = text[len(catalog.skill(folder).block.text) :].lstrip("-").strip()[:_BODY_CHARACTERS]
+        body = body_of(catalog, folder)[:_BODY_CHARACTERS]
         listings = self._listings_of(catalog, catalog.groups.of(folder)[0])
         others = (listings.group.member(name).new for name in listings.siblings(entry, ()))
         siblings = "\n".join(other.line for other in others if other) or "(none)"
         prompt = _PROMPT.format(entry=entry.line, body=body, siblings=siblings, wanted=WANTED)
         return Brief(entry, digest([entry.line, body]), prompt)
+
+    def of_body(self, catalog: Catalog, folder: str, entry: Entry) -> Brief:
+        """The description is what is to be tested, so the model sees it only where the skill has nothing else."""
+        return self.of(catalog, folder, Entry(entry.name, "") if body_of(catalog, folder) else entry)
 
     def _listings_of(self, catalog: Catalog, group: str) -> Listings:
         if (catalog, group) not in self._listings:

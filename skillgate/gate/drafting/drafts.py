@@ -10,28 +10,15 @@ from skillgate.evals.evalsets import DraftState, EvalSet
 from skillgate.gate.collect import foresee
 from skillgate.gate.drafting import asking, sets
 from skillgate.gate.drafting.briefs import WANTED, Brief, Briefs
-from skillgate.gate.outcome import Outcome, Undrafted
-from skillgate.gate.request import Mode, Request
+from skillgate.gate.outcome import Outcome
+from skillgate.gate.scope import Undrafted
 from skillgate.judge.result import Status
 from skillgate.judge.rule import Matches
 from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Blocked, Obstacle, Stop
 from skillgate.measure.source import Source
-from skillgate.runners import MATCHER
 
 _SLOT = "cases"
-
-
-def wants_a_draft(change: Change, request: Request) -> bool:
-    settings = change.catalog.settings
-    if settings.on_no_evals != "draft":
-        return False
-    if settings.runner == MATCHER or request.mode is Mode.REPLAY:
-        return False
-    # Only a draft that is saved meets that demand.
-    if settings.require_evals and not request.saves_in_place:
-        return False
-    return change.can_be_drafted_for
 
 
 class Drafts:
@@ -60,15 +47,18 @@ class Drafts:
         return found
 
     def take_up(self, change: Change) -> None:
-        """They are drafted from the old description: cases drafted from the edit would be sure to suit it."""
+        """Cases drafted from the new description would be sure to suit it. So the old one serves, or else the body."""
         folder = change.folder
         if folder in self._briefs or folder in self.undrafted:
             return
         if obstacle := self._absence():
             self.undrafted[folder] = Undrafted(obstacle=obstacle)
             return
-        assert change.before and change.old_entry
-        brief = self._briefing.of(change.origin, change.before.folder, change.old_entry)
+        if change.before and change.old_entry:
+            brief = self._briefing.of(change.origin, change.before.folder, change.old_entry)
+        else:
+            assert change.after.listed
+            brief = self._briefing.of_body(change.catalog, folder, change.after.listed)
         self._briefs[folder] = brief
         # Even live mode takes the cached draft, so that a second try meets the same cases.
         with contextlib.suppress(sets.Unusable):
@@ -132,15 +122,13 @@ class Drafts:
         return self._cases != before
 
     def _revise(self, folder: str, outcome: Outcome) -> None:
-        if _says_nothing(outcome):
+        if outcome.change.old_entry and _says_nothing(outcome):
             self._give_up(folder, Undrafted(is_zero=True))
             return
         if not outcome.by_model or not outcome.by_model.obstacle:
             return
         obstacle = outcome.by_model.obstacle
-        if obstacle.came_before_any_run and not obstacle.is_limit:
-            self._give_up(folder, Undrafted(obstacle=obstacle))
-        elif _is_declined(obstacle):
+        if _is_declined(obstacle):
             self._drop_declined_case(folder, obstacle)
 
     def _drop_declined_case(self, folder: str, obstacle: Obstacle) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from skillgate.evals import evalsets, shapes
 from skillgate.evals.cases import Case
 from skillgate.repo import files
-from skillgate.repo.snapshot import join
+from skillgate.repo.snapshot import join, read_disk
 from skillgate.skills.skill import Entry
 
 # Of each label.
@@ -27,7 +27,12 @@ def target(folder: str) -> str:
 
 
 def is_taken(root: str, folder: str) -> bool:
-    return os.path.lexists(os.path.join(root, target(folder)))
+    """A set that has no case yet can be filled, as that loses nothing."""
+    place = os.path.join(root, target(folder))
+    if not os.path.isfile(place) or os.path.islink(place):
+        return os.path.lexists(place)
+    file = shapes.read(target(folder), read_disk(place, None), required=True)
+    return bool(file.rows or file.faults or file.unlabelled)
 
 
 def write(root: str, folder: str, cases: Sequence[Case]) -> None:
