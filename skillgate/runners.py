@@ -11,6 +11,8 @@ OPENCODE = "opencode"
 MATCHER = "triggers"
 # Claude Code's own folder of skills, in a project or a home. Some other agents read it too.
 CLAUDE_SKILLS = ".claude/skills"
+CLAUDE_COMMANDS = ".claude/commands"
+SHARED_SKILLS = ".agents/skills"
 MOST_DEPTH = 9
 # For an agent that lists any number of skills. A request has to fit the model's context even so.
 _NO_BUDGET = 100_000
@@ -20,10 +22,18 @@ class Loader(NamedTuple):
     """How an agent finds skills, and what it shows of them."""
 
     title: str
+    # Those of a project that it joins into one list. Of two namesakes, that in the earlier folder wins.
+    folders: tuple[str, ...] = ()
+    # Whether it adds the same folders of every project above, up to the repository's root.
+    climbs: bool = True
+    # Whether it lists namesakes side by side.
+    lists_namesakes: bool = False
     # How far it looks into its folders, and those of them in which a skill's folder may start with a dot.
     depth: int = MOST_DEPTH
     reads_dot_folders_in: tuple[str, ...] = ()
     reads_linked_files: bool = True
+    reads_inside_skills: bool = True
+    command_depth: int = 0
     # The characters of its whole listing, and those that it adds to each entry.
     budget: int = 8000
     markup: int = 1
@@ -56,13 +66,17 @@ class Runner(NamedTuple):
 LOADERS = {
     CLAUDE: Loader(
         "Claude Code",
+        folders=(CLAUDE_SKILLS, CLAUDE_COMMANDS),
         depth=1,
-        reads_dot_folders_in=(CLAUDE_SKILLS,),
+        reads_dot_folders_in=(CLAUDE_SKILLS, CLAUDE_COMMANDS),
+        command_depth=MOST_DEPTH,
         obeys=("when_to_use", "paths", "disable-model-invocation"),
-        settings=(".claude/settings.json",),
+        settings=(".claude/settings.json", ".claude/settings.local.json"),
     ),
     CODEX: Loader(
         "Codex",
+        folders=(SHARED_SKILLS, ".codex/skills"),
+        lists_namesakes=True,
         depth=6,
         reads_linked_files=False,
         budget=21_760,
@@ -70,9 +84,12 @@ LOADERS = {
         obeys=("agents/openai.yaml",),
         drops="file-name not-utf8 byte-order-mark no-frontmatter bad-yaml wrapped-colon tabs duplicate-field "
         "no-description empty-description structured-description structured-name long-name odd-metadata",
+        settings=(".codex/config.toml",),
     ),
     GEMINI: Loader(
         "Gemini CLI",
+        folders=(SHARED_SKILLS, ".gemini/skills"),
+        climbs=False,
         depth=1,
         budget=_NO_BUDGET,
         drops="file-name no-frontmatter no-name-line null-name no-description-line",
@@ -80,21 +97,27 @@ LOADERS = {
     ),
     COPILOT: Loader(
         "Copilot",
+        folders=(".github/skills", SHARED_SKILLS, CLAUDE_SKILLS, CLAUDE_COMMANDS),
+        reads_inside_skills=False,
+        command_depth=1,
         budget=15_000,
         markup=95,
         obeys=("disable-model-invocation",),
         drops="file-name utf-16 no-frontmatter bad-yaml colon wrapped-colon inner-value tabs leading-mark "
         "duplicate-key null-description structured-description typed-description long-description null-name "
         "typed-name structured-name long-name odd-name hint-not-text flag-not-boolean odd-tools",
+        settings=(".github/copilot/settings.json", ".github/copilot/settings.local.json"),
     ),
     OPENCODE: Loader(
         "OpenCode",
-        reads_dot_folders_in=(CLAUDE_SKILLS, ".agents/skills"),
+        # It reads them all at once and keeps the last namesake to arrive, so this is only the usual order.
+        folders=(".opencode/skills", ".opencode/skill", SHARED_SKILLS, CLAUDE_SKILLS),
+        reads_dot_folders_in=(CLAUDE_SKILLS, SHARED_SKILLS),
         budget=_NO_BUDGET,
         drops="file-name utf-16 no-frontmatter bad-yaml inner-value leading-mark duplicate-key no-description "
         "null-description structured-description typed-description dated-description tagged-description "
         "no-name null-name typed-name structured-name",
-        settings=("opencode.json",),
+        settings=("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"),
     ),
 }
 
@@ -162,6 +185,13 @@ RUNNERS = {
 
 def loader(agent: str) -> Loader:
     return LOADERS.get(agent, Loader(agent))
+
+
+def listing_agent(runner: str) -> str:
+    """The agent whose listings the runner is given. The matcher has none."""
+    if runner == MATCHER:
+        return ""
+    return RUNNERS[runner].agent or CLAUDE
 
 
 def titles(agents: tuple[str, ...]) -> str:

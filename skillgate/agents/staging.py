@@ -21,13 +21,27 @@ CLOUD_LOGINS = (".aws", ".azure", ".config/gcloud")
 def write_stub(entry: Entry, skills: Path, body: str = STUB_BODY) -> None:
     if not is_folder_name(entry.own_name):
         raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a skill's folder"))
+    home = skills / entry.own_name
+    home.mkdir(parents=True)
+    (home / FILE_NAME).write_bytes(_stub(entry, body))
+
+
+def write_command_stub(entry: Entry, commands: Path) -> None:
+    """Each colon in its name stands for a folder."""
+    steps = f"{entry.own_name}.md".split(":")
+    if not all(map(is_folder_name, steps)):
+        raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a command's file"))
+    file = commands.joinpath(*steps)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(_stub(entry, STUB_BODY))
+
+
+def _stub(entry: Entry, body: str) -> bytes:
     fields = {"name": entry.declared_name, "description": entry.description}
     if entry.when_to_use:
         fields["when_to_use"] = entry.when_to_use
     head = "".join(f"{key}: {quote(value)}\n" for key, value in fields.items())
-    home = skills / entry.own_name
-    home.mkdir(parents=True)
-    (home / FILE_NAME).write_bytes(f"---\n{head}---\n{body}\n".encode(errors="replace"))
+    return f"---\n{head}---\n{body}\n".encode(errors="replace")
 
 
 def write_workspace(workspace: Workspace, project: Path) -> None:

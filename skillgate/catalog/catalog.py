@@ -1,4 +1,4 @@
-"""The skills of one snapshot. Paths are found at once; a file is read only when it is asked for."""
+"""The skills and commands of one snapshot. Paths are found at once; a file is read only when it is asked for."""
 
 import copy
 from collections.abc import Iterable, Mapping
@@ -8,10 +8,14 @@ from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import EvalSet
 from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, above, basename, parent
-from skillgate.runners import CLAUDE, LOADERS
+from skillgate.runners import listing_agent
 from skillgate.settings import Settings
+from skillgate.skills import commands
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
+from skillgate.skills.lineups import Lineups
+from skillgate.skills.mounts import Mounts
+from skillgate.skills.policies import Ban
 from skillgate.skills.skill import Skill
 
 
@@ -38,6 +42,7 @@ class Catalog:
             self.found = Discovery(snapshot, settings.exclude, within)
         # Each skill's file, by its folder.
         self.files = self.found.files
+        self._like = like
         self._skills: dict[str, Skill] = {}
         self._views: dict[str, Skill] = {}
         self._is_for_runner = is_for_runner
@@ -59,8 +64,32 @@ class Catalog:
         return set(map(self.found.name, folders))
 
     @cached_property
+    def _mounts(self) -> Mounts:
+        if self._like:
+            return self._like._mounts
+        return Mounts(self.found)
+
+    @cached_property
+    def _lineups(self) -> Lineups:
+        return Lineups(self.snapshot, self._mounts, self._read)
+
+    @property
+    def commands(self) -> dict[str, str]:
+        """Each command's file, by itself, as it has no folder to go by."""
+        return self._mounts.commands
+
+    @cached_property
+    def listable(self) -> dict[str, str]:
+        return self.files | self.commands
+
+    @cached_property
     def groups(self) -> Groups:
-        return Groups(self.found, self.settings.groups)
+        """Those of the settings' runner."""
+        return Groups(self.found, self.settings.groups, self._lineups, listing_agent(self.settings.runner))
+
+    def bans(self, folder: str) -> list[Ban]:
+        """Why agents that find the skill do not let the model use it, whatever the runner."""
+        return self._lineups.bans(folder)
 
     def siblings(self, folder: str, group: str) -> list[Skill]:
         return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
@@ -71,40 +100,56 @@ class Catalog:
         other.settings = settings
         other._views = {}
         other._is_for_runner = True
+        if listing_agent(settings.runner) != listing_agent(self.settings.runner):
+            vars(other).pop("groups", None)
         return other
 
     def by_runner(self) -> list["Catalog"]:
         return list(map(self.for_runner, self.settings.by_runner()))
 
     def skill(self, folder: str) -> Skill:
-        if not self._is_for_runner or self.settings.loader is LOADERS[CLAUDE]:
+        agent = listing_agent(self.settings.runner)
+        if not self._is_for_runner or not agent:
             return self.as_written(folder)
         if folder not in self._views:
-            from skillgate.skills.views import as_listed
-
-            self._views[folder] = as_listed(self.as_written(folder), self.settings.loader, self.snapshot)
+            self._views[folder] = self._qualified(self._lineups.view(folder, agent))
         return self._views[folder]
 
     def as_written(self, folder: str) -> Skill:
         """The same whatever the runner."""
-        if folder not in self._skills:
+        return self._qualified(self._read(folder))
+
+    def _qualified(self, skill: Skill) -> Skill:
+        if self.settings.groups and skill.folder in self.groups.qualified:
+            return skill.named(self.groups.qualified[skill.folder])
+        return skill
+
+    def _read(self, folder: str) -> Skill:
+        if folder in self._skills:
+            return self._skills[folder]
+        if folder in self.files:
             skill = self.found.read(folder)
-            if self.settings.groups and folder in self.groups.qualified:
-                skill = skill.named(self.groups.qualified[folder])
-            self._skills[folder] = skill
-        return self._skills[folder]
+        else:
+            # The last is a project's, if any is.
+            mount = self._mounts.by_folder[folder][-1]
+            content = self.snapshot.read(folder) or b""
+            skill = commands.load(folder, content, mount.command, is_of_a_plugin=bool(mount.plugin))
+        self._skills[folder] = skill
+        return skill
 
     def is_read(self, folder: str) -> bool:
         return folder in self._skills
 
     def read_ahead(self, folders: Iterable[str]) -> None:
         """These skills will be asked for."""
-        self.snapshot.read_ahead(self.files[folder] for folder in folders if not self.is_read(folder))
+        self.snapshot.read_ahead(self.files.get(folder, folder) for folder in folders if not self.is_read(folder))
 
     def skills(self) -> list[Skill]:
         return [self.skill(folder) for folder in self.files]
 
     def eval_set(self, folder: str) -> EvalSet:
+        if folder not in self.files and folder in self.commands:
+            return EvalSet()
         if folder not in self._eval_sets:
             self._eval_sets[folder] = self.finder.eval_set(self.as_written(folder))
         return self._eval_sets[folder]
@@ -121,6 +166,7 @@ class Catalog:
     def forget(self, folder: str) -> None:
         """Lets one pass over a large catalog run in constant memory."""
         self._skills.pop(folder, None)
+        self._views.pop(folder, None)
         self._eval_sets.pop(folder, None)
         self.finder.forget()
 

@@ -37,6 +37,8 @@ class Discovery:
         self.loose: list[str] = []
         # promptfoo's configurations, and the files that make a folder a case of `claude plugin eval`.
         self.suite_files: list[str] = []
+        # Each `.claude/commands` that holds anything.
+        self.command_folders: set[str] = set()
         self._every_link: list[str] = []
         self._manifests: set[str] = set()
         self._scopes = list(within)
@@ -53,6 +55,8 @@ class Discovery:
         self.links = sorted(filter(self._counts, self._every_link))
         for link in self.links:
             self._follow(link)
+            # A link may stand for all of `.claude`.
+            self._add_command_folder(f"{link}/commands")
         self.files = dict(sorted(self.files.items()))
 
     def for_snapshot(self, snapshot: Snapshot) -> "Discovery":
@@ -77,6 +81,10 @@ class Discovery:
             if pattern.matches(path) and (pattern.text not in SAMPLES or self._is_sample(path, pattern.literal)):
                 return True
         return False
+
+    def is_excluded_command(self, path: str) -> bool:
+        """In a folder of commands, `templates` is a part of their names, and holds no samples."""
+        return any(pattern.matches(path) for pattern in self._exclude if pattern.text not in SAMPLES)
 
     def _is_sample(self, path: str, folder_name: str) -> bool:
         """Whether it lies in a folder of that name which is not itself a skill that happens to be called so."""
@@ -156,7 +164,13 @@ class Discovery:
             if self.snapshot.resolve(path):
                 self._manifests.add(path)
 
+    def _add_command_folder(self, path: str) -> None:
+        folder = loaders.command_folder(path)
+        if folder and folder not in self.command_folders and self._counts(folder):
+            self.command_folders.add(folder)
+
     def _add_other_file(self, path: str) -> None:
+        self._add_command_folder(path)
         if names.is_skill_file(path):
             self._add_skill_file(path)
         elif names.is_manifest(path):

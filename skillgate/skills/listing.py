@@ -1,9 +1,9 @@
 """The size of a listing. Each agent's budget, and the markup that it adds to an entry, are in its row of runners.py."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from skillgate.runners import Loader
-from skillgate.skills.skill import Entry, Skill
+from skillgate.skills.skill import ENTRY_CAP, Entry, Skill, js_length
 
 
 def size(entry: Entry, loader: Loader) -> int:
@@ -28,3 +28,27 @@ def first_over_budget(skills: Iterable[Skill], loader: Loader) -> Skill | None:
         if total > loader.budget:
             return skill
     return None
+
+
+def cut(entry: Entry, most: int) -> Entry:
+    """As Claude Code shortens it. It counts a text with `<` and `>` spelt as in HTML."""
+    text = _escaped(entry.text)
+    if js_length(text) <= most:
+        return entry
+    start = text.encode("utf-16-le", "replace")[: 2 * (most - 1)].decode("utf-16-le", "ignore")
+    return entry._replace(description=start.replace("&lt;", "<").replace("&gt;", ">") + "…", when_to_use="")
+
+
+def left_bare(entries: Sequence[Entry], budget: int) -> Iterator[Entry]:
+    """Those that Claude Code lists by name alone. All names come first, and then each text that still fits."""
+    room = budget + 1 - sum(js_length(f"- {entry.listed_name}\n") for entry in entries)
+    for entry in entries:
+        needed = len(": ") + min(js_length(_escaped(entry.text)), ENTRY_CAP)
+        if needed <= room:
+            room -= needed
+        else:
+            yield entry
+
+
+def _escaped(text: str) -> str:
+    return text.replace("<", "&lt;").replace(">", "&gt;")

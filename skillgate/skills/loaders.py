@@ -4,13 +4,24 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from skillgate.repo.snapshot import basename, parent
-from skillgate.runners import CLAUDE, CLAUDE_SKILLS, CODEX, COPILOT, GEMINI, OPENCODE, loader
+from skillgate.repo.snapshot import above, basename, join, parent
+from skillgate.runners import (
+    CLAUDE,
+    CLAUDE_COMMANDS,
+    CLAUDE_SKILLS,
+    CODEX,
+    COPILOT,
+    GEMINI,
+    OPENCODE,
+    SHARED_SKILLS,
+    loader,
+)
 
 # The first agent of each is the folder's own. Any other `.NAME/skills` is the agent NAME's.
 _READERS = {
     CLAUDE_SKILLS: (CLAUDE, COPILOT, OPENCODE),
-    ".agents/skills": (CODEX, GEMINI, COPILOT, OPENCODE),
+    CLAUDE_COMMANDS: (CLAUDE, COPILOT),
+    SHARED_SKILLS: (CODEX, GEMINI, COPILOT, OPENCODE),
     ".github/skills": (COPILOT,),
 }
 _AGENT_FOLDER = re.compile(r"(?:.*/)?\.(?:[\w-]+/skills|opencode/skill)(?=/|$)")
@@ -22,12 +33,13 @@ class Route(NamedTuple):
     depth: int
     has_dot_folder: bool
     ends_in_linked_file: bool
+    passes_a_skill: bool
 
 
-def route(top: str, place: str, *, is_linked_file: bool) -> Route:
+def route(top: str, place: str, *, is_linked_file: bool, passes_a_skill: bool = False) -> Route:
     """From the agent's folder, `top`, to the skill's."""
     path = "/" + place.removeprefix(f"{top}/")
-    return Route(path.count("/"), "/." in path, is_linked_file)
+    return Route(path.count("/"), "/." in path, is_linked_file, passes_a_skill)
 
 
 def agent_folder(path: str) -> str | None:
@@ -36,6 +48,31 @@ def agent_folder(path: str) -> str | None:
     if not found:
         return None
     return found[0]
+
+
+def command_folder(path: str) -> str | None:
+    """The project's folder of commands that `path` is, or lies in."""
+    project, found, _ = f"/{path}/".partition(f"/{CLAUDE_COMMANDS}/")
+    if not found:
+        return None
+    return join(project[1:], CLAUDE_COMMANDS)
+
+
+def may_be_command(path: str) -> bool:
+    """By the usual places, in a project or a plugin. Only a manifest or a link can tell of any other."""
+    return path.endswith(".md") and "/commands/" in f"/{path}"
+
+
+def project_of(folder: str) -> str:
+    """Of an agent's folder."""
+    return parent(parent(folder))
+
+
+def searched(agent: str, project: str) -> list[str]:
+    """The folders that the agent lists when it is started in the project. Of two namesakes, the earlier one wins."""
+    rules = loader(agent)
+    projects = [project, *above(project)] if rules.climbs else [project]
+    return [join(place, folder) for folder in rules.folders for place in projects]
 
 
 @cache
@@ -55,6 +92,10 @@ def reads(agent: str, top: str, way: Route) -> bool:
         return False
     if way.has_dot_folder and not top.endswith(rules.reads_dot_folders_in):
         return False
+    if way.passes_a_skill and not rules.reads_inside_skills:
+        return False
+    if top.endswith(CLAUDE_COMMANDS):
+        return way.depth <= rules.command_depth
     return way.depth <= rules.depth
 
 

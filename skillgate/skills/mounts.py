@@ -1,25 +1,33 @@
-"""The places from which plugins and agents load each skill."""
+"""The places from which plugins and agents load each skill and command."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
-from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, basename, join
+from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent
 from skillgate.runners import MOST_DEPTH
-from skillgate.skills import loaders
+from skillgate.skills import commands, loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.plugins import Plugin, command_name
-from skillgate.skills.skill import Entry, is_folder_name
+from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
 
 
 class Mount(NamedTuple):
-    # The skill's own folder, and the path by which it is reached.
+    # The skill's own folder, or the command's file, and the path by which it is reached.
     folder: str
     place: str
     # The plugin, as `plugin:NAME`, or the agent's folder.
     group: str
     agents: tuple[str, ...]
     plugin: Plugin | None = None
+    # Set for a command: its name here, without a plugin's.
+    command: str = ""
+
+    @property
+    def own_name(self) -> str:
+        """As far as its path tells."""
+        return self.command or basename(self.place)
 
     @property
     def is_read_by_all(self) -> bool:
@@ -39,6 +47,8 @@ class Mount(NamedTuple):
         return entry._replace(plugin=prefix, mounted_as=name)
 
     def _name(self, entry: Entry, prefix: str) -> str:
+        if self.command:
+            return f"/{self.command}"
         if self.plugin and self.place in self.plugin.paths:
             # A skill that a manifest points straight at goes by its frontmatter.
             if is_folder_name(entry.alias):
@@ -48,12 +58,42 @@ class Mount(NamedTuple):
         return entry.name.removeprefix(f"{prefix}:")
 
 
-def mounts(found: Discovery) -> Iterator[Mount]:
-    """Plugins come first."""
-    for group, plugin in _plugin_groups(found).items():
-        yield from _of_plugin(found, plugin, group)
-    for folder in _agent_folders(found):
-        yield from _of_agent_folder(found, folder)
+class Mounts:
+    """They rest on paths, links and manifests alone. Plugins' come first."""
+
+    def __init__(self, found: Discovery) -> None:
+        # By plugin, as `plugin:NAME`, and by agent's folder.
+        self.by_group: dict[str, list[Mount]] = {}
+        self.plugins = _plugin_groups(found)
+        for group, plugin in self.plugins.items():
+            # In a plugin, a command wins over a skill of its name.
+            self.by_group[group] = [*_commands_of_plugin(found, plugin, group), *_of_plugin(found, plugin, group)]
+        for top in _agent_folders(found):
+            self.by_group[top] = list(_of_agent_folder(found, top))
+        for top in sorted(found.command_folders):
+            self.by_group[top] = list(_of_command_folder(found, top))
+
+        self.by_folder: dict[str, list[Mount]] = {}
+        for mounts in self.by_group.values():
+            for mount in mounts:
+                self.by_folder.setdefault(mount.folder, []).append(mount)
+
+    @cached_property
+    def commands(self) -> dict[str, str]:
+        """Each file, by itself."""
+        return {file: file for file in sorted(self.by_folder) if self.by_folder[file][0].command}
+
+
+def _commands_of_plugin(found: Discovery, plugin: Plugin, group: str) -> Iterator[Mount]:
+    for path in plugin.commands:
+        for file, place, name in commands.at(found, path):
+            yield Mount(folder=file, place=place, group=group, agents=(plugin.agent,), plugin=plugin, command=name)
+
+
+def _of_command_folder(found: Discovery, top: str) -> Iterator[Mount]:
+    for file, place, name in commands.at(found, top):
+        agents = loaders.readers_along(top, loaders.route(top, place, is_linked_file=False))
+        yield Mount(folder=file, place=place, group=top, agents=agents, command=name)
 
 
 def _plugin_groups(found: Discovery) -> dict[str, Plugin]:
@@ -101,9 +141,14 @@ def _of_agent_folder(found: Discovery, top: str) -> Iterator[Mount]:
     # Without links the search has seen it all, and a second walk would double the time of a check.
     skills: Iterable[tuple[str, str]] = _skills_below(found, top, MOST_DEPTH) if has_links else found.skills_in(top)
     mounted = set()
+    # The shallowest come first, so a skill is in here before those that lie inside it.
+    places = {top} if found.snapshot.resolve(join(top, FILE_NAME)) else set()
     for place, folder in skills:
         is_linked_file = has_links and found.is_linked_file(place)
-        agents = loaders.readers_along(top, loaders.route(top, place, is_linked_file=is_linked_file))
+        is_inside = top in places or (parent(place) != top and not places.isdisjoint(above(place)))
+        places.add(place)
+        way = loaders.route(top, place, is_linked_file=is_linked_file, passes_a_skill=is_inside)
+        agents = loaders.readers_along(top, way)
         if agents and folder not in mounted:
             mounted.add(folder)
             yield Mount(folder=folder, place=place, group=top, agents=agents)

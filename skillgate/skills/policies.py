@@ -1,89 +1,286 @@
-"""The files in which an agent's own settings turn a skill off."""
+"""The settings in a project by which an agent hides, blocks or cuts a skill."""
 
 import json
+import re
+import tomllib
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from enum import Enum
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
-from skillgate.repo.snapshot import Snapshot, basename, join, parent
-from skillgate.runners import CLAUDE, CODEX, GEMINI, LOADERS, OPENCODE
+from skillgate.repo.snapshot import Snapshot, above, join
+from skillgate.runners import CLAUDE, CODEX, COPILOT, GEMINI, LOADERS, OPENCODE
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
+from skillgate.skills.loaders import project_of
 from skillgate.skills.mounts import Mount
-from skillgate.skills.nested import as_list, value_at
+from skillgate.skills.nested import as_list, as_map, value_at
 from skillgate.skills.nodes import Node
+from skillgate.skills.skill import Entry
+
+# The characters of Claude Code's listing at a fraction of 1, on its default model, and at the default fraction.
+_WHOLE_CONTEXT = 3_000_000
+_DEFAULT_BUDGET = 30_000
+# What its built-in skills take of that, and what they take with `disableBundledSkills`.
+_BUILT_IN = 6315
+_ALWAYS_BUILT_IN = 276
+_OVERRIDES = ("on", "off", "user-invocable-only", "name-only")
+
+
+class Kind(Enum):
+    # It is not listed, or listed without its description.
+    OFF = "off"
+    # It is listed and competes, but every call is refused.
+    BLOCKED = "blocked"
+    # A command or another skill of its name is listed in its place.
+    HIDDEN_BY = "hidden-by"
 
 
 class Ban(NamedTuple):
     agent: str
+    # The file with the setting, or that of the namesake.
     file: str
     key: str
+    kind: Kind = Kind.OFF
+    # That of the mount which it applies to. Empty if it holds wherever the agent finds the skill.
+    group: str = ""
 
 
-def _claude(data: Any, name: str) -> bool:
-    return value_at(data, "skillOverrides", name) in ("off", "user-invocable-only", "name-only")
+class Rule(NamedTuple):
+    ban: Ban
+    applies_to: Callable[[Entry], bool] = lambda entry: True
 
 
-def _gemini(data: Any, name: str) -> bool:
-    return name in as_list(value_at(data, "skills", "disabled"))
+class Budget(NamedTuple):
+    """The characters that are left for a project's skills: by default, and under the setting that `ban` names."""
+
+    usual: int
+    chosen: int
+    ban: Ban
 
 
-def _opencode(data: Any, name: str) -> bool:
-    rules = value_at(data, "permission", "skill")
-    if not isinstance(rules, dict):
-        return bool(rules == "deny")
-    # The last rule that matches wins.
-    for pattern, action in reversed(rules.items()):
-        if fnmatchcase(name, pattern):
-            return bool(action == "deny")
-    return False
+class Policy(NamedTuple):
+    """What holds for an agent that is started in one project."""
+
+    rules: tuple[Rule, ...] = ()
+    # The characters of one entry's text.
+    cap: int | None = None
+    budget: Budget | None = None
 
 
-class _Setting(NamedTuple):
-    """A key in a project's settings that applies to the skills in the agent's folders there."""
-
-    file: str
-    key: str
-    turns_off: Callable[[Any, str], bool]
-
-
-_SETTINGS = {
-    CLAUDE: _Setting(LOADERS[CLAUDE].settings[0], "skillOverrides", _claude),
-    GEMINI: _Setting(LOADERS[GEMINI].settings[0], "skills.disabled", _gemini),
-    OPENCODE: _Setting(LOADERS[OPENCODE].settings[0], "permission.skill", _opencode),
-}
+def policy(snapshot: Snapshot, agent: str, project: str) -> Policy:
+    return _POLICIES[agent](snapshot, project)
 
 
 class Policies:
-    """A file that cannot be parsed turns nothing off."""
+    """By folders' names alone. `Catalog.bans` replaces it."""
 
     def __init__(self, snapshot: Snapshot) -> None:
+        self._policy = cache(partial(policy, snapshot))
         self._snapshot = snapshot
-        self._parsed: dict[str, Any] = {}
 
     def bans(self, folder: str, mounts: Sequence[Mount]) -> Iterator[Ban]:
         if ban := codex_ban(self._snapshot, folder):
             yield ban
         for mount in mounts:
-            if not mount.plugin:
-                yield from self._of_agent_folder(mount)
+            for agent in () if mount.plugin else sorted(LOADERS.keys() & mount.agents):
+                rules = self._policy(agent, project_of(mount.group)).rules
+                yield from (rule.ban for rule in rules if rule.applies_to(Entry(mount.own_name, "")))
 
-    def _of_agent_folder(self, mount: Mount) -> Iterator[Ban]:
-        project = parent(parent(mount.group))
-        for agent in sorted(_SETTINGS.keys() & mount.agents):
-            setting = _SETTINGS[agent]
-            file = join(project, setting.file)
-            if setting.turns_off(self._json(file), basename(mount.place)):
-                yield Ban(agent, file, setting.key)
 
-    def _json(self, file: str) -> Any:
-        if file not in self._parsed:
-            try:
-                self._parsed[file] = json.loads(decode(self._snapshot.read(file) or b"{}"))
-            except (ValueError, RecursionError):
-                self._parsed[file] = {}
-        return self._parsed[file]
+def _settings(snapshot: Snapshot, files: list[str], parse: Callable[[bytes], Any]) -> dict[str, dict[str, Any]]:
+    """By file. One that cannot be parsed turns nothing off, and nor does a user's own, which git ignores."""
+    found = {}
+    for file in files:
+        content = snapshot.read(file)
+        if content is None or snapshot.skips_something_in(file):
+            continue
+        try:
+            found[file] = as_map(parse(content))
+        except (ValueError, RecursionError):
+            continue
+    return found
+
+
+def _with_comments(content: bytes) -> Any:
+    try:
+        return json.loads(decode(content))
+    except ValueError:
+        # It is slow to import and to run, and most files have no need of it.
+        import json5
+
+        return json5.loads(decode(content))
+
+
+class _Setting(NamedTuple):
+    file: str
+    value: Any
+
+
+def _merged(by_file: dict[str, Any]) -> dict[str, _Setting]:
+    """The keys of maps that later files lay over earlier ones. A key keeps its first place in the order."""
+    return {key: _Setting(file, value) for file, data in by_file.items() for key, value in as_map(data).items()}
+
+
+def _matches(pattern: str, name: str) -> bool:
+    """With `*` and `?`. Unlike in a glob, brackets are plain text."""
+    return bool(re.fullmatch(re.sub(r"(\\\*)+", ".*", re.escape(pattern)).replace(r"\?", "."), name))
+
+
+def _claude(snapshot: Snapshot, project: str) -> Policy:
+    """A project does not inherit the shared settings of those above it, but it has the root's local ones."""
+    shared, local = LOADERS[CLAUDE].settings
+    read = _settings(snapshot, [join(project, shared), join(project, local), local], json.loads)
+    files = {file: data for file, data in read.items() if _claude_accepts(data)}
+
+    rules = []
+    for name, (file, value) in _merged({file: data.get("skillOverrides") for file, data in files.items()}).items():
+        if value != "on":
+            rules.append(Rule(Ban(CLAUDE, file, "skillOverrides"), partial(_is_listed_as, name)))
+    for file, data in files.items():
+        for text in map(str, as_list(value_at(data, "permissions", "deny"))):
+            if _matches(text.removesuffix("(*)"), "Skill"):
+                rules.append(Rule(Ban(CLAUDE, file, "permissions.deny")))
+            elif found := re.fullmatch(r"Skill\(/?(.+)\)", text):
+                rules.append(Rule(Ban(CLAUDE, file, "permissions.deny", Kind.BLOCKED), partial(_denies, found[1])))
+
+    settings = _merged(files)
+    cap = settings.get("skillListingMaxDescChars")
+    return Policy(tuple(rules), cap=int(cap.value) if cap else None, budget=_claude_budget(files))
+
+
+def _claude_accepts(data: dict[str, Any]) -> bool:
+    """One wrong value voids the whole file. Only the keys that matter here are checked."""
+    cap = data.get("skillListingMaxDescChars", 1)
+    fraction = data.get("skillListingBudgetFraction", 1)
+    overrides = data.get("skillOverrides", {})
+    if not {type(cap), type(fraction)} <= {int, float} or not isinstance(overrides, dict):
+        return False
+    return cap > 0 and cap % 1 == 0 and 0 < fraction <= 1 and all(value in _OVERRIDES for value in overrides.values())
+
+
+def _is_listed_as(name: str, entry: Entry) -> bool:
+    return entry.listed_name == name
+
+
+def _denies(rule: str, entry: Entry) -> bool:
+    """For the text in `Skill(...)`. A star means any ending only after a space or a colon, or in `skill:...`."""
+    known_as = [name for name in (entry.own_name, entry.alias) if name]
+    if rule.startswith("skill:") and any(_matches(rule.removeprefix("skill:"), name) for name in known_as):
+        return True
+    if rule.endswith((":*", " *")):
+        return any(name.startswith(rule[:-2]) for name in known_as)
+    return rule in known_as
+
+
+def _claude_budget(files: dict[str, dict[str, Any]]) -> Budget | None:
+    settings = _merged(files)
+    variable = _merged({file: data.get("env") for file, data in files.items()}).get("SLASH_COMMAND_TOOL_CHAR_BUDGET")
+    if variable and re.fullmatch("[1-9][0-9]{0,17}", str(variable.value)):
+        size, ban = int(variable.value), Ban(CLAUDE, variable.file, "env.SLASH_COMMAND_TOOL_CHAR_BUDGET")
+    elif fraction := settings.get("skillListingBudgetFraction"):
+        size, ban = int(_WHOLE_CONTEXT * fraction.value), Ban(CLAUDE, fraction.file, "skillListingBudgetFraction")
+    else:
+        return None
+    if size >= _DEFAULT_BUDGET:
+        return None
+    is_bare = "disableBundledSkills" in settings and settings["disableBundledSkills"].value is True
+    built_in = _ALWAYS_BUILT_IN if is_bare else _BUILT_IN
+    return Budget(usual=_DEFAULT_BUDGET - built_in, chosen=size - built_in, ban=ban)
+
+
+def _codex(snapshot: Snapshot, project: str) -> Policy:
+    """`skills.config` counts only in the user's own file."""
+    files = [join(place, name) for place in _from_the_root(project) for name in LOADERS[CODEX].settings]
+    read = _settings(snapshot, files, lambda content: tomllib.loads(decode(content)))
+    setting = _merged({file: data.get("skills") for file, data in read.items()}).get("include_instructions")
+    if setting and setting.value is False:
+        return Policy((Rule(Ban(CODEX, setting.file, "skills.include_instructions")),))
+    return Policy()
+
+
+def _gemini(snapshot: Snapshot, project: str) -> Policy:
+    rules = []
+    files = [join(project, name) for name in LOADERS[GEMINI].settings]
+    for file, data in _settings(snapshot, files, _with_comments).items():
+        if value_at(data, "skills", "enabled") in (False, "false"):
+            rules.append(Rule(Ban(GEMINI, file, "skills.enabled")))
+        disabled = value_at(data, "skills", "disabled")
+        for name in [disabled] if isinstance(disabled, str) else as_list(disabled):
+            rules.append(Rule(Ban(GEMINI, file, "skills.disabled"), partial(_is_declared_in_any_case, str(name))))
+        if "activate_skill" in as_list(value_at(data, "tools", "exclude")):
+            rules.append(Rule(Ban(GEMINI, file, "tools.exclude", Kind.BLOCKED)))
+    return Policy(tuple(rules))
+
+
+def _is_declared_in_any_case(name: str, entry: Entry) -> bool:
+    return entry.declared_name.lower() == name.lower()
+
+
+def _copilot(snapshot: Snapshot, project: str) -> Policy:
+    """It reads the root's settings wherever it is started, and none that has a byte-order mark."""
+    rules = []
+    read = _settings(snapshot, list(LOADERS[COPILOT].settings), lambda content: json.loads(content.decode()))
+    for file, data in read.items():
+        for name in as_list(data.get("disabledSkills")):
+            rules.append(Rule(Ban(COPILOT, file, "disabledSkills"), partial(_is_declared_as, name)))
+    return Policy(tuple(rules))
+
+
+def _is_declared_as(name: str, entry: Entry) -> bool:
+    return entry.declared_name == name
+
+
+def _opencode(snapshot: Snapshot, project: str) -> Policy:
+    """Of the files in projects the nearest counts last. Then come those in `.opencode`, with the root's last."""
+    settings = LOADERS[OPENCODE].settings
+    files = [join(place, name) for place in _from_the_root(project) for name in settings if "/" not in name]
+    files += [join(place, name) for place in (project, *above(project)) for name in settings if "/" in name]
+    read = _settings(snapshot, files, _with_comments)
+    default = _merged(read).get("default_agent")
+    agent = str(default.value) if default else "build"
+    of_agent = {file: as_map(value_at(data, "agent", agent)) for file, data in read.items()}
+    permissions = [*_permissions(read, ""), *_permissions(of_agent, f"agent.{agent}.")]
+
+    def is_last_to_match(number: int, entry: Entry) -> bool:
+        matches = [_matches(pattern, entry.declared_name) for pattern, _ in permissions[number:]]
+        return matches[0] and not any(matches[1:])
+
+    bans = enumerate(ban for _, ban in permissions)
+    return Policy(tuple(Rule(ban, partial(is_last_to_match, number)) for number, ban in bans if ban))
+
+
+def _permissions(files: dict[str, dict[str, Any]], prefix: str) -> Iterator[tuple[str, Ban | None]]:
+    """OpenCode's patterns for skills' names, in order, each with its ban if it denies."""
+    # By tool, and then by pattern. `tools` is the older way to say it, and lies under `permission`.
+    merged: dict[str, dict[str, Ban | None]] = {}
+    for tool, (file, is_on) in _merged({file: data.get("tools") for file, data in files.items()}).items():
+        merged[tool] = {"*": None if is_on else Ban(OPENCODE, file, f"{prefix}tools.{tool}")}
+    # The tools whose patterns stand in a map, which a later file's map adds to.
+    mapped: set[str] = set()
+    for file, data in files.items():
+        for tool, actions in _for_all(data.get("permission")).items():
+            if tool not in mapped or not isinstance(actions, dict):
+                merged[tool] = {}
+            mapped = mapped | {tool} if isinstance(actions, dict) else mapped - {tool}
+            for pattern, action in _for_all(actions).items():
+                merged[tool][pattern] = Ban(OPENCODE, file, f"{prefix}permission.{tool}") if action == "deny" else None
+    for tool, patterns in merged.items():
+        if _matches(tool, "skill"):
+            yield from patterns.items()
+
+
+def _for_all(actions: Any) -> dict[str, Any]:
+    """A lone action stands for every tool, or every name."""
+    return {"*": actions} if isinstance(actions, str) else as_map(actions)
+
+
+def _from_the_root(project: str) -> list[str]:
+    return [project, *above(project)][::-1]
+
+
+_POLICIES = {CLAUDE: _claude, CODEX: _codex, GEMINI: _gemini, COPILOT: _copilot, OPENCODE: _opencode}
 
 
 def codex_ban(snapshot: Snapshot, folder: str) -> Ban | None:

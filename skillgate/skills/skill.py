@@ -26,11 +26,16 @@ class Entry(NamedTuple):
     alias: str = ""
     # Only in a listing: the plugin that loads it, and the name that it is loaded by, if that is another.
     plugin: str = ""
+    # A command is always loaded by another: its name after a slash, as a user types it.
     mounted_as: str = ""
 
     @property
+    def is_command(self) -> bool:
+        return self.mounted_as.startswith("/")
+
+    @property
     def own_name(self) -> str:
-        return self.mounted_as or self.name
+        return self.mounted_as.removeprefix("/") or self.name
 
     @property
     def declared_name(self) -> str:
@@ -55,7 +60,7 @@ class Entry(NamedTuple):
 
 
 class Skill(NamedTuple):
-    # The folder, which identifies it. Empty at the repository's root.
+    # The folder, which identifies it. Empty at the repository's root. A command has none, and goes by its file.
     folder: str
     file: str
     name: str
@@ -66,6 +71,12 @@ class Skill(NamedTuple):
     paths: tuple[str, ...]
     # Why the runner's agent leaves the file out, if it does.
     dropped: str = ""
+    # Whether it is `disabled` by that agent's settings, wherever the agent finds it.
+    is_off: bool = False
+
+    @property
+    def is_command(self) -> bool:
+        return self.folder == self.file
 
     @property
     def triggers(self) -> Triggers:
@@ -77,7 +88,7 @@ class Skill(NamedTuple):
 
     @property
     def names(self) -> tuple[str, ...]:
-        name = basename(self.folder) or self.name
+        name = self.name if self.is_command else basename(self.folder) or self.name
         if self.entry and self.entry.alias:
             return (name, self.entry.alias)
         return (name,)
@@ -90,7 +101,7 @@ class Skill(NamedTuple):
     @property
     def is_misspelt(self) -> bool:
         """As `skill.md` is. No agent finds such a file."""
-        return basename(self.file) != FILE_NAME
+        return basename(self.file) != FILE_NAME and not self.is_command
 
     @property
     def listed(self) -> Entry | None:
@@ -124,9 +135,13 @@ def load(file: str, content: bytes, *, root: str = "") -> Skill:
         name=name,
         block=block,
         entry=_entry(seen, folder, name),
-        disabled=seen.string("disable-model-invocation").lower() in TRUE_WORDS,
+        disabled=is_for_users_only(seen),
         paths=triggers.paths(seen),
     )
+
+
+def is_for_users_only(block: Frontmatter) -> bool:
+    return block.string("disable-model-invocation").lower() in TRUE_WORDS
 
 
 def _name_at_root(block: Frontmatter, root: str) -> str:
@@ -140,18 +155,18 @@ def _entry(block: Frontmatter, folder: str, name: str) -> Entry | None:
     description = reflow(block.string("description"))
     if not description:
         return None
-    entry = Entry(name, description, reflow(_when_to_use(block)))
+    entry = Entry(name, description, when_to_use(block))
     declared = reflow(block.string("name"))
     if folder and declared != name:
         return entry._replace(alias=declared)
     return entry
 
 
-def _when_to_use(block: Frontmatter) -> str:
+def when_to_use(block: Frontmatter) -> str:
     node = block.fields.get("when_to_use")
     if node and node.items:
-        return ",".join(item.text for item in node.items)
-    return block.string("when_to_use")
+        return reflow(",".join(item.text for item in node.items))
+    return reflow(block.string("when_to_use"))
 
 
 def js_length(text: str) -> int:

@@ -11,7 +11,6 @@ from skillgate.agents import staging
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.claude import variables
 from skillgate.agents.run import Entries
-from skillgate.runners import CLAUDE_SKILLS
 from skillgate.skills.names import PLUGIN_MANIFEST
 from skillgate.skills.nested import as_map
 
@@ -118,10 +117,11 @@ def _write_stubs(project: Path, listing: Entries) -> list[Path]:
     for name, root in plugins.items():
         staging.write(root / PLUGIN_MANIFEST, {"name": name})
     for entry in listing:
-        if entry.plugin:
-            staging.write_stub(entry, plugins[entry.plugin] / "skills")
+        root = plugins.get(entry.plugin, project / ".claude")
+        if entry.is_command:
+            staging.write_command_stub(entry, root / "commands")
         else:
-            staging.write_stub(entry, project / CLAUDE_SKILLS)
+            staging.write_stub(entry, root / "skills")
     return list(plugins.values())
 
 

@@ -1,0 +1,86 @@
+"""Claude Code's commands: Markdown files that it lists beside skills, so that they compete for the same queries."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from skillgate.encoding import decode
+from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent
+from skillgate.skills import frontmatter
+from skillgate.skills.discovery import Discovery
+from skillgate.skills.frontmatter import Frontmatter
+from skillgate.skills.skill import FILE_NAME, Entry, Skill, is_for_users_only, reflow, when_to_use
+
+_LONGEST_FIRST_LINE = 100
+
+
+class Found(NamedTuple):
+    # Its own file, and the path by which that is reached.
+    file: str
+    place: str
+    name: str
+
+
+def at(found: Discovery, path: str) -> Iterator[Found]:
+    """The command that `path` is, or those below it. A folder on the way becomes a part of the name."""
+    files = dict(_files(found.snapshot, path, set()))
+    # What lies beside a skill's file is that skill's material.
+    skills = {parent(place) for place in files if basename(place) == FILE_NAME}
+    seen = set()
+    for place in sorted(files, key=lambda place: place.split("/")):
+        file = files[place]
+        if not place.endswith(".md") or parent(place) in skills or basename(file) == FILE_NAME:
+            continue
+        if file not in seen and not found.is_excluded_command(place):
+            seen.add(file)
+            name = basename(place) if place == path else place.removeprefix(join(path, ""))
+            yield Found(file, place, name.removesuffix(".md").replace("/", ":"))
+
+
+def _files(snapshot: Snapshot, place: str, entered: set[str]) -> Iterator[tuple[str, str]]:
+    """Each path to a file, with the file that it leads to. A link back up is not followed."""
+    real = snapshot.resolve(place)
+    if real is None or real in entered:
+        return
+    if snapshot.kind(real) == "file":
+        yield place, real
+        return
+    entered.update((real, *above(real)))
+    for path, kind in snapshot.walk(real):
+        inside = path.removeprefix(join(real, ""))
+        if not NEVER_ENTERED.isdisjoint(inside.split("/")):
+            continue
+        if kind == "link":
+            yield from _files(snapshot, join(place, inside), entered)
+        elif kind == "file":
+            yield join(place, inside), path
+
+
+def load(file: str, content: bytes, name: str, *, is_of_a_plugin: bool) -> Skill:
+    """As Claude Code reads it. A plugin's needs a description, and may show a second name."""
+    block = frontmatter.parse(content)
+    seen = block.as_claude_reads()
+    description = reflow(seen.string("description"))
+    declared = reflow(seen.string("name"))
+    if not description and (when_to_use(seen) or not is_of_a_plugin):
+        description = _first_line(decode(content, lossy=True), block)
+    alias = declared if is_of_a_plugin and declared != name else ""
+    entry = Entry(name, description, when_to_use(seen), alias) if description else None
+    return Skill(
+        folder=file, file=file, name=name, block=block, entry=entry, disabled=is_for_users_only(seen), paths=()
+    )
+
+
+def _first_line(text: str, block: Frontmatter) -> str:
+    line = re.sub(r"^#+\s+", "", next(iter(body_lines(text, block)), "Custom command"))
+    if len(line) > _LONGEST_FIRST_LINE:
+        line = line[: _LONGEST_FIRST_LINE - 3] + "..."
+    return reflow(line)
+
+
+def body_lines(text: str, block: Frontmatter) -> list[str]:
+    """Those that are not blank."""
+    if not block.has_fault("frontmatter-missing"):
+        # The block's text ends before its closing fence.
+        text = text[len(block.text) :].partition("\n")[2]
+    return list(filter(None, map(str.strip, text.split("\n"))))
