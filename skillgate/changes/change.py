@@ -131,7 +131,7 @@ class Change:
 
     @cached_property
     def triggers_changed(self) -> bool:
-        if self.before and self.before.block.text == self.after.block.text:
+        if self.after.is_command or (self.before and self.before.block.text == self.after.block.text):
             return False
         return not self.after.triggers.same_as(self.old_triggers)
 
@@ -166,7 +166,7 @@ class Change:
     @property
     def can_be_drafted_for(self) -> bool:
         """Whether the model sees a change to a skill that has no case."""
-        if not self.after.listed or not self.changes_listing:
+        if not self.after.listed or self.after.is_command or not self.changes_listing:
             return False
         return not self.cases and not self.evals.unreadable and not self.evals.conflicts
 

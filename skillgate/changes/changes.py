@@ -29,7 +29,7 @@ class Changes:
         """`after` is the candidate's catalog, if it has been read already."""
         self.snapshots = snapshots
         self.settings = settings = snapshots.settings
-        self.old_settings = self._old_settings()
+        self.old_settings = snapshots.old_settings
         self.after = after or Catalog(snapshots.candidate, settings, is_for_runner=True)
         # Dropping an `evals` line must not drop the baseline's cases.
         with_old_evals = settings._replace(evals=tuple(dict.fromkeys(settings.evals + self.old_settings.evals)))
@@ -39,6 +39,7 @@ class Changes:
         self.locations = {catalog: Locations(catalog) for catalog in (self.after, self.before, *self.parents)}
         self.renames = renames(self.before, self.after)
         self._obeys_policy = names.CODEX_POLICY in settings.loader.obeys
+        self._has_new_settings = any(path.endswith(settings.loader.settings) for path in snapshots.changed)
         self._changes: dict[str, Change] = {}
         self._groups: dict[str, Group] = {}
         self.loading = Loading(snapshots, self.before, self.after, self.parents, self.renames)
@@ -46,13 +47,6 @@ class Changes:
     def since(self, commit: str | None) -> "Changes":
         """The same candidate against another baseline."""
         return Changes(self.snapshots.against(commit), self.after)
-
-    def _old_settings(self) -> Settings:
-        try:
-            return settings_file.load(self.snapshots.baseline)
-        except SkillgateError:
-            # This may be the change that mends them.
-            return self.settings
 
     def _are_only_texts_changed(self) -> bool:
         """Those of skills that were there before, and of recordings. Most changes are like that."""
@@ -66,22 +60,21 @@ class Changes:
         return self.snapshots.baseline.kind(path) == self.snapshots.candidate.kind(path) == "file"
 
     def is_edited(self, folder: str) -> bool:
-        file = self.after.files[folder]
+        file = self.after.listable[folder]
         if file in self.snapshots.changed or folder in self.snapshots.changed:
             return True
-        if self.before.files.get(folder) != file:
+        if self.before.listable.get(folder) != file:
             return True
-        return self._has_new_policy(folder)
-
-    def _has_new_policy(self, folder: str) -> bool:
-        """For an agent whose listing a file beside SKILL.md decides too."""
-        return self._obeys_policy and join(folder, names.CODEX_POLICY) in self.snapshots.changed
+        if self._obeys_policy and join(folder, names.CODEX_POLICY) in self.snapshots.changed:
+            return True
+        # The agent's settings can cut an entry, and turn it on or off.
+        return self._has_new_settings and self.before.skill(folder).listed != self.after.skill(folder).listed
 
     def is_touched(self, folder: str) -> bool:
         """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
         if self.is_edited(folder) or self.loading.differs(folder):
             return True
-        return self._evals_may_differ and self._evals_differ(folder)
+        return self._evals_may_differ and folder in self.after.files and self._evals_differ(folder)
 
     @cached_property
     def _evals_may_differ(self) -> bool:
@@ -136,7 +129,7 @@ class Changes:
             paths &= self.snapshots.candidate.differences(tree)
         if not paths:
             return set()
-        found = {folder for folder in self.after.files if path_of(folder) in paths}
+        found = {folder for folder in self.after.listable if path_of(folder) in paths}
         found |= {folder for folder, old in self.renames.items() if path_of(old) in paths}
         for folder in found:
             paths -= {path_of(folder), path_of(self.renames.get(folder, folder))}
@@ -169,7 +162,7 @@ class Changes:
 
     def old_skill(self, folder: str) -> Skill:
         """The baseline's, without parsing a second time what did not change."""
-        if folder in self.after.files and not self.is_edited(folder):
+        if folder in self.after.listable and not self.is_edited(folder):
             return self.after.skill(folder)
         return self.before.skill(folder)
 
@@ -177,7 +170,7 @@ class Changes:
         """The files of these skills, where there are so many that it saves time."""
         if len(folders) < _MANY or self._changes:
             return
-        files = [self.after.files[folder] for folder in folders]
+        files = [self.after.listable[folder] for folder in folders]
         wanted = list(files)
         for folder in folders:
             # Of a skill that only moved, nothing else is read.
@@ -229,7 +222,7 @@ class Changes:
 
     def _likeness(self, skill: Skill, catalog: Catalog, folder: str) -> tuple[bool, ...]:
         """The greater, the likelier it is that the skill was taken from there."""
-        if folder not in catalog.files or catalog.skill(folder).entry != skill.entry:
+        if folder not in catalog.listable or catalog.skill(folder).entry != skill.entry:
             return ()
         has_same_frontmatter = catalog.skill(folder).block.text == skill.block.text
         has_same_cases = catalog.eval_set(folder) == self.after.eval_set(skill.folder)
@@ -239,19 +232,26 @@ class Changes:
         """What git knows to be the same is not parsed twice. That halves the work of a bulk change."""
         return origin is self.before and self.snapshots.baseline.has_same_file(old, self.snapshots.candidate, new)
 
+    @cached_property
+    def _files_decide(self) -> bool:
+        """Whether the agent lists a file the same way on both sides, wherever it lies."""
+        trees = (self.snapshots.baseline, self.snapshots.candidate)
+        has_settings = any(tree.has_path_with(name) for tree in trees for name in self.settings.loader.settings)
+        return not has_settings and not self._obeys_policy
+
     def _before(self, origin: Catalog, folder: str, after: Skill) -> Skill | None:
-        if folder not in origin.files:
+        if folder not in origin.listable:
             return None
-        file = origin.files[folder]
+        file = origin.listable[folder]
         has_same_name = basename(folder) == basename(after.folder)
-        if has_same_name and not self._obeys_policy and self._is_same_file(origin, file, after.file):
+        if has_same_name and self._files_decide and not after.is_command and self._is_same_file(origin, file, after.file):
             return after._replace(folder=folder, file=file)
         return origin.skill(folder)
 
     def _has_same_eval_files(self, origin: Catalog, before: Skill | None, after: Skill) -> bool:
         if before is None or before.names != after.names:
             return False
-        if origin is self.after:
+        if origin is self.after or after.is_command:
             return True
         if not self._has_same_suite_cases(origin, before.folder, after.folder):
             return False

@@ -21,6 +21,8 @@ def _inherited(found: Finding) -> Finding:
 
 
 def of_change(change: Change, changes: Changes) -> list[Finding]:
+    if change.after.is_command:
+        return []
     found = _of_files(change, changes)
     if change.hiding_losses or any(_is_for_another_runner(loss, change) for loss in change.losses):
         found = list(map(_left_to_the_verdict, found))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Loss
@@ -10,7 +9,6 @@ from skillgate.changes.snapshots import Snapshots
 from skillgate.changes.unloading import Unloading
 from skillgate.repo.snapshot import basename
 from skillgate.runners import CLAUDE, LOADERS
-from skillgate.skills import names
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
 
@@ -18,7 +16,8 @@ from skillgate.skills.skill import Entry
 class _Side:
     """One earlier snapshot, against the candidate."""
 
-    def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str]) -> None:
+    def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str], changed: set[str]) -> None:
+        self._unloading = Unloading(before, after, changed)
         self.before = before
         self._after = after
         self._renames = renames
@@ -28,7 +27,7 @@ class _Side:
         return self._renames.get(folder, folder)
 
     def knows(self, folder: str) -> bool:
-        return self.old_folder(folder) in self.before.files
+        return self.old_folder(folder) in self.before.listable
 
     def has_same_entry(self, folder: str) -> bool:
         return self.before.skill(self.old_folder(folder)).entry == self._after.skill(folder).entry
@@ -75,12 +74,24 @@ class _Side:
                 relisted[path] = old
         return relisted
 
-    def losses(self, folder: str, *, with_policies: bool) -> list[Loss]:
-        return list(self._unloading.losses(self.old_folder(folder), folder, with_policies=with_policies))
+    def losses(self, folder: str, *, is_in_place: bool) -> list[Loss]:
+        return self._unloading.losses(self.old_folder(folder), folder, is_in_place=is_in_place)
 
-    @cached_property
-    def _unloading(self) -> Unloading:
-        return Unloading(self.before, self._after)
+
+def _at_stake(catalog: Catalog, changed: set[str]) -> set[str]:
+    """The skills that an edit of these files can hide or uncover: namesakes, or all under a lowered budget."""
+    edited = [catalog.skill(folder) for folder in catalog.groups.mounts if catalog.listable[folder] in changed]
+    if not edited:
+        return set()
+    if any(lineup.policy.budget for lineup in catalog._lineups.of(CLAUDE).values()):
+        return set(catalog.listable)
+    names = {name for skill in edited for name in skill.names}
+    by_place: dict[str, set[str]] = {}
+    for mounts in catalog.groups.mounts.values():
+        for mount in mounts:
+            if mount.own_name in names or catalog.listable[mount.folder] in changed:
+                by_place.setdefault(mount.group if mount.plugin else "", set()).add(mount.folder)
+    return {folder for folders in by_place.values() if len(folders) > 1 for folder in folders}
 
 
 class Loading:
@@ -95,21 +106,27 @@ class Loading:
         renames: Mapping[str, str],
     ) -> None:
         self._after = after
-        self._baseline = _Side(before, after, renames)
-        self._parents = [_Side(parent, after, {}) for parent in parents]
-        self._has_same_layout = before.files == after.files and not snapshots.may_regroup
-        if self._has_same_layout:
+        self._baseline = _Side(before, after, renames, snapshots.changed)
+        self._parents = [_Side(parent, after, {}, snapshots.changed) for parent in parents]
+        self._changed = snapshots.changed
+        self._has_same_layout = before.listable == after.listable and not snapshots.may_regroup
+        # Of the skills whose loading an edit alone can change.
+        self._at_stake = _at_stake(after, snapshots.changed) if self._has_same_layout else set()
+        if self._at_stake:
+            self._has_same_layout = False
+        elif self._has_same_layout:
             before.groups = after.groups
-        # A project's settings name skills, so a new name may fall under them.
-        is_remounted = not self._has_same_layout and bool(after.groups.mounts)
-        self._policies_may_differ = is_remounted or any(map(names.is_policy, snapshots.changed))
-        self._may_differ = not self._has_same_layout or self._policies_may_differ
+
+    def _may_differ(self, folder: str) -> bool:
+        if self._at_stake:
+            return folder in self._at_stake
+        return not self._has_same_layout
 
     def old_group(self, path: str) -> str | None:
         return self._baseline.old_group(path)
 
     def differs(self, folder: str) -> bool:
-        return self._may_differ and bool(self.losses(folder) or self.entered(folder, ()) or self.relisted(folder))
+        return self._may_differ(folder) and bool(self.losses(folder) or self.entered(folder, ()) or self.relisted(folder))
 
     def relisted(self, folder: str) -> dict[str, Mount]:
         """Only Claude Code goes by a plugin's name or a link's."""
@@ -138,12 +155,15 @@ class Loading:
         return entered
 
     def losses(self, folder: str) -> list[Loss]:
-        if not self._may_differ or not self._baseline.knows(folder):
+        if folder not in self._after.files or not self._baseline.knows(folder):
             return []
-        losses = self._baseline.losses(folder, with_policies=self._policies_may_differ)
+        if not self._may_differ(folder) and self._after.files[folder] not in self._changed:
+            return []
+        is_in_place = not self._may_differ(folder)
+        losses = self._baseline.losses(folder, is_in_place=is_in_place)
         for parent in self._parents:
             if losses and parent.knows(folder):
-                places = {loss.place for loss in parent.losses(folder, with_policies=self._policies_may_differ)}
+                places = {loss.place for loss in parent.losses(folder, is_in_place=is_in_place)}
                 losses = [loss for loss in losses if loss.place in places]
         return losses
 

@@ -32,7 +32,7 @@ class Locations:
     def unclaimed(self) -> set[str]:
         """Files under no skill's name. An excluded skill keeps its own, as does one in a missing submodule."""
         catalog = self._catalog
-        folders = [*catalog.files, *map(parent, catalog.found.excluded)]
+        folders = [*catalog.listable, *map(parent, catalog.found.excluded)]
         present = {f"{RECORDINGS}/{name}" for name in catalog.snapshot.children(RECORDINGS) if name.endswith(".json")}
         unclaimed = present - set(map(path_of, folders))
         if not unclaimed:
@@ -51,7 +51,7 @@ class Locations:
                 old[path] = marks
         if not old:
             return {}
-        bare = [folder for folder in self._catalog.files if not self.holds(path_of(folder))]
+        bare = [folder for folder in self._catalog.listable if not self.holds(path_of(folder))]
         return by_marks({folder: marks_of(self._catalog, folder) for folder in bare}, old)
 
     @property
@@ -79,14 +79,15 @@ class Locations:
             return Marks(names={name_in(path).casefold()}, description="", texts=set())
         for track in recording.values():
             if track.current and track.current.entry:
-                return _marks_in(track.current, track.current.entry)
+                return _marks_in(track.current, track.current.entry, is_command=path.endswith(".md.json"))
         return None
 
 
-def _marks_in(measurement: Measurement, entry: Entry) -> Marks:
+def _marks_in(measurement: Measurement, entry: Entry, *, is_command: bool) -> Marks:
     return Marks(
         names={name.casefold() for name in (entry.name, entry.alias) if name},
         description=entry.description,
         texts={prompt for prompt, measured in measurement.own.items() if measured.should_trigger},
         beside=tuple(map(str.casefold, measurement.siblings)),
+        is_command=is_command,
     )

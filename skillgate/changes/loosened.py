@@ -1,12 +1,20 @@
-"""Settings that a change makes looser. It is judged by its own settings, so a reviewer has to be told."""
+"""Settings that a change makes looser. A reviewer is told, and they do not count for a skill that it also edits."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
+from skillgate import settings as settings_file
 from skillgate.changes.changes import Changes
+from skillgate.changes.snapshots import Snapshots
 from skillgate.lint.findings import Finding, finding
+from skillgate.repo.snapshot import parent
+from skillgate.runners import MATCHER
 from skillgate.settings import Settings
+from skillgate.skills.discovery import Discovery
 from skillgate.skills.faults import Fault
+from skillgate.skills.globs import any_matches
+from skillgate.skills.names import RECORDINGS
 
 
 def _drops_an_agent(old: Settings, new: Settings) -> bool:
@@ -32,6 +40,28 @@ _IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "runner": lambda old, new: set(old.runners) - set(new.runners),
     "model": _leaves_a_pinned_model,
 }
+
+
+def held(snapshots: Snapshots, flags: Mapping[str, Any]) -> Snapshots:
+    """With the base's say in which skills are gated, and by a model, if the change edits one that was.
+
+    What one skill has to meet is held in `Change.settings`.
+    """
+    if snapshots.changed.isdisjoint(settings_file.FILES):
+        return snapshots
+    old, new = snapshots.old_settings, snapshots.settings
+    gated = Discovery(snapshots.baseline, old.exclude, [""]).files.values()
+    if snapshots.changed.isdisjoint(gated):
+        return snapshots
+
+    places = [*gated, *map(parent, gated)]
+    kept = [text for text in new.exclude if text in old.exclude or not any(any_matches([text], p) for p in places)]
+    if len(kept) < len(new.exclude):
+        new = new._replace(exclude=tuple(dict.fromkeys([*old.exclude, *kept])))
+    was_set_up = old.written or snapshots.baseline.kind(RECORDINGS)
+    if new.runners == (MATCHER,) and was_set_up and not flags.get("runner"):
+        new = new.with_values({"runner": old.runners, "model": {**old.models, **new.models}})
+    return snapshots._replace(settings=new)
 
 
 def findings(changes: Changes, new: Settings) -> Iterator[Finding]:

@@ -18,7 +18,11 @@ class Cause(Enum):
     NOT_READ = auto()
     UNLINKED = auto()
     MOVED_OUT = auto()
+    # Of an agent.
     POLICY = auto()
+    BLOCKED = auto()
+    NAMESAKE = auto()
+    DROPPED = auto()
 
 
 class Loss(NamedTuple):
@@ -55,6 +59,9 @@ _CAUSES = {
     Cause.UNLINKED: "{path} no longer leads to it",
     Cause.MOVED_OUT: "it moved out of {where}",
     Cause.POLICY: "{key} in {path} turns it off",
+    Cause.BLOCKED: "{key} in {path} refuses every call of it",
+    Cause.NAMESAKE: "{path} has the same name, and hides it",
+    Cause.DROPPED: "{path} has a flaw that leaves it out",
 }
 
 
@@ -62,5 +69,5 @@ def describe(loss: Loss, name: str) -> str:
     cause = _CAUSES[loss.cause].format(path=loss.path, where=loss.where, key=loss.key)
     if loss.where.startswith("plugin:"):
         return f"the plugin {loss.where.removeprefix('plugin:')} no longer loads {name}: {cause}"
-    verb = "list" if len(loss.agents) > 1 else "lists"
-    return f"{titles(loss.agents)} no longer {verb} {name}: {cause}"
+    verb = "load" if loss.cause is Cause.BLOCKED else "list"
+    return f"{titles(loss.agents)} no longer {verb}{'s' if len(loss.agents) == 1 else ''} {name}: {cause}"

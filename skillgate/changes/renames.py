@@ -25,6 +25,7 @@ class Marks(NamedTuple):
     texts: set[str]
     # Skills that it was seen beside, so that it cannot have become one of them.
     beside: tuple[str, ...] = ()
+    is_command: bool = False
 
     @property
     def signs(self) -> list[tuple[str, str]]:
@@ -39,13 +40,13 @@ def marks_of(catalog: Catalog, folder: str) -> Marks:
     positives = {case.prompt for case in catalog.eval_set(folder).cases if case.should_trigger}
     # A disk may ignore the case of letters, and a skill that changes only that is the same skill.
     names = {name.casefold() for name in skill.names}
-    return Marks(names, skill.entry.description if skill.entry else "", positives)
+    return Marks(names, skill.entry.description if skill.entry else "", positives, is_command=skill.is_command)
 
 
 def renames(before: Catalog, after: Catalog) -> dict[str, str]:
     """Old folders by new ones."""
-    gone = _without(before.files, after.files)
-    added = _without(after.files, before.files)
+    gone = _without(before.listable, after.listable)
+    added = _without(after.listable, before.listable)
     found = by_name({folder: basename(folder) for folder in added}, {folder: basename(folder) for folder in gone})
     gone = _without(gone, set(found.values()))
     added = _without(added, found)
@@ -55,8 +56,8 @@ def renames(before: Catalog, after: Catalog) -> dict[str, str]:
     old_marks = {folder: marks_of(before, folder) for folder in gone}
     found |= by_marks(new_marks, old_marks)
 
-    gone = _without(gone, set(found.values()))
-    added = _without(added, found)
+    gone = _without(gone, {*found.values(), *before.commands})
+    added = _without(added, {*found, *after.commands})
     if not gone or not added:
         return found
     by_body = by_marks(_by_body(after, added, before.files), _by_body(before, gone, after.files))
@@ -151,6 +152,6 @@ def _likeness(now: Marks, was: Marks) -> tuple[float, ...]:
     has_its_name = bool(now.names & was.names)
     has_its_description = bool(now.description) and now.description == was.description
     signs = (has_its_name, shared > 0.5, has_its_description)
-    if not any(signs) or not now.names.isdisjoint(was.beside):
+    if now.is_command != was.is_command or not any(signs) or not now.names.isdisjoint(was.beside):
         return ()
     return (*signs, shared)

@@ -16,7 +16,7 @@ class OfSiblings:
 
     def __init__(self, changed: Iterable[Skill], changes: Changes) -> None:
         self._changes = changes
-        self._descriptions = listed_descriptions(skill for skill in changed if skill.folder)
+        self._descriptions = listed_descriptions(skill for skill in changed if skill.folder and not skill.is_command)
         self._search = search_for(self._descriptions.values(), changes.snapshots.candidate)
 
     def findings(self) -> Iterator[Finding]:
@@ -45,7 +45,8 @@ class OfSiblings:
 
     def _twins(self, group: str, changed: list[str], possible_twins: set[str] | None) -> Iterator[Finding]:
         after = self._changes.after
-        others = [folder for folder in after.groups.members[group].values() if folder not in self._descriptions]
+        others = [folder for folder in after.groups.members[group].values() if folder in after.files]
+        others = [folder for folder in others if folder not in self._descriptions]
         if possible_twins is not None:
             others = [folder for folder in others if after.files[folder] in possible_twins]
             after.read_ahead(others)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from skillgate import settings as settings_file
 from skillgate.errors import SkillgateError
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import under
+from skillgate.repo.snapshot import above, join, under
 from skillgate.repo.tree import Tree
 from skillgate.runners import CLAUDE_SKILLS
 from skillgate.settings import Settings
-from skillgate.skills import names
+from skillgate.skills import loaders, names
 
 NOTHING = "0000000"
 
@@ -30,6 +30,14 @@ class Snapshots(NamedTuple):
     # Submodules whose commits are not at hand: those that changed, and the others.
     uncompared: Sequence[str] = ()
     missing: Sequence[str] = ()
+
+    @property
+    def old_settings(self) -> Settings:
+        try:
+            return settings_file.load(self.baseline)
+        except SkillgateError:
+            # This may be the change that mends them.
+            return self.settings
 
     def with_submodules(self) -> "Snapshots":
         """It costs git calls, so it waits until a change is known to concern skills."""
@@ -68,18 +76,25 @@ class Snapshots(NamedTuple):
         return False
 
     def _concerns_skills(self, path: str) -> bool:
-        if _describes_skills(path) or self.may_be_evals(path):
+        if _describes_skills(path) or self.may_be_evals(path) or self._may_be_a_named_command(path):
             return True
         if self.candidate.is_submodule(path) or self.baseline.is_submodule(path):
             return True
         # A loose file there may be a misplaced skill.
         return f"{CLAUDE_SKILLS}/" in path
 
+    def _may_be_a_named_command(self, path: str) -> bool:
+        """A manifest can put its commands anywhere in its plugin."""
+        if not path.endswith(".md"):
+            return False
+        manifests = (join(folder, name) for folder in above(path) for name in names.MANIFESTS)
+        return any(b'"commands"' in (self.candidate.read(manifest) or b"") for manifest in manifests)
+
     @property
     def may_regroup(self) -> bool:
-        """Whether a link or a manifest differs."""
+        """Whether a link, a manifest or an agent's settings differ."""
         has_changed_link = not self.changed.isdisjoint([*self.baseline.links, *self.candidate.links])
-        return has_changed_link or any(map(names.is_manifest, self.changed))
+        return has_changed_link or any(names.is_manifest(path) or names.is_policy(path) for path in self.changed)
 
     def may_be_read(self, path: str) -> bool:
         """Narrower than `may_be_evals`, as a partial clone fetches each of these."""
@@ -122,7 +137,9 @@ def _is_named_like_evals(path: str) -> bool:
 
 
 def _describes_skills(path: str) -> bool:
-    return names.is_skill_file(path) or names.is_policy(path) or path in settings_file.FILES or is_recording(path)
+    if names.is_skill_file(path) or loaders.may_be_command(path):
+        return True
+    return names.is_policy(path) or path in settings_file.FILES or is_recording(path)
 
 
 def _is_of_skills(path: str) -> bool:

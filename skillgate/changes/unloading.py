@@ -1,15 +1,18 @@
 """Where a skill loaded in one earlier snapshot, and no longer does."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Cause, Loss
 from skillgate.repo.snapshot import under
-from skillgate.skills import loaders
+from skillgate.runners import CLAUDE, loader
+from skillgate.skills import flaws, loaders
 from skillgate.skills.mounts import Mount
 from skillgate.skills.plugins import Plugin
-from skillgate.skills.policies import Policies
+from skillgate.skills.policies import Kind
+
+_CAUSES = {Kind.OFF: Cause.POLICY, Kind.BLOCKED: Cause.BLOCKED, Kind.HIDDEN_BY: Cause.NAMESAKE}
 
 
 class _Why(NamedTuple):
@@ -18,16 +21,36 @@ class _Why(NamedTuple):
 
 
 class Unloading:
-    def __init__(self, before: Catalog, after: Catalog) -> None:
+    def __init__(self, before: Catalog, after: Catalog, changed: Container[str]) -> None:
+        self._changed = changed
         self._before = before
         self._after = after
         self._named = set(after.settings.named_agents) - after.settings.agents_of_others
-        self._old_policies = Policies(before.snapshot)
-        self._policies = Policies(after.snapshot)
 
-    def losses(self, old_folder: str, folder: str, *, with_policies: bool) -> Iterator[Loss]:
+    def losses(self, old_folder: str, folder: str, *, is_in_place: bool) -> list[Loss]:
+        """`is_in_place` is whether nothing but the skill's own text can have changed how it loads."""
         old = self._before.groups.mounts.get(old_folder, [])
         new = self._after.groups.mounts.get(folder, [])
+        if is_in_place and any(CLAUDE in mount.agents for mount in new):
+            # It lists a file whatever its flaws.
+            return []
+        losses = [] if is_in_place else [*self._of_mounts(folder, old, new), *self._of_bans(old_folder, folder)]
+        is_answered_for = any(loss.hides or self._is_of_others(loss) for loss in losses)
+        if is_answered_for or not old or (not losses and self._after.files[folder] not in self._changed):
+            return losses
+        were_loading = _loading(self._before, old_folder)
+        if not were_loading or _loading(self._after, folder):
+            return losses
+
+        # No agent loads it any more, so it makes no difference which of them the settings name.
+        if not losses and were_loading.isdisjoint(self._after.settings.named_agents):
+            losses = [Loss(old[0].group, tuple(sorted(were_loading)), Cause.DROPPED, self._after.files[folder], True)]
+        return [loss._replace(hides=True) for loss in losses]
+
+    def _is_of_others(self, loss: Loss) -> bool:
+        return not self._after.settings.agents_of_others.isdisjoint(loss.agents)
+
+    def _of_mounts(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
         for mount in old:
             if mount in new:
                 continue
@@ -37,8 +60,6 @@ class Unloading:
                 loss = self._of_agent_folder(folder, mount, old, new)
             if loss:
                 yield loss
-        if with_policies:
-            yield from self._of_policies(old_folder, folder, old, new)
 
     def _of_plugin(self, folder: str, mount: Mount, heirs: Mapping[str, Plugin]) -> Loss | None:
         assert mount.plugin
@@ -94,15 +115,22 @@ class Unloading:
         loss = _loss(mount, _why_not_in_folder(folder, mount, new), hides=not cut_off.isdisjoint(self._named))
         return loss._replace(agents=tuple(agent for agent in mount.agents if agent in worth_naming))
 
-    def _of_policies(self, old_folder: str, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
-        bans = {ban.agent: ban for ban in self._policies.bans(folder, new)}
+    def _of_bans(self, old_folder: str, folder: str) -> Iterator[Loss]:
+        bans = {ban.agent: ban for ban in self._after.bans(folder)}
         if not bans:
             return
-        were_off = {ban.agent for ban in self._old_policies.bans(old_folder, old)}
+        were_off = {ban.agent for ban in self._before.bans(old_folder)}
         for agent, ban in bans.items():
             if agent not in were_off:
-                hides = agent in self._named
-                yield Loss(where=agent, agents=(agent,), cause=Cause.POLICY, path=ban.file, hides=hides, key=ban.key)
+                yield Loss(agent, (agent,), _CAUSES[ban.kind], ban.file, hides=agent in self._named, key=ban.key)
+
+
+def _loading(catalog: Catalog, folder: str) -> set[str]:
+    """The agents that find the skill, can read its file, and let their model use it."""
+    banned = {(ban.agent, ban.group) for ban in catalog.bans(folder)}
+    ways = _ways(catalog.groups.mounts.get(folder, []))
+    agents = {agent for group, agent in ways if banned.isdisjoint([(agent, group), (agent, "")])}
+    return {agent for agent in agents if not flaws.drop(catalog.as_written(folder), loader(agent))}
 
 
 def _loss(mount: Mount, why: _Why, *, hides: bool) -> Loss:

@@ -11,7 +11,6 @@ from skillgate.judge.verdict import Answer
 from skillgate.measure.digests import digest, entry_digest
 from skillgate.recordings.recording import NO_TRACK, Recording
 from skillgate.runners import LOADERS, MATCHER
-from skillgate.skills.policies import Policies
 
 _FALLEN = (Status.LOST, Status.MISSED, Status.NOISE)
 # An accepted loss counts as repaired where its good runs would come by luck less often than this.
@@ -128,9 +127,7 @@ def _is_repaired(lost: Lost, given: Acceptance, outcome: Outcome) -> bool:
             mounts = change.catalog.groups.mounts.get(change.folder, [])
             loaded = {mount.group for mount in mounts if mount.is_read_by_all}
             loaded |= {offer_of(mount.group, mount.plugin.marketplace) for mount in mounts if mount.plugin}
-            loaded |= set(LOADERS) - {
-                ban.agent for ban in Policies(change.catalog.snapshot).bans(change.folder, mounts)
-            }
+            loaded |= set(LOADERS) - {ban.agent for ban in change.catalog.bans(change.folder)}
             return lost.name in loaded
         case Kind.MIN_RECALL:
             answer = outcome.matched if outcome.scope.runner == MATCHER else measured

@@ -93,7 +93,7 @@ def _by_parents(changes: Changes, change: Change, group: Group, entry: Entry) ->
     differing = changes.snapshots.candidate.differences(changes.tree_of(change.origin))
     siblings = []
     for name, folder in group.folders.items():
-        if changes.after.files[folder] not in differing or folder == change.folder:
+        if changes.after.listable[folder] not in differing or folder == change.folder:
             continue
         sibling = group.member(name).new
         if not sibling or sibling == _entry_in(change.origin, group, changes.after.skill(folder)):

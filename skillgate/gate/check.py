@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from skillgate.agents.causes import NoModel
-from skillgate.changes import findings
+from skillgate.changes import findings, loosened
 from skillgate.changes.changes import Changes
 from skillgate.changes.ignored import ignored_files
 from skillgate.changes.snapshots import Snapshots
@@ -38,6 +38,7 @@ from skillgate.runners import MATCHER
 
 def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Budget | None = None) -> Checked:
     """The runners take turns, under the same limits. `budget` is that of a command which has more to pay for."""
+    snapshots = loosened.held(snapshots, request.flags)
     budget = budget or Budget(snapshots.settings)
     mended = conflicts.mended(snapshots, request) if request.complete else {}
     if mended:
@@ -57,7 +58,8 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
         with Harness(changes.settings, progress, is_dry=request.dry_run, budget=budget) as harness:
             turn = Turn(changes, request, harness)
             for outcome in turn.take(selection):
-                outcomes.append(outcome)
+                if not outcome.is_of_an_idle_command:
+                    outcomes.append(outcome)
                 of_skills += turn.findings(outcome.scope.selected)
         harnesses.append(harness)
 

@@ -39,8 +39,8 @@ def by_its_place(scope: Scope) -> Answer | None:
 def by_its_frontmatter(scope: Scope) -> Answer | None:
     """For a skill that `disable-model-invocation` or `paths` may hide."""
     skill = scope.change.after
-    # What Codex's own policy hides is judged by its place.
-    is_disabled = skill.disabled and "disable-model-invocation" in scope.changes.settings.loader.obeys
+    # What the agent's settings turn off is judged by its place.
+    is_disabled = skill.disabled and not skill.is_off
     shown = last_shown(scope) if is_disabled or skill.paths else None
     cases = _hidden_cases(scope.change, shown.paths) if shown else []
     if not shown or not cases:

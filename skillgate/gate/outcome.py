@@ -69,9 +69,12 @@ class Outcome:
 
     @cached_property
     def overall(self) -> Answer:
-        if found := worst(filter(None, (self.unloaded, self.hidden, self.by_model, self.matched))):
-            return found
         change = self.change
+        if found := worst(filter(None, (self.unloaded, self.hidden, self.by_model, self.matched))):
+            if found.verdict is Verdict.NO_EVALS and found.cases and change.after.is_command:
+                # Its probes are all that is asked of a command.
+                return found._replace(verdict=Verdict.PASS, ground=Ground.TAKES_NOTHING)
+            return found
         if self.scope.runner == MATCHER:
             return Answer(Verdict.UNCHANGED, Ground.NOTHING_CHANGED)
         if change.after.disabled:
@@ -79,6 +82,11 @@ class Outcome:
         if change.after.listed and change.changes_listing:
             return Answer(Verdict.UNMEASURED, Ground.UNASKED)
         return Answer(Verdict.UNCHANGED, Ground.NOTHING_CHANGED)
+
+    @property
+    def is_of_an_idle_command(self) -> bool:
+        """No query of a skill was at stake, and a command has no cases of its own to lack."""
+        return self.change.after.is_command and self.overall.verdict in (Verdict.NO_EVALS, Verdict.UNCHANGED)
 
     @property
     def exit_code(self) -> int:
@@ -168,7 +176,7 @@ class Checked:
     @cached_property
     def passed_over(self) -> dict[str, list[PassedOver]]:
         """By folder. A skill that only moved has had none of its files read."""
-        changes = (outcome.change for outcome in self.outcomes)
+        changes = (outcome.change for outcome in self.outcomes if not outcome.change.after.is_command)
         overlooked = Overlooked(self.changes.after)
         return {change.folder: overlooked.of(change.folder) for change in changes if not change.is_only_moved}
 

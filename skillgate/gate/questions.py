@@ -60,6 +60,9 @@ def agenda(scope: Scope) -> Agenda:
     change = scope.change
     if scope.is_invalid:
         return Agenda([Answer(Verdict.INVALID, Ground.LINT_ERROR)])
+    if not change.groups:
+        # A command that no skill competes with.
+        return Agenda(otherwise=NO_EVALS)
     if scope.selected.is_rechecked:
         # A corrupt recording is refused on the commit that brings it.
         change.read_recording()
@@ -90,7 +93,7 @@ def agenda(scope: Scope) -> Agenda:
         why = scope.undrafted or Undrafted(Obstacle(Stop.REPLAY))
         ground = Ground.OBSTACLE if why.obstacle else Ground.UNDRAFTED
         settled.append(Answer(Verdict.UNMEASURED, ground, obstacle=why.obstacle))
-    elif change.settings.require_evals and not any(question.cases for question in questions):
+    elif change.settings.require_evals and not change.after.is_command and not any(question.cases for question in questions):
         # That fails it, whatever its probes would show.
         questions, owed = [], []
     if scope.is_rechecked and change.evals.files:

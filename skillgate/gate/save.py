@@ -43,7 +43,7 @@ def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
         # Of several shards, only the one that leads removes the recordings of skills that are gone.
         if request.complete and request.all and request.leads:
             # A renamed skill with a lint error, or in another shard, has not had its recording moved yet.
-            claimed = {path for folder in changes.after.files for path in changes.of(folder).recording_paths}
+            claimed = {path for folder in changes.after.listable for path in changes.of(folder).recording_paths}
             locations = changes.locations[changes.after]
             for path in locations.orphans:
                 # An unreadable one may be a renamed skill's.

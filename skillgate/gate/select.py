@@ -41,7 +41,7 @@ def select(changes: Changes, request: Request, mended: Collection[str] = ()) -> 
 
 def within_reach(changes: Changes, request: Request, named: Collection[str]) -> list[str]:
     """The folders that the call's paths and its shard leave."""
-    folders = [folder for folder in changes.after.files if not request.is_narrowed or folder in named]
+    folders = [folder for folder in changes.after.listable if not request.is_narrowed or folder in named]
     return [folder for folder in folders if is_in_shard(folder, request.shard)]
 
 
@@ -63,7 +63,7 @@ def with_edits_made_apart(selection: Sequence[Selected], changes: Changes, reque
         differing = changes.snapshots.changed.union(
             *map(changes.snapshots.candidate.differences, changes.snapshots.merging)
         )
-        folders = [folder for folder in folders if {changes.after.files[folder], path_of(folder)} & differing]
+        folders = [folder for folder in folders if {changes.after.listable[folder], path_of(folder)} & differing]
 
     strangers: dict[str, set[str]] = {}
     for change in map(changes.of, folders):
@@ -176,11 +176,11 @@ def _skills_at(path: str, changes: Changes) -> list[str] | None:
 
 def _at_or_below(path: str, catalog: Catalog) -> list[str]:
     # The root stands for every skill, even if it is one itself.
-    if path and path in catalog.files:
+    if path and path in catalog.listable:
         return [path]
     if catalog.snapshot.kind(path) != "folder":
         return []
-    below = [folder for folder in catalog.files if under(folder, path)]
+    below = [folder for folder in catalog.listable if under(folder, path)]
     linked = [folder for link, folder in catalog.found.aliases.items() if under(link, path)]
     return below + linked
 
@@ -190,4 +190,4 @@ def _owners(path: str, catalog: Catalog) -> list[str]:
     owner = catalog.owner(path)
     if owner is not None and catalog.snapshot.resolve(path):
         return [owner]
-    return [folder for folder in catalog.files if path in catalog.eval_set(folder).files]
+    return [folder for folder in catalog.listable if path in catalog.eval_set(folder).files]

@@ -23,6 +23,7 @@ class Ground(Enum):
     UNLOADED = auto()
     OBSTACLE = auto()
     NO_CASES = auto()
+    TAKES_NOTHING = auto()
     UNREADABLE_CASES = auto()
     UNREADABLE_PROBES = auto()
     # A draft is owed, and the model wrote none that is of use.

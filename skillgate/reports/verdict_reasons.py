@@ -15,6 +15,7 @@ _WITHOUT_FIGURES = {
     Ground.ZERO: "no positive case fires",
     Ground.ZERO_ON_BOTH_SIDES: "no positive case fires, before or after the change",
     Ground.NO_CASES: "no eval set, so it is not gated",
+    Ground.TAKES_NOTHING: "this command takes no query from a skill",
     Ground.UNREADABLE_CASES: "its eval set cannot be read",
     Ground.UNREADABLE_PROBES: "a sibling's eval set cannot be read",
     Ground.UNDRAFTED: "the model's draft of its cases is unusable",
