@@ -11,7 +11,7 @@ from skillgate.repo.snapshot import Snapshot, basename, join, parent, under
 from skillgate.runners import CLAUDE
 from skillgate.skills.faults import Fault, likely_cause, not_utf8, quoted
 from skillgate.skills.names import MARKETPLACE, PLUGIN_MANIFEST
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.skill import FILE_NAME
 
 # An entry that is not `strict` and has one of these conflicts with a plugin.json.
@@ -121,7 +121,22 @@ class Plugins:
             paths=self._skill_paths(root, own, entry, marketplace),
             evals=join(root, _eval_folder(own)),
             marketplace=marketplace,
+            commands=self._command_paths(root, own, entry),
         )
+
+    def _command_paths(self, root: str, own: dict[str, Any], entry: dict[str, Any]) -> tuple[str, ...]:
+        """A plugin.json's `commands` replace the default folder, and an entry's add to either."""
+        texts: list[Any] = []
+        for written in (own.get("commands", "./commands"), entry.get("commands")):
+            if isinstance(written, dict):
+                texts += [as_map(command).get("source") for command in written.values()]
+            else:
+                texts += written if isinstance(written, list) else [written]
+        paths = (_inside(root, text) for text in texts if isinstance(text, str))
+        return tuple(dict.fromkeys(path for path in paths if path is not None and self._is_command(path)))
+
+    def _is_command(self, path: str) -> bool:
+        return self._is_folder(path) or (path.endswith(".md") and self._snapshot.resolve(path) is not None)
 
     def _skill_paths(self, root: str, own: dict[str, Any], entry: dict[str, Any], marketplace: str) -> tuple[str, ...]:
         own_paths = tuple(self._paths(root, own, join(root, PLUGIN_MANIFEST)))
