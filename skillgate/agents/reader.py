@@ -8,6 +8,7 @@ from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, event_of
 from skillgate.agents.run import Entries, Run
 from skillgate.agents.runner import change_of_model, has_chosen_all
+from skillgate.agents.signs import unfinished
 from skillgate.agents.tokens import Tokens
 from skillgate.skills.skill import FILE_NAME, Entry
 
@@ -30,6 +31,8 @@ class Reader(ABC):
         self.tokens: list[Tokens] = []
         # Whether the count of the last reply is still to come.
         self.is_count_pending = False
+        # Whether the model was still calling tools when its turns ran out.
+        self.is_out_of_turns = False
         # The agent's own. What it quotes of the keys in there is hidden.
         self.environment: Mapping[str, str] = {}
         self.has_listing = bool(listing)
@@ -120,6 +123,17 @@ class Reader(ABC):
         if self.text.strip() or self.chosen:
             return self.run()
         return failure(Cause.EMPTY_REPLY)
+
+    def if_whole(self, stop_reason: str | None) -> Run | Failure:
+        """For an agent that prints half a reply as an answer. `stop_reason` is None if its log lacks the last reply."""
+        if self.has_chosen_all:
+            return self.run()
+        if stop_reason is not None:
+            return unfinished(stop_reason) or self.run()
+        if self.is_out_of_turns:
+            # The agent ends before it has written its log, but the reply got as far as a whole call.
+            return self.run()
+        return failure(Cause.CLI_ERROR, "its log does not say how the last reply ended")
 
 
 def skill_folder(path: object) -> str:

@@ -31,6 +31,9 @@ _BY_STOP_REASON = {
     "model_context_window_exceeded": Cause.MAX_TOKENS,
     "content_filter": Cause.REFUSAL,
     "refusal": Cause.REFUSAL,
+    # Gemini's.
+    **dict.fromkeys(("safety", "recitation", "language", "blocklist", "prohibited_content", "spii"), Cause.REFUSAL),
+    **dict.fromkeys(("malformed_function_call", "unexpected_tool_call"), Cause.MALFORMED),
 }
 
 

@@ -113,7 +113,7 @@ def test_a_reply_that_was_refused_or_cut_off_is_no_miss(runner, api):
 
 @only("codex", "gemini", "opencode")
 def test_nor_is_one_that_failed(runner, agent, api):
-    """Copilot reports each reason that it does not know as "stop"."""
+    """On the Messages API, Copilot reports each reason that it does not know as "stop"."""
     api.model = lambda request: Reply("Let me", stop="UNEXPECTED_TOOL_CALL" if agent == "gemini" else "error")
     assert runner.run(PDF, FILL, ["pdf"]).cause in (Cause.SERVER_ERROR, Cause.MALFORMED)
     assert len(api.requests) <= 4

@@ -26,6 +26,7 @@ _BUILT_IN = ("customize-cloud-agent", "github-pr-media", "discover-resources")
 # The rest of config.json would bring the user's plugins.
 _LOGIN = ("loggedInUsers", "lastLoggedInUser", "copilotTokens")
 _CARRIED_OVER = ("model", "effortLevel", "contextTier", "storeTokenPlaintext", "proxyUrl")
+_PROVIDERS = ("COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDERS_CONFIG")
 _NEEDED = (
     *launch.LOGINS,
     *("COPILOT_PROVIDER_*", "COPILOT_PROVIDERS_CONFIG", "COPILOT_ENABLE_ALT_PROVIDERS", "COPILOT_OFFLINE"),
@@ -54,6 +55,9 @@ class Copilot(Program):
         self._settings = staging.picked(config | staging.user_config(self._real / "settings.json"), _CARRIED_OVER)
         own = os.environ.get("COPILOT_MODEL") or self._settings.get("model")
         self.model = str(settings.model or own or DEFAULT_MODEL)
+        self._has_provider = any(map(os.environ.get, _PROVIDERS)) or (self._real / "providers.json").exists()
+        # Whether a reply has come with a count of its tokens.
+        self._has_counted = False
 
     def stage(self, project: Path, listing: Entries) -> None:
         staging.write_repository(project)
@@ -79,9 +83,13 @@ class Copilot(Program):
         return staging.picked(self._settings, ["effortLevel"])
 
     def command(self, project: Path, *, has_tools: bool) -> Sequence[str]:
-        if self.model == DEFAULT_MODEL:
-            return _FLAGS
-        return (*_FLAGS, "--model", self.model)
+        flags = list(_FLAGS)
+        if self._has_provider:
+            # Only this log, in the private folder, names the model that a gateway answered with.
+            flags += ["--log-level", "debug"]
+        if self.model != DEFAULT_MODEL:
+            flags += ["--model", self.model]
+        return flags
 
     async def wind_down(self, process: Process, reader: Reader) -> None:
         """After an interrupt it writes its logs, and sends no further request."""
@@ -103,7 +111,9 @@ class Copilot(Program):
     ) -> Run | Failure:
         """`skill list` leaves out an administrator's plugins, so they show only here."""
         stream = Stream(watched, listing, is_patient=self.has_answered)
+        stream.expects_counts = self._has_counted
         ended = await self.ask(listing, query, stream, workspace=workspace)
+        self._has_counted |= stream.expects_counts
         self.name_managed(stream.managed)
         return ended
 

@@ -1,15 +1,15 @@
 """Reading Copilot CLI's JSON output, and its log, into an outcome."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, failure
-from skillgate.agents.events import Event, maps_in
+from skillgate.agents.events import Event, event_of, maps_in
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import Entries, Run
 from skillgate.agents.runner import MOST_TURNS
-from skillgate.agents.signs import cause_of, failure_in, status_in, unfinished
+from skillgate.agents.signs import cause_of, failure_in, status_in
 from skillgate.agents.tokens import Tokens, number
 from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.skill import Entry
@@ -18,6 +18,8 @@ from skillgate.skills.skill import Entry
 MANAGED = ("plugin", "remote")
 _FILTERED = "the response was blocked by content filtering"
 _CAUSES = {"No response was returned": Cause.EMPTY_REPLY, "[Cc]onnect": Cause.CONNECTION}
+# In its debug log, each reply is an indented JSON object.
+_LOGGED_REPLY = re.compile(rb"(?ms)model_wire\] response [^\n]*\ndata:\n(\{$.*?^\}$)")
 _AT_THE_START = {
     "No authentication information|[Aa]uthentication failed|could not be validated": Cause.AUTH,
     "require an explicit model": Cause.NO_MODEL,
@@ -37,7 +39,12 @@ class Stream(Reader):
         self.names = {name.lower(): skill for name, skill in self.names.items()}
         self._listed: set[str] = set()
         self.managed: list[str] = []
-        self._turns = 0
+        # The API's id of each reply.
+        self._replies: list[object] = []
+        # The tools whose last call broke off.
+        self._broken: set[str] = set()
+        # Whether the provider is known to count the tokens of a whole reply.
+        self.expects_counts = False
         self._failed_requests = 0
         self._has_skill_tool = True
         self.has_ended = False
@@ -84,17 +91,23 @@ class Stream(Reader):
     def _message(self, data: Event) -> Run | Failure | None:
         self.answered_by(data.get("model"))
         self.text = str(data.get("content") or "")
-        self._turns += 1
+        self._replies.append(data.get("apiCallId"))
         calls = maps_in(data.get("toolRequests"))
         for call in calls:
             self._note_call(call)
         if self.has_chosen_all:
             return self.run()
-        if calls and self._turns >= MOST_TURNS:
-            return self._unlisted() or self.run()
+        if calls and len(self._replies) >= MOST_TURNS:
+            self.is_out_of_turns = True
+            return self._doubt() or self.run()
         return None
 
     def _note_call(self, call: Event) -> None:
+        # Each tool needs arguments. Those that broke off are printed as none, and the model may try again.
+        if as_map(call.get("arguments")):
+            self._broken.discard(str(call.get("name")))
+        else:
+            self._broken.add(str(call.get("name")))
         if call.get("name") == "skill":
             self.call(str(value_at(call, "arguments", "skill")).lower())
         elif call.get("name") == "view":
@@ -103,10 +116,13 @@ class Stream(Reader):
     def _failed_request(self, data: Event) -> Failure | None:
         self._failed_requests += 1
         status = status_in(data.get("statusCode"))
-        if status is None:
-            problem = failure(Cause.CONNECTION)
+        cause = cause_of(status, str(data.get("errorMessage")))
+        if status is not None:
+            problem = failure(cause, f"HTTP {status}", status)
+        elif data.get("failureKind") == "api":
+            problem = failure(cause, "an error in mid-reply")
         else:
-            problem = failure(cause_of(status, str(data.get("errorMessage"))), f"HTTP {status}", status)
+            problem = failure(Cause.CONNECTION)
         if self.gives_up_on(problem, self._failed_requests):
             return problem
         return None
@@ -116,15 +132,18 @@ class Stream(Reader):
             return failure(Cause.CLI_ERROR, f"it exited with {event.get('exitCode')}")
         if _FILTERED in self.text:
             return failure(Cause.REFUSAL)
-        return self._unlisted() or self.answer()
+        return self._doubt() or self.answer()
 
-    def _unlisted(self) -> Failure | None:
+    def _doubt(self) -> Failure | None:
         """Why the model could not have chosen a watched skill."""
         for name in self.watched:
             if name not in self._listed:
                 return failure(Cause.SKILL_NOT_VISIBLE, name)
         if self.watched and not self._has_skill_tool:
             return failure(Cause.SKILL_NOT_VISIBLE, "it had no skill tool")
+        # Either call may have been meant to load one.
+        if self._broken & {"skill", "view"}:
+            return failure(Cause.MALFORMED)
         return None
 
     def at_the_end(self, errors: str) -> Failure | None:
@@ -135,16 +154,32 @@ class Stream(Reader):
 
     def with_logs(self, ended: Run | Failure, home: Path) -> Run | Failure:
         """In the stream, a refusal that has some text looks like an answer."""
-        usages = _logged_usages(home)
+        usages = _usages(logged(home, "session-state/*/events.jsonl"))
         self.tokens = [_tokens(usage) for usage in usages]
-        is_a_miss = isinstance(ended, Run) and not self.has_chosen_all
-        if is_a_miss and usages:
-            return unfinished(usages[-1].get("finishReason", "stop")) or ended
-        return ended
+        self.expects_counts |= any(tokens.input for tokens in self.tokens)
+        if isinstance(ended, Failure):
+            return ended
+        # The stream names the model that was asked for.
+        self.models = self._answering_models(home) or self.models
+        return self.if_whole(self._stop_reason(usages))
+
+    def _answering_models(self, home: Path) -> list[str]:
+        log = b"".join(path.read_bytes() for path in sorted(home.glob("logs/*.log")))
+        replies = map(event_of, _LOGGED_REPLY.findall(log))
+        return [str(reply["model"]) for reply in replies if reply.get("model") and reply.get("id") in self._replies]
+
+    def _stop_reason(self, usages: Iterable[Event]) -> str | None:
+        """Of the last reply. Some providers give every reply the same id."""
+        own = [usage for usage in usages if usage.get("apiCallId") in self._replies[-1:]]
+        if not own:
+            return None
+        # Where the Responses API's closing event is missing, it logs "stop" all the same, but no count.
+        if self.expects_counts and own[-1].get("apiEndpoint") == "/responses" and "inputTokens" not in own[-1]:
+            return ""
+        return str(own[-1].get("finishReason") or "")
 
 
-def _logged_usages(home: Path) -> list[Event]:
-    events = logged(home, "session-state/*/events.jsonl")
+def _usages(events: Iterable[Event]) -> list[Event]:
     return [as_map(value_at(event, "data", "usage")) for event in events if event.get("type") == "session.usage_record"]
 
 

@@ -51,16 +51,19 @@ _FORCED = {
     "GEMINI_WRITE_SYSTEM_MD": "false",
     "GEMINI_SANDBOX": "false",
     "NO_BROWSER": "true",
-    # To a file. Nothing else says that a reply was cut off or filtered, or gives an error's status.
+    # To a file in the private folder. Nothing else says how a reply ended, or gives an error's status.
     "GEMINI_TELEMETRY_ENABLED": "true",
     "GEMINI_TELEMETRY_TARGET": "local",
-    "GEMINI_TELEMETRY_LOG_PROMPTS": "false",
+    "GEMINI_TELEMETRY_USE_CLI_AUTH": "false",
+    # This adds each reply as the API sent it. The summary beside it has "stop" for a missing or unknown reason.
+    "GEMINI_TELEMETRY_LOG_PROMPTS": "true",
 }
 
 
 class Gemini(Program):
     reader = Stream
-    variables = launch.Variables(("GEMINI_",), _NEEDED)
+    # OpenTelemetry's variables can turn the telemetry off, or shorten its values.
+    variables = launch.Variables(("GEMINI_", "OTEL_"), _NEEDED)
 
     def __init__(self, settings: Settings, report: Report) -> None:
         super().__init__(settings, report)

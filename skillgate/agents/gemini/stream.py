@@ -1,16 +1,15 @@
 """Reading Gemini CLI's `stream-json` output, its log and its telemetry, into an outcome."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, failure
-from skillgate.agents.events import Event
+from skillgate.agents.events import Event, event_of, maps_in, parsed
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import Entries, Run
-from skillgate.agents.signs import failure_in, unfinished
+from skillgate.agents.signs import failure_in, status_in
 from skillgate.agents.tokens import Tokens, number
-from skillgate.encoding import decode
 from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.skill import Entry
 
@@ -80,6 +79,7 @@ class Stream(Reader):
         error = as_map(event.get("error"))
         if not self._error:
             if error.get("type") == "FatalTurnLimitedError":
+                self.is_out_of_turns = True
                 return self.run()
             if event.get("status") == "success":
                 return self.answer()
@@ -96,14 +96,24 @@ class Stream(Reader):
         for reply in _logged_replies(home):
             self.tokens.append(_tokens(reply))
             self.answered_by(reply.get("model"))
+        telemetry = _telemetry(home)
         if isinstance(ended, Failure):
-            return self._with_its_status(ended, home)
-        if self.has_chosen_all:
-            return self.run()
-        return _unfinished(home) or self.run()
+            return self._with_its_status(ended, telemetry)
+        chunks = _last_reply(telemetry)
+        candidates = [candidate for chunk in chunks for candidate in maps_in(chunk.get("candidates"))]
+        parts = [part for candidate in candidates for part in maps_in(value_at(candidate, "content", "parts"))]
+        # Telemetry is written in batches, so its last reply may be an earlier one: a call is followed by another.
+        if not chunks or self.is_out_of_turns or any("functionCall" in part for part in parts):
+            return self.if_whole(None)
+        # The stream also holds the words of a try that broke off.
+        self.text = "".join(str(part.get("text", "")) for part in parts if not part.get("thought")) or self.text
+        reasons = [value_at(chunk, "promptFeedback", "blockReason") for chunk in chunks]
+        reasons += [candidate.get("finishReason") for candidate in candidates]
+        return self.if_whole(next((str(reason) for reason in reversed(reasons) if reason), ""))
 
-    def _with_its_status(self, problem: Failure, home: Path) -> Failure:
-        status = int(_last_in_telemetry(home, r'"status_code": (\d+)') or 0)
+    def _with_its_status(self, problem: Failure, telemetry: Sequence[Event]) -> Failure:
+        statuses = (status_in(record.get("status_code")) for record in reversed(telemetry))
+        status = next(filter(None, statuses), 0)
         if self._error and status >= 400:
             return failure_in(self._error, _CAUSES, status)
         return problem
@@ -126,16 +136,18 @@ def _tokens(reply: Event) -> Tokens:
     )
 
 
-def _unfinished(home: Path) -> Failure | None:
-    if reason := _last_in_telemetry(home, r'"finish_reasons": \[\s*"(\w+)"'):
-        return unfinished(reason)
-    return None
-
-
-def _last_in_telemetry(home: Path, pattern: str) -> str | None:
-    """It is a row of indented JSON objects, which no parser takes whole."""
+def _telemetry(home: Path) -> list[Event]:
+    """The attributes of each record. The file is a row of indented JSON objects, which no parser takes whole."""
     file = home / TELEMETRY
     if not file.exists():
-        return None
-    found: list[str] = re.findall(pattern, decode(file.read_bytes(), lossy=True))
-    return next(reversed(found), None)
+        return []
+    records = re.findall(rb"(?ms)^\{$.*?^\}$", file.read_bytes())
+    return [as_map(event_of(record).get("attributes")) for record in records]
+
+
+def _last_reply(telemetry: Sequence[Event]) -> list[Event]:
+    """Its chunks, as the API sent them. The agent's requests for its own ends have other roles."""
+    for record in reversed(telemetry):
+        if "response_text" in record and record.get("role", "main") == "main":
+            return maps_in(parsed(str(record["response_text"])))
+    return []
