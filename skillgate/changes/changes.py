@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 
-from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
 from skillgate.changes.group import Group
@@ -11,12 +10,10 @@ from skillgate.changes.loading import Loading
 from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots, is_recording
-from skillgate.errors import SkillgateError
 from skillgate.evals.finder import Place
 from skillgate.recordings.store import path_of
 from skillgate.repo.snapshot import above, basename, join, parent
 from skillgate.repo.tree import Tree
-from skillgate.settings import Settings
 from skillgate.skills import names
 from skillgate.skills.skill import FILE_NAME, Skill
 
@@ -160,6 +157,17 @@ class Changes:
         is_excluded = self.after.found.is_excluded
         return [path for path in submodules if not is_excluded(path) and not is_excluded(join(path, FILE_NAME))]
 
+    def missing_in(self, group: str) -> list[str]:
+        """The submodules that are not at hand, and that lie in the group's folder or are linked there."""
+        missing = self.not_excluded(self.snapshots.missing)
+        if not missing:
+            return []
+        plugins = [plugin for plugin in self.after.found.plugins.found if group == f"plugin:{plugin.name}"]
+        folders = {group, *(path for plugin in plugins for path in plugin.paths)}
+        places = [place for place in (*missing, *self.after.found.links) if {place, parent(place)} & folders]
+        reached = set(map(self.after.snapshot.resolve, places))
+        return [submodule for submodule in missing if submodule in reached]
+
     def old_skill(self, folder: str) -> Skill:
         """The baseline's, without parsing a second time what did not change."""
         if folder in self.after.listable and not self.is_edited(folder):
@@ -244,7 +252,12 @@ class Changes:
             return None
         file = origin.listable[folder]
         has_same_name = basename(folder) == basename(after.folder)
-        if has_same_name and self._files_decide and not after.is_command and self._is_same_file(origin, file, after.file):
+        if (
+            has_same_name
+            and self._files_decide
+            and not after.is_command
+            and self._is_same_file(origin, file, after.file)
+        ):
             return after._replace(folder=folder, file=file)
         return origin.skill(folder)
 

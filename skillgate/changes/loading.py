@@ -7,7 +7,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Loss
 from skillgate.changes.snapshots import Snapshots
 from skillgate.changes.unloading import Unloading
-from skillgate.repo.snapshot import basename
+from skillgate.repo.snapshot import basename, under
 from skillgate.runners import CLAUDE, LOADERS
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
@@ -53,8 +53,9 @@ class _Side:
         old_paths = self.before.groups.of(old_folder)
         entered = {path for path in groups.distinct(folder) if self.old_group(path) not in old_paths}
         if old_folder == folder:
-            # A skill that stays in its folder enters no guessed group: it is only no longer known to load elsewhere.
-            return entered - groups.guessed
+            # It enters a guessed group by a link alone. Otherwise it is only no longer known to load elsewhere.
+            linked = {path for path in entered if basename(path) == "skills" and not under(folder, path)}
+            return entered - (groups.guessed - linked)
         return entered
 
     def relisted(self, folder: str) -> dict[str, Mount]:
@@ -126,7 +127,9 @@ class Loading:
         return self._baseline.old_group(path)
 
     def differs(self, folder: str) -> bool:
-        return self._may_differ(folder) and bool(self.losses(folder) or self.entered(folder, ()) or self.relisted(folder))
+        return self._may_differ(folder) and bool(
+            self.losses(folder) or self.entered(folder, ()) or self.relisted(folder)
+        )
 
     def relisted(self, folder: str) -> dict[str, Mount]:
         """Only Claude Code goes by a plugin's name or a link's."""

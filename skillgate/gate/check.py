@@ -17,14 +17,13 @@ from skillgate.gate.general_findings import GeneralFindings
 from skillgate.gate.listings import Listings
 from skillgate.gate.match import Past, match
 from skillgate.gate.outcome import Checked, Outcome
-from skillgate.gate.questions import Agenda, agenda
+from skillgate.gate.questions import Agenda, agenda, unknown_siblings
 from skillgate.gate.request import OWN_BASE, Mode, Request, Selected
 from skillgate.gate.save import save
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import NO_MATCH, Match, Question
-from skillgate.judge.result import Verdict
 from skillgate.judge.rule import judge
-from skillgate.judge.verdict import Answer, Ground
+from skillgate.judge.verdict import Answer
 from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.budget import Budget
@@ -165,10 +164,7 @@ class Turn:
             found = dict.fromkeys((*asked.questions, *asked.owed), NO_MATCH)
             if self._request.reuses:
                 found = {question: match(question, _past(scope, question.group)) for question in found}
-            if unreadable := _unreadable_probes(
-                scope, [question for question in found if not found[question].is_final]
-            ):
-                unknown = Answer(Verdict.UNMEASURED, Ground.UNREADABLE_PROBES, unreadable=unreadable)
+            if unknown := unknown_siblings(scope, [question for question in found if not found[question].is_final]):
                 asked, found = Agenda([*asked.settled, unknown]), {}
             agendas[scope] = asked
             matches |= {question: its for question, its in found.items() if its.reading or question.trial.cases}
@@ -258,15 +254,6 @@ def _listings(changes: Changes, selection: Mapping[str, Selected]) -> Callable[[
         return Listings(group, most_probes=most_probes, judged=judged)
 
     return of_group
-
-
-def _unreadable_probes(scope: Scope, questions: Sequence[Question]) -> list[str]:
-    """The eval files of listed siblings that cannot be read. The skill could take any query in them."""
-    files = []
-    for question in questions:
-        if question.purpose.has_probes and scope.change.settings.probes:
-            files += scope.changes.group(question.group).unreadable(question.trial.sides.siblings)
-    return list(dict.fromkeys(files))
 
 
 def _past(scope: Scope, group: str) -> Past:

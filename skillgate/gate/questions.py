@@ -93,12 +93,31 @@ def agenda(scope: Scope) -> Agenda:
         why = scope.undrafted or Undrafted(Obstacle(Stop.REPLAY))
         ground = Ground.OBSTACLE if why.obstacle else Ground.UNDRAFTED
         settled.append(Answer(Verdict.UNMEASURED, ground, obstacle=why.obstacle))
-    elif change.settings.require_evals and not change.after.is_command and not any(question.cases for question in questions):
+    elif (
+        change.settings.require_evals
+        and not change.after.is_command
+        and not any(question.cases for question in questions)
+    ):
         # That fails it, whatever its probes would show.
         questions, owed = [], []
     if scope.is_rechecked and change.evals.files:
         return Agenda(settled, questions, owed, Answer(Verdict.UNCHANGED, Ground.NOT_RECORDED))
     return Agenda(settled, questions, owed, NO_EVALS if scope.is_rechecked or change.after.listed else None)
+
+
+def unknown_siblings(scope: Scope, questions: Sequence[Question]) -> Answer | None:
+    """Why these cannot be put to an agent: the skill could take queries that are not known here."""
+    changes = scope.changes
+    for question in questions:
+        if not question.purpose.has_probes:
+            continue
+        if submodules := changes.missing_in(question.group):
+            return Answer(Verdict.UNMEASURED, Ground.MISSING_SIBLINGS, unreadable=submodules)
+        if scope.change.settings.probes:
+            files = changes.group(question.group).unreadable(question.trial.sides.siblings)
+            if files:
+                return Answer(Verdict.UNMEASURED, Ground.UNREADABLE_PROBES, unreadable=files)
+    return None
 
 
 def _why_unmeasurable(scope: Scope) -> Ground | None:

@@ -26,6 +26,7 @@ class Ground(Enum):
     TAKES_NOTHING = auto()
     UNREADABLE_CASES = auto()
     UNREADABLE_PROBES = auto()
+    MISSING_SIBLINGS = auto()
     # A draft is owed, and the model wrote none that is of use.
     UNDRAFTED = auto()
     NO_FILES = auto()
@@ -57,7 +58,7 @@ class Answer(NamedTuple):
     question: Question | None = None
     reading: Reading | None = None
     gap: Gap | None = None
-    # The eval files that cannot be read.
+    # The eval files or the submodules that cannot be read.
     unreadable: Sequence[str] = ()
 
     @property

@@ -1,7 +1,6 @@
 """The notes at the end of a check, which belong to no one skill."""
 
 import json
-import os
 import posixpath
 from collections.abc import Iterator
 from itertools import chain
@@ -53,15 +52,7 @@ def _of_submodules(checked: Checked) -> Iterator[Note]:
             f"Warning: the submodule {path} was not checked, as a commit of it is not here. "
             f"If it has no skill of yours, add {pattern} to the exclude setting. Otherwise fetch it with its history:"
         )
-        yield Note(text, _fetch_command(path, snapshots.repository.root))
-
-
-def _fetch_command(submodule: str, root: str) -> str:
-    place = os.path.relpath(os.path.join(root, submodule))
-    if not os.path.exists(os.path.join(place, ".git")):
-        return f"git submodule update --init --no-recommend-shallow {argument(place)}"
-    # This depth is git's own word for all of it, and unlike --unshallow it suits a whole clone too.
-    return f"git -C {argument(place)} fetch --depth=2147483647"
+        yield Note(text, commands.fetch(path, snapshots.repository.root))
 
 
 def _of_files_passed_over(checked: Checked) -> Iterator[Note]:

@@ -23,6 +23,14 @@ def git_add(paths: Iterable[str]) -> str:
     return " ".join(["git add", *(shlex.quote(f":/{path}") for path in paths)])
 
 
+def fetch(submodule: str, root: str) -> str:
+    place = os.path.relpath(os.path.join(root, submodule))
+    if not os.path.exists(os.path.join(place, ".git")):
+        return f"git submodule update --init --no-recommend-shallow {argument(place)}"
+    # This depth is git's own word for all of it, and unlike --unshallow it suits a whole clone too.
+    return f"git -C {argument(place)} fetch --depth=2147483647"
+
+
 def flags(values: Mapping[str, Any]) -> str:
     """A value of None gives no flag, and a tuple gives one for each of its items."""
     words = []

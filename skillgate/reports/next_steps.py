@@ -36,6 +36,8 @@ def _of_files(outcome: Outcome, checked: Checked) -> Note:
     overall = outcome.overall
     change = outcome.change
     record = commands.record_change(outcome.scope, checked.request)
+    if overall.ground is Ground.MISSING_SIBLINGS:
+        return Note("Fetch it:", commands.fetch(overall.unreadable[0], change.catalog.snapshot.root))
     if overall.unreadable:
         lint = commands.skillgate("lint", *map(argument, overall.unreadable))
         return Note("Mend what this finds there:", lint)

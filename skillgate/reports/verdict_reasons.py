@@ -18,6 +18,7 @@ _WITHOUT_FIGURES = {
     Ground.TAKES_NOTHING: "this command takes no query from a skill",
     Ground.UNREADABLE_CASES: "its eval set cannot be read",
     Ground.UNREADABLE_PROBES: "a sibling's eval set cannot be read",
+    Ground.MISSING_SIBLINGS: "it has siblings in a submodule that is not here",
     Ground.UNDRAFTED: "the model's draft of its cases is unusable",
     Ground.NO_FILES: "it cannot be judged without its workspaces, and this runner has no files",
     Ground.TORN_CASES: "no positive case is left to put to a model",
@@ -42,6 +43,8 @@ def in_outcome(answer: Answer, outcome: Outcome) -> str:
         return (
             f"{first_few(list(answer.unreadable), 3)} cannot be read, so the queries that it could take are not known"
         )
+    if answer.ground is Ground.MISSING_SIBLINGS:
+        return f"it has siblings in the submodule {answer.unreadable[0]}, which is not here"
     if answer.ground is Ground.UNDRAFTED and outcome.scope.undrafted:
         return f"the model's draft of its cases is unusable: {outcome.scope.undrafted.problem.removesuffix('.')}"
     if answer.ground is Ground.OBSTACLE and not answer.question and not outcome.is_limited:

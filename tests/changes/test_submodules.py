@@ -63,6 +63,16 @@ def test_a_linked_skill_of_a_submodule_is_a_sibling(outer, upstream):
     assert outer.check().skill["reason"].endswith("it takes queries from pdf")
 
 
+def test_nothing_is_measured_without_such_a_sibling(outer):
+    outer.skill("Bake bread.", ".claude/skills/oven", {"bake bread": True})
+    clone = outer.link(".claude/skills/pdf", f"../../{SKILL}").commit().clone()
+    clone = clone.using(GIT_ALLOW_PROTOCOL="file", **outer.variables)
+    done = clone.describe("Sign this lease. Bake bread.", ".claude/skills/oven").record()
+    assert done.verdict == (3, "unmeasured")
+    assert clone.follow(done.skill["notes"][-1]["command"]).code == 0
+    assert clone.check().verdict == (1, "regression")
+
+
 @pytest.mark.parametrize("options", [None, ("--depth", "1")], ids=["not checked out", "shallow"])
 def test_without_both_commits_the_report_says_so_and_its_command_helps(outer, upstream, options):
     upstream.describe(DAMAGED).commit()

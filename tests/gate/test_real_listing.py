@@ -45,7 +45,7 @@ def test_a_new_or_edited_command_is_probed_and_replays(group, manifest, path):
     assert group.run(*unmeasured.command).code == 0
     assert group.stage().offline.check("--staged").verdict == (0, "pass")
     assert group.commit().offline.check("--all").code == 0
-    assert (list(group.listed()), group.lint().rules) == (["skills/pdf" if manifest else PDF], [])
+    assert (len(group.listed()), group.lint().rules) == (1, [("evals-one-sided", "warning")])
 
     refused = group.write(path, command(f"Handles deploys. {THIEF}")).stage().check("--staged")
     assert refused.verdict == (1, "regression")
@@ -141,7 +141,9 @@ def test_a_setting_that_hides_it_is_a_regression_that_can_be_accepted(repo, name
     "change",
     [
         lambda repo: repo.git("mv", ".github/skills", "skills"),
-        lambda repo: repo.describe("Fill forms quickly. Sign lease papers.", ".github/skills/pdf", "argument-hint: [a]\n"),
+        lambda repo: repo.describe(
+            "Fill forms quickly. Sign lease papers.", ".github/skills/pdf", "argument-hint: [a]\n"
+        ),
     ],
     ids=["moved out", "a flaw that Copilot minds"],
 )

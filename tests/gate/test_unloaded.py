@@ -137,7 +137,7 @@ WARNINGS = {
         "Codex no longer lists pdf",
     ),
     "another agent's link": (
-        lambda repo: repo.link(".agents/skills/pdf", "../../skills/pdf"),
+        lambda repo: repo.link(".agents/skills/pdf", "../../skills/pdf").write(PLUGIN, plugin()),
         lambda repo: repo.git("rm", ".agents/skills/pdf"),
         ".agents/skills/pdf no longer leads to it",
     ),
@@ -155,7 +155,7 @@ WARNINGS = {
         "Gemini CLI no longer lists pdf",
     ),
     "Gemini CLI's settings": (
-        lambda repo: repo.link(".gemini/skills", "../skills"),
+        lambda repo: repo.link(".gemini/skills", "../skills").write(PLUGIN, plugin()),
         lambda repo: repo.write(".gemini/settings.json", json.dumps({"skills": {"disabled": ["pdf"]}})),
         "skills.disabled",
     ),
