@@ -8,7 +8,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.cases import LeftOut, MergedCase, labels, left_out, merge, required
 from skillgate.changes.losses import Loss
 from skillgate.errors import SkillgateError
-from skillgate.evals.evalsets import EvalSet
+from skillgate.evals.evalsets import OWN, EvalSet
 from skillgate.judge.result import Key
 from skillgate.recordings import store
 from skillgate.recordings.recording import Recording
@@ -165,10 +165,15 @@ class Change:
 
     @property
     def can_be_drafted_for(self) -> bool:
-        """Whether the model sees a change to a skill that has no case."""
+        """Whether the model sees a change to a skill that has no case, or only negatives that it shares with others."""
         if not self.after.listed or self.after.is_command or not self.changes_listing:
             return False
-        return not self.cases and not self.evals.unreadable and not self.evals.conflicts
+        if self.evals.unreadable or self.evals.conflicts or any(item.case.should_trigger for item in self.cases):
+            return False
+        shared = {
+            place.path for place in self.catalog.finder.places(self.folder, self.after.names) if place.reach != OWN
+        }
+        return not self.evals.cases or shared.issuperset(self.evals.files)
 
     @property
     def needs_recording(self) -> bool:

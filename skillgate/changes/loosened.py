@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from skillgate import settings as settings_file
+from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
 from skillgate.changes.snapshots import Snapshots
 from skillgate.lint.findings import Finding, finding
@@ -43,7 +44,7 @@ _IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
 
 
 def held(snapshots: Snapshots, flags: Mapping[str, Any]) -> Snapshots:
-    """With the base's say in which skills are gated, and by a model, if the change edits one that was.
+    """With the base's say in which skills are gated, beside which others and by a model, if the change edits one that was.
 
     What one skill has to meet is held in `Change.settings`.
     """
@@ -58,10 +59,22 @@ def held(snapshots: Snapshots, flags: Mapping[str, Any]) -> Snapshots:
     kept = [text for text in new.exclude if text in old.exclude or not any(any_matches([text], p) for p in places)]
     if len(kept) < len(new.exclude):
         new = new._replace(exclude=tuple(dict.fromkeys([*old.exclude, *kept])))
+    if new.groups != old.groups:
+        as_before = new._replace(groups=old.groups)
+        if not _rivalries(snapshots, as_before) <= _rivalries(snapshots, new):
+            new = as_before
     was_set_up = old.written or snapshots.baseline.kind(RECORDINGS)
     if new.runners == (MATCHER,) and was_set_up and not flags.get("runner"):
         new = new.with_values({"runner": old.runners, "model": {**old.models, **new.models}})
     return snapshots._replace(settings=new)
+
+
+def _rivalries(snapshots: Snapshots, settings: Settings) -> set[tuple[str, str]]:
+    """Each edited skill with each of its siblings."""
+    catalog = Catalog(snapshots.candidate, settings)
+    groups = catalog.groups
+    edited = [folder for folder, file in catalog.files.items() if file in snapshots.changed]
+    return {(own, other) for own in edited for path in groups.of(own) for other in groups.members[path].values()}
 
 
 def findings(changes: Changes, new: Settings) -> Iterator[Finding]:

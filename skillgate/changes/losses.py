@@ -60,7 +60,7 @@ _CAUSES = {
     Cause.MOVED_OUT: "it moved out of {where}",
     Cause.POLICY: "{key} in {path} turns it off",
     Cause.BLOCKED: "{key} in {path} refuses every call of it",
-    Cause.NAMESAKE: "{path} has the same name, and hides it",
+    Cause.NAMESAKE: "{path} has the same name",
     Cause.DROPPED: "{path} has a flaw that leaves it out",
 }
 

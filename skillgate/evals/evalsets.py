@@ -45,6 +45,8 @@ class EvalSet(NamedTuple):
     conflicts: tuple[Case, ...] = ()
     # Set where it is in no file of the snapshot, but was drafted for one check.
     draft: DraftState | None = None
+    # Those of its cases that the model wrote for that check.
+    drafted: tuple[Case, ...] = ()
 
     @property
     def positives(self) -> int:

@@ -21,7 +21,7 @@ def track_of(outcome: Outcome, passed: Collection[str]) -> Track:
     if outcome.overall.verdict is Verdict.DRIFT:
         # The recorded figures stay until the user gives them up.
         return track
-    if outcome.change.cases:
+    if outcome.change.evals.positives:
         track = track._replace(silent=())
     elif scope.undrafted and scope.undrafted.is_zero:
         track = track._replace(silent=tuple(sorted({*track.silent, entry_digest(outcome.change.old_entry)})))

@@ -73,7 +73,7 @@ class _Writer:
         # A later runner can only have dropped cases. The work tree may hold a set that the index lacks, which stays.
         drafted = [outcome for outcome in outcomes if outcome.is_on_drafted_cases]
         if drafted and not sets.is_taken(self._root, change.folder):
-            sets.write(self._root, change.folder, drafted[-1].change.evals.cases)
+            sets.write(self._root, change.folder, drafted[-1].change.evals.drafted)
             self.saved_sets.append(sets.target(change.folder))
 
         recording: dict[str, Track] = {}

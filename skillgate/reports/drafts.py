@@ -31,7 +31,7 @@ def _of_drafted_cases(outcome: Outcome, checked: Checked) -> Note:
     change = outcome.change
     path = sets.target(change.folder)
     source = "the old description" if change.old_entry else "its instructions"
-    drafted = f"It has no eval set, so a model drafted {count(len(change.cases), 'case')} from {source}."
+    drafted = f"It has no eval set, so a model drafted {count(len(change.evals.drafted), 'case')} from {source}."
     if path in checked.saved_sets:
         return Note(f"{drafted} They are model-labelled. Correct them in {path}.")
     if checked.request.staged and path in checked.changes.unstaged:

@@ -273,6 +273,12 @@ def test_nothing_else_in_the_change_spares_it_the_draft(drafting, more):
     assert drafting.offline.check().verdict == (1, "regression")
 
 
+def test_nor_do_negatives_that_all_skills_share(drafting):
+    drafting.write("negatives.json", json.dumps({"negatives": ["topic:bread"]})).configure('evals = ["negatives.json"]')
+    assert drafting.commit().describe(DAMAGED).record().verdict == (1, "regression")
+    assert ("bread" in drafting.read(SET), drafting.offline.check().verdict) == (False, (1, "regression"))
+
+
 def test_paths_do_not_hide_a_skill_from_drafted_cases(drafting):
     assert drafting.describe(HARMLESS, extra="paths: '*.pdf'\n").check().verdict == (0, "pass")
 

@@ -98,8 +98,9 @@ def test_nor_can_a_change_excuse_itself_from_being_measured(office, loose):
     assert office.write("skillgate.toml", loose).describe(GUTTED).offline.check().code == 3
 
 
-def test_nor_exclude_the_sibling_that_it_robs(office):
-    done = office.configure('exclude = ["skills/pdf/**"]').describe(THIEF, "skills/docx").check()
+@pytest.mark.parametrize("setting", ['exclude = ["skills/pdf/**"]', 'groups = ["skills/docx"]'])
+def test_nor_leave_out_the_sibling_that_it_robs(office, setting):
+    done = office.configure(setting).describe(THIEF, "skills/docx").check()
     assert done.verdict == (1, "regression")
 
 

@@ -30,6 +30,8 @@ class Drafts:
         self._briefing = Briefs()
         self._briefs: dict[str, Brief] = {}
         self._cases: dict[str, tuple[Case, ...]] = {}
+        # The negatives that each has already.
+        self._shared: dict[str, tuple[Case, ...]] = {}
 
     @property
     def pending(self) -> dict[str, Brief]:
@@ -41,9 +43,11 @@ class Drafts:
         """A draft that is still to be written has stand-ins, so that its runs can be counted."""
         found = {}
         for folder, brief in self.pending.items():
-            found[folder] = EvalSet(_stand_ins(brief), draft=DraftState.PENDING)
+            found[folder] = EvalSet(_stand_ins(brief) + self._shared[folder], draft=DraftState.PENDING)
         for folder, cases in self._cases.items():
-            found[folder] = EvalSet(cases, (sets.target(folder),), draft=DraftState.WRITTEN)
+            shared = self._shared[folder]
+            drafted = tuple(case for case in cases if all(case.prompt != other.prompt for other in shared))
+            found[folder] = EvalSet(drafted + shared, (sets.target(folder),), draft=DraftState.WRITTEN, drafted=drafted)
         return found
 
     def take_up(self, change: Change) -> None:
@@ -60,6 +64,7 @@ class Drafts:
             assert change.after.listed
             brief = self._briefing.of_body(change.catalog, folder, change.after.listed)
         self._briefs[folder] = brief
+        self._shared[folder] = change.evals.cases
         # Even live mode takes the cached draft, so that a second try meets the same cases.
         with contextlib.suppress(sets.Unusable):
             self._cases[folder] = sets.parse(str(self._source.cache.read(brief.key).get(_SLOT)))
