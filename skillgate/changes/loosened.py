@@ -44,7 +44,7 @@ _IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
 
 
 def held(snapshots: Snapshots, flags: Mapping[str, Any]) -> Snapshots:
-    """With the base's say in which skills are gated, beside which others and by a model, if the change edits one that was.
+    """With the base's `exclude`, `groups` and `runner` where they are stricter, if the change edits a gated skill.
 
     What one skill has to meet is held in `Change.settings`.
     """
