@@ -26,7 +26,8 @@ class Loader(NamedTuple):
     folders: tuple[str, ...] = ()
     # Whether it adds the same folders of every project above, up to the repository's root.
     climbs: bool = True
-    # Whether it lists namesakes side by side.
+    # Of two namesakes in one folder: whether the first by path wins, or else the shallower. Whether it lists both.
+    goes_by_path: bool = False
     lists_namesakes: bool = False
     # How far it looks into its folders, and those of them in which a skill's folder may start with a dot.
     depth: int = MOST_DEPTH
@@ -98,6 +99,7 @@ LOADERS = {
     COPILOT: Loader(
         "Copilot",
         folders=(".github/skills", SHARED_SKILLS, CLAUDE_SKILLS, CLAUDE_COMMANDS),
+        goes_by_path=True,
         reads_inside_skills=False,
         command_depth=1,
         budget=15_000,

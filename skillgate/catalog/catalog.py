@@ -166,7 +166,6 @@ class Catalog:
     def forget(self, folder: str) -> None:
         """Lets one pass over a large catalog run in constant memory."""
         self._skills.pop(folder, None)
-        self._views.pop(folder, None)
         self._eval_sets.pop(folder, None)
         self.finder.forget()
 

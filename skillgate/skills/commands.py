@@ -12,26 +12,33 @@ from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.skill import FILE_NAME, Entry, Skill, is_for_users_only, reflow, when_to_use
 
 _LONGEST_FIRST_LINE = 100
+# A key at the margin, with a value that holds a mark of YAML and is not in quotes.
+_NEEDS_QUOTES = re.compile(
+    r"""^([A-Za-z_-]+):[ \t]+(?![ \t]|(?:".*"|'.*')\r?$)(?=.*(?:[][{}*&#!|>%@`]|: ))([^\r\n]+)""", re.MULTILINE
+)
 
 
 class Found(NamedTuple):
-    # Its own file, and the path by which that is reached.
-    file: str
+    # Its own file, and the path by which that is reached. For a skill they are folders, and there is no name.
+    own: str
     place: str
-    name: str
+    name: str = ""
 
 
 def at(found: Discovery, path: str) -> Iterator[Found]:
-    """The command that `path` is, or those below it. A folder on the way becomes a part of the name."""
+    """The command that `path` is, or the commands and skills below it. A folder becomes a part of a command's name."""
     files = dict(_files(found.snapshot, path, set()))
     # What lies beside a skill's file is that skill's material.
     skills = {parent(place) for place in files if basename(place) == FILE_NAME}
     seen = set()
     for place in sorted(files, key=lambda place: place.split("/")):
         file = files[place]
-        if not place.endswith(".md") or parent(place) in skills or basename(file) == FILE_NAME:
+        if not place.endswith(".md") or file in seen or found.is_excluded_command(place):
             continue
-        if file not in seen and not found.is_excluded_command(place):
+        if basename(place) == FILE_NAME and (folder := found.skill_at(parent(place))):
+            seen.add(file)
+            yield Found(folder, parent(place))
+        elif parent(place) not in skills and basename(file) != FILE_NAME:
             seen.add(file)
             name = basename(place) if place == path else place.removeprefix(join(path, ""))
             yield Found(file, place, name.removesuffix(".md").replace("/", ":"))
@@ -60,6 +67,8 @@ def load(file: str, content: bytes, name: str, *, is_of_a_plugin: bool) -> Skill
     """As Claude Code reads it. A plugin's needs a description, and may show a second name."""
     block = frontmatter.parse(content)
     seen = block.as_claude_reads()
+    if seen.has_fault("frontmatter-invalid"):
+        seen = _repaired(seen)
     description = reflow(seen.string("description"))
     declared = reflow(seen.string("name"))
     if not description and (when_to_use(seen) or not is_of_a_plugin):
@@ -69,6 +78,13 @@ def load(file: str, content: bytes, name: str, *, is_of_a_plugin: bool) -> Skill
     return Skill(
         folder=file, file=file, name=name, block=block, entry=entry, disabled=is_for_users_only(seen), paths=()
     )
+
+
+def _repaired(block: Frontmatter) -> Frontmatter:
+    """Claude Code's second try. No lint rule keeps `argument-hint: [a] [b]` out of commands, and it is common there."""
+    text = _NEEDS_QUOTES.sub(lambda found: f"{found[1]}: {frontmatter.quote(found[2])}", block.text)
+    text = re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), text, flags=re.MULTILINE)
+    return frontmatter.parse(f"{text.rstrip()}\n{frontmatter.FENCE}".encode())
 
 
 def _first_line(text: str, block: Frontmatter) -> str:

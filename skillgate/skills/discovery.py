@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from skillgate.repo.snapshot import NEVER_ENTERED, Kind, Snapshot, above, basename, join, parent, under
+from skillgate.runners import CLAUDE_COMMANDS
 from skillgate.settings import SAMPLES
 from skillgate.skills import frontmatter, loaders, names
 from skillgate.skills.globs import glob
@@ -165,7 +166,7 @@ class Discovery:
                 self._manifests.add(path)
 
     def _add_command_folder(self, path: str) -> None:
-        folder = loaders.command_folder(path)
+        folder = loaders.command_folder(path) if CLAUDE_COMMANDS in path else None
         if folder and folder not in self.command_folders and self._counts(folder):
             self.command_folders.add(folder)
 
@@ -183,6 +184,7 @@ class Discovery:
 
     def _add_skill_file(self, file: str) -> None:
         folder, _, name = file.rpartition("/")
+        self._add_command_folder(file)
         if name == FILE_NAME and not self._suspect.search(file.lower()):
             self.files[folder] = file
             return

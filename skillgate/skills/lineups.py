@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from skillgate.repo.snapshot import Snapshot, join
-from skillgate.runners import CLAUDE, COPILOT, LOADERS, loader
+from skillgate.runners import CLAUDE, LOADERS, loader
 from skillgate.skills import listing, loaders
 from skillgate.skills.mounts import Mount, Mounts
 from skillgate.skills.policies import Ban, Kind, Policy, codex_ban, policy
@@ -18,22 +18,23 @@ _MANY = 200
 class Lineup:
     """What one agent puts into one list."""
 
-    def __init__(self, agent: str, groups: list[str], own_groups: list[str], settings: Policy, all_: "Lineups") -> None:
+    def __init__(
+        self, lineups: "Lineups", agent: str, groups: list[str], own_groups: list[str], settings: Policy
+    ) -> None:
         self.agent = agent
         # The agent's folders, or the one plugin. Of those, the ones that are not of a project above.
         self.groups = groups
         self.own_groups = own_groups
         self.policy = settings
-        self._all = all_
+        self._lineups = lineups
 
     @cached_property
     def by_folder(self) -> dict[str, Mount]:
         """In the order in which namesakes win. What the agent comes by in two ways, it lists once."""
         found: dict[str, Mount] = {}
         for group in self.groups:
-            mounts = self._all.mounts.by_group[group]
-            if self.agent == COPILOT:
-                # It goes by the whole path, and not by its depth.
+            mounts = self._lineups.mounts.by_group[group]
+            if loader(self.agent).goes_by_path:
                 mounts = sorted(mounts, key=lambda mount: mount.place)
             for mount in mounts:
                 if self.agent in mount.agents:
@@ -53,7 +54,7 @@ class Lineup:
 
     def entry(self, mount: Mount) -> Entry:
         """Under the names that it has here. It has no text if the file has none."""
-        skill = self._all.as_listed(mount.folder, self.agent)
+        skill = self._lineups.as_listed(mount.folder, self.agent)
         return mount.listed(skill.entry or Entry(skill.name, ""))
 
     def name(self, mount: Mount) -> str:
@@ -84,7 +85,7 @@ class Lineup:
 
     def _claims_its_name(self, mount: Mount) -> bool:
         """Claude Code passes over what it does not offer to the model. The others, only over what they cannot read."""
-        skill = self._all.as_listed(mount.folder, self.agent)
+        skill = self._lineups.as_listed(mount.folder, self.agent)
         if self.agent != CLAUDE:
             return not skill.dropped
         return not skill.disabled and not skill.paths and (skill.entry is not None or not skill.is_command)
@@ -120,13 +121,13 @@ class Lineup:
     def ban_by_a_namesake(self, mount: Mount) -> Ban | None:
         """A copy with the same entry hides nothing."""
         winner = self.hidden.get(mount.folder)
-        if winner is None or loader(self.agent).lists_namesakes or self._all.are_copies(mount, winner):
+        if winner is None or loader(self.agent).lists_namesakes or self._lineups.are_copies(mount, winner):
             return None
         if not self._claims_its_name(mount):
             return None
         if self.name(winner) != self.name(mount) or self.entry(winner).text == self.entry(mount).text:
             return None
-        return Ban(self.agent, self._all.as_listed(winner.folder, self.agent).file, "", Kind.HIDDEN_BY)
+        return Ban(self.agent, self._lineups.as_listed(winner.folder, self.agent).file, "", Kind.HIDDEN_BY)
 
 
 class Lineups:
@@ -148,13 +149,13 @@ class Lineups:
         for group, plugin in self.mounts.plugins.items():
             if plugin.agent == agent:
                 # It is used in other projects, so this one's settings do not count.
-                yield group, Lineup(agent, [group], [group], Policy(), self)
+                yield group, Lineup(self, agent, [group], [group], Policy())
         by_group = self.mounts.by_group
         tops = by_group.keys() - self.mounts.plugins.keys()
         for project in sorted(set(map(loaders.project_of, tops))):
             groups = [top for top in loaders.searched(agent, project) if by_group.get(top)]
             if own := [top for top in groups if loaders.project_of(top) == project]:
-                yield project, Lineup(agent, groups, own, policy(self._snapshot, agent, project), self)
+                yield project, Lineup(self, agent, groups, own, policy(self._snapshot, agent, project))
 
     def as_listed(self, folder: str, agent: str) -> Skill:
         """Before the project's settings."""

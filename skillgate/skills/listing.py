@@ -41,7 +41,11 @@ def cut(entry: Entry, most: int) -> Entry:
 
 def left_bare(entries: Sequence[Entry], budget: int) -> Iterator[Entry]:
     """Those that Claude Code lists by name alone. All names come first, and then each text that still fits."""
-    room = budget + 1 - sum(js_length(f"- {entry.listed_name}\n") for entry in entries)
+    room = budget + 1
+    for entry in entries:
+        room -= js_length(f"- {entry.listed_name}\n")
+        if entry.declared_name != entry.own_name:
+            room -= js_length(f" ({entry.declared_name})")
     for entry in entries:
         needed = len(": ") + min(js_length(_escaped(entry.text)), ENTRY_CAP)
         if needed <= room:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent
-from skillgate.runners import MOST_DEPTH
+from skillgate.runners import CLAUDE, MOST_DEPTH
 from skillgate.skills import commands, loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.plugins import Plugin, command_name
@@ -86,14 +86,15 @@ class Mounts:
 
 def _commands_of_plugin(found: Discovery, plugin: Plugin, group: str) -> Iterator[Mount]:
     for path in plugin.commands:
-        for file, place, name in commands.at(found, path):
-            yield Mount(folder=file, place=place, group=group, agents=(plugin.agent,), plugin=plugin, command=name)
+        for own, place, name in commands.at(found, path):
+            yield Mount(folder=own, place=place, group=group, agents=(plugin.agent,), plugin=plugin, command=name)
 
 
 def _of_command_folder(found: Discovery, top: str) -> Iterator[Mount]:
-    for file, place, name in commands.at(found, top):
-        agents = loaders.readers_along(top, loaders.route(top, place, is_linked_file=False))
-        yield Mount(folder=file, place=place, group=top, agents=agents, command=name)
+    for own, place, name in commands.at(found, top):
+        # Only Claude Code takes a skill for a command.
+        agents = loaders.readers_along(top, loaders.route(top, place, is_linked_file=False)) if name else (CLAUDE,)
+        yield Mount(folder=own, place=place, group=top, agents=agents, command=name)
 
 
 def _plugin_groups(found: Discovery) -> dict[str, Plugin]:

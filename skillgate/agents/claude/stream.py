@@ -34,6 +34,7 @@ class Stream(Reader):
         super().__init__(watched, listing, is_patient=is_patient)
         self._seconds_waited = 0.0
         self._is_listed = is_listed
+        self._commands = [entry.listed_name for entry in listing if entry.is_command]
         self.names = callable_names(listing)
         self._replies = Replies()
         self._init: Event = {}
@@ -192,7 +193,8 @@ class Stream(Reader):
             return failure(Cause.SKILL_NOT_VISIBLE, "it had no Skill tool")
         if self._is_listed:
             return None
-        listed = [self.names.get(str(name)) for name in as_list(self._init.get("skills"))]
+        commands = [name for name in self._commands if name in as_list(self._init.get("slash_commands"))]
+        listed = [self.names.get(str(name)) for name in [*as_list(self._init.get("skills")), *commands]]
         for name in self.watched:
             if name not in listed:
                 return failure(Cause.SKILL_NOT_VISIBLE, name)
