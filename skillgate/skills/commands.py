@@ -31,8 +31,7 @@ def at(found: Discovery, path: str) -> Iterator[Found]:
     # What lies beside a skill's file is that skill's material.
     skills = {parent(place) for place in files if basename(place) == FILE_NAME}
     seen = set()
-    for place in sorted(files, key=lambda place: place.split("/")):
-        file = files[place]
+    for place, file in sorted(files.items()):
         if not place.endswith(".md") or file in seen or found.is_excluded_command(place):
             continue
         if basename(place) == FILE_NAME and (folder := found.skill_at(parent(place))):

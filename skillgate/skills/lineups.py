@@ -137,6 +137,7 @@ class Lineups:
         self._snapshot = snapshot
         self._read = read
         self._by_agent: dict[str, dict[str, Lineup]] = {}
+        self._governed: dict[str, list[Lineup]] = {}
         self._as_listed: dict[tuple[str, str], Skill] = {}
 
     def of(self, agent: str) -> dict[str, Lineup]:
@@ -172,7 +173,7 @@ class Lineups:
     def view(self, folder: str, agent: str) -> Skill:
         """As the agent lists it under the projects' settings."""
         skill = self.as_listed(folder, agent)
-        if all(lineup.policy == Policy() for lineup in self.of(agent).values()):
+        if not any(folder in lineup.by_folder for lineup in self._with_settings(agent)):
             return skill
         if self._is_off_everywhere(folder, agent):
             skill = skill._replace(disabled=True, is_off=True)
@@ -180,6 +181,12 @@ class Lineups:
         if caps and skill.entry:
             skill = skill._replace(entry=listing.cut(skill.entry, min(caps)))
         return skill
+
+    def _with_settings(self, agent: str) -> list[Lineup]:
+        """They are few, even in a marketplace of hundreds of plugins."""
+        if agent not in self._governed:
+            self._governed[agent] = [lineup for lineup in self.of(agent).values() if lineup.policy != Policy()]
+        return self._governed[agent]
 
     def is_only_on_elsewhere(self, mount: Mount, lineup: Lineup) -> bool:
         if len(self.of(lineup.agent)) == 1:

@@ -1,0 +1,17 @@
+"""skillgate's groups against each agent's own listing. For more seeds, see compare.py."""
+
+import pytest
+
+from tests.programs import users
+from tests.programs.listings.compare import differences
+
+pytestmark = pytest.mark.programs
+
+# The slower an agent starts, the fewer it gets.
+SEEDS = {"claude": 16, "codex": 10, "copilot": 8, "gemini": 6, "opencode": 4}
+
+
+@pytest.mark.parametrize(("name", "seed"), [(name, seed) for name, count in SEEDS.items() for seed in range(count)])
+def test_a_generated_repository_has_the_groups_that_the_agent_lists(tmp_path, name, seed):
+    users.put_on_path()
+    assert differences(seed, name, tmp_path) == []
