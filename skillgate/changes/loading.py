@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Loss
 from skillgate.changes.snapshots import Snapshots
 from skillgate.changes.unloading import Unloading
-from skillgate.skills import names
+from skillgate.repo.snapshot import basename, under
+from skillgate.runners import CLAUDE, LOADERS
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
 
@@ -16,7 +16,8 @@ from skillgate.skills.skill import Entry
 class _Side:
     """One earlier snapshot, against the candidate."""
 
-    def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str]) -> None:
+    def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str], changed: set[str]) -> None:
+        self._unloading = Unloading(before, after, changed)
         self.before = before
         self._after = after
         self._renames = renames
@@ -26,7 +27,7 @@ class _Side:
         return self._renames.get(folder, folder)
 
     def knows(self, folder: str) -> bool:
-        return self.old_folder(folder) in self.before.files
+        return self.old_folder(folder) in self.before.listable
 
     def has_same_entry(self, folder: str) -> bool:
         return self.before.skill(self.old_folder(folder)).entry == self._after.skill(folder).entry
@@ -52,16 +53,46 @@ class _Side:
         old_paths = self.before.groups.of(old_folder)
         entered = {path for path in groups.distinct(folder) if self.old_group(path) not in old_paths}
         if old_folder == folder:
-            # A skill that stays in its folder enters no guessed group: it is only no longer known to load elsewhere.
-            return entered - groups.guessed
+            # It enters a guessed group by a link alone. Otherwise it is only no longer known to load elsewhere.
+            linked = {path for path in entered if basename(path) == "skills" and not under(folder, path)}
+            return entered - (groups.guessed - linked)
         return entered
 
-    def losses(self, folder: str, *, with_policies: bool) -> list[Loss]:
-        return list(self._unloading.losses(self.old_folder(folder), folder, with_policies=with_policies))
+    def relisted(self, folder: str) -> dict[str, Mount]:
+        """By group, the mount whose name the skill has there no more. One that nothing loaded had no name to lose."""
+        old_folder = self.old_folder(folder)
+        groups = self._after.groups
+        relisted = {}
+        for path in set(groups.distinct(folder)) - self.entered(folder):
+            old = self.before.groups.mount(old_folder, self.old_group(path) or "")
+            new = groups.mount(folder, path)
+            if not old or not new or old == new or not (entry := self._after.skill(folder).entry):
+                continue
+            was, now = old.listed(entry), new.listed(entry)
+            # A link that is renamed with its skill is part of that edit.
+            has_new_link = was.own_name != now.own_name and basename(old_folder) == basename(folder)
+            if was.plugin != now.plugin or has_new_link:
+                relisted[path] = old
+        return relisted
 
-    @cached_property
-    def _unloading(self) -> Unloading:
-        return Unloading(self.before, self._after)
+    def losses(self, folder: str, *, is_in_place: bool) -> list[Loss]:
+        return self._unloading.losses(self.old_folder(folder), folder, is_in_place=is_in_place)
+
+
+def _at_stake(catalog: Catalog, changed: set[str]) -> set[str]:
+    """The skills that an edit of these files can hide or uncover: namesakes, or all under a lowered budget."""
+    edited = [catalog.skill(folder) for folder in catalog.groups.mounts if catalog.listable[folder] in changed]
+    if not edited:
+        return set()
+    if any(lineup.policy.budget for lineup in catalog._lineups.of(CLAUDE).values()):
+        return set(catalog.listable)
+    names = {name for skill in edited for name in skill.names}
+    by_place: dict[str, set[str]] = {}
+    for mounts in catalog.groups.mounts.values():
+        for mount in mounts:
+            if mount.own_name in names or catalog.listable[mount.folder] in changed:
+                by_place.setdefault(mount.group if mount.plugin else "", set()).add(mount.folder)
+    return {folder for folders in by_place.values() if len(folders) > 1 for folder in folders}
 
 
 class Loading:
@@ -76,21 +107,41 @@ class Loading:
         renames: Mapping[str, str],
     ) -> None:
         self._after = after
-        self._baseline = _Side(before, after, renames)
-        self._parents = [_Side(parent, after, {}) for parent in parents]
-        self._has_same_layout = before.files == after.files and not snapshots.may_regroup
-        if self._has_same_layout:
+        self._baseline = _Side(before, after, renames, snapshots.changed)
+        self._parents = [_Side(parent, after, {}, snapshots.changed) for parent in parents]
+        self._changed = snapshots.changed
+        self._has_same_layout = before.listable == after.listable and not snapshots.may_regroup
+        # Of the skills whose loading an edit alone can change.
+        self._at_stake = _at_stake(after, snapshots.changed) if self._has_same_layout else set()
+        if self._at_stake:
+            self._has_same_layout = False
+        elif self._has_same_layout:
             before.groups = after.groups
-        # A project's settings name skills, so a new name may fall under them.
-        is_remounted = not self._has_same_layout and bool(after.groups.mounts)
-        self._policies_may_differ = is_remounted or any(map(names.is_policy, snapshots.changed))
-        self._may_differ = not self._has_same_layout or self._policies_may_differ
+
+    def _may_differ(self, folder: str) -> bool:
+        if self._at_stake:
+            return folder in self._at_stake
+        return not self._has_same_layout
 
     def old_group(self, path: str) -> str | None:
         return self._baseline.old_group(path)
 
     def differs(self, folder: str) -> bool:
-        return self._may_differ and bool(self.losses(folder) or self.entered(folder, ()))
+        return self._may_differ(folder) and bool(
+            self.losses(folder) or self.entered(folder, ()) or self.relisted(folder)
+        )
+
+    def relisted(self, folder: str) -> dict[str, Mount]:
+        """Only Claude Code goes by a plugin's name or a link's."""
+        if self._has_same_layout or not self._baseline.knows(folder) or folder not in self._after.groups.mounts:
+            return {}
+        if self._after.settings.loader is not LOADERS[CLAUDE]:
+            return {}
+        relisted = self._baseline.relisted(folder)
+        for parent in self._parents:
+            if relisted and parent.knows(folder):
+                relisted = {path: relisted[path] for path in relisted.keys() & parent.relisted(folder)}
+        return relisted
 
     def entered(self, folder: str, losses: Sequence[Loss]) -> set[str]:
         if self._has_same_layout or not self._baseline.knows(folder):
@@ -107,12 +158,15 @@ class Loading:
         return entered
 
     def losses(self, folder: str) -> list[Loss]:
-        if not self._may_differ or not self._baseline.knows(folder):
+        if folder not in self._after.files or not self._baseline.knows(folder):
             return []
-        losses = self._baseline.losses(folder, with_policies=self._policies_may_differ)
+        if not self._may_differ(folder) and self._after.files[folder] not in self._changed:
+            return []
+        is_in_place = not self._may_differ(folder)
+        losses = self._baseline.losses(folder, is_in_place=is_in_place)
         for parent in self._parents:
             if losses and parent.knows(folder):
-                places = {loss.place for loss in parent.losses(folder, with_policies=self._policies_may_differ)}
+                places = {loss.place for loss in parent.losses(folder, is_in_place=is_in_place)}
                 losses = [loss for loss in losses if loss.place in places]
         return losses
 
@@ -135,12 +189,13 @@ class Loading:
         return not all(parent.knows(folder) for parent in self._parents)
 
     def new_prefixes(self) -> list[str]:
-        """Of plugins that are new or renamed, and have skills that were there before."""
+        """Of new plugins, which load skills that were there before and have lost no name by it."""
         old = {plugin.prefix for plugin in self._baseline.before.found.plugins.found}
-        new = {plugin.prefix for plugin in self._after.found.plugins.found} - old
+        new = {plugin.prefix for plugin in self._after.found.plugins.found} - old - {""}
         if not new:
             return []
         of_known_skills: set[str] = set()
         for folder in filter(self._baseline.knows, self._after.groups.mounts):
-            of_known_skills.update(self._after.groups.prefixes(folder))
+            if not self.relisted(folder):
+                of_known_skills.update(self._after.groups.prefixes(folder))
         return sorted(new & of_known_skills)

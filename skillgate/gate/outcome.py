@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.changes.change import Change
@@ -25,12 +24,12 @@ FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.D
 _HIDING = (Ground.DISABLED, Ground.OUT_OF_PATHS)
 
 
-def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = ()) -> int:
+def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = (), *, is_all_read: bool = True) -> int:
     """The one way from answers to an exit code. A 0 needs a reason, and whatever has none could not be measured."""
-    code = PASSED
+    code = PASSED if is_all_read else UNMEASURED
     for outcome in outcomes:
         verdict = outcome.overall.verdict
-        settings = outcome.scope.changes.settings
+        settings = outcome.change.settings
         if verdict in FAILING or (verdict is Verdict.NO_EVALS and settings.require_evals):
             return FAILED
         has_a_reason = verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
@@ -42,16 +41,6 @@ def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = ()) -
 def worst(answers: Iterable[Answer]) -> Answer | None:
     """Of equals, the first."""
     return max(answers, key=lambda answer: answer.verdict.weight, default=None)
-
-
-class Undrafted(NamedTuple):
-    """Why a skill was not judged on drafted cases. One of these is set."""
-
-    obstacle: Obstacle | None = None
-    # What is wrong with the model's reply.
-    problem: str = ""
-    # The old description does not fire on them.
-    is_zero: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,7 +56,6 @@ class Outcome:
     matches: Mapping[Question, Match]
     # The same skill against the other bases that its recording is to serve.
     others: Sequence["Outcome"] = ()
-    undrafted: Undrafted | None = None
     # Whether this call accepted a loss of it, or corrected a reason.
     was_accepted: bool = False
 
@@ -81,9 +69,12 @@ class Outcome:
 
     @cached_property
     def overall(self) -> Answer:
-        if found := worst(filter(None, (self.unloaded, self.hidden, self.by_model, self.matched))):
-            return found
         change = self.change
+        if found := worst(filter(None, (self.unloaded, self.hidden, self.by_model, self.matched))):
+            if found.verdict is Verdict.NO_EVALS and found.cases and change.after.is_command:
+                # Its probes are all that is asked of a command.
+                return found._replace(verdict=Verdict.PASS, ground=Ground.TAKES_NOTHING)
+            return found
         if self.scope.runner == MATCHER:
             return Answer(Verdict.UNCHANGED, Ground.NOTHING_CHANGED)
         if change.after.disabled:
@@ -91,6 +82,11 @@ class Outcome:
         if change.after.listed and change.changes_listing:
             return Answer(Verdict.UNMEASURED, Ground.UNASKED)
         return Answer(Verdict.UNCHANGED, Ground.NOTHING_CHANGED)
+
+    @property
+    def is_of_an_idle_command(self) -> bool:
+        """No query of a skill was at stake, and a command has no cases of its own to lack."""
+        return self.change.after.is_command and self.overall.verdict in (Verdict.NO_EVALS, Verdict.UNCHANGED)
 
     @property
     def exit_code(self) -> int:
@@ -164,6 +160,8 @@ class Checked:
     changes: Changes
     findings: Sequence[Finding]
     outcomes: Sequence[Outcome]
+    # The files of skills and eval sets that git ignores.
+    ignored: Sequence[str]
     spent: Amount
     # For a dry run: what it would cost, and why no agent answered.
     estimate: Estimate | None = None
@@ -178,7 +176,7 @@ class Checked:
     @cached_property
     def passed_over(self) -> dict[str, list[PassedOver]]:
         """By folder. A skill that only moved has had none of its files read."""
-        changes = (outcome.change for outcome in self.outcomes)
+        changes = (outcome.change for outcome in self.outcomes if not outcome.change.after.is_command)
         overlooked = Overlooked(self.changes.after)
         return {change.folder: overlooked.of(change.folder) for change in changes if not change.is_only_moved}
 
@@ -198,6 +196,17 @@ class Checked:
         """The folders of the skills that this call accepted a loss of, for any runner."""
         return {outcome.folder for outcome in self.outcomes if outcome.was_accepted}
 
+    @cached_property
+    def uncompared(self) -> list[str]:
+        """The submodules that moved, and whose skills are not known on both sides."""
+        if not self.request.leads:
+            return []
+        return self.changes.not_excluded(self.changes.snapshots.uncompared)
+
+    @property
+    def excuses_submodules(self) -> bool:
+        return self.changes.settings.no_looser_than(self.changes.old_settings).on_unmeasured == "warn"
+
     @property
     def exit_code(self) -> int:
-        return exit_code(self.outcomes, self.findings)
+        return exit_code(self.outcomes, self.findings, is_all_read=not self.uncompared or self.excuses_submodules)

@@ -29,7 +29,7 @@ def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
     for outcome in checked.outcomes:
         if not outcome.scope.is_invalid:
             by_skill.setdefault(outcome.folder, []).append(outcome)
-        if outcome.overall.verdict in (Verdict.PASS, Verdict.ACCEPTED):
+        if outcome.overall.verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.NO_EVALS):
             passed[outcome.scope.runner].add(outcome.folder)
 
     repository = changes.snapshots.repository
@@ -43,7 +43,7 @@ def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
         # Of several shards, only the one that leads removes the recordings of skills that are gone.
         if request.complete and request.all and request.leads:
             # A renamed skill with a lint error, or in another shard, has not had its recording moved yet.
-            claimed = {path for folder in changes.after.files for path in changes.of(folder).recording_paths}
+            claimed = {path for folder in changes.after.listable for path in changes.of(folder).recording_paths}
             locations = changes.locations[changes.after]
             for path in locations.orphans:
                 # An unreadable one may be a renamed skill's.
@@ -73,7 +73,7 @@ class _Writer:
         # A later runner can only have dropped cases. The work tree may hold a set that the index lacks, which stays.
         drafted = [outcome for outcome in outcomes if outcome.is_on_drafted_cases]
         if drafted and not sets.is_taken(self._root, change.folder):
-            sets.write(self._root, change.folder, drafted[-1].change.evals.cases)
+            sets.write(self._root, change.folder, drafted[-1].change.evals.drafted)
             self.saved_sets.append(sets.target(change.folder))
 
         recording: dict[str, Track] = {}

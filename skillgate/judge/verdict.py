@@ -23,7 +23,12 @@ class Ground(Enum):
     UNLOADED = auto()
     OBSTACLE = auto()
     NO_CASES = auto()
+    TAKES_NOTHING = auto()
     UNREADABLE_CASES = auto()
+    UNREADABLE_PROBES = auto()
+    MISSING_SIBLINGS = auto()
+    # A draft is owed, and the model wrote none that is of use.
+    UNDRAFTED = auto()
     NO_FILES = auto()
     TORN_CASES = auto()
     DELETED_CASES = auto()
@@ -53,6 +58,8 @@ class Answer(NamedTuple):
     question: Question | None = None
     reading: Reading | None = None
     gap: Gap | None = None
+    # The eval files or the submodules that cannot be read.
+    unreadable: Sequence[str] = ()
 
     @property
     def baseline(self) -> Figures | None:

@@ -1,6 +1,6 @@
 """The notes at the end of a check, which belong to no one skill."""
 
-import os
+import json
 import posixpath
 from collections.abc import Iterator
 from itertools import chain
@@ -9,13 +9,11 @@ from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.judge.question import Origin
 from skillgate.judge.result import Verdict
-from skillgate.repo.snapshot import join
 from skillgate.reports import commands, drafts, limits, saved_files
-from skillgate.reports.overlooked import passed_over
+from skillgate.reports.overlooked import ignored_by_git, passed_over
 from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
 from skillgate.runners import RUNNERS
-from skillgate.skills.skill import FILE_NAME
 
 
 def notes(checked: Checked) -> Iterator[Note]:
@@ -23,6 +21,8 @@ def notes(checked: Checked) -> Iterator[Note]:
         yield from _of_layout(checked.changes)
         yield from _of_submodules(checked)
     yield from _of_files_passed_over(checked)
+    if checked.ignored:
+        yield Note(ignored_by_git(checked.ignored))
     if any(outcome.overall.verdict is Verdict.NO_EVALS for outcome in checked.outcomes):
         yield from drafts.without_evals(checked)
     yield from _of_outdated_recordings(checked)
@@ -45,25 +45,14 @@ def _of_layout(changes: Changes) -> Iterator[Note]:
 
 def _of_submodules(checked: Checked) -> Iterator[Note]:
     snapshots = checked.changes.snapshots
-    unchecked = list(snapshots.uncompared)
-    if checked.request.all:
-        unchecked += snapshots.missing
-    for path in unchecked:
-        if checked.changes.after.found.is_excluded(join(path, FILE_NAME)):
-            continue
-        why = "its old and new commits are not both here"
-        if path in snapshots.missing:
-            why = "its commit is not here"
-        text = f"Warning: the submodule {path} was not checked, as {why}. Fetch it with its history:"
-        yield Note(text, _fetch_command(path, snapshots.repository.root))
-
-
-def _fetch_command(submodule: str, root: str) -> str:
-    place = os.path.relpath(os.path.join(root, submodule))
-    if not os.path.exists(os.path.join(place, ".git")):
-        return f"git submodule update --init --no-recommend-shallow {argument(place)}"
-    # This depth is git's own word for all of it, and unlike --unshallow it suits a whole clone too.
-    return f"git -C {argument(place)} fetch --depth=2147483647"
+    missing = checked.changes.not_excluded(snapshots.missing) if checked.request.all else []
+    for path in (*checked.uncompared, *missing):
+        pattern = json.dumps(f"{path}/**", ensure_ascii=False)
+        text = (
+            f"Warning: the submodule {path} was not checked, as a commit of it is not here. "
+            f"If it has no skill of yours, add {pattern} to the exclude setting. Otherwise fetch it with its history:"
+        )
+        yield Note(text, commands.fetch(path, snapshots.repository.root))
 
 
 def _of_files_passed_over(checked: Checked) -> Iterator[Note]:
