@@ -12,8 +12,21 @@ RECORDINGS = ".skillgate"
 
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
 MARKETPLACE = ".claude-plugin/marketplace.json"
-# Each as it lies in its plugin or marketplace.
-MANIFESTS = (PLUGIN_MANIFEST, MARKETPLACE)
+PLUGIN_HOOKS = "hooks/hooks.json"
+# Other tools have files of these two names as well.
+BARE_MANIFEST = "plugin.json"
+BARE_MARKETPLACE = "marketplace.json"
+# Of the files in a row, the agent reads the first that is there.
+CODEX_MANIFESTS = (".codex-plugin/plugin.json", PLUGIN_MANIFEST, ".cursor-plugin/plugin.json")
+CODEX_MARKETPLACES = (".agents/plugins/marketplace.json", MARKETPLACE)
+COPILOT_MANIFESTS = (".plugin/plugin.json", BARE_MANIFEST, ".github/plugin/plugin.json", PLUGIN_MANIFEST)
+COPILOT_MARKETPLACES = (BARE_MARKETPLACE, ".plugin/marketplace.json", ".github/plugin/marketplace.json", MARKETPLACE)
+GEMINI_MANIFEST = "gemini-extension.json"
+# The files that decide what a plugin loads, each as it lies in its plugin or marketplace.
+MANIFESTS = frozenset(
+    (*CODEX_MANIFESTS, *CODEX_MARKETPLACES, *COPILOT_MANIFESTS, *COPILOT_MARKETPLACES, GEMINI_MANIFEST, PLUGIN_HOOKS)
+)
+_MANIFEST_ENDINGS = tuple(f"/{name}" for name in MANIFESTS)
 CODEX_POLICY = "agents/openai.yaml"
 CASE_FILES = ("prompt.md", "case.yaml")
 _WORD_START = r"(?<![^._-])"
@@ -29,13 +42,17 @@ def _is_one_of(path: str, *names: str) -> bool:
 
 
 def is_manifest(path: str) -> bool:
-    return _is_one_of(path, *MANIFESTS)
+    return f"/{path}".endswith(_MANIFEST_ENDINGS)
+
+
+def kind_of(manifest: str) -> str:
+    """Which of `MANIFESTS` it is."""
+    return max((name for name in MANIFESTS if _is_one_of(manifest, name)), key=len)
 
 
 def root_of(manifest: str) -> str:
     """The folder of its plugin or marketplace."""
-    name = max((name for name in MANIFESTS if _is_one_of(manifest, name)), key=len)
-    return manifest.removesuffix(name).removesuffix("/")
+    return manifest.removesuffix(kind_of(manifest)).removesuffix("/")
 
 
 def is_policy(path: str) -> bool:

@@ -1,0 +1,34 @@
+"""Gemini CLI's extensions. It has no marketplace, and looks only in `skills/`."""
+
+from typing import Annotated, Any
+
+from skillgate.repo.snapshot import join
+from skillgate.runners import GEMINI
+from skillgate.skills.manifests.reader import Data, Reader
+from skillgate.skills.manifests.schema import Object, rule
+from skillgate.skills.names import GEMINI_MANIFEST
+from skillgate.skills.plugins import Plugin
+
+# A string does no harm where it expects a list.
+Items = list[Any] | str | None
+
+
+class Manifest(Object):
+    name: Annotated[str, rule("be letters, digits and hyphens", r"[A-Za-z0-9-]+")]
+    version: Any
+    settings: Items = None
+    exclude_tools: Items = None
+    themes: Items = None
+
+    def __post_init__(self) -> None:
+        if self.version in (None, "", 0):
+            raise ValueError("has an empty version. Fill that in.")
+
+
+class GeminiReader(Reader):
+    agent = GEMINI
+    manifests = (GEMINI_MANIFEST,)
+
+    def plugin(self, root: str, entry: Data, marketplace: str) -> Plugin:
+        manifest = join(root, GEMINI_MANIFEST)
+        return Plugin(self.read(manifest, Manifest)["name"], "", root, manifest, (join(root, "skills"),), agent=GEMINI)

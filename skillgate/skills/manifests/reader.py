@@ -1,0 +1,174 @@
+"""What the agents do alike: marketplaces offer plugins, and a plugin that none offers is installed by itself."""
+
+import json
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from skillgate.encoding import decode
+from skillgate.repo.snapshot import Snapshot, join, under
+from skillgate.runners import LOADERS
+from skillgate.skills.faults import Fault, likely_cause, not_utf8, quoted
+from skillgate.skills.manifests.schema import Named, misfit
+from skillgate.skills.names import BARE_MARKETPLACE, kind_of, root_of
+from skillgate.skills.plugins import Plugin
+
+Data = dict[str, Any]
+
+
+class Refused(Exception):
+    """The agent loads nothing of what this part of a manifest describes."""
+
+    def __init__(self, path: str, reason: str, *, what: str = "it", line: int = 1, column: int = 1) -> None:
+        self.path = path
+        self.words = f"refuses {what}, as {reason}"
+        self.line = line
+        self.column = column
+
+
+class Reader(ABC):
+    agent: ClassVar[str]
+    # The kinds of file that make a folder its plugin, and its marketplace. It reads the first that is there.
+    manifests: ClassVar[Sequence[str]]
+    marketplaces: ClassVar[Sequence[str]] = ()
+    marketplace_schema: ClassVar[type]
+    reads_byte_order_mark: ClassVar[bool] = False
+
+    def __init__(self, snapshot: Snapshot, paths: Sequence[str]) -> None:
+        self.snapshot = snapshot
+        self.found: list[Plugin] = []
+        self.faults: list[tuple[str, Fault]] = []
+        # By name: the marketplace that offers it from a URL, which may well be this repository's own.
+        self._remote: dict[str, str] = {}
+        self._offered_roots: set[str] = set()
+        # Marketplaces come first, as they decide how the plugins that they offer are read.
+        for root in dict.fromkeys(root_of(path) for path in paths if kind_of(path) in self.marketplaces):
+            with self._noting_refusal():
+                self._read_marketplace(root)
+        for root in dict.fromkeys(root_of(path) for path in paths if self.is_manifest(path)):
+            if root not in self._offered_roots:
+                with self._noting_refusal():
+                    plugin = self.plugin(root, {}, "")
+                    self.found.append(plugin._replace(marketplace=self._remote.get(plugin.name, "")))
+
+    @abstractmethod
+    def plugin(self, root: str, entry: Data, marketplace: str) -> Plugin:
+        """`entry` is what the marketplace says of it. Both are empty for a plugin that none offers."""
+
+    def is_manifest(self, path: str) -> bool:
+        return kind_of(path) in self.manifests
+
+    def source(self, entry: Any, marketplace: str, data: Data) -> str | None:
+        """The folder that an entry names, from its marketplace's root. None if it is fetched from elsewhere."""
+        raise NotImplementedError
+
+    def _read_marketplace(self, root: str) -> None:
+        path = self.first(root, self.marketplaces)
+        try:
+            data = self.read(path, self.marketplace_schema)
+        except Refused:
+            if kind_of(path) == BARE_MARKETPLACE:
+                # It may be another tool's.
+                return
+            raise
+        names = set()
+        for entry in data["plugins"]:
+            with self._noting_refusal():
+                name = self.check(entry, Named, path, what="a plugin")["name"]
+                if name not in names:
+                    names.add(name)
+                    self._read_entry(entry, path, data)
+
+    def _read_entry(self, entry: Data, path: str, data: Data) -> None:
+        source = self.source(entry, path, data)
+        if source is None:
+            self._remote[entry["name"]] = path
+            return
+        written = inside(root_of(path), source)
+        folder = None if written is None else self.snapshot.resolve(written)
+        if folder is None:
+            reason = f"its source, {quoted(source)}, is not in the repository. Mend it."
+            raise Refused(path, reason, what=the_plugin(entry))
+        self._offered_roots.add(folder)
+        self.found.append(self.plugin(folder, entry, path))
+
+    @contextmanager
+    def _noting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused as refused:
+            self.warn(refused.path, refused.words, refused.line, refused.column)
+
+    def warn(self, path: str, words: str, line: int = 1, column: int = 1) -> None:
+        message = f"{LOADERS[self.agent].title} {words}"
+        fault = Fault(rule="manifest-invalid", message=message, line=line, column=column, subject=message)
+        if (path, fault) not in self.faults:
+            self.faults.append((path, fault))
+
+    def first(self, root: str, kinds: Iterable[str]) -> str:
+        """The first of those files that is there, if any."""
+        return next(filter(self.snapshot.resolve, (join(root, kind) for kind in kinds)), "")
+
+    def is_folder(self, path: str) -> bool:
+        real = self.snapshot.resolve(path)
+        return real is not None and self.snapshot.kind(real) in ("folder", "submodule")
+
+    def skill_folders(self, root: str, texts: Iterable[str], manifest: str) -> tuple[str, ...]:
+        """Those that are there. Each of the others is a warning."""
+        folders = []
+        for text in texts:
+            folder = inside(root, text)
+            if folder is not None and self.is_folder(folder):
+                folders.append(folder)
+            else:
+                self.warn(manifest, f"finds no folder {quoted(text)} in the plugin. Mend or remove that path.")
+        return tuple(folders)
+
+    def check(self, data: Any, schema: type, path: str, *, what: str = "it") -> Data:
+        if reason := misfit(data, schema):
+            raise Refused(path, reason, what=what)
+        return dict(data)
+
+    def read(self, path: str, schema: type) -> Data:
+        return self.check(self.parse(path), schema, path)
+
+    def parse(self, path: str) -> Any:
+        content = self.snapshot.read(path) or b""
+        if content.startswith(b"\xef\xbb\xbf") and not self.reads_byte_order_mark:
+            raise Refused(path, "it starts with a byte-order mark. Save it as UTF-8 without one.")
+        try:
+            return json.loads(decode(content))
+        except UnicodeDecodeError as error:
+            raise Refused(path, not_utf8(error).message) from error
+        except json.JSONDecodeError as error:
+            reason = f"it is not valid JSON: {error.msg}.{likely_cause(error.doc, error.pos)}"
+            raise Refused(path, reason, line=error.lineno, column=error.colno) from error
+        except (RecursionError, ValueError) as error:
+            raise Refused(path, "it is nested too deeply, or holds an endless number. Make it smaller.") from error
+
+    def peek(self, path: str) -> Any:
+        """None for a file that is missing or broken."""
+        try:
+            return self.parse(path)
+        except Refused:
+            return None
+
+
+def the_plugin(entry: Data) -> str:
+    return f"the plugin {entry['name']}"
+
+
+def one_or_many(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def inside(root: str, text: str) -> str | None:
+    """The path that `text` stands for, or None if it leaves `root`."""
+    path = posixpath.normpath(join(root, text))
+    if path == ".":
+        path = ""
+    if text.startswith("/") or under(path, "..") or not under(path, root):
+        return None
+    return path

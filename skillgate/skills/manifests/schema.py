@@ -1,0 +1,75 @@
+"""What the agents' schemas are written with, and the words for a value that does not fit one.
+
+A schema has only the fields for which the agent refuses a manifest. A field with a default may be left out, but may
+not be null unless its type says so.
+"""
+
+import re
+from typing import Annotated, Any
+
+import msgspec
+
+
+class Object(msgspec.Struct, rename="camel"):
+    pass
+
+
+class Closed(Object, forbid_unknown_fields=True):
+    pass
+
+
+class Named(Object):
+    name: str
+
+
+def rule(words: str, pattern: str) -> msgspec.Meta:
+    """The words follow "must". They go along as a comment in the pattern, which is all that an error repeats."""
+    return msgspec.Meta(pattern=rf"(?#{words})(?s:\A(?:{pattern})\Z)")
+
+
+def one_of(*choices: str) -> msgspec.Meta:
+    return rule(f"be one of {', '.join(choices)}", "|".join(choices))
+
+
+Filled = Annotated[str, msgspec.Meta(min_length=1)]
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+
+_TYPES = {
+    "str": "a string",
+    "int": "a number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "an object",
+}
+# msgspec's words, and ours. A schema's own checks raise theirs ready to follow the field's name.
+_WORDS = (
+    (r".* matching regex .\(\?#(.*?)\).*", r"must \1. Write it so."),
+    (r".* of length >= 1", "is empty. Fill it in."),
+    (r"Object missing required field `(.*)`", r"has no \1. Add that."),
+    (r"Object contains unknown field `(.*)`", r"has the unknown field \1. Remove that."),
+    (r"Expected `\w+` (>=? \d+).*", r"must be \1. Write it so."),
+)
+
+
+def misfit(data: Any, schema: Any, within: str = "") -> str:
+    """Names the first field that does not fit, and the mend. `within` is where `data` lies in its file."""
+    try:
+        msgspec.convert(data, schema)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `")
+        field = (within + place.partition("$")[2]).removesuffix("`").removeprefix(".").replace("[...]", ".*") or "it"
+        if place.startswith("key"):
+            field = f"a key of {field}"
+        return f"{field} {_in_our_words(problem)}"
+    return ""
+
+
+def _in_our_words(problem: str) -> str:
+    if types := re.fullmatch(r"Expected `(.*)`, got `(.*)`", problem):
+        wanted = " or ".join(_TYPES.get(name, name) for name in types[1].split(" | "))
+        return f"is {_TYPES.get(types[2], types[2])}. Make it {wanted}."
+    for pattern, words in _WORDS:
+        if found := re.fullmatch(pattern, problem, re.DOTALL):
+            return found.expand(words)
+    return problem
