@@ -58,7 +58,11 @@ def test_where_a_plugins_commands_lie(repo, files, commands):
         (PLUGIN, plugin(commands=["./a", "b"]), 'commands[1] must start with "./". Write it so.'),
         (PLUGIN, plugin(commands={"a": {}}), "commands.* must have either source or content."),
         (PLUGIN, plugin(agents="./agents"), 'agents must start with "./" and end in ".md".'),
-        (PLUGIN, plugin(mcpServers={"a": {"url": "u"}}), "mcpServers.* has no command."),
+        (
+            PLUGIN,
+            plugin(mcpServers={"a": {"url": "u"}}),
+            "mcpServers.* is taken for the type stdio, and it has no command.",
+        ),
         (PLUGIN, plugin(userConfig={"a": OPTION | {"enum": []}}), "has the unknown field enum. Remove that."),
         (PLUGIN, plugin(userConfig={"a-b": OPTION}), "a key of userConfig must be letters"),
         (PLUGIN, plugin(hooks={"PreToolUse": NO_HOOK}), "hooks.PreToolUse[0].hooks[0] has no command."),

@@ -63,7 +63,7 @@ class ClaudeReader(Reader):
             data = self.peek(path)
             if has_guards(data):
                 raise Refused(path, 'its events lie outside "hooks". Move them into it.', what="the whole plugin")
-            if isinstance(value_at(data, "hooks"), dict):
+            if isinstance(value_at(data, "hooks"), dict | list):
                 self.check(data, HooksFile, path, what="the whole plugin")
 
     def _check_dependencies(self, data: Data, path: str, marketplace: str) -> None:

@@ -3,9 +3,9 @@
 import re
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, UnsetType, field
+from msgspec import UNSET, Meta, UnsetType, field, to_builtins
 
-from skillgate.skills.manifests.schema import Closed, Filled, Object, Positive, one_of, rule
+from skillgate.skills.manifests.schema import Closed, Filled, Named, Object, Positive, misfit, one_of, rule
 
 _ID = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 Id = Annotated[str, rule("be letters, digits, dots, hyphens and underscores, and start with a letter or digit", _ID)]
@@ -19,19 +19,6 @@ McpFile = Annotated[
     str, rule('start with "./" and end in ".json", ".mcpb" or ".dxt"', r"\./.*\.json|(\./|\w+://).*\.(mcpb|dxt)")
 ]
 
-# By type: the fields that one of that type must have.
-_HOOKS = {
-    "command": ("command",),
-    "prompt": ("prompt",),
-    "agent": ("prompt",),
-    "http": ("url",),
-    "mcp_tool": ("server", "tool"),
-}
-_SERVERS = {
-    "stdio": ("command",),
-    "sdk": ("name",),
-    **dict.fromkeys(("http", "streamable-http", "sse", "ws", "sse-ide", "ws-ide", "claudeai-proxy"), ("url",)),
-}
 _RESERVED = re.compile(
     r"^(inline|builtin|skills-dir|synced)$|^claudeai-|\.\.|official[^a-z0-9]*(anthropic|claude)"
     r"|(anthropic|claude)[^a-z0-9]*official|^(anthropic|claude)[^a-z0-9]*(marketplace|plugins|director(y|ies))"
@@ -43,12 +30,6 @@ _ANTHROPICS = """
     claude-plugins-official claude-tag-plugins financial-services-plugins first-party-plugins healthcare
     knowledge-work-plugins life-sciences
 """
-
-
-def _require(struct: Object, names: tuple[str, ...]) -> None:
-    for name in names:
-        if getattr(struct, name) is UNSET:
-            raise ValueError(f"has no {name}. Add that, or mend its type.")
 
 
 class Person(Object):
@@ -70,25 +51,37 @@ class Command(Object):
             raise ValueError("must have either source or content. Give it one of them.")
 
 
-class Hook(Object):
-    type: Annotated[str, one_of(*_HOOKS)]
-    command: str | UnsetType = UNSET
-    prompt: str | UnsetType = UNSET
-    url: str | UnsetType = UNSET
-    server: str | UnsetType = UNSET
-    tool: str | UnsetType = UNSET
-    args: tuple[str, ...] = ()
-    shell: Annotated[str, one_of("bash", "powershell")] = "bash"
+class Hook(Object, kw_only=True, tag_field="type"):
     timeout: Positive = 1
     condition: str = field(name="if", default="")
+
+
+class CommandHook(Hook, tag="command"):
+    command: str
+    args: tuple[str, ...] = ()
+    shell: Annotated[str, one_of("bash", "powershell")] = "bash"
     is_async: bool = field(name="async", default=False)
 
-    def __post_init__(self) -> None:
-        _require(self, _HOOKS[self.type])
+
+class PromptHook(Hook, tag="prompt"):
+    prompt: str
+
+
+class AgentHook(Hook, tag="agent"):
+    prompt: str
+
+
+class HttpHook(Hook, tag="http"):
+    url: str
+
+
+class ToolHook(Hook, tag="mcp_tool"):
+    server: str
+    tool: str
 
 
 class Matcher(Object):
-    hooks: list[Hook]
+    hooks: list[CommandHook | PromptHook | AgentHook | HttpHook | ToolHook]
     matcher: str = ""
 
 
@@ -108,25 +101,46 @@ class InlineHooks(Guards):
 
 
 class HooksFile(Object):
-    hooks: Guards | None = None
+    hooks: Guards
 
 
 def has_guards(events: Any) -> bool:
     return isinstance(events, dict) and bool(events.get("PreToolUse") or events.get("PermissionRequest"))
 
 
-class McpServer(Object):
-    type: Annotated[str, one_of(*_SERVERS)] = "stdio"
-    command: Filled | UnsetType = UNSET
-    url: str | UnsetType = UNSET
-    name: Any = UNSET
+class LocalServer(Object):
+    command: Filled
     args: tuple[str, ...] = ()
     env: dict[str, str] = field(default_factory=dict)
+
+
+class RemoteServer(Object):
+    url: str
     headers: dict[str, str] = field(default_factory=dict)
+
+
+_SERVERS = {
+    "stdio": LocalServer,
+    "sdk": Named,
+    **dict.fromkeys(("http", "streamable-http", "sse", "ws", "sse-ide", "ws-ide", "claudeai-proxy"), RemoteServer),
+}
+
+
+class McpServer(Object):
+    """Its type says which of the other fields count. That may be left out, which a tagged union does not allow."""
+
+    type: Annotated[str, one_of(*_SERVERS)] = "stdio"
     timeout: float = 0
+    name: Any = UNSET
+    command: Any = UNSET
+    args: Any = UNSET
+    env: Any = UNSET
+    url: Any = UNSET
+    headers: Any = UNSET
 
     def __post_init__(self) -> None:
-        _require(self, _SERVERS[self.type])
+        if reason := misfit(to_builtins(self), _SERVERS[self.type]):
+            raise ValueError(f"is taken for the type {self.type}, and {reason}")
 
 
 class LspServer(Closed):
@@ -166,6 +180,10 @@ class Option(Closed):
     min: float = 0
     max: float = 0
     options: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.options and not self.default and not self.required:
+            raise ValueError("has options, and may be left empty. Give it a default, or make it required.")
 
 
 class Channel(Closed):

@@ -40,7 +40,7 @@ class Manifest(Object):
     keywords: tuple[str, ...] = ()
     apps: str | None = None
     # Its parser takes a list for the fields in their order.
-    interface: Interface | list[str] | None = None
+    interface: Interface | list[Any] | None = None
 
 
 class PortableManifest(Portable, kw_only=True):
@@ -69,7 +69,7 @@ class Marketplace(Object):
 
     name: Annotated[str, rule("be letters, digits, hyphens and underscores", r"[A-Za-z0-9_-]+")]
     plugins: list[Entry]
-    interface: Heading | list[str] | None = None
+    interface: Heading | list[Any] | None = None
 
 
 class CodexReader(Reader):

@@ -20,12 +20,12 @@ _OF_OTHER_TOOLS = {"id", "type", "main", "info"}
 Name = Annotated[str, rule("be letters, digits, hyphens and dots", r"[A-Za-z0-9.-]+")]
 
 
-class Skills(Object):
+class PathList(Object):
     paths: list[str]
 
 
 class Manifest(Object):
-    skills: str | list[str] | Skills | None = None
+    skills: str | list[str] | PathList | None = None
 
 
 class Person(Object):
@@ -49,7 +49,9 @@ class Entry(Object):
     category: str = ""
     keywords: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
-    skills: str | list[str] | Skills = ""
+    skills: str | list[str] | PathList = ""
+    agents: str | list[str] | PathList = ""
+    commands: str | list[str] | PathList = ""
     strict: bool = True
 
 
@@ -103,14 +105,21 @@ class CopilotReader(Reader):
         manifest = join(root, BARE_MANIFEST)
         if is_portable(self.peek(manifest)):
             own = {"name": self.read(manifest, Portable)["name"]}
+        elif entry:
+            # From a marketplace, it passes over a manifest that is no JSON.
+            manifest = self.first(root, (kind for kind in self.manifests if self.peek(join(root, kind)) is not None))
+            own = as_map(self.peek(manifest))
         else:
             manifest = self.first(root, self.manifests)
-            own = as_map(self.parse(manifest)) if manifest else {}
+            own = as_map(self.parse(manifest))
 
         default = join(root, "skills")
         depth = LOADERS[COPILOT].depth
         texts = self._skill_texts(root, own, manifest)
         if texts is not None:
+            for text in texts:
+                if not entry and self.snapshot.read(join(root, text)) is not None:
+                    raise Refused(manifest, f"{quoted(text)} in skills is a file. Name its folder.")
             paths = self.skill_folders(root, texts, manifest)
             if isinstance(own["skills"], dict) and not own["skills"].get("exclusive"):
                 paths = (default, *paths)
@@ -129,7 +138,6 @@ class CopilotReader(Reader):
         self.check(own, Manifest, manifest)
         texts = written["paths"] if isinstance(written, dict) else one_or_many(written)
         for text in texts:
-            path = inside(root, text)
-            if path is None or (self.snapshot.resolve(path) and not self.is_folder(path)):
+            if inside(root, text) is None:
                 raise Refused(manifest, f"{quoted(text)} in skills is no folder of the plugin. Mend or remove it.")
         return texts

@@ -16,7 +16,7 @@ Items = list[Any] | str | None
 class Manifest(Object):
     name: Annotated[str, rule("be letters, digits and hyphens", r"[A-Za-z0-9-]+")]
     version: Any
-    settings: Items = None
+    settings: list[Any] | None = None
     exclude_tools: Items = None
     themes: Items = None
 

@@ -48,17 +48,18 @@ _WORDS = (
     (r".* of length >= 1", "is empty. Fill it in."),
     (r"Object missing required field `(.*)`", r"has no \1. Add that."),
     (r"Object contains unknown field `(.*)`", r"has the unknown field \1. Remove that."),
+    (r"Invalid value (.*)", r"is \1, which it does not know. Mend that."),
     (r"Expected `\w+` (>=? \d+).*", r"must be \1. Write it so."),
 )
 
 
-def misfit(data: Any, schema: Any, within: str = "") -> str:
-    """Names the first field that does not fit, and the mend. `within` is where `data` lies in its file."""
+def misfit(data: Any, schema: Any) -> str:
+    """Names the first field that does not fit, and the mend."""
     try:
         msgspec.convert(data, schema)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `")
-        field = (within + place.partition("$")[2]).removesuffix("`").removeprefix(".").replace("[...]", ".*") or "it"
+        field = place.partition("$")[2].removesuffix("`").removeprefix(".").replace("[...]", ".*") or "it"
         if place.startswith("key"):
             field = f"a key of {field}"
         return f"{field} {_in_our_words(problem)}"
