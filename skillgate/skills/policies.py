@@ -3,9 +3,9 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
@@ -13,8 +13,6 @@ from skillgate.repo.snapshot import Snapshot, above, join
 from skillgate.runners import CLAUDE, CODEX, COPILOT, GEMINI, LOADERS, OPENCODE
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
-from skillgate.skills.loaders import project_of
-from skillgate.skills.mounts import Mount
 from skillgate.skills.nested import as_list, as_map, value_at
 from skillgate.skills.nodes import Node
 from skillgate.skills.skill import Entry
@@ -71,22 +69,6 @@ class Policy(NamedTuple):
 
 def policy(snapshot: Snapshot, agent: str, project: str) -> Policy:
     return _POLICIES[agent](snapshot, project)
-
-
-class Policies:
-    """By folders' names alone. `Catalog.bans` replaces it."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._policy = cache(partial(policy, snapshot))
-        self._snapshot = snapshot
-
-    def bans(self, folder: str, mounts: Sequence[Mount]) -> Iterator[Ban]:
-        if ban := codex_ban(self._snapshot, folder):
-            yield ban
-        for mount in mounts:
-            for agent in () if mount.plugin else sorted(LOADERS.keys() & mount.agents):
-                rules = self._policy(agent, project_of(mount.group)).rules
-                yield from (rule.ban for rule in rules if rule.applies_to(Entry(mount.own_name, "")))
 
 
 def _settings(snapshot: Snapshot, files: list[str], parse: Callable[[bytes], Any]) -> dict[str, dict[str, Any]]:
