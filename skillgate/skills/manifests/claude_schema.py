@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType, field, to_builtins
 
-from skillgate.skills.manifests.schema import Closed, Filled, Named, Object, Positive, misfit, one_of, rule
+from skillgate.skills.manifests.schema import Closed, Filled, Ignored, Named, Object, Positive, misfit, one_of, rule
 
 _ID = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 Id = Annotated[str, rule("be letters, digits, dots, hyphens and underscores, and start with a letter or digit", _ID)]
@@ -231,8 +231,7 @@ class Manifest(Object):
     settings: dict[str, Any] = field(default_factory=dict)
     user_config: dict[OptionName, Option] = field(default_factory=dict)
     channels: tuple[Channel, ...] = ()
-    # Anything but an object is ignored.
-    experimental: Experimental | list[Any] | str | float | bool | None = None
+    experimental: Experimental | Ignored | None = None
 
     def __post_init__(self) -> None:
         if not self.name.isprintable():

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from skillgate.repo.snapshot import join
 from skillgate.runners import GEMINI
 from skillgate.skills.manifests.reader import Data, Reader
-from skillgate.skills.manifests.schema import Object, rule
+from skillgate.skills.manifests.schema import Ignored, Object, rule
 from skillgate.skills.names import GEMINI_MANIFEST
 from skillgate.skills.plugins import Plugin
 
@@ -13,10 +13,15 @@ from skillgate.skills.plugins import Plugin
 Items = list[Any] | str | None
 
 
+class Server(Object):
+    args: list[Any] | None = None
+
+
 class Manifest(Object):
     name: Annotated[str, rule("be letters, digits and hyphens", r"[A-Za-z0-9-]+")]
     version: Any
     settings: list[Any] | None = None
+    mcp_servers: dict[str, Server | Ignored] | Ignored | None = None
     exclude_tools: Items = None
     themes: Items = None
 

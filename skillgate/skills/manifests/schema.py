@@ -32,6 +32,8 @@ def one_of(*choices: str) -> msgspec.Meta:
 
 
 Filled = Annotated[str, msgspec.Meta(min_length=1)]
+# For a field whose object is checked, while a value of another type is ignored.
+Ignored = list[Any] | str | float | bool
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 _TYPES = {
