@@ -70,7 +70,7 @@ class Catalog:
         return Mounts(self.found)
 
     @cached_property
-    def _lineups(self) -> Lineups:
+    def lineups(self) -> Lineups:
         return Lineups(self.snapshot, self._mounts, self._read)
 
     @property
@@ -85,11 +85,11 @@ class Catalog:
     @cached_property
     def groups(self) -> Groups:
         """Those of the settings' runner."""
-        return Groups(self.found, self.settings.groups, self._lineups, listing_agent(self.settings.runner))
+        return Groups(self.found, self.settings.groups, self.lineups, listing_agent(self.settings.runner))
 
     def bans(self, folder: str) -> list[Ban]:
         """Why agents that find the skill do not let the model use it, whatever the runner."""
-        return self._lineups.bans(folder)
+        return self.lineups.bans(folder)
 
     def siblings(self, folder: str, group: str) -> list[Skill]:
         return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
@@ -112,7 +112,7 @@ class Catalog:
         if not self._is_for_runner or not agent:
             return self.as_written(folder)
         if folder not in self._views:
-            self._views[folder] = self._qualified(self._lineups.view(folder, agent))
+            self._views[folder] = self._qualified(self.lineups.view(folder, agent))
         return self._views[folder]
 
     def as_written(self, folder: str) -> Skill:
@@ -136,6 +136,10 @@ class Catalog:
             skill = commands.load(folder, content, mount.command, is_of_a_plugin=bool(mount.plugin))
         self._skills[folder] = skill
         return skill
+
+    def body(self, folder: str) -> str:
+        skill = self.as_written(folder)
+        return skill.block.body_in(self.snapshot.text(skill.file))
 
     def is_read(self, folder: str) -> bool:
         return folder in self._skills

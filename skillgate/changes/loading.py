@@ -84,7 +84,7 @@ def _at_stake(catalog: Catalog, changed: set[str]) -> set[str]:
     edited = [catalog.skill(folder) for folder in catalog.groups.mounts if catalog.listable[folder] in changed]
     if not edited:
         return set()
-    if any(lineup.policy.budget for lineup in catalog._lineups.of(CLAUDE).values()):
+    if any(lineup.policy.budget for lineup in catalog.lineups.of(CLAUDE).values()):
         return set(catalog.listable)
     names = {name for skill in edited for name in skill.names}
     by_place: dict[str, set[str]] = {}

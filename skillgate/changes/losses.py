@@ -50,7 +50,7 @@ def offer_of(group: str, marketplace: str) -> str:
 
 _CAUSES = {
     Cause.LEFT_OUT: "{path} leaves it out",
-    Cause.BROKEN_MANIFEST: "Claude Code refuses {path}",
+    Cause.BROKEN_MANIFEST: "{agents} refuses {path}",
     Cause.NO_PLUGIN: "{path} no longer has that plugin",
     Cause.NOT_OFFERED: "{path} no longer offers that plugin",
     Cause.OTHER_PLUGIN: "it went to another plugin",
@@ -66,7 +66,7 @@ _CAUSES = {
 
 
 def describe(loss: Loss, name: str) -> str:
-    cause = _CAUSES[loss.cause].format(path=loss.path, where=loss.where, key=loss.key)
+    cause = _CAUSES[loss.cause].format(path=loss.path, where=loss.where, key=loss.key, agents=titles(loss.agents))
     if loss.where.startswith("plugin:"):
         return f"the plugin {loss.where.removeprefix('plugin:')} no longer loads {name}: {cause}"
     verb = "load" if loss.cause is Cause.BLOCKED else "list"

@@ -65,16 +65,11 @@ def renames(before: Catalog, after: Catalog) -> dict[str, str]:
     return found | {new: old for new, old in by_body.items() if not new_marks[new].texts or not old_marks[old].texts}
 
 
-def body_of(catalog: Catalog, folder: str) -> str:
-    skill = catalog.skill(folder)
-    return catalog.snapshot.text(skill.file)[len(skill.block.text) :].lstrip("-").strip()
-
-
 def _by_body(catalog: Catalog, folders: Sequence[str], on_both_sides: Container[str]) -> dict[str, Marks]:
     """What a neighbour's body says too comes from a template, and tells nothing."""
 
     def phrases(folder: str) -> set[tuple[str, ...]]:
-        words = re.findall(r"\w+", body_of(catalog, folder).casefold())[:_BODY_WORDS]
+        words = re.findall(r"\w+", catalog.body(folder).casefold())[:_BODY_WORDS]
         return set(zip(words, words[1:], words[2:], strict=False))
 
     places = set(map(parent, folders))

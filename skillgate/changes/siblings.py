@@ -1,8 +1,9 @@
 """The two warnings about siblings that a change can bring about: a listing too long, and a shared description."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
+from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
 from skillgate.changes.twins import search_for
 from skillgate.lint.findings import Finding
@@ -32,16 +33,17 @@ class OfSiblings:
 
     def _long_listing(self, group: str, changed: list[str]) -> Iterator[Finding]:
         before, after = self._changes.before, self._changes.after
-        skills = map(after.skill, self._cheapest_first(after.groups.members[group]))
+        skills = map(after.skill, self._cheapest_first(after, group))
         if not outgrows_listing(skills):
             return
-        old_skills = map(self._changes.old_skill, self._cheapest_first(before.groups.members.get(group, {})))
+        old_skills = map(self._changes.old_skill, self._cheapest_first(before, group))
         if not outgrows_listing(old_skills):
             yield long_listing(after.skill(changed[0]), group)
 
-    def _cheapest_first(self, members: Mapping[str, str]) -> list[str]:
-        """Their folders. The skills that the check has read anyway are often enough to pass the budget."""
-        return sorted(members.values(), key=self._changes.after.is_read, reverse=True)
+    def _cheapest_first(self, catalog: Catalog, group: str) -> list[str]:
+        """The folders of its skills. Those that the check has read anyway are often enough to pass the budget."""
+        folders = [folder for folder in catalog.groups.members.get(group, {}).values() if folder in catalog.files]
+        return sorted(folders, key=self._changes.after.is_read, reverse=True)
 
     def _twins(self, group: str, changed: list[str], possible_twins: set[str] | None) -> Iterator[Finding]:
         after = self._changes.after

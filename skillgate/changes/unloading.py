@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Cause, Loss
 from skillgate.repo.snapshot import under
-from skillgate.runners import CLAUDE, loader
+from skillgate.runners import CLAUDE, loader, titles
 from skillgate.skills import flaws, loaders
 from skillgate.skills.mounts import Mount
 from skillgate.skills.plugins import Plugin
@@ -65,6 +65,8 @@ class Unloading:
         assert mount.plugin
         hides = self._after.settings.agents_of_others.isdisjoint(mount.agents)
         if not heirs:
+            if self._after.found.plugins.falls_back(mount.plugin.agent, folder):
+                return None
             return _loss(mount, self._why_not_in_plugin(folder, mount), hides=hides)
         if self._is_withdrawn(mount.plugin, heirs.values()):
             return _loss(mount, _Why(Cause.NOT_OFFERED, mount.plugin.marketplace), hides=hides)
@@ -83,13 +85,14 @@ class Unloading:
     def _why_not_in_plugin(self, folder: str, mount: Mount) -> _Why:
         assert mount.plugin
         for plugin in self._after.found.plugins.found:
-            if plugin.name == mount.plugin.name:
+            if (plugin.agent, plugin.name) == (mount.plugin.agent, mount.plugin.name):
                 return self._why_left_out(folder, mount, plugin)
         return self._why_gone(mount.plugin)
 
     def _why_gone(self, plugin: Plugin) -> _Why:
-        for path, _ in self._after.found.plugins.faults:
-            if path == plugin.marketplace or under(path, plugin.root):
+        for path, fault in self._after.found.plugins.faults:
+            is_its_own = path == plugin.marketplace or under(path, plugin.root)
+            if is_its_own and fault.message.startswith(titles((plugin.agent,))):
                 return _Why(Cause.BROKEN_MANIFEST, path)
         return _Why(Cause.NO_PLUGIN, plugin.manifest)
 
@@ -139,7 +142,7 @@ def _loss(mount: Mount, why: _Why, *, hides: bool) -> Loss:
 
 def _heirs(mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> dict[str, Plugin]:
     """By group, the plugins that load the skill in this one's place: itself, else those that have gained the skill."""
-    plugins = {found.group: found.plugin for found in new if found.plugin}
+    plugins = {found.group: found.plugin for found in new if found.plugin and found.agents == mount.agents}
     if mount.group in plugins:
         return {mount.group: plugins[mount.group]}
     old_groups = {found.group for found in old}

@@ -37,7 +37,7 @@ class SkillLookup:
     def _below(self, top: str) -> set[str]:
         folders = {folder for folder in self._found.files if under(folder, top)}
         for mounts in self._groups().mounts.values():
-            folders.update(mount.folder for mount in mounts if under(mount.place, top))
+            folders.update(mount.folder for mount in mounts if under(mount.place, top) and not mount.command)
         return folders
 
     def meant_by(self, expectation: Expectation, near: Sequence[str]) -> list[str]:

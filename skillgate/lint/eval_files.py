@@ -8,13 +8,15 @@ from skillgate.evals import evalsets
 from skillgate.evals.cases import Case, EvalFile
 from skillgate.lint import rules
 from skillgate.lint.findings import Finding, finding
+from skillgate.repo.snapshot import basename, parent
 from skillgate.skills import names
 
 
 def is_eval_file(catalog: Catalog, path: str) -> bool:
     if catalog.snapshot.kind(path) == "folder":
         return False
-    if names.is_manifest(path) or names.is_policy(path):
+    is_manifest = names.is_manifest(path) and basename(parent(path)) != "evals"
+    if is_manifest or names.is_policy(path):
         return False
     return catalog.finder.can_read(path) or names.is_of_a_case_folder(path)
 

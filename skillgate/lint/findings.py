@@ -48,7 +48,7 @@ RULES: dict[str, tuple[str, str]] = {
     "listing-too-long": (WARNING, "Siblings together outgrow the listing's 8,000 characters"),
     "description-shared": (WARNING, "Two siblings have the same description"),
     "linked-file": (WARNING, "`SKILL.md` is itself a link, which Codex skips"),
-    "manifest-invalid": (WARNING, "Claude Code refuses a plugin's manifest, or a path in it"),
+    "manifest-invalid": (WARNING, "An agent refuses a plugin's manifest, or a path in it"),
     "group-empty": (WARNING, "A glob in `groups` matches no skill"),
     "trigger-repeated": (WARNING, "A glob or keyword is repeated"),
     "trigger-keyword-unmatchable": (WARNING, "A keyword that is a stop word or only punctuation"),

@@ -47,7 +47,7 @@ def of_siblings(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[F
     for group, members in catalog.groups.members.items():
         if group in catalog.groups.mirrors:
             continue
-        folders = members.values()
+        folders = [folder for folder in members.values() if folder in catalog.files]
         yield from of_twins(catalog, {folder: descriptions[folder] for folder in folders if folder in descriptions})
         if last := outgrows_listing(map(catalog.skill, folders)):
             yield long_listing(last, group)

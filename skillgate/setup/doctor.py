@@ -186,7 +186,7 @@ def _installed_skills(catalog: Catalog) -> list[Diagnosis]:
 
 def _shadow(catalog: Catalog, skill: skills.Skill) -> Diagnosis | None:
     mounts = catalog.groups.mounts.get(skill.folder, ())
-    if mounts and all(mount.plugin for mount in mounts):
+    if mounts and all(mount.prefix for mount in mounts):
         # Under its plugin's prefix, it has another name.
         return None
     installed = config_folder() / "skills" / skill.name / skills.FILE_NAME

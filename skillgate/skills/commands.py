@@ -95,7 +95,4 @@ def _first_line(text: str, block: Frontmatter) -> str:
 
 def body_lines(text: str, block: Frontmatter) -> list[str]:
     """Those that are not blank."""
-    if not block.has_fault("frontmatter-missing"):
-        # The block's text ends before its closing fence.
-        text = text[len(block.text) :].partition("\n")[2]
-    return list(filter(None, map(str.strip, text.split("\n"))))
+    return list(filter(None, map(str.strip, block.body_in(text).split("\n"))))

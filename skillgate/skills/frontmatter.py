@@ -42,6 +42,12 @@ class Frontmatter(NamedTuple):
     def has_fault(self, rule: str) -> bool:
         return any(fault.rule == rule for fault in self.faults)
 
+    def body_in(self, file_text: str) -> str:
+        if self.has_fault("frontmatter-missing"):
+            return file_text.strip()
+        # The block's text ends before its closing fence.
+        return file_text[len(self.text) :].partition("\n")[2].strip()
+
     def string(self, key: str) -> str:
         node = self.fields.get(key)
         if node is None or node.type == "null":

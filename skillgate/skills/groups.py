@@ -16,7 +16,7 @@ from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 
 
-class _Draft(NamedTuple):
+class _Roster(NamedTuple):
     path: str
     mounts: Sequence[Mount]
     # They stand in its listing, but are measured in another group.
@@ -81,10 +81,10 @@ class Groups:
 
     def prefixes(self, folder: str) -> set[str]:
         """Of the plugins that load it, or else that it lies in."""
-        loading = {mount.plugin.prefix for mount in self.mounts.get(folder, ()) if mount.plugin}
+        loading = {mount.prefix for mount in self.mounts.get(folder, ()) if mount.prefix}
         if loading:
             return loading
-        return {plugin.prefix for plugin in self._found.plugins.found if under(folder, plugin.root)}
+        return {plugin.prefix for plugin in self._found.plugins.found if plugin.prefix and under(folder, plugin.root)}
 
     def mount(self, folder: str, path: str) -> Mount | None:
         """How the group's agent comes by the skill. In a glob's group, a plugin's skill keeps its prefix."""
@@ -152,30 +152,32 @@ class Groups:
         for folder in folders:
             plugin = self._plugin(folder)
             name = self._found.name(folder)
-            if plugin and namesakes[name] > 1:
+            if plugin and plugin.prefix and namesakes[name] > 1:
                 self.qualified[folder] = f"{plugin.prefix}:{name}"
 
     def _add_mounted(self) -> None:
-        drafts: list[_Draft] = []
+        rosters: list[_Roster] = []
         joined = set()
         for lineup in self._lineups.of(self._agent).values():
             joined.update(lineup.groups)
-            drafts += self._drafts_of(lineup)
+            rosters += self._rosters_of(lineup)
         for group, mounts in self._lineups.mounts.by_group.items():
             if group not in joined:
                 own = [mount for mount in mounts if mount.is_in_its_group and not mount.command]
-                drafts.append(_Draft(group, self._told_apart(own)))
+                # One that Claude Code's plugin has is measured there, and not again for each other agent's manifest.
+                own = [m for m in own if m.prefix or not m.plugin or not self.mounts[m.folder][0].prefix]
+                rosters.append(_Roster(group, self._told_apart(own)))
 
-        for draft in sorted(drafts, key=_rank):
-            if all(mount.command for mount in draft.mounts):
+        for roster in sorted(rosters, key=_rank):
+            if all(mount.command for mount in roster.mounts):
                 continue
-            self._add(draft.path, [mount.folder for mount in draft.mounts])
-            everyone = self._told_apart([*draft.mounts, *draft.guests]) if draft.guests else draft.mounts
-            self._mounted[draft.path] = {mount.folder: mount for mount in everyone}
-            for guest in everyone[len(draft.mounts) :]:
-                self.members[draft.path][self._name(guest.folder)] = guest.folder
+            self._add(roster.path, [mount.folder for mount in roster.mounts])
+            everyone = self._told_apart([*roster.mounts, *roster.guests]) if roster.guests else roster.mounts
+            self._mounted[roster.path] = {mount.folder: mount for mount in everyone}
+            for guest in everyone[len(roster.mounts) :]:
+                self.members[roster.path][self._name(guest.folder)] = guest.folder
 
-    def _drafts_of(self, lineup: Lineup) -> Iterator[_Draft]:
+    def _rosters_of(self, lineup: Lineup) -> Iterator[_Roster]:
         """One group, and another for each further folder with skills that namesakes have pushed out of it.
 
         Most of those are copies for other agents. They keep the group of their folder, and so their recordings.
@@ -191,11 +193,11 @@ class Groups:
         )
         inherits = any(mount.group not in lineup.own_groups for mount in listed)
         depth = path.count("/") if inherits else 0
-        yield _Draft(path, listed, depth=depth)
+        yield _Roster(path, listed, depth=depth)
         for group in pushed_out.intersection(others):
             copies = self._told_apart(mount for mount in found if mount.group == group and mount.folder not in placed)
             winners = {lineup.hidden.get(copy.folder) for copy in copies}
-            yield _Draft(group, copies, guests=[mount for mount in listed if mount not in winners], depth=depth)
+            yield _Roster(group, copies, guests=[mount for mount in listed if mount not in winners], depth=depth)
 
     def _told_apart(self, mounts: Iterable[Mount]) -> list[Mount]:
         """Without those that a glob has taken. Each needs a name of its own, as a member and as a stub."""
@@ -255,9 +257,10 @@ class Groups:
                 self.guessed.add(path)
 
 
-def _rank(draft: _Draft) -> tuple[int, tuple[int, str]]:
-    """A skill's first group is that of its own project, and not that of one below."""
-    return draft.depth, _order(draft.path)
+def _rank(roster: _Roster) -> tuple[bool, int, tuple[int, str]]:
+    """A skill's first group is that of its own project, and not that of one below. Other agents' plugins come last."""
+    is_another_agents_plugin = any(mount.plugin and not mount.prefix for mount in roster.mounts[:1])
+    return is_another_agents_plugin, roster.depth, _order(roster.path)
 
 
 def _order(path: str) -> tuple[int, str]:

@@ -30,6 +30,10 @@ class Mount(NamedTuple):
         return self.command or basename(self.place)
 
     @property
+    def prefix(self) -> str:
+        return self.plugin.prefix if self.plugin else ""
+
+    @property
     def is_read_by_all(self) -> bool:
         return bool(self.plugin) or self.agents == loaders.readers(self.group)
 
@@ -40,7 +44,7 @@ class Mount(NamedTuple):
 
     def listed(self, entry: Entry) -> Entry:
         """The entry under the name that it has here."""
-        prefix = self.plugin.prefix if self.plugin else ""
+        prefix = self.prefix
         name = self._name(entry, prefix)
         if name == entry.name:
             return entry._replace(plugin=prefix, mounted_as="")
@@ -49,6 +53,9 @@ class Mount(NamedTuple):
     def _name(self, entry: Entry, prefix: str) -> str:
         if self.command:
             return f"/{self.command}"
+        if self.plugin and not prefix:
+            # Other agents go by the frontmatter, wherever the skill lies.
+            return entry.name
         if self.plugin and self.place in self.plugin.paths:
             # A skill that a manifest points straight at goes by its frontmatter.
             if is_folder_name(entry.alias):
@@ -98,12 +105,14 @@ def _of_command_folder(found: Discovery, top: str) -> Iterator[Mount]:
 
 
 def _plugin_groups(found: Discovery) -> dict[str, Plugin]:
-    namesakes = Counter(plugin.name for plugin in found.plugins.found)
+    namesakes = Counter((plugin.agent, plugin.name) for plugin in found.plugins.found)
     groups = {}
     for plugin in found.plugins.found:
         group = f"plugin:{plugin.name}"
-        if namesakes[plugin.name] > 1:
+        if namesakes[plugin.agent, plugin.name] > 1:
             group += f"@{plugin.root or '.'}"
+        if plugin.agent != CLAUDE:
+            group += f"@{plugin.agent}"
         groups[group] = plugin
     return groups
 
@@ -113,7 +122,7 @@ def _of_plugin(found: Discovery, plugin: Plugin, group: str) -> Iterator[Mount]:
     taken_names = set()
     taken_folders = set()
     for place, folder in _skills_of_plugin(found, plugin):
-        name = command_name(basename(place))
+        name = command_name(basename(place)) if plugin.agent == CLAUDE else place
         if name in taken_names or folder in taken_folders:
             continue
         taken_names.add(name)
@@ -124,10 +133,10 @@ def _of_plugin(found: Discovery, plugin: Plugin, group: str) -> Iterator[Mount]:
 def _skills_of_plugin(found: Discovery, plugin: Plugin) -> Iterator[tuple[str, str]]:
     for path in plugin.paths:
         folder = found.skill_at(path)
-        if folder is None:
-            yield from _skills_below(found, path, depth=1)
-        else:
+        if folder is not None:
             yield path, folder
+        if folder is None or plugin.agent != CLAUDE:
+            yield from _skills_below(found, path, plugin.depth)
 
 
 def _agent_folders(found: Discovery) -> list[str]:

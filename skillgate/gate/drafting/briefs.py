@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.group import Group
-from skillgate.changes.renames import body_of
 from skillgate.gate.listings import Listings
 from skillgate.measure.digests import digest
 from skillgate.skills.skill import Entry
@@ -49,7 +48,7 @@ class Briefs:
         self._listings: dict[tuple[Catalog, str], Listings] = {}
 
     def of(self, catalog: Catalog, folder: str, entry: Entry) -> Brief:
-        body = body_of(catalog, folder)[:_BODY_CHARACTERS]
+        body = catalog.body(folder)[:_BODY_CHARACTERS]
         listings = self._listings_of(catalog, catalog.groups.of(folder)[0])
         others = (listings.group.member(name).new for name in listings.siblings(entry, ()))
         siblings = "\n".join(other.line for other in others if other) or "(none)"
@@ -58,7 +57,7 @@ class Briefs:
 
     def of_body(self, catalog: Catalog, folder: str, entry: Entry) -> Brief:
         """The description is what is to be tested, so the model sees it only where the skill has nothing else."""
-        return self.of(catalog, folder, Entry(entry.name, "") if body_of(catalog, folder) else entry)
+        return self.of(catalog, folder, Entry(entry.name, "") if catalog.body(folder) else entry)
 
     def _listings_of(self, catalog: Catalog, group: str) -> Listings:
         if (catalog, group) not in self._listings:
