@@ -80,19 +80,22 @@ class _Side:
 
 
 def _at_stake(catalog: Catalog, changed: set[str]) -> set[str]:
-    """The skills that an edit of these files can hide or uncover: namesakes, or all under a lowered budget."""
+    """The skills that an edit of these files can hide or uncover, through a namesake or an agent's settings."""
     edited = [catalog.skill(folder) for folder in catalog.groups.mounts if catalog.listable[folder] in changed]
     if not edited:
         return set()
-    if any(lineup.policy.budget for lineup in catalog.lineups.of(CLAUDE).values()):
+    policies = [lineup.policy for agent in LOADERS for lineup in catalog.lineups.of(agent).values()]
+    if any(policy.budget for policy in policies):
         return set(catalog.listable)
+    # A rule may go by the name in the frontmatter.
+    at_stake = {skill.folder for skill in edited} if any(policy.rules for policy in policies) else set()
     names = {name for skill in edited for name in skill.names}
     by_place: dict[str, set[str]] = {}
     for mounts in catalog.groups.mounts.values():
         for mount in mounts:
             if mount.own_name in names or catalog.listable[mount.folder] in changed:
                 by_place.setdefault(mount.group if mount.plugin else "", set()).add(mount.folder)
-    return {folder for folders in by_place.values() if len(folders) > 1 for folder in folders}
+    return at_stake.union(*(folders for folders in by_place.values() if len(folders) > 1))
 
 
 class Loading:

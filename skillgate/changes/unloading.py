@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.losses import Cause, Loss
-from skillgate.repo.snapshot import under
+from skillgate.repo.snapshot import parent, under
 from skillgate.runners import CLAUDE, loader, titles
 from skillgate.skills import flaws, loaders
 from skillgate.skills.mounts import Mount
 from skillgate.skills.plugins import Plugin
-from skillgate.skills.policies import Kind
+from skillgate.skills.policies import Ban, Kind
 
 _CAUSES = {Kind.OFF: Cause.POLICY, Kind.BLOCKED: Cause.BLOCKED, Kind.HIDDEN_BY: Cause.NAMESAKE}
 
@@ -38,8 +38,8 @@ class Unloading:
         is_answered_for = any(loss.hides or self._is_of_others(loss) for loss in losses)
         if is_answered_for or not old or (not losses and self._after.files[folder] not in self._changed):
             return losses
-        were_loading = _loading(self._before, old_folder)
-        if not were_loading or _loading(self._after, folder):
+        were_loading = loading_agents(self._before, old_folder)
+        if not were_loading or loading_agents(self._after, folder):
             return losses
 
         # No agent loads it any more, so it makes no difference which of them the settings name.
@@ -124,11 +124,20 @@ class Unloading:
             return
         were_off = {ban.agent for ban in self._before.bans(old_folder)}
         for agent, ban in bans.items():
-            if agent not in were_off:
+            if agent not in were_off and not (ban.kind is Kind.HIDDEN_BY and self._is_a_stale_copy(old_folder, ban)):
                 yield Loss(agent, (agent,), _CAUSES[ban.kind], ban.file, hides=agent in self._named, key=ban.key)
 
+    def _is_a_stale_copy(self, old_folder: str, ban: Ban) -> bool:
+        """Whether it was a copy of the listed skill, which is the same as before or is judged on cases of its own."""
+        listed = parent(ban.file)
+        if listed not in self._before.files:
+            return False
+        if self._before.as_written(listed).entry != self._before.as_written(old_folder).entry:
+            return False
+        return ban.file not in self._changed or self._after.eval_set(listed).positives > 0
 
-def _loading(catalog: Catalog, folder: str) -> set[str]:
+
+def loading_agents(catalog: Catalog, folder: str) -> set[str]:
     """The agents that find the skill, can read its file, and let their model use it."""
     banned = {(ban.agent, ban.group) for ban in catalog.bans(folder)}
     ways = _ways(catalog.groups.mounts.get(folder, []))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from skillgate.changes.losses import offer_of
+from skillgate.changes.unloading import loading_agents
 from skillgate.gate import hidden
 from skillgate.gate.outcome import Outcome
 from skillgate.judge.result import Key, Status, Tally, Verdict
@@ -128,7 +129,7 @@ def _is_repaired(lost: Lost, given: Acceptance, outcome: Outcome) -> bool:
             loaded = {mount.group for mount in mounts if mount.is_read_by_all}
             loaded |= {offer_of(mount.group, mount.plugin.marketplace) for mount in mounts if mount.plugin}
             loaded |= set(LOADERS) - {ban.agent for ban in change.catalog.bans(change.folder)}
-            return lost.name in loaded
+            return lost.name in loaded and bool(loading_agents(change.catalog, change.folder))
         case Kind.MIN_RECALL:
             answer = outcome.matched if outcome.scope.runner == MATCHER else measured
             if not answer or answer.is_zero or not answer.candidate:

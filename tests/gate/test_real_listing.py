@@ -6,6 +6,7 @@ import pytest
 
 from tests import topics
 from tests.manifests import PLUGIN, plugin
+from tests.repo import GOOD
 from tests.topics import add, description
 
 SETTINGS = ".claude/settings.json"
@@ -151,3 +152,24 @@ def test_a_skill_that_no_agent_loads_any_more_is_a_regression_whatever_agents_sa
     change(repo.skill(folder=".github/skills/pdf").configure('agents = ["claude"]').commit())
     done = repo.check()
     assert (done.verdict, done.skill["reason"].startswith("Copilot no longer lists pdf")) == ((1, "regression"), True)
+    assert repo.run(*done.command).code == 0
+    assert repo.check().verdict == (0, "accepted")
+
+
+def test_so_is_a_name_that_a_setting_denies(repo):
+    repo.skill(folder=PDF).write(SETTINGS, '{"permissions": {"deny": ["Skill(forms)"]}}').commit()
+    repo.configure('ignore = ["name-mismatch"]').write(
+        f"{PDF}/SKILL.md", f"---\nname: forms\ndescription: {GOOD}\n---\n"
+    )
+    assert repo.check().verdict == (1, "regression")
+
+
+@pytest.mark.parametrize(
+    ("edited", "has_cases", "rules"),
+    [(".github", True, []), (".claude", False, []), (".github", False, [("skill-unloaded", "warning")])],
+)
+def test_a_copy_that_falls_behind_is_named_only_if_it_alone_has_cases(repo, edited, has_cases, rules):
+    repo.skill(folder=PDF).describe(GOOD, ".github/skills/pdf")
+    if has_cases:
+        repo.skill(folder=".github/skills/pdf")
+    assert repo.commit().describe(f"{GOOD} More.", f"{edited}/skills/pdf").check().rules == rules

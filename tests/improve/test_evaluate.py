@@ -65,7 +65,7 @@ def test_a_bad_eval_set_costs_no_run(folder, api, cases):
 
 @pytest.mark.parametrize("command", ["eval", "tune"])
 def test_it_has_the_listing_that_a_check_has(quick, api, command):
-    quick.describe("A sample.", "skills/templates")
+    quick.describe("A sample.", "skills/templates/sample")
     quick.describe("Kept elsewhere.", "vendor/testdata/linked")
     quick.link("skills/linked", "../vendor/testdata/linked")
     quick.commit()
@@ -81,7 +81,7 @@ def test_it_has_the_listing_that_a_check_has(quick, api, command):
 
 
 def test_an_excluded_sibling_stays_out_without_a_repository_too(folder, api):
-    folder.describe("A sample.", "templates")
+    folder.describe("A sample.", "sample").configure('exclude = ["sample"]')
     evaluate(folder, *API)
     assert api.requests[1].listing.keys() == {"pdf"}
 
