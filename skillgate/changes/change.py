@@ -170,10 +170,8 @@ class Change:
             return False
         if self.evals.unreadable or self.evals.conflicts or any(item.case.should_trigger for item in self.cases):
             return False
-        shared = {
-            place.path for place in self.catalog.finder.places(self.folder, self.after.names) if place.reach != OWN
-        }
-        return not self.evals.cases or shared.issuperset(self.evals.files)
+        places = self.catalog.finder.places(self.folder, self.after.names)
+        return not self.evals.cases or {place.path for place in places if place.reach != OWN} >= set(self.evals.files)
 
     @property
     def needs_recording(self) -> bool:

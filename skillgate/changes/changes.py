@@ -251,13 +251,8 @@ class Changes:
         if folder not in origin.listable:
             return None
         file = origin.listable[folder]
-        has_same_name = basename(folder) == basename(after.folder)
-        if (
-            has_same_name
-            and self._files_decide
-            and not after.is_command
-            and self._is_same_file(origin, file, after.file)
-        ):
+        has_same_name = basename(folder) == basename(after.folder) and not after.is_command
+        if has_same_name and self._files_decide and self._is_same_file(origin, file, after.file):
             return after._replace(folder=folder, file=file)
         return origin.skill(folder)
 

@@ -130,9 +130,9 @@ class Loading:
         return self._baseline.old_group(path)
 
     def differs(self, folder: str) -> bool:
-        return self._may_differ(folder) and bool(
-            self.losses(folder) or self.entered(folder, ()) or self.relisted(folder)
-        )
+        if not self._may_differ(folder):
+            return False
+        return bool(self.losses(folder) or self.entered(folder, ()) or self.relisted(folder))
 
     def relisted(self, folder: str) -> dict[str, Mount]:
         """Only Claude Code goes by a plugin's name or a link's."""

@@ -11,9 +11,9 @@ def of_wording(outcome: Outcome) -> list[CaseResult]:
     answer = outcome.overall
     if answer.verdict is not Verdict.REGRESSION or not answer.question:
         return []
-    if "description" not in outcome.change.after.block.fields or not _is_reworded(
-        answer.question.before, answer.question.entry
-    ):
+    # A command may be listed by its first line, which is no field to mend.
+    has_the_field = "description" in outcome.change.after.block.fields
+    if not has_the_field or not _is_reworded(answer.question.before, answer.question.entry):
         return []
     return of_answer(answer)
 

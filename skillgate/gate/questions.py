@@ -93,12 +93,8 @@ def agenda(scope: Scope) -> Agenda:
         why = scope.undrafted or Undrafted(Obstacle(Stop.REPLAY))
         ground = Ground.OBSTACLE if why.obstacle else Ground.UNDRAFTED
         settled.append(Answer(Verdict.UNMEASURED, ground, obstacle=why.obstacle))
-    elif (
-        change.settings.require_evals
-        and not change.after.is_command
-        and not any(question.cases for question in questions)
-    ):
-        # That fails it, whatever its probes would show.
+    elif change.settings.require_evals and not change.after.is_command and not any(one.cases for one in questions):
+        # Having no case fails it, whatever its probes would show.
         questions, owed = [], []
     if scope.is_rechecked and change.evals.files:
         return Agenda(settled, questions, owed, Answer(Verdict.UNCHANGED, Ground.NOT_RECORDED))
@@ -331,7 +327,7 @@ class _Asker:
         return trial._replace(cases=tuple(case for case in trial.cases if case.prompt not in ceded))
 
     def _kept_from(self, question: Question, sibling: str) -> list[Key]:
-        """A sibling's negatives that its recording shows going to this skill, and that the edit may now leave to it."""
+        """A sibling's negatives that a recording shows going to this skill, and that the edit may now leave to it."""
         assert question.before
         changes = self._scope.changes
         group = changes.group(question.group)
@@ -339,12 +335,13 @@ class _Asker:
             # One that changed is judged on its own negatives.
             return []
         committed = changes.locations[changes.before].recording(group.folders[sibling])
-        keys = []
+        own = self._history.baseline(question.before)
+        had = {prompt for prompt, measured in own.own.items() if measured.tally.hits} if own else set()
         for track in (committed.get(self._scope.runner, NO_TRACK), group.track(sibling)):
-            for prompt, measured in track.current.own.items() if track.current else ():
-                if not measured.should_trigger and question.before.name in measured.went_to:
-                    keys.append(Key(prompt, sibling))
-        return [key for key in keys if key.prompt in group.negatives(sibling) and group.is_probe(question.name, key)]
+            cases = track.current.own if track.current else {}
+            had |= {prompt for prompt, measured in cases.items() if question.before.name in measured.went_to}
+        keys = [Key(prompt, sibling) for prompt in group.negatives(sibling) if prompt in had] if had else []
+        return [key for key in keys if group.is_probe(question.name, key)]
 
     def _of_the_same_entry(self) -> list[Question]:
         scope = self._scope

@@ -173,6 +173,12 @@ def test_deleting_that_siblings_recording_along_hides_nothing(shielded):
     assert shielded.describe(description("letters"), "skills/docx").check().verdicts["skills/docx"] == "regression"
 
 
+def test_the_edited_skills_own_recording_can_show_it_too(shielded):
+    shielded.cases(cases("letters", negatives=["tables"]), "skills/docx").recorded()
+    shielded.git("rm", ".skillgate/skills+pdf.json")
+    assert shielded.commit().describe(description("letters"), "skills/docx").check().verdict == (1, "regression")
+
+
 def test_one_that_falls_to_nobody_is_no_loss(shielded):
     assert shielded.describe(description("forms")).record().code == 0
     assert shielded.commit().describe(description("letters"), "skills/docx").check().verdict == (0, "pass")
