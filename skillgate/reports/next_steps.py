@@ -10,7 +10,6 @@ from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Ground
 from skillgate.recordings.store import path_of
 from skillgate.reports import commands
-from skillgate.reports.plain import argument
 from skillgate.reports.result import Note
 from skillgate.skills.names import RECORDINGS
 
@@ -38,17 +37,14 @@ def _of_files(outcome: Outcome, checked: Checked) -> Note:
     record = commands.record_change(outcome.scope, checked.request)
     if overall.ground is Ground.MISSING_SIBLINGS:
         return Note("Fetch it:", commands.fetch(overall.unreadable[0], change.catalog.snapshot.root))
-    if overall.unreadable:
-        lint = commands.skillgate("lint", *map(argument, overall.unreadable))
-        return Note("Mend what this finds there:", lint)
+    if overall.unreadable or overall.ground is Ground.NO_DESCRIPTION:
+        return Note("Mend the error that this finds there:", "skillgate lint")
     if overall.ground is Ground.UNDRAFTED:
         return Note(f"Write its cases in {sets.target(change.folder)}, or have them drafted again:", record)
     if overall.ground is Ground.NO_FILES:
         return Note("Give it a positive case with no workspace, or use a runner that has files. Then:", record)
     if overall.ground is Ground.DROPPED:
         return Note("Mend the file so that the agent lists it. Then:", record)
-    if overall.ground is Ground.NO_DESCRIPTION:
-        return Note("Mend what this finds:", commands.skillgate("lint", argument(change.after.path)))
     return Note("Give it a positive case that a model can be asked. Then:", record)
 
 
