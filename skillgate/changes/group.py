@@ -12,6 +12,7 @@ from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
 from skillgate.evals.prompts import Workspace
 from skillgate.judge.result import Key
+from skillgate.judge.standard import Acceptance
 from skillgate.recordings.recording import NO_TRACK, Track
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
@@ -143,8 +144,15 @@ class Group:
         return self._locations.recording(self.folders[name]).get(self._catalog.settings.runner, NO_TRACK)
 
     def ceded(self, name: str, siblings: Iterable[str]) -> set[str]:
-        """The member's prompts that one of these siblings was allowed to take."""
-        accepted = chain.from_iterable(self.track(other).accepted for other in siblings if other in self.folders)
+        """The member's prompts that one of these siblings was allowed to take, before the change or after it.
+
+        Recording a change may drop such an acceptance as repaired, and its replay has to leave out the same cases.
+        """
+        accepted: list[Acceptance] = []
+        for other in filter(self.folders.__contains__, siblings):
+            accepted += self.track(other).accepted
+            if change := self._changes.get(self.folders[other]):
+                accepted += change.old_recording.get(self._catalog.settings.runner, NO_TRACK).accepted
         return {key.prompt for given in accepted for key in given.cases if key.owner == name}
 
     def claimants(self, prompt: str) -> list[str]:

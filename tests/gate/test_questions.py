@@ -226,3 +226,15 @@ def test_a_range_replays_from_an_accepted_move_through_the_move_back(office):
     assert office.cases(cases("forms")).record().code == 0
     assert office.commit().describe(description("forms", "offline")).record().code == 0
     assert office.commit().offline.check("--base", "HEAD~2").code == 0
+
+
+def test_a_refusal_by_the_best_entry_replays_when_the_change_repairs_an_accepted_theft(group):
+    add(group, "skills/pdf", "forms", "signing", negatives=["tables"])
+    add(group, "skills/docx", "letters")
+    group.commit().recorded().describe(description("letters", "signing", "signing"), "skills/docx")
+    assert group.record("--accept", "meant").code == 0
+    group.commit().describe(description("forms", "signing", "tables")).commit()
+    group.describe(description("forms", "tables", "signing", "signing", "signing"))
+    group.describe(description("letters", "signing", "signing", "memos"), "skills/docx")
+    expected = {"skills/docx": "pass", "skills/pdf": "regression"}
+    assert group.record().verdicts == group.offline.check().verdicts == expected

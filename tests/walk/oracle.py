@@ -76,7 +76,7 @@ class Oracle:
         found = {number for loss in self.losses() for number in loss.blamed}
         found |= {number for number in self.after if not is_sound(self.after, number)}
         for number in self.changed:
-            if self.did_better(number, entries[number]) or self.takes_from_a_sibling(number):
+            if self.did_better(number, entries[number]) or self.takes_from_a_sibling(number) or self.uncovers(number):
                 found.add(number)
         return found
 
@@ -103,6 +103,15 @@ class Oracle:
             is_a_rivals_doing = label and taker in self.changed and self.after[taker].cases.get(topic) is None
             if is_right(self.before, number, topic, label) and not is_a_rivals_doing:
                 return True
+        return False
+
+    def uncovers(self, number):
+        """Whether a query that it had goes to a sibling for which that is a negative."""
+        group = self.after[number].group
+        for owner, sibling in self.after.items():
+            for topic in self.cases(owner).keys() - sibling.positives if owner != number else ():
+                if winner(self.before, group, topic) == number and winner(self.after, group, topic) == owner:
+                    return True
         return False
 
     def takes_from_a_sibling(self, number):
