@@ -11,7 +11,7 @@ from skillgate.changes.change import Change
 from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
 from skillgate.evals.prompts import Workspace
-from skillgate.judge.result import Key
+from skillgate.judge.result import CaseResult, Key
 from skillgate.judge.standard import Acceptance
 from skillgate.recordings.recording import NO_TRACK, Track
 from skillgate.skills.mounts import Mount
@@ -138,6 +138,12 @@ class Group:
             return False
         is_a_case = key.prompt in self.positives(key.owner) or key.prompt in self.negatives(key.owner)
         return is_a_case and not self.claims(name, key.prompt)
+
+    def still_holds(self, name: str, probe: CaseResult) -> bool:
+        """Whether a recorded probe is still one, with the label that it was judged by."""
+        if not self.is_probe(name, probe.key):
+            return False
+        return probe.prompt in self._prompts(probe.owner, should_trigger=probe.should_trigger)
 
     def track(self, name: str) -> Track:
         """What the candidate has recorded of a member, for this runner."""

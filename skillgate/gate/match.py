@@ -181,14 +181,14 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
 
 def _read(question: Question, recorded: Comparison, past: Past) -> Reading | None:
     """None if it lacks runs. A query is no longer stolen once it is no longer the sibling's."""
-    is_probe = partial(past.listings.group.is_probe, question.name)
+    still_holds = partial(past.listings.group.still_holds, question.name)
     reading = read(question, Trial(recorded.sides, recorded.cases), Evidence(), recorded)
     if reading.wanted:
         return None
-    charges = tuple(charge for charge in recorded.charges if is_probe(charge.key))
+    charges = tuple(charge for charge in recorded.charges if still_holds(charge))
     reading = reading._replace(comparison=recorded._replace(charges=charges))
     rest = tuple(
-        case for case in reading.cases if not case.owner or case.status is not Status.LOST or is_probe(case.key)
+        case for case in reading.cases if not case.owner or case.status is not Status.LOST or still_holds(case)
     )
     if len(rest) == len(reading.cases):
         return reading
@@ -282,7 +282,7 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
         current.result(case.key)._replace(should_trigger=case.should_trigger, edit=case.edit) for case in question.cases
     ]
     probes = [current.result(key) for key in current.cases if key.owner and question.purpose.has_probes]
-    probes = [probe for probe in probes if not probe.stolen or listings.group.is_probe(question.name, probe.key)]
+    probes = [probe for probe in probes if not probe.stolen or listings.group.still_holds(question.name, probe)]
     if before and not before.is_zero:
         then = {key: measured.tally for key, measured in before.cases.items()}
         compared = [case._replace(baseline=then.get(case.key)) for case in own + probes]

@@ -208,3 +208,10 @@ def test_the_headline_names_a_deletion(office):
     office.git("rm", "-r", "skills/pdf")
     done = office.offline.run("check", "--staged")
     assert (done.code, done.out.splitlines()[-1]) == (0, "skillgate: removed 1 skill that had 2 cases")
+
+
+def test_a_recorded_theft_ends_once_its_owner_has_the_query_as_a_negative(office):
+    office.cases(cases("letters"), "skills/docx").commit().recorded()
+    assert office.describe(THIEF, "skills/docx").record().code == 1
+    office.cases(cases("forms", negatives=["signing"])).git("commit", "-m", "relabel", SET)
+    assert office.check().verdicts["skills/docx"] == "pass"
