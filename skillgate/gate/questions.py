@@ -93,12 +93,19 @@ def agenda(scope: Scope) -> Agenda:
         why = scope.undrafted or Undrafted(Obstacle(Stop.REPLAY))
         ground = Ground.OBSTACLE if why.obstacle else Ground.UNDRAFTED
         settled.append(Answer(Verdict.UNMEASURED, ground, obstacle=why.obstacle))
-    elif change.settings.require_evals and not change.after.is_command and not any(one.cases for one in questions):
-        # Having no case fails it, whatever its probes would show.
+    elif _fails_for_lack_of_cases(change, questions, settled):
+        # Its probes could not change that.
         questions, owed = [], []
     if scope.is_rechecked and change.evals.files:
         return Agenda(settled, questions, owed, Answer(Verdict.UNCHANGED, Ground.NOT_RECORDED))
     return Agenda(settled, questions, owed, NO_EVALS if scope.is_rechecked or change.after.listed else None)
+
+
+def _fails_for_lack_of_cases(change: Change, questions: Sequence[Question], settled: Sequence[Answer]) -> bool:
+    if not change.settings.require_evals or change.after.is_command or any(one.cases for one in questions):
+        return False
+    # Any other answer outweighs no-evals, and may let the skill pass.
+    return all(answer.verdict is Verdict.NO_EVALS for answer in settled)
 
 
 def unknown_siblings(scope: Scope, questions: Sequence[Question]) -> Answer | None:

@@ -215,3 +215,13 @@ def test_a_recorded_theft_ends_once_its_owner_has_the_query_as_a_negative(office
     assert office.describe(THIEF, "skills/docx").record().code == 1
     office.cases(cases("forms", negatives=["signing"])).git("commit", "-m", "relabel", SET)
     assert office.check().verdicts["skills/docx"] == "pass"
+
+
+def test_an_accepted_keyword_does_not_let_the_description_through_under_require_evals(office):
+    office.describe(description("forms", "signing"), extra="triggers: [forms, signing]\n")
+    office.configure("require-evals = true\nlimit = 1").commit()
+    keywords = f"triggers: [{query('forms')}]\n"
+    office.describe(description("letters"), "skills/docx", keywords)
+    assert office.run("record", "--accept", "wanted").code == 0
+    done = office.describe(THIEF, "skills/docx", keywords).check()
+    assert done.verdict == (1, "regression")
