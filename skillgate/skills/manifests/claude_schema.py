@@ -5,7 +5,18 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType, field, to_builtins
 
-from skillgate.skills.manifests.schema import Closed, Filled, Ignored, Named, Object, Positive, misfit, one_of, rule
+from skillgate.skills.manifests.schema import (
+    Closed,
+    Filled,
+    Ignored,
+    Metadata,
+    Named,
+    Object,
+    Positive,
+    misfit,
+    one_of,
+    rule,
+)
 
 _ID = r"[A-Za-z0-9][A-Za-z0-9._-]*"
 Id = Annotated[str, rule("be letters, digits, dots, hyphens and underscores, and start with a letter or digit", _ID)]
@@ -257,12 +268,6 @@ class Entry(Manifest, kw_only=True):
     headers: dict[str, str] = field(default_factory=dict)
     headers_helper: str = ""
     hooks: EntryHooks | list[EntryHooks] = ""  # type: ignore[assignment]
-
-
-class Metadata(Object):
-    plugin_root: str = ""
-    version: str = ""
-    description: str = ""
 
 
 class Marketplace(Object):

@@ -9,7 +9,7 @@ from skillgate.runners import COPILOT, LOADERS
 from skillgate.skills.faults import quoted
 from skillgate.skills.manifests.portable import Portable, is_portable
 from skillgate.skills.manifests.reader import Data, Reader, Refused, inside, one_or_many
-from skillgate.skills.manifests.schema import Object, rule
+from skillgate.skills.manifests.schema import Metadata, Object, rule
 from skillgate.skills.names import BARE_MANIFEST, COPILOT_MANIFESTS, COPILOT_MARKETPLACES, kind_of, root_of
 from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.plugins import Plugin
@@ -53,12 +53,6 @@ class Entry(Object):
     agents: str | list[str] | PathList = ""
     commands: str | list[str] | PathList = ""
     strict: bool = True
-
-
-class Metadata(Object):
-    plugin_root: str = ""
-    version: str = ""
-    description: str = ""
 
 
 class Marketplace(Object):

@@ -22,6 +22,14 @@ class Named(Object):
     name: str
 
 
+class Metadata(Object):
+    """Of a marketplace."""
+
+    plugin_root: str = ""
+    version: str = ""
+    description: str = ""
+
+
 def rule(words: str, pattern: str) -> msgspec.Meta:
     """The words follow "must". They go along as a comment in the pattern, which is all that an error repeats."""
     return msgspec.Meta(pattern=rf"(?#{words})(?s:\A(?:{pattern})\Z)")
