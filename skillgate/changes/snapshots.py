@@ -64,7 +64,7 @@ class Snapshots(NamedTuple):
         return self._replace(candidate=candidate, changed=_differences(self.baseline, candidate))
 
     def concerns_skills(self) -> bool:
-        return self.may_regroup or any(map(self._concerns_skills, self.changed))
+        return self.may_regroup or any(map(self._concerns_skills, self.changed)) or self._may_touch_a_command()
 
     def may_ignore_skills(self) -> bool:
         """Whether git ignores something that could be a skill or an eval set."""
@@ -76,18 +76,17 @@ class Snapshots(NamedTuple):
         return False
 
     def _concerns_skills(self, path: str) -> bool:
-        if _describes_skills(path) or self.may_be_evals(path) or self._may_be_a_named_command(path):
+        if _describes_skills(path) or self.may_be_evals(path):
             return True
         if self.candidate.is_submodule(path) or self.baseline.is_submodule(path):
             return True
         # A loose file there may be a misplaced skill.
         return f"{CLAUDE_SKILLS}/" in path
 
-    def _may_be_a_named_command(self, path: str) -> bool:
+    def _may_touch_a_command(self) -> bool:
         """A manifest can put its commands anywhere in its plugin."""
-        if not path.endswith(".md"):
-            return False
-        manifests = (join(folder, name) for folder in above(path) for name in names.MANIFESTS)
+        folders = {folder for path in self.changed if path.endswith(".md") for folder in above(path)}
+        manifests = (join(folder, name) for folder in folders for name in names.MANIFESTS)
         return any(b'"commands"' in (self.candidate.read(manifest) or b"") for manifest in manifests)
 
     @property
