@@ -91,6 +91,10 @@ class Catalog:
         """Why agents that find the skill do not let the model use it, whatever the runner."""
         return self.lineups.bans(folder)
 
+    def skills_in(self, group: str) -> list[str]:
+        """The folders of its members that are not commands."""
+        return [folder for folder in self.groups.members.get(group, {}).values() if folder in self.files]
+
     def siblings(self, folder: str, group: str) -> list[Skill]:
         return [self.skill(other) for other in self.groups.members[group].values() if other != folder]
 

@@ -42,13 +42,11 @@ class OfSiblings:
 
     def _cheapest_first(self, catalog: Catalog, group: str) -> list[str]:
         """The folders of its skills. Those that the check has read anyway are often enough to pass the budget."""
-        folders = [folder for folder in catalog.groups.members.get(group, {}).values() if folder in catalog.files]
-        return sorted(folders, key=self._changes.after.is_read, reverse=True)
+        return sorted(catalog.skills_in(group), key=self._changes.after.is_read, reverse=True)
 
     def _twins(self, group: str, changed: list[str], possible_twins: set[str] | None) -> Iterator[Finding]:
         after = self._changes.after
-        others = [folder for folder in after.groups.members[group].values() if folder in after.files]
-        others = [folder for folder in others if folder not in self._descriptions]
+        others = [folder for folder in after.skills_in(group) if folder not in self._descriptions]
         if possible_twins is not None:
             others = [folder for folder in others if after.files[folder] in possible_twins]
             after.read_ahead(others)

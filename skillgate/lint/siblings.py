@@ -44,10 +44,10 @@ def listed_descriptions(skills: Iterable[Skill]) -> dict[str, str]:
 
 
 def of_siblings(catalog: Catalog, descriptions: Mapping[str, str]) -> Iterator[Finding]:
-    for group, members in catalog.groups.members.items():
+    for group in catalog.groups.members:
         if group in catalog.groups.mirrors:
             continue
-        folders = [folder for folder in members.values() if folder in catalog.files]
+        folders = catalog.skills_in(group)
         yield from of_twins(catalog, {folder: descriptions[folder] for folder in folders if folder in descriptions})
         if last := outgrows_listing(map(catalog.skill, folders)):
             yield long_listing(last, group)
