@@ -128,9 +128,10 @@ class Turn:
     def _with_drafts(self, selection: Sequence[Selected], amended: Mapping[str, Recording]) -> list[Outcome]:
         """Skills with no case get drafted ones, which are revised until none has a fault of its own."""
         drafts = self._drafts
-        for scope in self._scopes(selection, amended, {}):
-            if scope.owes_a_draft and self._request.mode is not Mode.REPLAY:
-                drafts.take_up(scope.change)
+        if self._request.mode is not Mode.REPLAY:
+            for scope in self._scopes(selection, amended, {}):
+                if scope.owes_a_draft:
+                    drafts.take_up(scope.change)
         if drafts.pending:
             _, matches = self._ask(self._scopes(selection, amended, drafts.eval_sets))
             drafts.write(matches)
@@ -198,7 +199,7 @@ class Turn:
                 scopes.append(
                     scope(
                         selected=item,
-                        listings=partial(listings, changes.of(item.folder).settings.probes),
+                        shared_listings=listings,
                         amended=amended.get(item.folder),
                         is_invalid=self._is_invalid(item),
                         undrafted=self._drafts.undrafted.get(item.folder),
@@ -225,7 +226,7 @@ class Turn:
                     selected=item,
                     base=base,
                     changes=changes,
-                    listings=partial(listings, changes.of(folder).settings.probes),
+                    shared_listings=listings,
                 )
                 # A skill that the call checks against its recording has its edits measured against every base anyway.
                 is_covered = folder in found and found[folder].is_rechecked and not scope.change.newly_required

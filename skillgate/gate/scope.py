@@ -35,8 +35,8 @@ class Scope:
     # The base's name, and the changes since.
     base: str
     changes: Changes
-    # By the group's path. The skills of a call share them.
-    listings: Callable[[str], Listings]
+    # By the most probes and the group's path. The skills of a call share them.
+    shared_listings: Callable[[int, str], Listings]
     # Stands for the candidate's recording, once that has a new acceptance.
     amended: Recording | None = None
     # The change brings a lint error, so nothing else is judged.
@@ -46,6 +46,9 @@ class Scope:
     @cached_property
     def change(self) -> Change:
         return self.changes.of(self.selected.folder)
+
+    def listings(self, group: str) -> Listings:
+        return self.shared_listings(self.change.settings.probes, group)
 
     @property
     def commit(self) -> str | None:
