@@ -8,10 +8,13 @@ from skillgate.evals.documents import normal_key
 from skillgate.lint.entry import shown, type_name
 from skillgate.skills import triggers
 from skillgate.skills.faults import Fault, quoted
+from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.globs import glob
 from skillgate.skills.nodes import Node
 from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS, Skill
 from skillgate.skills.words import can_match
+
+MOST_TRIGGER_TEXT = 5000
 
 
 class _Kind(NamedTuple):
@@ -96,9 +99,13 @@ class _Problem(NamedTuple):
 
 
 def trigger_fields(skill: Skill) -> Iterator[Fault]:
+    fields = triggers.fields(skill.block)
+    if too_large := list(_too_large(skill.block, fields)):
+        yield from too_large
+        return
     seen_globs: set[str] = set()
     seen_keywords: set[str] = set()
-    for field in triggers.fields(skill.block):
+    for field in fields:
         seen = seen_globs if field.holds_globs else seen_keywords
         for item in field.items:
             if problem := _trigger_problem(field, item, seen):
@@ -106,6 +113,18 @@ def trigger_fields(skill: Skill) -> Iterator[Fault]:
                 yield skill.block.fault(problem.rule, problem.message, item.node, subject)
             if item.text:
                 seen.add(item.text.casefold())
+
+
+def _too_large(block: Frontmatter, fields: list[triggers.Field]) -> Iterator[Fault]:
+    """Each item is tried on every case of the skill's group."""
+    sorts = {"globs": [], "keywords": [], "paths": triggers.items(block.fields.get("paths"))}
+    for field in fields:
+        sorts["globs" if field.holds_globs else "keywords"] += field.items
+    for sort, items in sorts.items():
+        size = sum(len(item.text or "") + 1 for item in items) - 1
+        if size > MOST_TRIGGER_TEXT:
+            message = f"the {sort} come to {size:,} characters; the most is {MOST_TRIGGER_TEXT:,}. Write fewer."
+            yield block.fault("trigger-too-large", message, items[0].node, sort)
 
 
 def _trigger_problem(field: triggers.Field, item: triggers.Item, seen: set[str]) -> _Problem | None:

@@ -32,6 +32,7 @@ RULES: dict[str, tuple[str, str]] = {
     "trigger-type": (ERROR, "A trigger field or one of its items has the wrong type"),
     "trigger-empty": (ERROR, "An empty glob or keyword"),
     "trigger-glob-invalid": (ERROR, "A glob that cannot match"),
+    "trigger-too-large": (ERROR, "The globs, the keywords or `paths` come to over 5,000 characters"),
     "evals-unreadable": (ERROR, "An eval file cannot be read"),
     "evals-too-large": (ERROR, "An eval file is over 5 MiB or 2,000 cases, or blows up"),
     "query-empty": (ERROR, "A case has no query"),
@@ -48,6 +49,7 @@ RULES: dict[str, tuple[str, str]] = {
     "listing-too-long": (WARNING, "Siblings together outgrow the listing's 8,000 characters"),
     "description-shared": (WARNING, "Two siblings have the same description"),
     "linked-file": (WARNING, "`SKILL.md` is itself a link, which Codex skips"),
+    "name-built-in": (WARNING, "An agent has a built-in skill or command of that name"),
     "manifest-invalid": (WARNING, "An agent refuses a plugin's manifest, or a path in it"),
     "group-empty": (WARNING, "A glob in `groups` matches no skill"),
     "trigger-repeated": (WARNING, "A glob or keyword is repeated"),
@@ -59,6 +61,7 @@ RULES: dict[str, tuple[str, str]] = {
     "evals-one-sided": (WARNING, "An eval set has no positive or no negative"),
     "evals-are-results": (WARNING, "A file named as a trigger set holds results"),
     "evals-left-behind": (WARNING, "In `check`: a rename left the eval set behind"),
+    "reference-stale": (WARNING, "In `check`: instructions still name a skill that was renamed, moved or deleted"),
     "skill-unloaded": (WARNING, "In `check`: a plugin or an agent no longer loads a skill, and that is no regression"),
     "settings-loosened": (WARNING, "In `check`: the change makes the gate easier to pass"),
 }

@@ -6,10 +6,8 @@ from typing import NamedTuple
 from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.nodes import Node
 
-# A comma inside braces belongs to its glob.
-_SEPARATOR = r"[,，、](?![^{]*\})"
 # A word with a star beside a dot or slash, or one that ends in a slash. Phrases have spaces.
-_LIKE_A_GLOB = r"\S*(\*[./*]|[./]\*)\S*|\S+/"
+_LIKE_A_GLOB = r"(?=\S*+\Z).*(?:\*[./*]|[./]\*|./\Z)"
 
 
 class Triggers(NamedTuple):
@@ -54,13 +52,13 @@ def paths(block: Frontmatter) -> tuple[str, ...]:
     """Claude Code's `paths`, which keeps a skill unlisted until a matching file is read."""
     if "paths" not in block.fields:
         return ()
-    return tuple(_texts(_items(block.fields["paths"])))
+    return tuple(_texts(items(block.fields["paths"])))
 
 
 def fields(block: Frontmatter) -> list[Field]:
     found = [
-        Field("trigger_files", True, _items(block.fields.get("trigger_files"))),
-        Field("trigger_keywords", False, _items(block.fields.get("trigger_keywords"))),
+        Field("trigger_files", True, items(block.fields.get("trigger_files"))),
+        Field("trigger_keywords", False, items(block.fields.get("trigger_keywords"))),
     ]
     found += _of_both_sorts("triggers", block.fields.get("triggers"))
     for key in ("metadata", "routing"):
@@ -74,17 +72,17 @@ def _of_both_sorts(name: str, node: Node | None) -> list[Field]:
     if node is None:
         return []
     if node.kind == "map":
-        globs = _items(node.get("files"))
-        keywords = _items(node.get("keywords"))
+        globs = items(node.get("files"))
+        keywords = items(node.get("keywords"))
         return [Field(f"{name}.files", True, globs), Field(f"{name}.keywords", False, keywords)]
-    return [Field(name, _looks_like_a_glob(item), [item]) for item in _items(node)]
+    return [Field(name, _looks_like_a_glob(item), [item]) for item in items(node)]
 
 
 def _looks_like_a_glob(item: Item) -> bool:
-    return bool(re.fullmatch(_LIKE_A_GLOB, item.text or ""))
+    return bool(re.match(_LIKE_A_GLOB, item.text or ""))
 
 
-def _items(node: Node | None) -> list[Item]:
+def items(node: Node | None) -> list[Item]:
     """Of a list, or of a text with commas."""
     if node is None or node.type == "null":
         return []
@@ -92,8 +90,22 @@ def _items(node: Node | None) -> list[Item]:
         return [Item(_text(item), item) for item in node.items]
     if node.type != "str":
         return [Item(None, node)]
-    parts = re.split(_SEPARATOR, node.text.strip().removesuffix(","))
-    return [Item(part.strip(), node) for part in parts]
+    return [Item(part.strip(), node) for part in _split(node.text.strip().removesuffix(","))]
+
+
+def _split(text: str) -> list[str]:
+    """A comma inside braces belongs to its glob."""
+    parts = []
+    start = depth = 0
+    for mark in re.finditer("[{},，、]", text):
+        if mark[0] == "{":
+            depth += 1
+        elif mark[0] == "}":
+            depth = max(depth - 1, 0)
+        elif not depth:
+            parts.append(text[start : mark.start()])
+            start = mark.end()
+    return [*parts, text[start:]]
 
 
 def _text(node: Node) -> str | None:
@@ -104,5 +116,5 @@ def _text(node: Node) -> str | None:
     return None
 
 
-def _texts(items: list[Item]) -> list[str]:
-    return [item.text for item in items if item.text]
+def _texts(found: list[Item]) -> list[str]:
+    return [item.text for item in found if item.text]

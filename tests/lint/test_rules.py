@@ -63,7 +63,7 @@ def test_loader_cases(tmp_path, case):
         ("description: x\ntrigger_files: [../a]", "trigger-glob-invalid", "error", 4, ".."),
         ("description: x\ntrigger_files: ['*.{a,b']", "trigger-glob-invalid", "error", 4, "unbalanced"),
         ("description: x\ntrigger_files: ['[ab']", "trigger-glob-invalid", "error", 4, "unbalanced"),
-        ("description: x\ntrigger_files: ['{1..99999}']", "trigger-glob-invalid", "error", 4, "1,000"),
+        ("description: x\ntrigger_files: ['%s']" % ("{a," * 21), "trigger-glob-invalid", "error", 4, "20 deep"),
         ("description: x\ntrigger_files: ['**/*']", "trigger-glob-everything", "warning", 4, "every file"),
         ("description: x\ntriggers: [Jest, jest]", "trigger-repeated", "warning", 4, "repeated"),
         ("description: x\ntrigger_keywords: [a1]\ntriggers: [a1]", "trigger-repeated", "warning", 5, "repeated"),
