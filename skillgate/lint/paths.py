@@ -90,6 +90,7 @@ def _fix(catalog: Catalog) -> list[str]:
         content = catalog.snapshot.read(file) or b""
         mended = fixed(content, file, catalog.settings.strict_agents)
         if mended != content:
-            files.write(files.inside(catalog.snapshot.root, file.replace("/", os.sep)), mended)
+            real = catalog.snapshot.resolve(file) or file
+            files.write(files.inside(catalog.snapshot.root, real.replace("/", os.sep)), mended)
             changed.append(file)
     return changed

@@ -1,4 +1,4 @@
-"""Every git call. The number of calls never depends on the number of files."""
+"""Every git call, but the two of `links.py`. The number of calls never depends on the number of files."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from typing import IO, Self
 from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 from skillgate.redaction import redact
-from skillgate.repo import programs
+from skillgate.repo import links, programs
 from skillgate.repo.snapshot import parent, read_disk
 from skillgate.repo.tree import FILE_MODE, LINK_MODE, SUBMODULE_MODE, Files, Tree, object_id
 
@@ -245,12 +245,11 @@ class Repository:
     def work_tree(self) -> Tree:
         files = self._index()
         for path in self._fields("ls-files", "--modified", "--others", "--exclude-standard"):
-            was_submodule = files.pop(path, "").startswith(SUBMODULE_MODE)
-            if file := self._on_disk(path, was_submodule=was_submodule):
+            if file := self._on_disk(path, staged=files.pop(path, "")):
                 files[path] = file
         return Tree(self, files, "--untracked")
 
-    def _on_disk(self, path: str, *, was_submodule: bool) -> str | None:
+    def _on_disk(self, path: str, *, staged: str) -> str | None:
         """As `Files` holds it. None if it is gone, or lies behind a link."""
         folder = os.path.join(self.root, parent(path))
         if os.path.realpath(folder) != os.path.normpath(folder):
@@ -259,8 +258,8 @@ class Repository:
         if os.path.islink(place):
             return LINK_MODE
         if os.path.isfile(place):
-            return FILE_MODE
-        if not was_submodule:
+            return LINK_MODE if staged.startswith(LINK_MODE) and path in links.as_text(self.root) else FILE_MODE
+        if not staged.startswith(SUBMODULE_MODE):
             return None
         if commit := self._answer("--git-dir", f"{place}/.git", "rev-parse", "HEAD"):
             return f"{SUBMODULE_MODE} {commit}"

@@ -4,14 +4,15 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Literal
 
 from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
+from skillgate.repo import links
 
 Kind = Literal["file", "link", "folder", "submodule"]
 
-_MOST_LINKS = 16
 NEVER_ENTERED = frozenset({".git", ".skillgate", "node_modules", "site-packages", "__pycache__"})
 
 
@@ -72,7 +73,7 @@ class Snapshot(ABC):
     def resolve(self, path: str) -> str | None:
         """`path` with its links followed, or None if it leads nowhere or out of the tree."""
         real = ""
-        links = 0
+        followed = 0
         # The next name is the last.
         todo = _names(path)
         while todo:
@@ -91,8 +92,8 @@ class Snapshot(ABC):
                     return step
                 case "link":
                     target = self.link_text(step)
-                    links += 1
-                    if links > _MOST_LINKS or _is_absolute(target):
+                    followed += 1
+                    if followed > links.MOST_LINKS or _is_absolute(target):
                         return None
                     todo += _names(target)
                 case _:
@@ -196,14 +197,21 @@ class Folder(Snapshot):
 
     def _children(self, folder: str) -> Mapping[str, Kind]:
         if folder not in self._listings:
-            self._listings[folder] = _list(f"{self.root}/{folder}")
+            listing = self._listings[folder] = _list(f"{self.root}/{folder}")
+            if self._text_links:
+                files = [name for name, kind in listing.items() if kind == "file"]
+                listing.update({name: "link" for name in files if join(folder, name) in self._text_links})
         return self._listings[folder]
+
+    @cached_property
+    def _text_links(self) -> frozenset[str]:
+        return links.as_text(self.root)
 
     def _content(self, path: str, limit: int | None) -> bytes:
         return read_disk(f"{self.root}/{path}", limit)
 
     def link_text(self, path: str) -> str:
-        return os.readlink(f"{self.root}/{path}").replace(os.sep, "/")
+        return links.target(f"{self.root}/{path}")
 
 
 def _list(folder: str) -> dict[str, Kind]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Protocol
 
+from skillgate.repo import links
 from skillgate.repo.snapshot import Kind, Snapshot, join, read_disk
 
 # By path, git's own "<mode> <object id>". A file that differs from the index has a mode and no id.
@@ -172,4 +173,4 @@ class Tree(Snapshot):
     def link_text(self, path: str) -> str:
         if object_id(self._files[path]):
             return os.fsdecode(self._content(path, None))
-        return os.readlink(os.path.join(self.root, path)).replace(os.sep, "/")
+        return links.target(os.path.join(self.root, path))
