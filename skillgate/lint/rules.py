@@ -7,8 +7,8 @@ from skillgate.evals.evalsets import EvalSet
 from skillgate.lint import entry, fields, misreadings
 from skillgate.lint.findings import Finding, finding
 from skillgate.repo.snapshot import parent
-from skillgate.runners import CLAUDE_SKILLS
-from skillgate.skills import frontmatter, loaders
+from skillgate.runners import CLAUDE, CLAUDE_SKILLS, LOADERS
+from skillgate.skills import built_ins, frontmatter, loaders
 from skillgate.skills.faults import Fault, quoted
 from skillgate.skills.names import PLUGIN_MANIFEST
 from skillgate.skills.skill import FILE_NAME, Skill
@@ -61,7 +61,7 @@ def of_skill(catalog: Catalog, folder: str, *, strict: bool = False) -> list[Fin
 
 
 def of_place(catalog: Catalog, skill: Skill) -> list[Finding]:
-    faults = list(_placement(catalog, skill))
+    faults = [*_placement(catalog, skill), *_built_in_names(catalog, skill)]
     if catalog.settings.strict_agents:
         from skillgate.lint import agents
 
@@ -77,6 +77,25 @@ def _placement(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
     if _is_too_deep_for_claude(catalog, skill.folder):
         message = f"Claude Code looks one folder deep only. Move it to {CLAUDE_SKILLS}/{skill.name}."
         yield Fault("skill-misplaced", message)
+
+
+def _built_in_names(catalog: Catalog, skill: Skill) -> Iterator[Fault]:
+    """A plugin's skill has a prefix, and so no clash. Of one that nothing loads, only a clash with a skill is told."""
+    if built_ins.NAMES.isdisjoint(skill.names) and skill.folder not in catalog.found.links_to:
+        return
+    named_agents = catalog.settings.named_agents
+    mounts = catalog.lineups.mounts.by_folder.get(skill.folder, [])
+    names = [] if mounts else [(agent, skill.names[0]) for agent in named_agents]
+    for mount in mounts:
+        if not mount.plugin:
+            agents = [agent for agent in mount.agents if agent in (*named_agents, loaders.own_agent(mount.group))]
+            # Claude Code goes by the path, and the others by the frontmatter.
+            names += [(agent, mount.own_name if agent == CLAUDE else skill.names[-1]) for agent in agents]
+    for agent, name in dict.fromkeys(names):
+        clash = built_ins.CLASHES.get((agent, name))
+        if clash and (mounts or clash != built_ins.COMMAND):
+            message = f"{LOADERS[agent].title} {clash.format(name=name)}. Rename the skill, unless that is meant."
+            yield skill.block.fault("name-built-in", message, skill.block.fields.get("name"), agent)
 
 
 def _is_too_deep_for_claude(catalog: Catalog, folder: str) -> bool:
