@@ -52,7 +52,8 @@ class Changes:
         return all(map(self._is_edited_in_place, filter(names.is_skill_file, self.snapshots.changed)))
 
     def _is_edited_in_place(self, path: str) -> bool:
-        if basename(path) != FILE_NAME:
+        # What is only a page now may have been a skill.
+        if basename(path) != FILE_NAME or path in self.after.found.pages:
             return False
         return self.snapshots.baseline.kind(path) == self.snapshots.candidate.kind(path) == "file"
 

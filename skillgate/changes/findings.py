@@ -8,9 +8,9 @@ from skillgate.changes.changes import Changes
 from skillgate.changes.losses import Loss, describe
 from skillgate.lint import rules, strays
 from skillgate.lint.findings import ERROR, WARNING, Finding, finding
-from skillgate.repo.snapshot import basename
+from skillgate.repo.snapshot import basename, parent
 from skillgate.skills.faults import Fault
-from skillgate.skills.skill import FILE_NAME, Skill
+from skillgate.skills.skill import FILE_NAME, Skill, load
 
 
 def _inherited(found: Finding) -> Finding:
@@ -114,6 +114,14 @@ def of_strays(changes: Changes, *, everything: bool) -> Iterator[Finding]:
             yield item
         elif everything or item.path in changes.snapshots.changed:
             yield _inherited(item)
+
+
+def of_former_skills(changes: Changes) -> Iterator[Finding]:
+    """A skill that loses its frontmatter can look like a page of documentation. The baseline shows that it is none."""
+    before, after = changes.before, changes.after
+    for file, owner in after.found.pages.items():
+        if owner is None and parent(file) in changes.removed and before.as_written(parent(file)).listed:
+            yield from rules.of_frontmatter(load(file, after.snapshot.read(file) or b""))
 
 
 def of_named_files(changes: Changes) -> Iterator[Finding]:

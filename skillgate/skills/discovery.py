@@ -18,6 +18,10 @@ _MATERIAL = {"references", "reference", "assets", "resources", "scripts", "templ
 # So is what lies in these, unless the skill is the whole repository.
 _SAMPLES = {"examples", "example", "docs"}
 _SAMPLES_AND_TESTS = _SAMPLES | {"evals", "tests"}
+# Folders of pages for people, one of which may well be about skills.
+_DOCUMENTATION = re.compile(
+    r"(?i)wiki|(?<![^/])[._]?(?:docs?|documentation|pages|content|(?:web)?site|blog|notes)(?![^/])"
+)
 # Of the files that may matter, beside promptfoo's.
 _ENDINGS = (".md", ".MD", ".Md", "/case.yaml", *map(basename, names.MANIFESTS))
 _SKILL_ENDING = f"/{FILE_NAME}"
@@ -29,8 +33,8 @@ class Discovery:
         # Each skill's file, by its folder.
         self.files: dict[str, str] = {}
         self.excluded: list[str] = []
-        # Files with a skill's name among another skill's material, each with that skill's folder.
-        self.pages: dict[str, str] = {}
+        # Files that have only the name of a skill's. One among a skill's material has that skill's folder.
+        self.pages: dict[str, str | None] = {}
         # Links to skills, with the folder of the skill that each stands for.
         self.aliases: dict[str, str] = {}
         self.dead_links: list[str] = []
@@ -185,7 +189,7 @@ class Discovery:
     def _add_skill_file(self, file: str) -> None:
         folder, _, name = file.rpartition("/")
         self._add_command_folder(file)
-        if name == FILE_NAME and not self._suspect.search(file.lower()):
+        if name == FILE_NAME and not self._suspect.search(file.lower()) and not _may_be_a_page(folder, name):
             self.files[folder] = file
             return
         if is_installed(file):
@@ -194,7 +198,7 @@ class Discovery:
             self.excluded.append(file)
             return
         owner = self._owner_of_page(file)
-        if owner is not None:
+        if owner is not None or self._is_page_about_skills(file):
             self.pages[file] = owner
         elif name == FILE_NAME or folder not in self.files:
             self.files[folder] = file
@@ -246,6 +250,33 @@ class Discovery:
             return None
         return next(filter(self._has_skill_file, above(parent(file))), None)
 
+    def _is_page_about_skills(self, file: str) -> bool:
+        """Whether nothing but its name suggests a skill: not its place, its frontmatter or what lies beside it."""
+        folder, _, name = file.rpartition("/")
+        if not _may_be_a_page(folder, name):
+            return False
+        # By lines, as a skill's YAML may be broken.
+        text = frontmatter.parse(self.snapshot.read(file) or b"").text
+        fields = dict(re.findall(r"""^["']?([\w-]+)["']?:(.*)""", text, re.MULTILINE))
+        declared = fields.get("name", "").strip("\r \"'").lower()
+        if declared and declared == basename(folder).lower():
+            return False
+        if "description" in fields:
+            # A page can have a description too, and be named after its file.
+            has_a_name = declared not in ("", "skill", "skills")
+            if has_a_name or (name == FILE_NAME and "title" not in fields):
+                return False
+        if self.snapshot.kind(join(folder, "evals")):
+            return False
+        if not folder or (name != FILE_NAME and _DOCUMENTATION.search(folder)):
+            return True
+        return not self._has_skill_beside(folder)
+
+    def _has_skill_beside(self, folder: str) -> bool:
+        children = self.snapshot.children(parent(folder))
+        others = (join(parent(folder), name) for name, kind in children.items() if kind == "folder")
+        return any(other != folder and self._has_skill_file(other) for other in others)
+
     def _has_skill_file(self, folder: str) -> bool:
         return self.snapshot.kind(join(folder, FILE_NAME)) is not None
 
@@ -277,6 +308,13 @@ class Discovery:
         self._add_skill_file(file)
         if self.files.get(parent(file)) == file:
             self._folder_by_file[target] = parent(file)
+
+
+def _may_be_a_page(folder: str, name: str) -> bool:
+    """Never below a folder of skills. Spelt as agents want it, only in documentation."""
+    if "skills/" in folder or (name == FILE_NAME and not _DOCUMENTATION.search(folder)):
+        return False
+    return loaders.agent_folder(folder) is None
 
 
 def is_installed(path: str) -> bool:

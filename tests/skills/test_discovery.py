@@ -85,3 +85,43 @@ def test_a_skill_with_the_name_of_a_folder_of_samples_is_gated(repo, folder):
     repo.skill(folder=folder).commit().describe("Helps out.", folder)
     assert list(repo.listed()) == [folder]
     assert repo.check().verdict == (3, "unmeasured")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".wiki/terms/skill.md", "---\nterm: skill\n---\n# Skill\n"),
+        ("guide/Skill.md", "# Skill\n"),
+        ("skill.md", "# Skill\n"),
+        ("docs/skills/skill.md", "---\ntitle: Skill\ndescription: What one is.\n---\n"),
+        ("model/entities/skill.md", "---\nname: Skill\ndescription: What a player can learn.\n---\n"),
+        ("docs/api/SKILL.md", "---\ntitle: SKILL.md\ndescription: The format.\n---\n"),
+        ("team-wiki/SKILL.md", "# The format\n"),
+    ],
+)
+def test_a_page_far_from_any_skill_is_none(repo, path, text):
+    repo.skill().commit().write(path, text)
+    assert (repo.check().code, repo.lint().rules, list(repo.listed())) == (0, [], ["skills/pdf"])
+    assert repo.lint(path).code == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "rule"),
+    [
+        ("skills/forms/skill.md", "# Forms\n", "file-name-case"),
+        ("docs/forms/Skill.md", "---\nname: papers\ndescription: Broken: YAML\n---\n", "file-name-case"),
+        ("tools/forms/skill.md", "---\nname: forms\n---\n", "file-name-case"),
+        ("flat/forms/skill.md", "# Beside a skill\n", "file-name-case"),
+        ("tools/forms/SKILL.md", "# Forms\n", "frontmatter-missing"),
+        ("docs/forms/SKILL.md", "---\ndescription: Forms.\n---\n", "name-missing"),
+    ],
+)
+def test_a_faulty_skill_is_not_taken_for_a_page(repo, path, text, rule):
+    repo.skill(folder="flat/pdf").commit().write(path, text)
+    assert (rule, "error") in repo.lint().rules
+    assert repo.check().code == 1
+
+
+def test_a_skill_in_documentation_cannot_turn_into_a_page(repo):
+    repo.describe("Forms.", "docs/forms").commit().write("docs/forms/SKILL.md", "# Forms\n")
+    assert (repo.check().code, repo.check().rules) == (1, [("frontmatter-missing", "error")])
