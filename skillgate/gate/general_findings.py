@@ -1,9 +1,9 @@
-"""A check's findings that are about no one skill: on siblings, on stray files and on the settings."""
+"""A check's findings that are about no one skill: on siblings, stray files, stale references and the settings."""
 
 from collections.abc import Iterable, Sequence
 
 from skillgate import settings as settings_file
-from skillgate.changes import findings, loosened
+from skillgate.changes import findings, loosened, references
 from skillgate.changes.changes import Changes
 from skillgate.changes.siblings import OfSiblings
 from skillgate.gate.request import Request, Selected
@@ -30,6 +30,7 @@ class GeneralFindings:
         found = [*of_skills, *lint.select(self._of_siblings(), changes.settings)]
         if self._request.leads:
             found += lint.select(findings.of_strays(changes, everything=self._request.all), changes.settings)
+            found += lint.select([*findings.of_former_skills(changes), *references.stale(changes)], changes.settings)
             found += self._of_settings()
             found = _replacing(found, lint.select(findings.of_named_files(changes), changes.settings))
         return sorted(set(found))
