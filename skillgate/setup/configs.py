@@ -1,18 +1,18 @@
 """The texts that `init` writes: a setting among the user's own, and the workflow."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
-import yaml
-
 from skillgate.errors import SkillgateError
+from skillgate.repo import toml
 from skillgate.runners import CLAUDE, RUNNERS
 from skillgate.settings import OWN_FILE, PYPROJECT
 from skillgate.setup.source import Source
 from skillgate.setup.texts import scalar, with_lines, without_comments
+from skillgate.skills import nodes
+from skillgate.skills.faults import Unreadable
 from skillgate.skills.nested import as_list, as_map, value_at
 
 WORKFLOW_FILE = ".github/workflows/skillgate.yml"
@@ -48,8 +48,8 @@ def pyproject_with_drafting(text: str) -> str:
 
 def _checked(path: str, edited: str, *table: str) -> str:
     try:
-        value = value_at(tomllib.loads(edited), *table, "on-no-evals")
-    except tomllib.TOMLDecodeError:
+        value = value_at(toml.loads(edited), *table, "on-no-evals")
+    except ValueError:
         value = None
     if value != "draft":
         raise SkillgateError(
@@ -60,19 +60,24 @@ def _checked(path: str, edited: str, *table: str) -> str:
 
 def runs_the_gate(workflow_text: str) -> bool:
     """A mention in a comment, a name or a list of paths does not."""
-    steps = _steps(workflow_text)
+    try:
+        steps = _steps(workflow_text)
+    except nodes.TooComplex:
+        # Whatever an alias stands for is written out somewhere in the text.
+        steps = [{"uses": re.findall("uses:.*", without_comments(workflow_text)), "run": workflow_text}]
+    except Unreadable:
+        return False
     if any("skillgate" in str(step.get("uses")) for step in steps):
         return True
-    commands = without_comments("\n".join(str(step.get("run")) for step in steps))
-    return bool(re.search(r"skillgate\S* +check", commands))
+    # A set, as aliases can repeat a long script many times.
+    scripts = {str(step.get("run")) for step in steps}
+    return any(re.search(r"skillgate\S{0,200} +check", without_comments(script)) for script in scripts)
 
 
 def _steps(workflow_text: str) -> list[dict[str, Any]]:
     """With the jobs themselves, as one that calls another workflow has a `uses` of its own."""
-    try:
-        jobs = as_map(value_at(yaml.safe_load(workflow_text), "jobs"))
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return []
+    root = nodes.parse(workflow_text)
+    jobs = as_map(value_at(root.data() if root else None, "jobs"))
     steps = []
     for job in jobs.values():
         steps += [job, *as_list(value_at(job, "steps"))]

@@ -2,17 +2,17 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-import yaml
-
 from skillgate.errors import SkillgateError
+from skillgate.repo import toml
 from skillgate.repo.snapshot import Snapshot
 from skillgate.setup.source import Source
 from skillgate.setup.texts import scalar, with_lines
+from skillgate.skills import nodes
+from skillgate.skills.faults import Unreadable, position
 from skillgate.skills.nested import as_list, value_at
 
 
@@ -40,7 +40,7 @@ _CONFIGS = (
 # Of YAML: not a blank line, a comment, or one of the marks around a document.
 _LINE_OF_DATA = r"^(?!---\s|\.\.\.(?:\s|$)|%)(?P<indent> *)[^\s#].*\n?"
 # TOML's is a ValueError.
-_PARSE_ERRORS = (yaml.YAMLError, ValueError, RecursionError)
+_PARSE_ERRORS = (Unreadable, ValueError)
 
 
 def found_in(snapshot: Snapshot) -> Config:
@@ -64,8 +64,8 @@ def _is_there(config: Config, snapshot: Snapshot) -> bool:
         return snapshot.read(config.path) is not None
     text = snapshot.text(config.path)
     try:
-        return value_at(tomllib.loads(text), *config.table) is not None
-    except tomllib.TOMLDecodeError:
+        return value_at(toml.loads(text), *config.table) is not None
+    except ValueError:
         # prek reads a newer TOML than Python does.
         return f"[{'.'.join(config.table)}" in text
 
@@ -80,18 +80,18 @@ def with_hook(config: Config, text: str, source: Source) -> str:
     try:
         before = _parse(config, text)
     except _PARSE_ERRORS as error:
-        raise _by_hand(_why_unreadable(config, error), config, source) from error
+        raise _by_hand(_why_unreadable(config, text, error), config, source) from error
     edited = _toml_with_hook(config, text, source) if config.is_toml else _yaml_with_hook(text, source)
     if not _gains_only_the_entry(config, before, edited, source):
         raise _by_hand(f"{config.path} has a layout that cannot be added to safely", config, source)
     return edited
 
 
-def _why_unreadable(config: Config, error: Exception) -> str:
-    if not isinstance(error, yaml.MarkedYAMLError):
+def _why_unreadable(config: Config, text: str, error: Exception) -> str:
+    if not isinstance(error, Unreadable) or isinstance(error, nodes.TooComplex):
         return f"{config.path} cannot be read here: {error}"
-    line = error.problem_mark.line + 1 if error.problem_mark else 1
-    return f"{config.path}:{line} is not valid YAML: {error.problem}"
+    line, _ = position(text, error.offset)
+    return f"{config.path}:{line} is not valid YAML: {error}"
 
 
 def _gains_only_the_entry(config: Config, data: Any, edited: str, source: Source) -> bool:
@@ -109,8 +109,9 @@ def _gains_only_the_entry(config: Config, data: Any, edited: str, source: Source
 
 def _parse(config: Config, text: str) -> Any:
     if config.is_toml:
-        return tomllib.loads(text)
-    return yaml.safe_load(text) or {}
+        return toml.loads(text)
+    root = nodes.parse(text)
+    return (root and root.data()) or {}
 
 
 def _by_hand(problem: str, config: Config, source: Source) -> SkillgateError:

@@ -1,6 +1,7 @@
 """What is wrong with a file in the eyes of some agents. Each agent's row in runners.py names those that it minds."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
@@ -69,10 +70,10 @@ def _rules(faults: Iterable[Fault]) -> frozenset[str]:
 def _line_by_line(skill: Skill, faults: frozenset[str], text: str) -> Reading:
     fields = {}
     broken = {}
-    keys = []
+    keys: Counter[str] = Counter()
     for field in _FIELD.finditer(text):
         key = field[1]
-        keys.append(key)
+        keys[key] += 1
         if node := _value(field[0], key):
             fields[key] = node
         else:
@@ -80,7 +81,7 @@ def _line_by_line(skill: Skill, faults: frozenset[str], text: str) -> Reading:
             broken[key] = _flaw_of(key, without_comments.rstrip())
     if not broken:
         broken["the frontmatter"] = "bad-yaml"
-    repeated = tuple(key for key in keys if keys.count(key) > 1)
+    repeated = tuple(key for key, count in keys.items() if count > 1)
     return Reading(skill=skill, faults=faults, text=text, fields=fields, broken=broken, repeated=repeated)
 
 
@@ -191,7 +192,7 @@ def _no_line(key: str) -> _Find:
     def find(reading: Reading) -> Iterator[str]:
         if key in reading.fields or not reading.text:
             return
-        if not re.search(rf"^\s*{key}:", reading.text, re.MULTILINE | re.IGNORECASE):
+        if not re.search(rf"^[^\S\n]*{key}:", reading.text, re.MULTILINE | re.IGNORECASE):
             yield key
 
     return find

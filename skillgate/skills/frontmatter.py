@@ -97,9 +97,7 @@ def has_mark(content: bytes) -> bool:
 
 
 def without_mark(content: bytes) -> bytes:
-    while has_mark(content):
-        content = content.removeprefix(codecs.BOM_UTF8)
-    return content
+    return re.sub(rb"\A(?:\xef\xbb\xbf)+", b"", content)
 
 
 def _before_bad_byte(content: bytes, error: UnicodeDecodeError) -> Frontmatter:

@@ -96,10 +96,13 @@ class Node(NamedTuple):
 
 
 def _merged(data: dict[str, Any]) -> dict[str, Any]:
-    if not isinstance(data.get(_MERGE_KEY), dict):
+    inherited = data.get(_MERGE_KEY)
+    maps = inherited if isinstance(inherited, list) else [inherited]
+    if not all(isinstance(item, dict) for item in maps):
         return data
-    inherited: dict[str, Any] = data.pop(_MERGE_KEY)
-    return inherited | data
+    del data[_MERGE_KEY]
+    # Of several, the first wins.
+    return {key: value for item in (*reversed(maps), data) for key, value in item.items()}
 
 
 def _repeats(keys: Sequence[Node]) -> list[Node]:

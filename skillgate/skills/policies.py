@@ -2,17 +2,18 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
+from skillgate.repo import toml
 from skillgate.repo.snapshot import Snapshot, above, join
 from skillgate.runners import CLAUDE, CODEX, COPILOT, GEMINI, LOADERS, OPENCODE
 from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
+from skillgate.skills.globs import name_matches
 from skillgate.skills.nested import as_list, as_map, value_at
 from skillgate.skills.nodes import Node
 from skillgate.skills.skill import Entry
@@ -24,6 +25,8 @@ _DEFAULT_BUDGET = 30_000
 _BUILT_IN = 6315
 _ALWAYS_BUILT_IN = 276
 _OVERRIDES = ("on", "off", "user-invocable-only", "name-only")
+# Of JSON. One that is never closed ends with the file, so that it is searched once.
+_STRING = r'"(?:\\.|[^"\\])*+"?'
 
 
 class Kind(Enum):
@@ -86,13 +89,9 @@ def _settings(snapshot: Snapshot, files: list[str], parse: Callable[[bytes], Any
 
 
 def _with_comments(content: bytes) -> Any:
-    try:
-        return json.loads(decode(content))
-    except ValueError:
-        # It is slow to import and to run, and most files have no need of it.
-        import json5
-
-        return json5.loads(decode(content))
+    """And with commas after last items. The json5 package would take a second for each 20 kB."""
+    text = re.sub(rf"(?s)({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", r"\1 ", decode(content))
+    return json.loads(re.sub(rf"(?s)({_STRING})|,(?=\s*[]}}])", r"\1", text))
 
 
 class _Setting(NamedTuple):
@@ -103,11 +102,6 @@ class _Setting(NamedTuple):
 def _merged(by_file: dict[str, Any]) -> dict[str, _Setting]:
     """The keys of maps that later files lay over earlier ones. A key keeps its first place in the order."""
     return {key: _Setting(file, value) for file, data in by_file.items() for key, value in as_map(data).items()}
-
-
-def _matches(pattern: str, name: str) -> bool:
-    """With `*` and `?`. Unlike in a glob, brackets are plain text."""
-    return bool(re.fullmatch(re.sub(r"(\\\*)+", ".*", re.escape(pattern)).replace(r"\?", "."), name))
 
 
 def _claude(snapshot: Snapshot, project: str) -> Policy:
@@ -122,7 +116,7 @@ def _claude(snapshot: Snapshot, project: str) -> Policy:
             rules.append(Rule(Ban(CLAUDE, file, "skillOverrides"), partial(_is_listed_as, name)))
     for file, data in files.items():
         for text in map(str, as_list(value_at(data, "permissions", "deny"))):
-            if _matches(text.removesuffix("(*)"), "Skill"):
+            if name_matches(text.removesuffix("(*)"), "Skill"):
                 rules.append(Rule(Ban(CLAUDE, file, "permissions.deny")))
             elif found := re.fullmatch(r"Skill\(/?(.+)\)", text):
                 rules.append(Rule(Ban(CLAUDE, file, "permissions.deny", Kind.BLOCKED), partial(_denies, found[1])))
@@ -149,7 +143,7 @@ def _is_listed_as(name: str, entry: Entry) -> bool:
 def _denies(rule: str, entry: Entry) -> bool:
     """For the text in `Skill(...)`. A star means any ending only after a space or a colon, or in `skill:...`."""
     known_as = [name for name in (entry.own_name, entry.alias) if name]
-    if rule.startswith("skill:") and any(_matches(rule.removeprefix("skill:"), name) for name in known_as):
+    if rule.startswith("skill:") and any(name_matches(rule.removeprefix("skill:"), name) for name in known_as):
         return True
     if rule.endswith((":*", " *")):
         return any(name.startswith(rule[:-2]) for name in known_as)
@@ -175,7 +169,7 @@ def _claude_budget(files: dict[str, dict[str, Any]]) -> Budget | None:
 def _codex(snapshot: Snapshot, project: str) -> Policy:
     """`skills.config` counts only in the user's own file."""
     files = [join(place, name) for place in _from_the_root(project) for name in LOADERS[CODEX].settings]
-    read = _settings(snapshot, files, lambda content: tomllib.loads(decode(content)))
+    read = _settings(snapshot, files, lambda content: toml.loads(decode(content)))
     setting = _merged({file: data.get("skills") for file, data in read.items()}).get("include_instructions")
     if setting and setting.value is False:
         return Policy((Rule(Ban(CODEX, setting.file, "skills.include_instructions")),))
@@ -225,12 +219,15 @@ def _opencode(snapshot: Snapshot, project: str) -> Policy:
     of_agent = {file: as_map(value_at(data, "agent", agent)) for file, data in read.items()}
     permissions = [*_permissions(read, ""), *_permissions(of_agent, f"agent.{agent}.")]
 
-    def is_last_to_match(number: int, entry: Entry) -> bool:
-        matches = [_matches(pattern, entry.declared_name) for pattern, _ in permissions[number:]]
-        return matches[0] and not any(matches[1:])
+    @cache
+    def last_to_match(name: str) -> Ban | None:
+        return next((ban for pattern, ban in reversed(permissions) if name_matches(pattern, name)), None)
 
-    bans = enumerate(ban for _, ban in permissions)
-    return Policy(tuple(Rule(ban, partial(is_last_to_match, number)) for number, ban in bans if ban))
+    def applies(ban: Ban, entry: Entry) -> bool:
+        return last_to_match(entry.declared_name) == ban
+
+    bans = dict.fromkeys(ban for _, ban in permissions if ban)
+    return Policy(tuple(Rule(ban, partial(applies, ban)) for ban in bans))
 
 
 def _permissions(files: dict[str, dict[str, Any]], prefix: str) -> Iterator[tuple[str, Ban | None]]:
@@ -239,17 +236,17 @@ def _permissions(files: dict[str, dict[str, Any]], prefix: str) -> Iterator[tupl
     merged: dict[str, dict[str, Ban | None]] = {}
     for tool, (file, is_on) in _merged({file: data.get("tools") for file, data in files.items()}).items():
         merged[tool] = {"*": None if is_on else Ban(OPENCODE, file, f"{prefix}tools.{tool}")}
-    # The tools whose patterns stand in a map, which a later file's map adds to.
-    mapped: set[str] = set()
+    # By tool: whether its patterns stand in a map, which a later file's map adds to.
+    mapped: dict[str, bool] = {}
     for file, data in files.items():
         for tool, actions in _for_all(data.get("permission")).items():
-            if tool not in mapped or not isinstance(actions, dict):
+            if not mapped.get(tool) or not isinstance(actions, dict):
                 merged[tool] = {}
-            mapped = mapped | {tool} if isinstance(actions, dict) else mapped - {tool}
+            mapped[tool] = isinstance(actions, dict)
             for pattern, action in _for_all(actions).items():
                 merged[tool][pattern] = Ban(OPENCODE, file, f"{prefix}permission.{tool}") if action == "deny" else None
     for tool, patterns in merged.items():
-        if _matches(tool, "skill"):
+        if name_matches(tool, "skill"):
             yield from patterns.items()
 
 

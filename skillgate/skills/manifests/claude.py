@@ -43,8 +43,8 @@ class ClaudeReader(Reader):
             raise Refused(marketplace, 'it has a plugin.json too. Remove "strict": false.', what=the_plugin(entry))
         self._check_hooks(root, own)
         if entry:
-            self._check_dependencies(own, manifest, marketplace)
-            self._check_dependencies(entry, marketplace, marketplace)
+            self._check_dependencies(own, manifest)
+            self._check_dependencies(entry, marketplace)
         return Plugin(
             name=(entry or own)["name"],
             prefix=(own or entry)["name"],
@@ -59,20 +59,20 @@ class ClaudeReader(Reader):
     def _check_hooks(self, root: str, own: Data) -> None:
         """A file that is no JSON costs only its hooks."""
         texts = [text for text in one_or_many(own.get("hooks")) if isinstance(text, str)]
-        for path in filter(None, (inside(root, text) for text in (PLUGIN_HOOKS, *texts))):
+        for path in filter(None, dict.fromkeys(inside(root, text) for text in (PLUGIN_HOOKS, *texts))):
             data = self.peek(path)
             if has_guards(data):
                 raise Refused(path, 'its events lie outside "hooks". Move them into it.', what="the whole plugin")
             if isinstance(value_at(data, "hooks"), dict | list):
                 self.check(data, HooksFile, path, what="the whole plugin")
 
-    def _check_dependencies(self, data: Data, path: str, marketplace: str) -> None:
+    def _check_dependencies(self, data: Data, path: str) -> None:
         """One from another marketplace may be installed already."""
         for dependency in data.get("dependencies", ()):
             name = dependency if isinstance(dependency, str) else dependency["name"]
             if "@" in name or value_at(dependency, "marketplace"):
                 continue
-            if not any(value_at(entry, "name") == name for entry in self.parse(marketplace)["plugins"]):
+            if name not in self.offered_names:
                 reason = f"{name} in its dependencies is not in the marketplace. Add it there, or remove it here."
                 raise Refused(path, reason, what=the_plugin(data))
 

@@ -3,19 +3,25 @@
 import json
 import posixpath
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from skillgate.encoding import decode
+from skillgate.errors import SkillgateError
 from skillgate.repo.snapshot import Snapshot, join, under
 from skillgate.runners import LOADERS
 from skillgate.skills.faults import Fault, likely_cause, not_utf8, quoted
 from skillgate.skills.manifests.schema import Named, misfit
 from skillgate.skills.names import BARE_MARKETPLACE, kind_of, root_of
+from skillgate.skills.nested import value_at
 from skillgate.skills.plugins import Plugin
 
 Data = dict[str, Any]
+# Any number of a marketplace's plugins can share one manifest, which then is read for each.
+MOST_READ_AGAIN = 2**20
+_READINGS_FOR_ONE_PLUGIN = 5
 
 
 class Refused(Exception):
@@ -43,6 +49,11 @@ class Reader(ABC):
         # By name: the marketplace that offers it from a URL, which may well be this repository's own.
         self._remote: dict[str, str] = {}
         self._offered_roots: set[str] = set()
+        # Of the marketplace that is being read.
+        self.offered_names: set[str] = set()
+        self._told: set[tuple[str, Fault]] = set()
+        self._readings: Counter[str] = Counter()
+        self._bytes_read_again = 0
         # Marketplaces come first, as they decide how the plugins that they offer are read.
         for root in dict.fromkeys(root_of(path) for path in paths if kind_of(path) in self.marketplaces):
             with self._noting_refusal():
@@ -73,6 +84,7 @@ class Reader(ABC):
                 # It may be another tool's.
                 return
             raise
+        self.offered_names = {str(value_at(entry, "name")) for entry in data["plugins"]}
         names = set()
         for entry in data["plugins"]:
             with self._noting_refusal():
@@ -104,7 +116,8 @@ class Reader(ABC):
     def warn(self, path: str, words: str, line: int = 1, column: int = 1) -> None:
         message = f"{LOADERS[self.agent].title} {words}"
         fault = Fault(rule="manifest-invalid", message=message, line=line, column=column, subject=message)
-        if (path, fault) not in self.faults:
+        if (path, fault) not in self._told:
+            self._told.add((path, fault))
             self.faults.append((path, fault))
 
     def first(self, root: str, kinds: Iterable[str]) -> str:
@@ -118,13 +131,13 @@ class Reader(ABC):
     def skill_folders(self, root: str, texts: Iterable[str], manifest: str) -> tuple[str, ...]:
         """Those that are there. Each of the others is a warning."""
         folders = []
-        for text in texts:
+        for text in dict.fromkeys(texts):
             folder = inside(root, text)
             if folder is not None and self.is_folder(folder):
                 folders.append(folder)
             else:
                 self.warn(manifest, f"finds no folder {quoted(text)} in the plugin. Mend or remove that path.")
-        return tuple(folders)
+        return tuple(dict.fromkeys(folders))
 
     def check(self, data: Any, schema: type, path: str, *, what: str = "it") -> Data:
         if reason := misfit(data, schema):
@@ -136,10 +149,19 @@ class Reader(ABC):
 
     def parse(self, path: str) -> Any:
         content = self.snapshot.read(path) or b""
+        self._readings[path] += 1
+        if self._readings[path] > _READINGS_FOR_ONE_PLUGIN:
+            self._bytes_read_again += len(content)
+        if self._bytes_read_again > MOST_READ_AGAIN:
+            raise SkillgateError(f"{path} is shared by so many plugins that it comes to over 1 MiB. Give each its own.")
         if content.startswith(b"\xef\xbb\xbf") and not self.reads_byte_order_mark:
             raise Refused(path, "it starts with a byte-order mark. Save it as UTF-8 without one.")
         try:
-            return json.loads(decode(content))
+            data = json.loads(decode(content))
+            if b"\\ud" in content.lower():
+                # An escape can spell half a character, which could be neither checked nor printed.
+                return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+            return data
         except UnicodeDecodeError as error:
             raise Refused(path, not_utf8(error).message) from error
         except json.JSONDecodeError as error:
