@@ -1,7 +1,7 @@
 """`skillgate.toml`, or `[tool.skillgate]`. A pull request controls it, so it names no program or address."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
@@ -16,6 +16,8 @@ FILES = (OWN_FILE, PYPROJECT)
 SPENDING_LIMIT = 2000
 # The default of `exclude`. These do not match the folder of a real skill that has such a name.
 SAMPLES = ("**/fixtures/**", "**/templates/**", "**/testdata/**")
+# Those that `eval-keys` can give more spellings for.
+EVAL_ROLES = ("query", "label", "positives", "negatives", "skill", "expect", "allow", "forbid")
 
 
 class Settings(NamedTuple):
@@ -35,6 +37,8 @@ class Settings(NamedTuple):
     on_no_evals: str = "warn"
     on_unmeasured: str = "fail"
     evals: tuple[str, ...] = ()
+    # By role.
+    eval_keys: Mapping[str, Sequence[str]] = {}
     groups: tuple[str, ...] = ()
     agents: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = SAMPLES
@@ -184,6 +188,10 @@ def _are_places(value: Any) -> bool:
     return _are_texts(value) and not any(map(_leads_out, value))
 
 
+def _are_spellings(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() <= set(EVAL_ROLES) and all(map(_are_texts, value.values()))
+
+
 def _leads_out(path: str) -> bool:
     """From the root, the home or a drive, or through `..`."""
     return bool(re.search(r"^[/\\~]|^\w:|(^|[/\\])\.\.([/\\]|$)", path))
@@ -227,6 +235,7 @@ KEYS = {
     "on-no-evals": _one_of("warn", "draft"),
     "on-unmeasured": _one_of("fail", "warn"),
     "evals": _Rule(_are_places, "a list of paths inside the repository"),
+    "eval-keys": _Rule(_are_spellings, f"a table of lists of keys, for any of {_quoted(EVAL_ROLES)}"),
     "groups": _Rule(_are_places, "a list of globs inside the repository"),
     "agents": _Rule(_are_agents, f"a list of any of {_quoted(LOADERS)}"),
     "exclude": _Rule(_are_texts, "a list of globs"),

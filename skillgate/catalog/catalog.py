@@ -47,7 +47,9 @@ class Catalog:
         self._views: dict[str, Skill] = {}
         self._is_for_runner = is_for_runner
         self._eval_sets: dict[str, EvalSet] = {}
-        self.finder: Finder = Finder(self.found, settings.evals, self.is_skill_name, lambda: self.groups)
+        self.finder: Finder = Finder(
+            self.found, settings.evals, settings.eval_keys, self.is_skill_name, lambda: self.groups
+        )
         if like and self.found.suite_files:
             self.finder.suites.readings = like.finder.suites.readings
 

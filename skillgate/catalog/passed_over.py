@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from skillgate.catalog.catalog import Catalog
+from skillgate.catalog.strays import Stray, Strays
 from skillgate.evals import documents
 from skillgate.evals.cases import EvalFile
 from skillgate.evals.evalsets import EvalSet, PassedOver, unused
@@ -14,42 +14,49 @@ from skillgate.evals.places import Place
 from skillgate.repo.snapshot import basename
 from skillgate.skills import names
 
-if TYPE_CHECKING:
-    from skillgate.catalog.strays import Strays
-
 # A file in a format that is not read is named only if it has such a name and such a suffix.
 _LIKELY_NAME = r"(?!readme).*(trigger|quer|case|prompt|eval|test|phrase|activat|routing|positive|negative|should)"
-_DOCUMENT_SUFFIXES = (".md", ".txt", ".xlsx", ".xls", ".ods", ".xml", ".json5", ".jsonc", ".feature", ".ini")
 
 
 class Overlooked:
-    """Prompts with no label are always named. The rest is looked for only where a set lacks positives or negatives."""
+    """Where a set lacks positives or negatives, files that are less likely are named too."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-
-    @cached_property
-    def _strays(self) -> "Strays":
-        from skillgate.catalog.strays import Strays
-
-        return Strays(self._catalog)
+        self._strays = Strays(catalog)
+        self._reasons: dict[str, str] = {}
 
     def of(self, folder: str) -> list[PassedOver]:
         evals = self._catalog.eval_set(folder)
-        found = list(evals.passed_over)
         is_lacking = _is_lacking(evals)
-        if is_lacking:
-            found += self._elsewhere(folder)
-        accounted_for = {*evals.files, *(item.path for item in found)}
+        found = list(evals.passed_over)
+        elsewhere = list(self._elsewhere(folder, is_lacking=is_lacking))
+        accounted_for = {*evals.files, *(item.path for item in found + elsewhere)}
         found += self._in_place(folder, accounted_for, is_lacking=is_lacking)
+        found = [item for item in found if not self._catalog.found.is_excluded(item.path)] + elsewhere
         if not evals.files and not found:
             found += self._unmatched_patterns(folder)
-        return [item for item in found if not self._catalog.found.is_excluded(item.path)]
+        return found
 
-    def _elsewhere(self, folder: str) -> Iterator[PassedOver]:
-        for stray in self._strays.of(folder):
-            pattern = json.dumps(stray.pattern, ensure_ascii=False)
-            yield PassedOver(stray.path, f"its cases count once the evals setting holds {pattern}")
+    def _elsewhere(self, folder: str, *, is_lacking: bool) -> Iterator[PassedOver]:
+        for item in self._strays.of(folder, is_lacking=is_lacking):
+            pattern = json.dumps(item.pattern, ensure_ascii=False)
+            if isinstance(item, Stray):
+                yield PassedOver(item.path, f"its cases count once the evals setting holds {pattern}")
+                continue
+            if item.path not in self._reasons:
+                self._reasons[item.path] = self._why_lookalike(item.path, pattern).removesuffix(".")
+            yield PassedOver(item.path, f"its path suggests trigger queries, but {self._reasons[item.path]}")
+
+    def _why_lookalike(self, path: str, pattern: str) -> str:
+        finder = self._catalog.finder
+        if not finder.can_read(path):
+            return f"{documents.other_format(path)}, in the skill's evals folder"
+        file = finder.read(path, required=False)
+        if file.rows:
+            return "its cases name no skill of this repository. Move it to the evals folder of its skill"
+        why = _why_no_case(file) or next((fault.message for fault in file.faults), "it holds no case")
+        return f"the evals setting does not hold {pattern}, and {why}"
 
     def _in_place(self, folder: str, accounted_for: set[str], *, is_lacking: bool) -> Iterator[PassedOver]:
         for place in self._catalog.finder.candidates(folder, self._catalog.skill(folder).names):
@@ -66,19 +73,11 @@ class Overlooked:
         if finder.suite_with(place.path):
             return ""
         if finder.is_to_be_read(place):
-            return self._why_no_case(finder.read_place(place))
+            return _why_no_case(finder.read_place(place))
         name = basename(place.path).lower()
-        if name.endswith(_DOCUMENT_SUFFIXES) and re.match(_LIKELY_NAME, name):
+        if name.endswith(names.DOCUMENT_SUFFIXES) and re.match(_LIKELY_NAME, name):
             return documents.other_format(name)
         return ""
-
-    def _why_no_case(self, file: EvalFile) -> str:
-        if file.rows:
-            is_for_other_skills = any(map(self._catalog.is_skill_name, file.named_skills))
-            return "" if is_for_other_skills else "its cases name no skill of this repository"
-        if reasons := unused(file):
-            return reasons[0].reason
-        return file.why_no_set
 
     def _unmatched_patterns(self, folder: str) -> Iterator[PassedOver]:
         catalog = self._catalog
@@ -99,6 +98,14 @@ class Overlooked:
         return any(catalog.finder.of_pattern(pattern, folder, catalog.found.name(folder)) for folder in catalog.files)
 
 
+def _why_no_case(file: EvalFile) -> str:
+    if file.rows:
+        return ""
+    if reasons := unused(file):
+        return reasons[0].reason
+    return file.why_no_set
+
+
 def _is_lacking(evals: EvalSet) -> bool:
     """Whether it is known to have no positives or no negatives."""
     if evals.unreadable:
@@ -110,4 +117,9 @@ def _is_likely(place: Place) -> bool:
     name = place.name
     if names.is_results(name):
         return False
-    return place.is_in_settings or "trigger" in name or "should" in name
+    return (
+        place.is_in_settings
+        or "trigger" in name
+        or "should" in name
+        or names.looks_like_trigger_queries(f"evals/{name}")
+    )

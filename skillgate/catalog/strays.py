@@ -1,4 +1,7 @@
-"""Eval sets that lie where skillgate does not look, each with a line for the `evals` setting that takes it in."""
+"""Eval sets that lie where skillgate does not look, each with a line for the `evals` setting that takes it in.
+
+Also files whose path says that they hold trigger queries, and from which no case can be read.
+"""
 
 import re
 from collections.abc import Iterable
@@ -7,17 +10,23 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
+from skillgate.encoding import decode
+from skillgate.evals import patterns
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, EvalFile, Row
+from skillgate.evals.evalsets import SHARED
 from skillgate.evals.suite import Suite
-from skillgate.repo.snapshot import parent
+from skillgate.repo.snapshot import above, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import is_installed
 
 # A check reads only the files whose path has a skill's name or one of these words. `init` reads them all.
-_LIKELY = re.compile(r"eval|trigger|quer|activat|invoca|routing|should|positive|negative|prompt", re.IGNORECASE)
+_LIKELY = re.compile(r"eval|trigger|quer|activat|invoca|routing|should|positive|negative|prompt|phrase|utter|miss")
 # A file of data is parsed only if one of these words is near its start.
 _SIGNS = rb"trigger|expect|positive|negative|should|skill|forbid"
+# A path with no skill's name in it, and that is about skills all the same.
+_OF_SKILLS = r"skill|should|trigger(s|ing)?[._ /-]?(quer|prompt|phrase|eval)|eval\w*[._ /-]trigger"
 _BYTES_SEARCHED = 20_000
+_WORD_END = re.compile(r"[/._-]")
 _AFTER_A_NAME = r"(?=[/._]|-(?:eval|trigger|should|positive|negative|case|test|quer))"
 
 
@@ -29,6 +38,13 @@ class Stray(NamedTuple):
     is_shared_negatives: bool = False
 
 
+class Lookalike(NamedTuple):
+    path: str
+    pattern: str
+    # The folders of the skills that it seems to be about.
+    folders: frozenset[str]
+
+
 class _Claim(NamedTuple):
     """Whose a file is, by its path alone."""
 
@@ -36,38 +52,51 @@ class _Claim(NamedTuple):
     skill_name: str
     pattern: str
 
+    @property
+    def has_signs(self) -> bool:
+        return names.looks_like_trigger_queries(self.pattern.removeprefix("{dir}/"))
+
 
 class Strays:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._read: dict[str, Stray | None] = {}
+        self._read: dict[str, Stray | Lookalike | None] = {}
 
-    def of(self, folder: str) -> list[Stray]:
-        name = self._catalog.found.name(folder)
-        paths = [*self._candidates.get(name, ()), *filter(_LIKELY.search, self._candidates.get("", ()))]
-        known = self._catalog.eval_set(folder).files
-        strays = self._among(path for path in paths if path not in known)
-        return [stray for stray in strays if folder in stray.folders]
+    def of(self, folder: str, *, is_lacking: bool) -> list[Stray | Lookalike]:
+        """For a skill that `is_lacking` cases, more files are opened."""
+        catalog = self._catalog
+        unclaimed = self._likely if is_lacking else self._with_signs
+        paths = [*self._candidates.get(catalog.found.name(folder), ()), *unclaimed]
+        places = {place.path: place.reach for place in catalog.finder.candidates(folder, catalog.skill(folder).names)}
+        read = {*catalog.eval_set(folder).files, *(path for path, reach in places.items() if reach != SHARED)}
+        found = [*(self._at(path) for path in paths if path not in read), *self._case_folders]
+        own = [item for item in found if item and folder in item.folders]
+        # A file that is for the skills that it names may need the setting, if it names none.
+        return [item for item in own if isinstance(item, Stray) or item.path not in places]
 
     def every(self) -> list[Stray]:
         paths = set(chain.from_iterable(self._candidates.values()))
         for folder in self._catalog.files:
             paths.difference_update(self._catalog.eval_set(folder).files)
-        return self._among(sorted(paths))
-
-    def _among(self, paths: Iterable[str]) -> list[Stray]:
-        """With every stray folder of cases."""
-        return [*filter(None, map(self._stray, paths)), *self._case_folders]
+        return [*(item for item in map(self._at, sorted(paths)) if isinstance(item, Stray)), *self._case_folders]
 
     @cached_property
     def _candidates(self) -> dict[str, list[str]]:
         """By the name of the skill that the path gives them to. "" is for the rest."""
-        catalog = self._catalog
         found: dict[str, list[str]] = {}
-        for path, kind in catalog.snapshot.walk(""):
-            if kind == "file" and names.may_hold_cases(path) and not path.startswith(names.RECORDINGS):
+        for path, kind in self._catalog.snapshot.walk(""):
+            is_worth_a_look = names.may_hold_cases(path) or _LIKELY.search(path.lower())
+            if kind == "file" and is_worth_a_look and not path.startswith(names.RECORDINGS):
                 found.setdefault(self._claim(path).skill_name, []).append(path)
         return found
+
+    @cached_property
+    def _likely(self) -> list[str]:
+        return [path for path in self._candidates.get("", ()) if _LIKELY.search(path.lower())]
+
+    @cached_property
+    def _with_signs(self) -> list[str]:
+        return list(filter(names.looks_like_trigger_queries, self._likely))
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:
@@ -76,7 +105,14 @@ class Strays:
             by_name.setdefault(self._catalog.found.name(folder), []).append(folder)
         return by_name
 
+    @cached_property
+    def _first_words(self) -> set[str]:
+        return {_WORD_END.split(name)[0] for name in self._folders}
+
     def _claim(self, path: str) -> _Claim:
+        # Every check asks this of each file of data, and most are far from any skill.
+        if self._first_words.isdisjoint(_WORD_END.split(path)):
+            return _Claim("", path)
         if owner := self._catalog.owner(path):
             return _Claim(self._catalog.found.name(owner), "{dir}" + path.removeprefix(owner))
         name = self._longest_name_in(path)
@@ -91,12 +127,51 @@ class Strays:
         pieces = (path[start:end] for start, end in product(starts, ends))
         return max((piece for piece in pieces if piece in self._folders), key=len, default="")
 
-    def _stray(self, path: str) -> Stray | None:
+    def _at(self, path: str) -> Stray | Lookalike | None:
         if path not in self._read:
-            self._read[path] = self._look_at(path)
+            claim = self._claim(path)
+            found = None
+            if not self._is_left_alone(path, claim):
+                found = self._stray(path, claim) or self._lookalike(path, claim)
+            self._read[path] = found
         return self._read[path]
 
-    def _look_at(self, path: str) -> Stray | None:
+    def _is_left_alone(self, path: str, claim: _Claim) -> bool:
+        found = self._catalog.found
+        if is_installed(path) or names.is_skill_file(path):
+            return True
+        if not found.is_excluded(path):
+            return False
+        # By default `fixtures` is excluded for its sample skills. Real skills' queries are often kept there.
+        is_of_a_sample = "templates/" in path or not self._samples.isdisjoint(above(path))
+        return is_of_a_sample or not claim.has_signs or found.is_excluded_command(path)
+
+    @cached_property
+    def _samples(self) -> set[str]:
+        return set(map(parent, self._catalog.found.excluded))
+
+    def _lookalike(self, path: str, claim: _Claim) -> Lookalike | None:
+        catalog = self._catalog
+        if not claim.has_signs or catalog.finder.suite_with(path):
+            return None
+        if owner := catalog.owner(path):
+            return Lookalike(path, claim.pattern, frozenset([owner]))
+        if claim.skill_name:
+            return Lookalike(path, claim.pattern, self._folders_named([claim.skill_name]))
+        if any(patterns.may_match(pattern, path) for pattern in catalog.settings.evals):
+            return None
+        # Nothing but its words ties it to skills.
+        lower = path.lower()
+        if not lower.endswith(names.DATA_SUFFIXES + names.DOCUMENT_SUFFIXES) and "skill" not in lower:
+            return None
+        text = f"{path} {decode(catalog.snapshot.read(path, _BYTES_SEARCHED) or b'', lossy=True)}"
+        is_about_skills = re.search("trigger|routing|activat", lower) and "skill" in text.lower()
+        if is_about_skills or re.search(_OF_SKILLS, lower) or "" in catalog.files:
+            named = self._folders_named(set(re.findall(r"[\w-]+", text)))
+            return Lookalike(path, claim.pattern, named or frozenset(catalog.files))
+        return None
+
+    def _stray(self, path: str, claim: _Claim) -> Stray | None:
         if not self._is_worth_reading(path):
             return None
         finder = self._catalog.finder
@@ -105,24 +180,23 @@ class Strays:
             return _of_suite(path, finder.suites.promptfoo(path))
         if not file.rows:
             return None
-        return self._of_file(file)
+        return self._of_file(file, claim)
 
     def _is_worth_reading(self, path: str) -> bool:
         catalog = self._catalog
-        if catalog.found.is_excluded(path) or is_installed(path) or not catalog.finder.can_read(path):
+        if not catalog.finder.can_read(path):
             return False
         suite = catalog.finder.suite_with(path)
         if suite and suite.has_cases:
             return False
-        return not names.is_data(path) or self._has_signs_of_cases(path)
+        return not names.is_data(path) or bool(catalog.settings.eval_keys) or self._has_signs_of_cases(path)
 
     def _has_signs_of_cases(self, path: str) -> bool:
         start = self._catalog.snapshot.read(path, _BYTES_SEARCHED) or b""
         return bool(re.search(_SIGNS, start.lower()))
 
-    def _of_file(self, file: EvalFile) -> Stray | None:
+    def _of_file(self, file: EvalFile, claim: _Claim) -> Stray | None:
         path = file.path
-        claim = self._claim(path)
         if owner := self._catalog.owner(path):
             return Stray(path, claim.pattern, frozenset([owner]))
         if claim.skill_name:
@@ -141,12 +215,14 @@ class Strays:
 
     @cached_property
     def _case_folders(self) -> list[Stray]:
+        if not self._catalog.found.suite_files:
+            return []
         suites = self._catalog.finder.suites
         by_parent: dict[str, list[str]] = {}
         for folder in suites.case_folders.strays():
             by_parent.setdefault(parent(folder) or folder, []).append(folder)
         found = (_of_suite(top, suites.of_cases(folders, top)) for top, folders in by_parent.items())
-        return list(filter(None, found))
+        return [stray for stray in found if stray and not self._catalog.found.is_excluded(stray.path)]
 
 
 def _holds_negatives_for_all(file: EvalFile) -> bool:

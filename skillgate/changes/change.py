@@ -165,10 +165,10 @@ class Change:
 
     @property
     def can_be_drafted_for(self) -> bool:
-        """Whether the model sees a change to a skill that has no case, or only negatives that it shares with others."""
+        """Whether the model sees a change to a skill that has no case, or only shared ones that pass without it."""
         if not self.after.listed or self.after.is_command or not self.changes_listing:
             return False
-        if self.evals.unreadable or self.evals.conflicts or any(item.case.should_trigger for item in self.cases):
+        if self.evals.unreadable or self.evals.conflicts or any(item.case.needs_its_skill for item in self.cases):
             return False
         places = self.catalog.finder.places(self.folder, self.after.names)
         return not self.evals.cases or {place.path for place in places if place.reach != OWN} >= set(self.evals.files)

@@ -49,6 +49,9 @@ class Group:
         # By prompt: the members that have it as a case, of those that were read for that.
         self._askers: dict[str, list[str]] = {}
         self._were_read: set[str] = set()
+        # By member: its positives, and what each of them allows, as that is written.
+        self._claimed: dict[str, set[str]] = {}
+        self._alternatives: dict[str, dict[str, tuple[str, ...]]] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self.folders or name in self._members
@@ -130,14 +133,38 @@ class Group:
 
     def claims(self, name: str, prompt: str) -> bool:
         """Whether the query is one of its positive cases after the change."""
-        return any(case.should_trigger and case.prompt == prompt for case in self.cases(name))
+        if name not in self._claimed:
+            self._claimed[name] = {case.prompt for case in self.cases(name) if case.should_trigger}
+        return prompt in self._claimed[name]
+
+    def alternatives(self, name: str, prompt: str) -> tuple[str, ...]:
+        """The other skills that the member's case allows, as it writes them and as they are called here."""
+        if name not in self._alternatives:
+            # As with labels, the baseline's hold for an edit in the same change.
+            cases = reversed(self.cases_old_and_new(name)) if self.changed else self.cases(name)
+            self._alternatives[name] = {case.prompt: case.alternatives for case in cases if case.should_trigger}
+        written = self._alternatives[name].get(prompt)
+        if not written:
+            return ()
+        members = [member for word in written for member in self._members_by_word.get(word, ())]
+        own = (name, *self._catalog.skill(self.folders[name]).names)
+        return tuple(sorted({*written, *members}.difference(own)))
+
+    @cached_property
+    def _members_by_word(self) -> dict[str, list[str]]:
+        """By each name that an eval file may give them."""
+        by_word: dict[str, list[str]] = {}
+        for name, folder in self.folders.items():
+            for word in self._catalog.skill(folder).names:
+                by_word.setdefault(word, []).append(name)
+        return by_word
 
     def is_probe(self, name: str, key: Key) -> bool:
-        """Whether the query is still the sibling's. One that `name` has as a positive too may go to either."""
+        """Whether the query is still the sibling's. One that `name` may have too can go to either."""
         if key.owner == name or key.owner not in self or not self.member(key.owner).new:
             return False
         is_a_case = key.prompt in self.positives(key.owner) or key.prompt in self.negatives(key.owner)
-        return is_a_case and not self.claims(name, key.prompt)
+        return is_a_case and not self.claims(name, key.prompt) and name not in self.alternatives(key.owner, key.prompt)
 
     def still_holds(self, name: str, probe: CaseResult) -> bool:
         """Whether a recorded probe is still one, with the label that it was judged by."""

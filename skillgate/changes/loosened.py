@@ -35,6 +35,9 @@ _IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "exclude": lambda old, new: set(new.exclude) - set(old.exclude),
     "ignore": lambda old, new: set(new.ignore) - set(old.ignore),
     "evals": lambda old, new: set(old.evals) - set(new.evals),
+    "eval-keys": lambda old, new: any(
+        set(keys) - set(new.eval_keys.get(role, ())) for role, keys in old.eval_keys.items()
+    ),
     "groups": lambda old, new: set(old.groups) - set(new.groups),
     "agents": _drops_an_agent,
     "probes": lambda old, new: new.probes < old.probes,

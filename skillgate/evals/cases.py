@@ -3,17 +3,21 @@
 import copy
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace, prompt_of
-from skillgate.skills.faults import Fault, position
+from skillgate.skills.faults import Fault, first_few, position, quoted
 
 MOST_CASES = 2000
+# A case has one for each skill that it names.
+MOST_LABELS = 50_000
 # In place of a row's skill: a negative that names no skill is one for all.
 EVERY_SKILL = "*"
 # Before a row's skill: the row stood under this key, which may be a skill's name or only a heading.
 UNKNOWN_KEY = "?"
+_MOST_NAMED = 5
 
 
 class Case(NamedTuple):
@@ -23,10 +27,17 @@ class Case(NamedTuple):
     workspace: Workspace = NO_WORKSPACE
     # It must be good, whatever the baseline did.
     required: bool = False
+    # For a positive that allows any of several skills: their names. A run that chooses one of them is a hit.
+    alternatives: tuple[str, ...] = ()
 
     @property
     def prompt(self) -> str:
         return prompt_of(self.query, self.workspace.name)
+
+    @property
+    def needs_its_skill(self) -> bool:
+        """Whether it is a positive that no other skill can meet."""
+        return self.should_trigger and not self.alternatives
 
     def in_workspace(self, workspace: Workspace) -> "Case":
         """For trigger fields and `paths`, its files are the ones at hand, unless the case names others."""
@@ -42,6 +53,8 @@ class Row(NamedTuple):
     skill: str | None = None
     # The case names the skill that should be chosen. In any other skill's own file, that makes it a negative.
     is_routed: bool = False
+    # Which of the file's items it comes from. One that names several skills gives a row for each.
+    number: int = 0
 
 
 class EvalFile:
@@ -57,17 +70,33 @@ class EvalFile:
         # The skill named at the top of the file.
         self.skill: str | None = None
         self.unreadable = False
-        # How many of its prompts have no label.
-        self.unlabelled = 0
+        # Its prompts that have no label.
+        self.unlabelled: list[str] = []
         # For each of its tests that gives no case, why.
         self.skipped = list(skipped)
         # Set where it was taken for something else than an eval set.
         self.why_no_set = why_no_set
+        # Where it gives no case, and would with more spellings for its keys: a sentence with the setting for those.
+        self.hint = ""
         # Then it is read as a suite.
         self.is_promptfoo = is_promptfoo
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, EvalFile) and vars(self) == vars(other)
+
+    @cached_property
+    def by_name(self) -> dict[str, list[Row]]:
+        """Its finished rows, by their skill without a plugin's prefix. A thousand skills may read one file."""
+        by_name: dict[str, list[Row]] = {}
+        for row in self.rows:
+            written = row.skill or ""
+            mark = UNKNOWN_KEY if written.startswith(UNKNOWN_KEY) else ""
+            by_name.setdefault(mark + without_plugin(written.removeprefix(mark)), []).append(row)
+        return by_name
+
+    @cached_property
+    def unknown_keys(self) -> list[str]:
+        return [name for name in self.by_name if name.startswith(UNKNOWN_KEY)]
 
     @property
     def named_skills(self) -> set[str]:
@@ -90,14 +119,18 @@ class EvalFile:
         if not words:
             return 0
         find = self.text.rfind if last else self.text.find
-        escaped = json.dumps(words, ensure_ascii=False)[1:-1]
-        in_ascii = json.dumps(words)[1:-1]
-        return max(0, find(words), find(escaped), find(in_ascii))
+        spellings = {words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]}
+        return max(0, *map(find, spellings))
 
     def refuse(self, fault: Fault) -> None:
         self.rows = []
         self.faults = [fault]
         self.unreadable = True
+
+
+def named_rows(what: str, queries: Sequence[str]) -> str:
+    """Why some of a file's rows are no cases, with enough to find them."""
+    return f"{what}: {first_few([quoted(query, 50) for query in queries], _MOST_NAMED)}"
 
 
 def without_plugin(name: str) -> str:

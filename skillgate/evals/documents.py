@@ -4,15 +4,17 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 from skillgate.encoding import decode
 from skillgate.skills import nodes
 from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position
 
 MOST_BYTES = 5 * 1024 * 1024
+_MOST_CELLS = 100_000
+_Row = TypeVar("_Row")
 _TOO_COMPLEX = "it is nested too deeply, or holds an endless number"
 
 
@@ -59,7 +61,9 @@ def _json(text: str, start: int = 0) -> Any:
 
 
 def _json_lines(text: str) -> Any:
-    return [_json(line[0], line.start()) for line in re.finditer(r"[^\r\n]+", text) if line[0].strip()]
+    """People put comments on lines of their own, though the format has none."""
+    lines = (line for line in re.finditer(r"[^\r\n]+", text) if line[0].strip())
+    return [_json(line[0], line.start()) for line in lines if not line[0].lstrip().startswith(("//", "#"))]
 
 
 def _yaml_root(text: str) -> nodes.Node | None:
@@ -104,7 +108,7 @@ def _cut_by_comment(node: nodes.Node, text: str) -> Iterator[nodes.Node]:
         yield node
 
 
-def _csv(text: str, query_keys: Collection[str]) -> Any:
+def _csv(text: str, is_header: Callable[[list[str]], bool]) -> Any:
     """The header is the first row that names a query column, and its separator is the file's."""
     import csv
 
@@ -112,7 +116,7 @@ def _csv(text: str, query_keys: Collection[str]) -> Any:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
         rows = (list(map(str.strip, row)) for row in reader)
         try:
-            header = _header(rows, query_keys)
+            header = next((cells for cells in rows if len(cells) > 1 and is_header(cells)), None)
         except csv.Error:
             continue
         if header is None:
@@ -124,23 +128,24 @@ def _csv(text: str, query_keys: Collection[str]) -> Any:
     raise Unreadable('no row names a "query" column. Add a header such as: query,should_trigger')
 
 
-def _header(rows: Iterable[list[str]], query_keys: Collection[str]) -> list[str] | None:
-    for cells in rows:
-        if len(cells) > 1 and any(normal_key(cell) in query_keys for cell in cells):
-            return cells
-    return None
-
-
 def _items_below(header: list[str], rows: Iterable[list[str]], separator: str) -> list[dict[str, str]]:
     """Empty rows, repeats of the header and columns with no name are left out."""
     items = []
-    for cells in rows:
+    for cells in within_most_cells(filter(any, rows), len(header)):
         if any(cells[len(header) :]):
             raise ValueError(f'it has more cells than the header. Quote text that holds "{separator}"')
-        if any(cells) and cells != header:
+        if cells != header:
             pairs = zip_longest(header, cells, fillvalue="")
             items.append(_unique([(key, cell) for key, cell in pairs if key]))
     return items
+
+
+def within_most_cells(rows: Iterable[_Row], width: int) -> Iterator[_Row]:
+    """A short row is filled up to the header's width."""
+    for count, row in enumerate(rows, start=1):
+        if count * width > _MOST_CELLS:
+            raise nodes.TooComplex(f"it has over {_MOST_CELLS:,} cells")
+        yield row
 
 
 def _start_of_line(text: str, number: int) -> int:
@@ -171,15 +176,15 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-def parse(path: str, text: str, query_keys: Collection[str]) -> Any:
-    """By the file's suffix. One that is not known may still hold JSON. `query_keys` mark the header of a table."""
+def parse(path: str, text: str, is_header: Callable[[list[str]], bool] = any) -> Any:
+    """By the file's suffix. One that is not known may still hold JSON. `is_header` is asked of a table's rows."""
     if not text.strip():
         raise Unreadable("it is empty")
     suffix = path.rpartition(".")[2].lower()
     if suffix in _READERS:
         return _READERS[suffix](text)
     if suffix in ("csv", "tsv"):
-        return _csv(text, query_keys)
+        return _csv(text, is_header)
     if text.lstrip().startswith(("[", "{")):
         return _json(text)
     raise Unreadable(other_format(path))

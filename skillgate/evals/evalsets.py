@@ -1,10 +1,11 @@
 """Which of a file's cases are one skill's, and how its files add up to its eval set."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
 from typing import Final, Literal, NamedTuple
 
-from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, without_plugin
+from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, Case, EvalFile, Row, named_rows
 from skillgate.skills.faults import Fault, quoted
 
 # Which skills a file is for.
@@ -18,8 +19,6 @@ SHARED: Final = "shared"
 
 # A file, and those of its cases that are one skill's.
 Part = tuple[EvalFile, list[Case]]
-# By a row's `skill` as it is written: the skill that it means, or None if it means no particular one.
-_Owners = dict[str | None, str | None]
 
 
 class PassedOver(NamedTuple):
@@ -57,96 +56,107 @@ class EvalSet(NamedTuple):
         return len(self.cases) - self.positives
 
 
-def cases_for(
+def rows_for(
     file: EvalFile,
     skill_names: tuple[str, ...],
     reach: Reach,
     is_skill_name: Callable[[str], bool],
     prefixes: Collection[str] = (),
-) -> list[Case]:
-    """`prefixes` are those of the skill's plugins. Without any, `anything:name` means the skill."""
-    written = {row.skill for row in file.rows}
-    if reach == OWN and not any(written):
-        return [row.case for row in file.rows]
+) -> list[Row]:
+    """One skill's. `prefixes` are those of its plugins. Without any, `anything:name` means the skill."""
+    if reach == OWN and not any(file.by_name):
+        return file.rows
+
+    def is_meant(written: str | None) -> bool:
+        prefix, _, name = (written or "").removeprefix(UNKNOWN_KEY).rpartition(":")
+        return name in skill_names and (not prefix or not prefixes or prefix in prefixes)
+
+    marked = [mark + name for name in set(skill_names) for mark in ("", UNKNOWN_KEY)]
+    rows = [row for name in marked for row in file.by_name.get(name, ()) if is_meant(row.skill)]
+    nameless = _nameless(file, lambda name: name in skill_names or is_skill_name(name))
+    for_all = list(file.by_name.get(EVERY_SKILL, ()))
     # A skill's own file may still have its old name at the top.
-    at_the_top = None if reach == OWN else file.skill
-    owners = {name: _meant_skill(name or at_the_top, prefixes) for name in written}
-    owners |= _owners_of_unknown_keys(written, skill_names, is_skill_name, prefixes)
-    cases = _addressed_to(skill_names, file.rows, owners, reach)
-    if reach == OWN:
-        cases += _routed_elsewhere(file.rows, cases)
-    return cases
-
-
-def _meant_skill(name: str | None, prefixes: Collection[str]) -> str | None:
-    if name is None:
-        return None
-    return _without_own_prefix(name, prefixes)
-
-
-def _without_own_prefix(name: str, prefixes: Collection[str]) -> str:
-    """Another plugin's prefix stays, so that its skill of the same name is not taken for this one."""
-    prefix, _, bare = name.rpartition(":")
-    if prefixes and prefix not in prefixes:
-        return name
-    return bare
-
-
-def _owners_of_unknown_keys(
-    written: Iterable[str | None],
-    skill_names: tuple[str, ...],
-    is_skill_name: Callable[[str], bool],
-    prefixes: Collection[str],
-) -> _Owners:
-    """If one of the keys is a skill's name, all are. Otherwise they are headings, such as `train`."""
-    owners: _Owners = {}
-    are_skills = False
-    for key in written:
-        if key and key.startswith(UNKNOWN_KEY):
-            name = _without_own_prefix(key.removeprefix(UNKNOWN_KEY), prefixes)
-            are_skills |= name in skill_names or is_skill_name(without_plugin(name))
-            owners[key] = name
-    if are_skills:
-        return owners
-    return dict.fromkeys(owners)
-
-
-def _addressed_to(skill_names: tuple[str, ...], rows: list[Row], owners: _Owners, reach: Reach) -> list[Case]:
-    by_name = {row.case for row in rows if owners[row.skill] in skill_names}
-    if reach == SHARED and not by_name:
+    if file.skill and reach != OWN:
+        rows += nameless if is_meant(file.skill) else []
+    elif reach == SHARED:
+        for_all += filter(_is_plain_negative, nameless)
+    else:
+        rows += nameless
+    if reach == SHARED and not rows:
         return []
-
-    def is_addressed(row: Row) -> bool:
-        owner = owners[row.skill]
-        if owner in skill_names:
-            return True
-        if owner == EVERY_SKILL:
-            return row.case not in by_name
-        return owner is None and reach != SHARED
-
-    return [row.case for row in rows if is_addressed(row)]
+    cases, numbers = {row.case for row in rows}, {row.number for row in rows}
+    rows += [row for row in for_all if row.case not in cases and row.number not in numbers]
+    # An item may name the skill twice.
+    rows = list({(row.number, row.case.should_trigger): row for row in rows}.values())
+    rows.sort(key=lambda row: row.number)
+    if reach == OWN:
+        rows += _routed_elsewhere(file.rows, rows)
+    return rows
 
 
-def _routed_elsewhere(rows: list[Row], own: list[Case]) -> list[Case]:
+def _nameless(file: EvalFile, is_skill_name: Callable[[str], bool]) -> list[Row]:
+    """If one of the keys above the rows is a skill's name, all are. Otherwise they are headings, such as `train`."""
+    are_skills = any(is_skill_name(key.removeprefix(UNKNOWN_KEY)) for key in file.unknown_keys)
+    headings = () if are_skills else file.unknown_keys
+    return [row for name in ("", *headings) for row in file.by_name.get(name, ())]
+
+
+def _is_plain_negative(row: Row) -> bool:
+    """One that also expects a skill may be that skill's negative, or its positive."""
+    return not row.case.should_trigger and not row.is_routed
+
+
+def _routed_elsewhere(rows: list[Row], own: list[Row]) -> list[Row]:
     """As negatives: the prompts that a skill's own file gives to other skills."""
-    own_prompts = {case.prompt for case in own}
-    routed = [row.case for row in rows if row.is_routed and row.case.prompt not in own_prompts]
-    negatives = (case._replace(should_trigger=False, required=False) for case in routed)
-    return list(dict.fromkeys(negatives))
+    own_prompts = {row.case.prompt for row in own}
+    routed = {row.number: row for row in rows if row.is_routed and row.case.prompt not in own_prompts}
+    negatives = {}
+    for row in routed.values():
+        case = row.case._replace(should_trigger=False, required=False, alternatives=())
+        negatives[case] = row._replace(case=case)
+    return list(negatives.values())
+
+
+def for_others(file: EvalFile, own: list[Row]) -> list[PassedOver]:
+    """The items of a skill's own file that are not its cases. No other skill reads them."""
+    if len(own) == len(file.rows):
+        return []
+    return _but_for(file, own, "cases that are for another skill, which does not read this file")
+
+
+def for_nobody(file: EvalFile, reach: Reach, is_skill: Callable[[str], bool]) -> list[PassedOver]:
+    """The items of a file for many skills that none of them gets."""
+    known = {name for name in {row.skill for row in file.rows} if name and is_skill(name.removeprefix(UNKNOWN_KEY))}
+    placed = [row for row in file.rows if row.skill in known]
+    nameless = _nameless(file, is_skill)
+    if file.skill:
+        placed += nameless if is_skill(file.skill) else []
+    elif reach == GIVEN:
+        placed += nameless
+    elif placed:
+        placed += filter(_is_plain_negative, nameless)
+    if placed or reach == GIVEN:
+        placed += file.by_name.get(EVERY_SKILL, ())
+    return _but_for(file, placed, "cases that name no skill of this repository")
+
+
+def _but_for(file: EvalFile, placed: list[Row], what: str) -> list[PassedOver]:
+    guarded = {row.case.query for row in placed}
+    queries = list(dict.fromkeys(row.case.query for row in file.rows if row.case.query not in guarded))
+    return [PassedOver(file.path, named_rows(what, queries))] if queries else []
 
 
 def unused(file: EvalFile) -> list[PassedOver]:
     """Why some of its prompts are no cases."""
     reasons = []
     if file.unlabelled:
-        prompts = "1 prompt has" if file.unlabelled == 1 else f"{file.unlabelled} prompts have"
-        reasons.append(f"{prompts} no label that says whether the skill should trigger")
-    for reason in dict.fromkeys(file.skipped):
-        count = file.skipped.count(reason)
-        if count == 1:
-            reasons.append(reason)
-        else:
-            reasons.append(f"in {count} tests, {reason}")
+        prompts = "1 prompt has" if len(file.unlabelled) == 1 else f"{len(file.unlabelled)} prompts have"
+        reason = f"{prompts} no label that says whether the skill should trigger"
+        reasons.append(named_rows(reason, file.unlabelled) if file.rows else reason)
+    for reason, count in Counter(file.skipped).items():
+        reasons.append(reason if count == 1 else f"in {count} tests, {reason}")
+    if file.hint and not file.unreadable:
+        reasons = [f"{[*reasons, file.why_no_set][0].removesuffix('.')}. {file.hint}"]
     return [PassedOver(file.path, reason.removesuffix(".")) for reason in reasons]
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from skillgate.evals import documents, shapes
-from skillgate.evals.cases import Case, EvalFile
-from skillgate.evals.evalsets import OWN, SHARED, EvalSet, Part, PassedOver, cases_for, combine, unused
+from skillgate.evals import documents, evalsets, shapes
+from skillgate.evals.cases import EVERY_SKILL, Case, EvalFile, Row
+from skillgate.evals.evalsets import OWN, SHARED, EvalSet, Part, PassedOver, combine, unused
+from skillgate.evals.keys import KNOWN, Keys
 from skillgate.evals.places import Place as Place
 from skillgate.evals.places import Places
 from skillgate.repo.snapshot import basename, parent
@@ -27,14 +28,17 @@ class Finder(Places):
         self,
         found: Discovery,
         patterns: Sequence[str],
+        spellings: Mapping[str, Sequence[str]],
         is_skill_name: Callable[[str], bool],
         groups: Callable[[], Groups],
     ) -> None:
         super().__init__(found.snapshot, patterns, is_skill_name)
         self._found = found
         self._groups = groups
-        # Those that many skills read.
+        self.keys = Keys(spellings) if spellings else KNOWN
+        # Those that many skills read, and their cases that none of those gets.
         self._shared_files: dict[str, EvalFile] = {}
+        self._for_nobody: dict[Place, list[PassedOver]] = {}
 
     def eval_set(self, skill: Skill) -> EvalSet:
         places = self.places(skill.folder, skill.names)
@@ -46,11 +50,22 @@ class Finder(Places):
             if suite:
                 builder.refuse_if_empty(place, suite)
             else:
-                cases = cases_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill))
-                builder.add_file(place, file, cases)
+                rows = evalsets.rows_for(file, skill.names, place.reach, self._is_skill_name, self._prefixes(skill))
+                builder.add_file(place, file, [row.case for row in rows], self._unplaced(place, file, rows))
         if configs or self._found.suite_files:
             builder.add_suites(self.suites, configs)
         return builder.eval_set()
+
+    def _unplaced(self, place: Place, file: EvalFile, rows: list[Row]) -> list[PassedOver]:
+        if place.reach == OWN:
+            return evalsets.for_others(file, rows)
+        if place not in self._for_nobody:
+            self._for_nobody[place] = evalsets.for_nobody(file, place.reach, self._is_skill)
+        return self._for_nobody[place]
+
+    def _is_skill(self, written: str) -> bool:
+        """By any name that a file may give it."""
+        return self._is_skill_name(written) or (written != EVERY_SKILL and self.suites.lookup.knows(written))
 
     def _prefixes(self, skill: Skill) -> set[str]:
         if not self._found.plugins.found:
@@ -115,6 +130,7 @@ class Finder(Places):
             content,
             required=required or label is not None,
             is_skill_name=self._is_skill_name,
+            keys=self.keys,
             label=label,
             snapshot=self._snapshot,
             name=name,
@@ -161,8 +177,9 @@ class _SetBuilder:
     def eval_set(self) -> EvalSet:
         return combine(self._parts, self._passed_over)
 
-    def add_file(self, place: Place, file: EvalFile, cases: list[Case]) -> None:
-        """`cases` are those of the file that are this skill's."""
+    def add_file(self, place: Place, file: EvalFile, cases: list[Case], unplaced: list[PassedOver]) -> None:
+        """`cases` are those of the file that are this skill's. Those that are nobody's may have been meant for it."""
+        self._passed_over += unplaced
         if file.rows:
             self._labelled_paths.add(file.path)
         if cases or _counts_with_no_case(place, file):

@@ -1,25 +1,32 @@
 """What a key means. Keys are compared without letter case, spaces, `_` and `-`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from skillgate.evals.documents import normal_key
-from skillgate.skills.faults import Unreadable
+from skillgate.skills.faults import Unreadable, first_few
 from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS
 
 # The keys that play each role. Where an item has several of one role, the earlier spelling wins.
 SPELLINGS = {
-    "query": "query prompt q user_prompt user_query input question utterance request text phrase user_message",
+    "query": "query prompt q user_prompt user_query input question utterance request text phrase user_message "
+    "user_input user_request user_question user_utterance user_text user_says query_text prompt_text input_text "
+    "test_query test_prompt trigger_query trigger_prompt trigger_phrase task_prompt",
+    # The query, of an item that has no other and is no heading over more.
+    "loose query": "message user_intent intent task",
+    "queries": "queries prompts phrases utterances paraphrases",
     "label": "should_trigger should_fire should_activate expected_trigger triggers_skill trigger",
     "loose label": "expect expected label",
+    "kind": "expectation expected_result expected_outcome expected_behavior polarity kind type category",
     "files": "files file",
     "workspace": "workspace",
     "required": "required",
-    "skill": "skill skill_name",
-    "expected skill": "expected_skill expected_skills",
-    "unexpected skill": "expected_not_skills not_skills",
+    "skill": "skill skill_name skill_id skill_under_test",
+    "expect": "expected_skill expected_skills",
+    "forbid": "expected_not_skills not_skills",
+    "allow": "acceptable_skills",
     "outcome": "trigger_rate pass passed triggered did_trigger actual actual_skill actual_trigger",
     "positives": "should_trigger should_trigger_prompts should_trigger_queries positive positives",
     "negatives": "should_not_trigger should_not_trigger_prompts should_not_trigger_queries shouldnt_trigger "
@@ -27,7 +34,8 @@ SPELLINGS = {
     "wrapper": "queries eval_queries cases test_cases tests evals eval_set trigger_evals trigger_tests triggers "
     "triggering prompts items data skills",
 }
-KEYS = {role: [normal_key(key) for key in keys.split()] for role, keys in SPELLINGS.items()}
+# The roles of keys that name skills: those that should be chosen, those that must not, and those that may be instead.
+SKILL_ROLES = ("expect", "forbid", "allow")
 _VALUES = {
     **dict.fromkeys((*TRUE_WORDS, "y", "t", "trigger", "fire", "activate", "invoke", "positive"), True),
     **dict.fromkeys((*FALSE_WORDS, "n", "f", "negative"), False),
@@ -51,9 +59,25 @@ _SIDE = (
     rf"(?:{_CHOOSING})?{_ITEMS}?(?:(?P<positive>(?:true)?positives?)|(?:hard|true|shared)?negatives?"
     rf"|near(?:miss(?:es)?|neighbou?rs?))(?:{_CHOOSING})?{_ITEMS}?"
 )
-_WANTED_SKILLS = r"(?:expect(?:s|ed)?|target|want(?:ed)?|correct)(?:skills?|skillnames?)"
-_BANNED = r"forbid(?:s|den)?|reject(?:s|ed)?|unexpected|(?:not|never)expect(?:ed)?|expect(?:ed)?not|(?:must|should)not"
+_NAMES = r"(?:skills?(?:names?|ids?)?|routes?|routing)"
+_ALLOWED = r"accept(?:s|ed|able)?|allow(?:s|ed)?|permitted|tolerated?|ok(?:ay)?"
+_OTHER = r"alt(?:ernat(?:e|ive))?s?"
+# Keys that play a role if what they hold are the names of skills. The first that fits counts.
+_MAY_NAME_SKILLS = {
+    "forbid": r"(?:expect(?:s|ed)?)?(?:forbid(?:s|den)?|reject(?:s|ed)?|unexpected|unwanted|avoid|exclude[ds]?|absent"
+    r"|ban(?:s|ned)?|den(?:y|ied)|disallow(?:ed)?|prohibit(?:ed)?|blocked|wrong|incorrect|anti|negative"
+    rf"|(?:must|should)?(?:not|never)(?:expect(?:ed)?)?|no(?=skill)){_NAMES}?",
+    "allow": rf"(?:expect(?:s|ed)?)?(?:skills?)?(?:(?:{_ALLOWED})(?:{_OTHER})?|{_OTHER}|any(?:of)?|oneof|either|or"
+    rf"|may(?:{_CHOOSING})){_NAMES}?",
+    "expect": rf"(?:expect(?:s|ed)?|target|want(?:ed)?|correct|intended|desired|gold|primary|required|best){_NAMES}"
+    rf"|(?:expect(?:s|ed)?)?(?:routes?(?:to)?|winner|gold)|expect(?:s|ed)?primary{_NAMES}?",
+}
 _OUTPUT_CHECK = r"expect.+|assert.*|graders?|rubrics?|checks|criteria"
+# What stands under such a key is about the cases or the answers, and is no query.
+_REMARK = re.compile(
+    r"^(?:id|why|how|doc|tag|meta|about|todo|expect)|^[$#/]|name|title|descr|note|comment|reason|rationale|purpose|summar"
+    r"|instruction|usage|method|keyword|rubric|criteri|assert|check|grad|scor|config|setting|source|changelog|author"
+)
 
 
 class Meaning(NamedTuple):
@@ -138,50 +162,97 @@ def label(value: Any) -> bool | None:
     return meaning.should_trigger
 
 
+def is_remark(key: str) -> bool:
+    return bool(_REMARK.search(normal_key(key)))
+
+
+def is_negating(key: str) -> bool:
+    """A guess at a key that is not known, good enough for a proposal."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key).lower())
+    return any(re.fullmatch(rf"{_NOT}|nope|out|off|bad|skip|quiet|silent|ignored?|avoid", word) for word in words)
+
+
+def inside_expected(key: str) -> str:
+    """The same key for an item itself, of one that stands in its map of what is expected."""
+    normal = normal_key(key)
+    if re.match(_WISH, normal):
+        return key
+    return f"expected_{key}"
+
+
 class Layout(NamedTuple):
     """What the keys of one item mean."""
 
-    # The key that plays each role.
+    # The key that plays each role, but for the roles that name skills.
     roles: dict[str, str]
     # Keys that are a label by their parts.
     labels: dict[str, Meaning]
-    # Keys that may list skills, each with the role that it then plays: "expected skill" or "unexpected skill".
-    skill_lists: dict[str, str]
+    # Keys that name skills, each with its role. Those of `maybe_skills` do so only if their values are such names.
+    skills: dict[str, str]
+    maybe_skills: dict[str, str]
+    # The keys of the query and the label, if no other has a meaning.
+    plain: tuple[str, str] | None = None
 
 
-@lru_cache(maxsize=1024)
-def layout(keys: tuple[str, ...]) -> Layout:
-    """Most items of a file have the same keys, so this is worked out once."""
-    written = {normal_key(key): key for key in keys}
-    if len(written) < len(keys):
-        raise Unreadable(f"two keys differ only in spelling, among: {', '.join(keys)}")
-    result = Layout(roles=_roles(written), labels={}, skill_lists={})
-    for normal, key in written.items():
-        if normal in ("expect", "expected", *KEYS["label"]):
-            result.skill_lists[key] = "expected skill"
-        elif key not in result.roles.values() or normal in KEYS["negatives"]:
-            _add_by_parts(result, normal, key)
-    return result
+class Keys:
+    """The known spellings, and before them those of the `eval-keys` setting, which lose any other meaning."""
 
+    def __init__(self, given: Mapping[str, Sequence[str]]) -> None:
+        self.given = given
+        # By normal spelling: each role that it plays, with its rank among that role's spellings.
+        self._ranks: dict[str, dict[str, int]] = {}
+        for role, spellings in SPELLINGS.items():
+            for rank, key in enumerate(spellings.split()):
+                self._ranks.setdefault(normal_key(key), {})[role] = rank
+        for role, keys in given.items():
+            for rank, key in enumerate(keys, start=-len(keys)):
+                self._ranks[normal_key(key)] = {role: rank}
+        # Most items of a file have the same keys.
+        self.layout = lru_cache(maxsize=1024)(self._layout)
 
-def _roles(written: dict[str, str]) -> dict[str, str]:
-    """`written` holds an item's keys, by their normal spelling."""
-    roles: dict[str, str] = {}
-    for role, spellings in KEYS.items():
-        for spelling in spellings:
-            if spelling in written:
-                roles.setdefault(role, written[spelling])
-    return roles
+    def plays(self, key: str, *roles: str) -> bool:
+        return not self._ranks.get(normal_key(key), {}).keys().isdisjoint(roles)
+
+    def is_header(self, row: Sequence[str]) -> bool:
+        return any(self.plays(cell, "query", "loose query") for cell in row)
+
+    def _layout(self, keys: tuple[str, ...]) -> Layout:
+        written = {normal_key(key): key for key in keys}
+        if len(written) < len(keys):
+            raise Unreadable(f"two keys differ only in spelling, among: {first_few(list(keys), 10)}")
+        result = Layout(roles={}, labels={}, skills={}, maybe_skills={})
+        played = [
+            (rank, role, key) for normal, key in written.items() for role, rank in self._ranks.get(normal, {}).items()
+        ]
+        for _, role, key in sorted(played):
+            if role in SKILL_ROLES:
+                result.skills[key] = role
+            else:
+                result.roles.setdefault(role, key)
+        for normal, key in written.items():
+            ranks = self._ranks.get(normal, {})
+            if "label" in ranks or "loose label" in ranks:
+                result.maybe_skills[key] = "expect"
+            elif ranks.keys() <= {"negatives", "kind", "wrapper"} and min(ranks.values(), default=0) >= 0:
+                _add_by_parts(result, normal, key)
+        meant = {*result.roles.values(), *result.skills, *result.maybe_skills, *result.labels}
+        if len(meant) == 2 and result.roles.keys() >= {"query", "label"}:
+            return result._replace(plain=(result.roles["query"], result.roles["label"]))
+        return result
 
 
 def _add_by_parts(result: Layout, normal: str, key: str) -> None:
-    meaning = _sentence(normal)
-    if meaning and not meaning.is_bare:
-        result.labels[key] = meaning
-        result.skill_lists[key] = "expected skill" if meaning.should_trigger else "unexpected skill"
-    elif re.fullmatch(_WANTED_SKILLS, normal):
-        result.skill_lists[key] = "expected skill"
-    elif re.fullmatch(rf"(?:{_BANNED})(?:skills?)?", normal):
-        result.skill_lists[key] = "unexpected skill"
-    elif re.fullmatch(_OUTPUT_CHECK, normal):
+    normal = re.sub(r"^(?:also|other)", "", normal)
+    if meaning := _sentence(normal):
+        result.labels[key] = meaning._replace(is_certain=meaning.is_certain and not meaning.is_bare)
+        result.maybe_skills[key] = "expect" if meaning.should_trigger else "forbid"
+        return
+    for role, pattern in _MAY_NAME_SKILLS.items():
+        if re.fullmatch(pattern, normal):
+            result.maybe_skills[key] = role
+            return
+    if re.fullmatch(_OUTPUT_CHECK, normal):
         result.roles.setdefault("expected output", key)
+
+
+KNOWN = Keys({})

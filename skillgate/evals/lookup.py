@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
+from skillgate.evals.cases import without_plugin
 from skillgate.evals.scenarios import Expectation
 from skillgate.repo.snapshot import above, basename, parent, under
 from skillgate.skills.discovery import Discovery
@@ -52,6 +53,16 @@ class SkillLookup:
         # This reads each skill's file, for a frontmatter name that is not the folder's.
         return self._matching(expectation, near, self._declared_name)
 
+    def knows(self, written: str) -> bool:
+        """Whether it is a skill's whole name."""
+        if without_plugin(written) in self._by_name:
+            return bool(self._named(written))
+        return without_plugin(written) in self._declared_names
+
+    @cached_property
+    def _declared_names(self) -> set[str]:
+        return set(map(self._declared_name, self._found.files))
+
     def _named(self, written: str) -> list[str]:
         prefix, _, name = written.removeprefix("/").rpartition(":")
         if not re.fullmatch(r"[\w.-]*", prefix):
@@ -97,6 +108,5 @@ class SkillLookup:
                 return found
         return []
 
-    def in_text(self, text: str, near: Sequence[str]) -> list[str]:
-        words = set(re.findall(r"[\w-]+", text))
-        return [folder for folder in near if self.name(folder) in words]
+    def in_text(self, text: str) -> set[str]:
+        return {folder for word in set(re.findall(r"[\w-]+", text)) for folder in self._by_name.get(word, ())}

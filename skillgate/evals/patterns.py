@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, zip_longest
 
-from skillgate.repo.snapshot import Snapshot, basename, join, parent
+from skillgate.repo.snapshot import Snapshot, above, basename, join, parent
 from skillgate.skills import names
 from skillgate.skills.globs import glob
 
@@ -24,8 +24,9 @@ def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) ->
     letter case of steps that are spelt out.
     """
     paths = [""]
+    steps = [step for step, next_step in zip_longest(steps, steps[1:]) if not step == next_step == "**"]
     for step, next_step in zip_longest(steps, steps[1:]):
-        folders = paths
+        folders = paths if len(paths) < 2 else _each_once(snapshot, paths, is_deep=step == "**")
         paths = []
         for folder in folders:
             if step == "**":
@@ -35,6 +36,18 @@ def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) ->
             else:
                 paths.append(_spelt_out(folder, step, marks))
     return list(chain.from_iterable(_files_at(snapshot, path) for path in paths))
+
+
+def _each_once(snapshot: Snapshot, paths: Sequence[str], *, is_deep: bool) -> list[str]:
+    """Many ways can lead to one folder, by links or by `**`, and each further step would multiply them.
+
+    Where the next step `is_deep`, a folder below another is left out too.
+    """
+    by_target: dict[str, str] = {}
+    for path in paths:
+        if (target := snapshot.resolve(path)) is not None:
+            by_target.setdefault(target, path)
+    return [path for target, path in by_target.items() if not is_deep or by_target.keys().isdisjoint(above(target))]
 
 
 def _spelt_out(folder: str, step: str, marks: Mapping[str, str]) -> str:
@@ -95,7 +108,7 @@ def _files_at(snapshot: Snapshot, path: str) -> list[str]:
 
 
 def _is_glob(step: str) -> bool:
-    return bool(re.search(r"[*?\[]|\{[^}]*,", step))
+    return bool(re.search(r"[*?\[]|\{[^{}]*,", step))
 
 
 def _filled_in(step: str, marks: Mapping[str, str]) -> str:

@@ -1,22 +1,18 @@
 """The case folders of `claude plugin eval`, as data. No scaffold script is run."""
 
-import json
-import posixpath
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from itertools import chain
 from typing import Any
 
-from skillgate.evals import documents, workspaces
+from skillgate.evals import documents, input_match, workspaces
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
-from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, Unusable
+from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, TooLarge, Unusable
 from skillgate.repo.snapshot import join
-from skillgate.skills.faults import Unreadable, quoted
+from skillgate.skills.faults import Unreadable
 from skillgate.skills.nested import as_list, value_at
 
 _FRONTMATTER = re.compile(r"(---[ \t]*\r?\n(?:.*?\n)??)---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-# A pull request controls these patterns, and one can be written to run for ever.
-_SECONDS_A_MATCH = 0.5
 
 
 class _Broken(Exception):
@@ -25,15 +21,19 @@ class _Broken(Exception):
         self.error = error
 
 
-def read_case(reading: SuiteReading, folder: str) -> None:
-    case_folder = _CaseFolder(reading, folder)
-    try:
-        reading.scenarios.append(case_folder.scenario())
-    except Unusable as reason:
-        reading.skipped.append(Skipped(case_folder.main_file, str(reason), case_folder.text))
-    except _Broken as broken:
-        text = case_folder.text
-        reading.skip_broken(broken.path, broken.error, text, is_about_skills=_checks_a_skill(text))
+def read(reading: SuiteReading, *folders: str) -> None:
+    # They are all loaded first, so that their files count as this suite's whatever is wrong with one.
+    for case_folder in [_CaseFolder(reading, folder) for folder in folders]:
+        try:
+            reading.scenarios.append(case_folder.scenario())
+        except Unusable as reason:
+            reading.skipped.append(Skipped(case_folder.main_file, str(reason), case_folder.text))
+        except _Broken as broken:
+            text = case_folder.text
+            reading.skip_broken(broken.path, broken.error, text, is_about_skills=_checks_a_skill(text))
+        except TooLarge as problem:
+            reading.refuse(case_folder.main_file, problem)
+            return
 
 
 class _CaseFolder:
@@ -56,7 +56,7 @@ class _CaseFolder:
     def scenario(self) -> Scenario:
         case = self._parsed(self._case_file, documents.other_yaml)
         body = self._parsed(self._prompt_file, _body) or ""
-        expectations = tuple(_expectations(self._graders(case)))
+        expectations = tuple(_expectations(self._graders(case), self._reading))
         return Scenario(
             path=self.main_file,
             query=_query(body, case, expectations),
@@ -85,9 +85,10 @@ class _CaseFolder:
         """Each folder keeps its name. The suite is another tool's, so refused fixtures do not cost the case."""
         files: dict[str, bytes] = {}
         try:
-            for name in map(str, as_list(value_at(case, "context", "add_dirs"))):
+            written = as_list(value_at(case, "context", "add_dirs"))
+            for name in dict.fromkeys(workspaces.folder_name(str(name)) for name in written):
                 for path, content in workspaces.files_below(self._reading.snapshot, self._folder, name).items():
-                    files[join(posixpath.normpath(name), path)] = content
+                    files[join(name, path)] = content
             return workspaces.of_files(files)
         except workspaces.Refused as problem:
             reason = f"the case is run without its fixtures, as {problem}"
@@ -96,7 +97,7 @@ class _CaseFolder:
 
 
 def _checks_a_skill(text: str) -> bool:
-    return "tool_used" in text and "Skill" in text
+    return ("tool_used" in text or "tool_order" in text) and "Skill" in text
 
 
 def _frontmatter(text: str) -> Any:
@@ -120,7 +121,7 @@ def _split(text: str) -> tuple[str, str]:
 def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
     query = body.strip() or value_at(case, "execution", "prompt")
     if not expectations:
-        raise Unusable("it has no tool_used grader that requires or forbids a Skill call, and so no label")
+        raise Unusable("it has no grader that requires or forbids a Skill call, and so no label")
     if value_at(case, "context", "history_file"):
         raise Unusable("its prompt continues a conversation, and a case is a first turn")
     if not isinstance(query, str) or not query.strip():
@@ -128,20 +129,25 @@ def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
     return query
 
 
-def _expectations(graders: list[Any]) -> Iterator[Expectation]:
-    for grader in filter(_is_skill_grader, graders):
-        label = _label(grader)
-        if label is None:
-            continue
-        pattern = str(grader.get("input_match") or "")
-        if pattern:
-            yield Expectation(label, pattern, _matcher(pattern))
+def _expectations(graders: list[Any], reading: SuiteReading) -> Iterator[Expectation]:
+    for call, label in chain.from_iterable(map(_calls, graders)):
+        reading.spend()
+        if pattern := str(call.get("input_match") or ""):
+            yield Expectation(label, pattern, input_match.matcher(pattern, reading))
         else:
             yield Expectation(label)
 
 
-def _is_skill_grader(grader: Any) -> bool:
-    return isinstance(grader, dict) and grader.get("type") == "tool_used" and grader.get("tool") == "Skill"
+def _calls(grader: Any) -> Iterator[tuple[dict[str, Any], bool]]:
+    """The calls of the Skill tool that it requires or forbids. An order holds only if both of its calls are made."""
+    kind = value_at(grader, "type")
+    if kind == "tool_used" and grader.get("tool") == "Skill" and (label := _label(grader)) is not None:
+        yield grader, label
+    elif kind == "tool_order":
+        for side in (grader.get("before"), grader.get("after")):
+            call = side if isinstance(side, dict) else {"tool": side}
+            if call.get("tool") == "Skill":
+                yield call, True
 
 
 def _label(grader: dict[str, Any]) -> bool | None:
@@ -159,28 +165,3 @@ def _is_zero(bound: Any) -> bool:
     if not digits.isdecimal():
         raise Unusable("the min or max of its Skill grader is no whole number")
     return not digits.strip("0")
-
-
-@cache
-def _matcher(pattern: str) -> Callable[[str], bool]:
-    """The pattern is searched for in the JSON of the Skill tool's input."""
-    import regex
-
-    try:
-        compiled = regex.compile(pattern, regex.ASCII)
-    except (regex.error, RecursionError) as error:
-        raise Unusable(f"its input_match {quoted(pattern)} is no regular expression: {error}") from error
-    has_timed_out = False
-
-    @cache
-    def matches(name: str) -> bool:
-        nonlocal has_timed_out
-        call = json.dumps({"skill": name}, separators=(",", ":"), ensure_ascii=False)
-        if not has_timed_out:
-            try:
-                return bool(compiled.search(call, timeout=_SECONDS_A_MATCH))
-            except TimeoutError:
-                has_timed_out = True
-        raise Unusable(f"its input_match {quoted(pattern)} takes too long to match")
-
-    return matches

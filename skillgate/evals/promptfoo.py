@@ -1,34 +1,26 @@
 """promptfoo's tests with `skill-used` and `not-skill-used`, as data. No provider, script or filter is run."""
 
 import math
-import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any, NamedTuple
 
 from skillgate.evals import promptfoo_assertions as assertions
 from skillgate.evals import promptfoo_files as files
-from skillgate.evals import templates
-from skillgate.evals.cases import MOST_CASES
-from skillgate.evals.documents import normal_key
-from skillgate.evals.keys import KEYS
+from skillgate.evals.keys import KNOWN
+from skillgate.evals.promptfoo_assertions import Assertion, Member
 from skillgate.evals.promptfoo_files import SCHEME, one_or_many
-from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, Unusable
+from skillgate.evals.promptfoo_prompts import Prompts
+from skillgate.evals.scenarios import MOST_SCENARIOS, Scenario, Skipped, SuiteReading, TooLarge, Unusable
+from skillgate.evals.templates import Renderer
 from skillgate.repo.snapshot import parent
 from skillgate.skills.nested import as_map, value_at
 
 _MOST_NESTED_ASSERTIONS = 4
 _MOST_NESTED_FILES = 2
-# For all its skills together.
-_MOST_SCENARIOS = MOST_CASES * 10
+_OPTIONS = ("prefix", "suffix", "transformVars", "disableDefaultAsserts", "disableVarExpansion")
 
 Data = dict[str, Any]
-
-
-class _Prompt(NamedTuple):
-    label: str
-    template: str
 
 
 class _Test(NamedTuple):
@@ -43,6 +35,8 @@ def read(reading: SuiteReading, path: str) -> None:
         _Config(reading, path, _as_config(files.data(reading, path))).read()
     except Unusable as reason:
         reading.skipped.append(Skipped(path, str(reason)))
+    except TooLarge as problem:
+        reading.refuse(path, problem)
     mentions_skills = any("skill" in reading.rough_text(file).lower() for file in reading.inputs)
     if not mentions_skills:
         # It tests something else, and its tests are no skill's business.
@@ -66,14 +60,15 @@ class _Config:
         # The tests are loaded first, so that they count as this suite's whatever is wrong with the rest.
         tests = list(self._every_test())
         default = as_map(self._loaded(self._data.get("defaultTest")))
-        prompts = list(self._prompts())
+        prompts = Prompts(self._reading, self._folder, self._data)
         for test in tests:
             try:
-                self._reading.scenarios += self._scenarios(test.path, [default, *test.layers], prompts)
+                self._add(test.path, [default, *test.layers], prompts)
             except Unusable as reason:
-                self._reading.skipped.append(Skipped(test.path, str(reason), str(test.layers)))
-            if len(self._reading.scenarios) > _MOST_SCENARIOS:
-                raise Unusable(f"it has over {_MOST_SCENARIOS:,} cases, and the rest were not read")
+                text = str(test.layers)
+                # It is searched word by word.
+                self._reading.spend(characters=3 * len(text))
+                self._reading.skipped.append(Skipped(test.path, str(reason), text))
 
     def _every_test(self) -> Iterator[_Test]:
         for path, test in self._maps(self._data.get("tests"), self._path):
@@ -85,23 +80,25 @@ class _Config:
         """Each of its tests, under each of its `config`s."""
         settings = [setting for _, setting in self._maps(scenario.get("config"), self._path)] or [{}]
         tests = list(self._maps(scenario.get("tests"), self._path)) or [(self._path, {})]
-        if len(settings) * len(tests) > MOST_CASES:
-            raise Unusable(f"a scenario has over {MOST_CASES:,} cases")
+        self._reading.spend(len(settings) * len(tests))
         for setting, (path, test) in product(settings, tests):
             yield _Test(path, [setting, test])
 
     def _maps(self, written: Any, path: str, depth: int = 0) -> Iterator[tuple[str, Data]]:
         """The items of a list, each after the path of its file. An item may refer to a file of more."""
         for item in one_or_many(written):
+            self._reading.spend()
             reference = as_map(item).get("path", item)
             if not isinstance(reference, str):
                 yield path, as_map(item)
-            elif depth < _MOST_NESTED_FILES:
-                try:
-                    for found in files.paths(self._reading, reference, self._folder):
-                        yield from self._maps(files.data(self._reading, found), found, depth + 1)
-                except Unusable as reason:
-                    self._reading.skipped.append(Skipped(path, str(reason)))
+                continue
+            try:
+                if depth >= _MOST_NESTED_FILES:
+                    raise Unusable(f"its files of tests are nested more than {_MOST_NESTED_FILES} deep")
+                for found in files.paths(self._reading, reference, self._folder):
+                    yield from self._maps(files.data(self._reading, found), found, depth + 1)
+            except Unusable as reason:
+                self._reading.skipped.append(Skipped(path, str(reason)))
 
     def _loaded(self, value: Any, folder: str = "") -> Any:
         """What a `file://` or a `$ref` stands for. It counts from `folder`, or else from the configuration's."""
@@ -111,76 +108,77 @@ class _Config:
         reference = as_map(value).get("$ref")
         if not isinstance(reference, str):
             return value
+        self._reading.spend(0, characters=10 * len(reference))
         file, _, pointer = reference.partition("#")
         document = self._data
         if file:
             document = self._loaded(SCHEME + file.removeprefix(SCHEME), folder)
         return value_at(document, *filter(None, pointer.split("/")))
 
-    def _prompts(self) -> Iterator[_Prompt]:
-        written = self._data.get("prompts")
-        if isinstance(written, dict):
-            written = [{"id": source, "label": label} for source, label in written.items()]
-        for item in one_or_many(written):
-            source = _source_of_prompt(item)
-            label = str(as_map(item).get("label") or source)
-            for template in self._templates_in(source):
-                yield _Prompt(label, template)
-
-    def _templates_in(self, source: str) -> Iterator[str]:
-        is_file_name = re.fullmatch(r"[\w./*-]+\.\w{2,4}(:\w+)?", source)
-        if is_file_name or source.startswith((SCHEME, "exec:")):
-            yield from files.prompts(self._reading, source, self._folder)
-        else:
-            yield source
-
-    def _scenarios(self, path: str, layers: list[Data], prompts: list[_Prompt]) -> list[Scenario]:
+    def _add(self, path: str, layers: list[Data], prompts: Prompts) -> None:
         """`layers` start with `defaultTest`. Later ones win, and their assertions add up."""
         variables: Data = {}
         for layer in layers:
             variables |= as_map(self._loaded(layer.get("vars"), parent(path)))
-        options = _options(layers)
-        asserted = self._assertions_of_test(layers, options)
-        if options.get("transformVars"):
+        self._reading.spend(1 + len(variables) / 10)
+        options = {key: _last(layers, "options", key) for key in _OPTIONS}
+        asserted = self._assertions(layers, options)
+        if options["transformVars"]:
             raise Unusable("its transformVars is a script, which is never run")
-        scenarios = []
-        for values in self._combinations(variables, options):
-            expectations = _expectations(asserted, values)
-            for template in _templates(prompts, layers, values):
-                scenarios.append(Scenario(path, _query(template, values, options), expectations))
-        return scenarios
+        if prompts.every:
+            templates = prompts.templates(_last(layers, "prompts"), _last(layers, "providers"))
+        else:
+            templates = ["{{" + _query_variable(variables) + "}}"]
 
-    def _assertions_of_test(self, layers: list[Data], options: Data) -> list[Data]:
-        if _is_true(options.get("disableDefaultAsserts")):
-            layers = layers[1:]
-        found: list[Data] = []
-        for layer in layers:
-            found += self._assertions(layer.get("assert"))
+        # A list of texts stands for a test with each.
+        choices = [self._choices(value, options) for value in variables.values()]
+        count = math.prod(map(len, choices))
+        if len(self._reading.scenarios) + count * len(templates) > MOST_SCENARIOS:
+            raise TooLarge(f"its tests, prompts and lists of variables make over {MOST_SCENARIOS:,} cases")
+        names = sum(len(one_or_many(assertion.written.get("value"))) for assertion in asserted)
+        self._reading.spend(count * (len(variables) / 10 + names * len(templates)))
+        prefix, suffix = str(options["prefix"] or ""), str(options["suffix"] or "")
+        self._reading.spend(count * len(templates), characters=count * len(templates) * len(prefix + suffix))
+
+        scenarios = []
+        for values in product(*choices):
+            filled = _Variables(dict(zip(variables, values, strict=True)), self._reading, self._folder)
+            renderer = Renderer(filled, self._reading)
+            expectations = tuple(found for one in asserted for found in assertions.expectations(one, renderer))
+            scenarios += [Scenario(path, prefix + renderer.render(text) + suffix, expectations) for text in templates]
+        self._reading.scenarios += scenarios
+
+    def _assertions(self, layers: list[Data], options: Data) -> list[Assertion]:
+        """Those about skills."""
+        own = layers[1:] if _is_true(options["disableDefaultAsserts"]) else layers
+        members = [member for layer in own for member in self._members(layer.get("assert"))]
+        found = assertions.wanted(members, _last(layers, "threshold"))
         if not found:
-            raise Unusable("it has no skill-used or not-skill-used assertion, and so no label")
+            raise Unusable("it has no skill-used or not-skill-used assertion that must hold, and so no label")
         return found
 
-    def _assertions(self, written: Any, depth: int = 0) -> Iterator[Data]:
-        """Those about skills that must hold."""
-        if depth >= _MOST_NESTED_ASSERTIONS:
-            return
+    def _members(self, written: Any, depth: int = 0) -> list[Member]:
+        if written and depth >= _MOST_NESTED_ASSERTIONS:
+            raise Unusable(f"its assertions are nested more than {_MOST_NESTED_ASSERTIONS} deep")
+        members = []
         for item in one_or_many(written):
             loaded = self._loaded(item)
-            assertion = as_map(loaded)
+            self._reading.spend(1 + len(one_or_many(value_at(loaded, "value"))))
             if isinstance(loaded, list):
-                yield from self._assertions(loaded, depth + 1)
-            elif assertions.is_set_of_required(assertion):
-                yield from self._assertions(assertion.get("assert"), depth + 1)
-            elif assertions.is_about_skills(assertion):
-                yield assertion
+                members += self._members(loaded, depth + 1)
+            elif value_at(loaded, "type") == "assert-set":
+                members.append(assertions.member(loaded, self._members(loaded.get("assert"), depth + 1)))
+            else:
+                members.append(assertions.member(as_map(loaded)))
+        return members
 
-    def _combinations(self, variables: Data, options: Data) -> Iterator["_Variables"]:
-        """A list of texts stands for a test with each."""
-        choices = [_choices(value, options) for value in variables.values()]
-        if math.prod(map(len, choices)) > MOST_CASES:
-            raise Unusable(f"its lists of variables make over {MOST_CASES:,} cases")
-        for values in product(*choices):
-            yield _Variables(dict(zip(variables, values, strict=True)), self._reading, self._folder)
+    def _choices(self, value: Any, options: Data) -> list[Any]:
+        if _is_true(options["disableVarExpansion"]) or not isinstance(value, list):
+            return [value]
+        self._reading.spend(len(value) / 10)
+        if value and all(isinstance(item, str) for item in value):
+            return value
+        return [value]
 
 
 class _Variables(Data):
@@ -201,20 +199,10 @@ class _Variables(Data):
         return files.text(self._reading, paths[0]).strip()
 
 
-def _source_of_prompt(item: Any) -> str:
-    """Its text, or a reference to a file."""
-    if not isinstance(item, dict):
-        return str(item)
-    return str(item.get("raw") or item.get("id") or "")
-
-
-def _options(layers: list[Data]) -> Data:
-    options = {}
-    for layer in layers:
-        for key, value in as_map(layer.get("options")).items():
-            if value is not None:
-                options[key] = value
-    return options
+def _last(layers: list[Data], *keys: str) -> Any:
+    """The value of the last layer that has one."""
+    values = (value_at(layer, *keys) for layer in reversed(layers))
+    return next((value for value in values if value is not None), None)
 
 
 def _is_true(value: Any) -> bool:
@@ -222,50 +210,9 @@ def _is_true(value: Any) -> bool:
     return str(value).lower() == "true"
 
 
-def _choices(value: Any, options: Data) -> list[Any]:
-    if _is_true(options.get("disableVarExpansion")) or not isinstance(value, list):
-        return [value]
-    if value and all(isinstance(item, str) for item in value):
-        return value
-    return [value]
-
-
-def _expectations(asserted: list[Data], variables: Data) -> tuple[Expectation, ...]:
-    found: list[Expectation] = []
-    for assertion in asserted:
-        found += assertions.expectations(assertion, variables)
-    return tuple(found)
-
-
-def _templates(prompts: list[_Prompt], layers: list[Data], variables: Data) -> list[str]:
-    if not prompts:
-        return ["{{" + _query_variable(variables) + "}}"]
-    wanted = _wanted_labels(layers)
-    chosen = []
-    for prompt in prompts:
-        if any(fnmatchcase(prompt.label, pattern) for pattern in wanted):
-            chosen.append(prompt.template)
-    if not chosen:
-        raise Unusable("it names no prompt of the configuration")
-    return chosen
-
-
-def _wanted_labels(layers: list[Data]) -> list[str]:
-    """Patterns for the labels of the prompts that a test is run with."""
-    for layer in reversed(layers):
-        if layer.get("prompts"):
-            return list(map(str, one_or_many(layer["prompts"])))
-    return ["*"]
-
-
 def _query_variable(variables: Data) -> str:
-    likely = [key for key in variables if normal_key(key) in KEYS["query"]] or list(variables)
+    likely = [key for key in variables if KNOWN.plays(key, "query")]
+    likely = likely or [key for key in variables if KNOWN.plays(key, "loose query")] or list(variables)
     if len(likely) != 1:
         raise Unusable("it has no prompt template, and no one variable that is plainly the query")
     return likely[0]
-
-
-def _query(template: str, variables: Data, options: Data) -> str:
-    prefix = options.get("prefix") or ""
-    suffix = options.get("suffix") or ""
-    return f"{prefix}{templates.render(template, variables)}{suffix}"

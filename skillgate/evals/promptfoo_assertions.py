@@ -1,41 +1,95 @@
 """What promptfoo's `skill-used` and `not-skill-used` assertions expect."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
-from skillgate.evals import templates
 from skillgate.evals.promptfoo_files import one_or_many
 from skillgate.evals.scenarios import Expectation, Unusable
+from skillgate.evals.templates import Renderer
 from skillgate.skills.nested import as_map
 
 _TYPES = ("skill-used", "not-skill-used")
+_LONGEST_NAME = 200
 
 
-def is_about_skills(assertion: dict[str, Any]) -> bool:
-    """One with no weight cannot fail its test."""
-    return assertion.get("type") in _TYPES and str(assertion.get("weight")) != "0"
+class Assertion(NamedTuple):
+    """One about skills."""
+
+    written: dict[str, Any]
+    is_one_of_several: bool = False
+
+    @property
+    def is_positive(self) -> bool:
+        return any(_label(self.written["type"], as_map(value)) for value in _values(self.written))
 
 
-def is_set_of_required(assertion: dict[str, Any]) -> bool:
-    """A set with a lower threshold may pass without any one of its members."""
-    return assertion.get("type") == "assert-set" and str(assertion.get("threshold", 1)) in ("1", "1.0")
+class Member(NamedTuple):
+    """An assertion of any type, or a set of them, in the list of a test or of a set."""
+
+    weight: float
+    about_skills: Sequence[Assertion]
 
 
-def expectations(assertion: dict[str, Any], variables: Mapping[str, Any]) -> Iterator[Expectation]:
-    """Its value is a name, a map with a name or a pattern and bounds on the calls, or a list of those."""
-    for value in one_or_many(assertion.get("value")) or [""]:
-        name = templates.render(_name_in(value), variables).strip()
-        if not name:
-            raise Unusable(f"its {assertion['type']} names no skill")
+def member(written: dict[str, Any], members: Sequence[Member] = ()) -> Member:
+    """`members` are those of a set."""
+    weight = max(_number(written.get("weight"), 1), 0)
+    if written.get("type") in _TYPES:
+        return Member(weight, [Assertion(written)])
+    return Member(weight, wanted(members, written.get("threshold"), is_a_set=True) if members else ())
+
+
+def wanted(members: Sequence[Member], threshold: Any, *, is_a_set: bool = False) -> list[Assertion]:
+    """With a threshold, a weighted share of them is enough to pass. If one skill or another makes it, either may fire.
+
+    A test's other assertions about skills stay labels, since they say what its author wants. A set has a threshold to
+    make its members optional.
+    """
+    may_fail = sum(found.weight for found in members) * (1 - _number(threshold, 1)) + 1e-9
+    positives: list[Member] = []
+    others: list[Member] = []
+    for found in members:
+        if found.weight:
+            is_positive = any(assertion.is_positive for assertion in found.about_skills)
+            (positives if is_positive else others).append(found)
+    of_positives = sum(found.weight for found in positives)
+    enough = [found for found in positives if of_positives - found.weight <= may_fail]
+    if is_a_set:
+        others = [found for found in others if found.weight > may_fail]
+        if of_positives <= may_fail:
+            positives = enough = []
+    assertions = [assertion for found in enough or positives for assertion in found.about_skills]
+    if len(enough) > 1:
+        assertions = [assertion._replace(is_one_of_several=True) for assertion in assertions]
+    return assertions + [assertion for found in others for assertion in found.about_skills]
+
+
+def _number(written: Any, default: float) -> float:
+    """YAML gives it as text."""
+    try:
+        number = default if written is None else float(written)
+    except (TypeError, ValueError, OverflowError):
+        return default
+    return number if math.isfinite(number) else default
+
+
+def _values(assertion: dict[str, Any]) -> list[Any]:
+    """Each is a name, or a map with a name or a pattern and bounds on the calls."""
+    return one_or_many(assertion.get("value")) or [""]
+
+
+def expectations(assertion: Assertion, renderer: Renderer) -> Iterator[Expectation]:
+    kind = assertion.written["type"]
+    for value in _values(assertion.written):
+        name = renderer.render(_name_in(value)).strip()
+        if not name or len(name) > _LONGEST_NAME:
+            raise Unusable(f"its {kind} names no skill")
         bounds = as_map(value)
-        label = _label(assertion["type"], bounds)
-        if label is None:
-            continue
-        if "pattern" in bounds:
-            yield _of_pattern(name, should_trigger=label)
-        else:
-            yield Expectation(label, name)
+        label = _label(kind, bounds)
+        if label is not None:
+            found = _of_pattern(name, should_trigger=label) if "pattern" in bounds else Expectation(label, name)
+            yield found._replace(is_one_of_several=True) if assertion.is_one_of_several else found
 
 
 def _name_in(value: Any) -> str:

@@ -4,7 +4,7 @@ import csv
 import io
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from skillgate.evals import documents, patterns
@@ -14,6 +14,7 @@ from skillgate.skills.faults import Unreadable, quoted
 from skillgate.skills.nested import as_list
 
 SCHEME = "file://"
+_STEPS_OF_A_SEARCH = 10
 _EXPECTED = r"__expected\d*"
 _CODE = r".*\.(?:[cm]?[jt]s|py|rb|go|sh)(?::[\w.]+)?|(?:exec|python|golang):.*"
 
@@ -33,6 +34,16 @@ def is_reference(value: Any) -> bool:
 
 def paths(reading: SuiteReading, reference: str, folder: str) -> list[str]:
     """A reference counts from `folder`, and may be a glob."""
+    key = ("paths", reference, folder)
+    if key not in reading.known:
+        reading.spend(_STEPS_OF_A_SEARCH, characters=len(reference))
+        reading.known[key] = _search(reading, reference, folder)
+    found: list[str] = reading.known[key]
+    reading.spend(len(found))
+    return found
+
+
+def _search(reading: SuiteReading, reference: str, folder: str) -> list[str]:
     written = reference.removeprefix(SCHEME)
     if re.fullmatch(_CODE, written):
         raise Unusable(f"{quoted(reference)} is a script, which is never run")
@@ -46,14 +57,22 @@ def paths(reading: SuiteReading, reference: str, folder: str) -> list[str]:
 
 
 def text(reading: SuiteReading, path: str) -> str:
+    content = reading.content(path) or b""
+    reading.spend(characters=len(content))
     try:
-        return documents.text_of(reading.content(path) or b"")
+        return documents.text_of(content)
     except (UnicodeDecodeError, Unreadable) as error:
         raise Unusable(f"{path} cannot be read: {reading.fault(path, error).message.rstrip('.')}") from error
 
 
 def data(reading: SuiteReading, path: str) -> Any:
     """None, and a note in the reading, if it cannot be parsed."""
+    if ("data", path) not in reading.known:
+        reading.known["data", path] = _read(reading, path)
+    return reading.known["data", path]
+
+
+def _read(reading: SuiteReading, path: str) -> Any:
     try:
         parsed = _parse(path, documents.text_of(reading.content(path) or b""))
     except (UnicodeDecodeError, Unreadable) as error:
@@ -72,12 +91,13 @@ def _parse(path: str, content: str) -> Any:
         return documents.other_yaml(content)
     if path.lower().endswith(".csv"):
         return _table(content)
-    return documents.parse(path, content, ())
+    return documents.parse(path, content)
 
 
 def _table(content: str) -> list[dict[str, Any]]:
     try:
-        rows = list(csv.DictReader(io.StringIO(content, newline=""), restval="", strict=True))
+        reader = csv.DictReader(io.StringIO(content, newline=""), restval="", strict=True)
+        rows = list(documents.within_most_cells(reader, len(reader.fieldnames or ())))
     except csv.Error as error:
         raise Unreadable(f"it is not valid CSV: {error}") from error
     if "skill-used" in content and not _has_expected_column(rows):
@@ -113,15 +133,13 @@ def _test_of_row(written: dict[str, str]) -> dict[str, Any]:
     return {"vars": variables, "assert": assertions, "options": options}
 
 
-def prompts(reading: SuiteReading, reference: str, folder: str) -> Iterator[str]:
-    for path in paths(reading, reference, folder):
-        content = text(reading, path)
-        if path.endswith((".json", ".yaml", ".yml")):
-            yield _users_message(data(reading, path))
-        elif path.endswith(".txt"):
-            yield from filter(str.strip, re.split(r"^---[ \t]*\r?$", content, flags=re.MULTILINE))
-        else:
-            yield content
+def prompts(reading: SuiteReading, path: str) -> Iterable[str]:
+    content = text(reading, path)
+    if path.endswith((".json", ".yaml", ".yml")):
+        return [_users_message(data(reading, path))]
+    if path.endswith(".txt"):
+        return filter(str.strip, re.split(r"^---[ \t]*\r?$", content, flags=re.MULTILINE))
+    return [content]
 
 
 def _users_message(messages: Any) -> str:

@@ -1,8 +1,22 @@
 """Turning the items of an eval file into its rows, and into faults where an item is no good case."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from skillgate.evals import items, keys
-from skillgate.evals.cases import EVERY_SKILL, MOST_CASES, Case, EvalFile, Row, as_query
+from skillgate.evals.cases import (
+    EVERY_SKILL,
+    MOST_CASES,
+    MOST_LABELS,
+    UNKNOWN_KEY,
+    Case,
+    EvalFile,
+    Row,
+    as_query,
+    without_plugin,
+)
 from skillgate.evals.items import Item
+from skillgate.evals.keys import Keys
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.repo.snapshot import Snapshot, parent
 from skillgate.skills.faults import quoted
@@ -14,6 +28,7 @@ class RowMaker:
     def __init__(self, file: EvalFile, snapshot: Snapshot | None) -> None:
         # Of the items that were meant as cases, good or not.
         self.count = 0
+        self.labels = 0
         # Whether one of them says how a run went, as those in a file of results do.
         self.has_outcomes = False
         self._file = file
@@ -21,42 +36,82 @@ class RowMaker:
         # By what the cases write. Many may name one folder.
         self._workspaces: dict[str, Workspace] = {}
 
-    def count_unlabelled(self) -> None:
-        self._file.unlabelled += 1
+    def add_if_plain(self, data: list[Any], skill: str | None, spellings: Keys) -> bool:
+        """Most lists have only queries, true or false, and remarks. Read like this, lint takes a third less time."""
+        rows = []
+        for number, written in enumerate(data, start=self.count + 1):
+            plain = spellings.layout(tuple(written)).plain if isinstance(written, dict) else None
+            if not plain or not isinstance(written[plain[1]], bool) or not (query := as_query(written[plain[0]])):
+                return False
+            rows.append(Row(Case(query, written[plain[1]]), skill, False, number))
+        self.count += len(rows)
+        self._file.rows += rows
+        return True
 
     def add(self, item: Item, skill: str | None, *, label_of_list: bool | None = None) -> None:
         """`skill` is whose it is, unless the item itself names one."""
-        self.count += 1
-        if self.count > MOST_CASES:
-            return
         self.has_outcomes |= "outcome" in item
-        query = as_query(item.get("query"))
-        if not query:
-            self._report_no_query(item)
-            return
         named = item.get("skill")
         if named and isinstance(named, str):
             skill = named
-        self._file.rows += self._rows(item, self._positive(item, query), skill, label_of_list)
+        for written in items.queries(item) or [None]:
+            self.count += 1
+            self.labels += 1 + sum(len(item.get(role, ())) for role in keys.SKILL_ROLES)
+            if self.count > MOST_CASES or self.labels > MOST_LABELS:
+                return
+            query = as_query(written)
+            if not query:
+                message = f"case {self.count} has no query, or one that is not text. Write one, or remove the case."
+                self._report("query-empty", message, near='""' if written == "" else "")
+                continue
+            case = Case(query, True, tuple(items.listed(item.get("files"))), required=self._is_required(item, query))
+            if "workspace" in item:
+                case = case.in_workspace(self._workspace(item, query))
+            self._file.rows += self._rows(item, Row(case, skill, number=self.count), label_of_list)
 
-    def _positive(self, item: Item, query: str) -> Case:
-        files = tuple(items.listed(item.get("files")))
-        case = Case(query, True, files, required=self._is_required(item, query))
-        return case.in_workspace(self._workspace(item, query)) if "workspace" in item else case
-
-    def _rows(self, item: Item, positive: Case, skill: str | None, label_of_list: bool | None) -> list[Row]:
-        label = keys.label(items.written_label(item))
-        if label_of_list is not None:
-            return _rows_in_a_list(positive, skill, label_of_list, label)
-        if items.is_labelled_by_skills(item):
-            return _rows_by_skill(item, positive)
-        if label is None:
-            self._report_no_label(item, positive.query)
+    def _rows(self, item: Item, positive: Row, label_of_list: bool | None) -> list[Row]:
+        """One for each skill that the item says something of."""
+        query = positive.case.query
+        negative = positive._replace(case=positive.case._replace(should_trigger=False))
+        expected = item.get("expect", [])
+        own_label = keys.label(items.written_label(item))
+        label = own_label if label_of_list is None else label_of_list
+        is_by_skills = label_of_list is None and items.is_labelled_by_skills(item)
+        if label is None and not is_by_skills:
+            self._report_no_label(item, query)
             return []
-        if not label:
-            return [Row(positive._replace(should_trigger=False), skill)]
-        expected = items.skill_names(item.get("expected skill"))
-        return [Row(positive, skill or next(iter(expected), None))]
+
+        banned = (EVERY_SKILL if name == items.ANY_CHOICE else name for name in item.get("forbid", ()))
+        rows = [negative._replace(skill=name) for name in banned if name]
+        if is_by_skills and "expect" in item and not any([*expected, *item.get("allow", ())]):
+            rows.append(negative._replace(skill=EVERY_SKILL))
+        elif is_by_skills:
+            owners = expected or ([items.NO_SKILL] if "expect" in item else [])
+            rows += self._positives(positive._replace(is_routed=True), owners, item.get("allow", []))
+        elif label:
+            # A heading is not known to be a skill.
+            has_skill = positive.skill and not positive.skill.startswith(UNKNOWN_KEY)
+            owners = [positive.skill] if has_skill or not any(expected) else expected
+            rows += self._positives(positive, owners, item.get("allow", []))
+        else:
+            rows.append(negative._replace(is_routed=any(expected)))
+        if not is_by_skills and own_label not in (None, label):
+            # It contradicts its list, and is reported as a conflict.
+            rows.append(positive if own_label else negative)
+        if not rows:
+            self._file.unlabelled.append(query)
+        return rows
+
+    def _positives(self, positive: Row, owners: Sequence[str | None], allowed: Sequence[str]) -> list[Row]:
+        """An owner of None is the skill whose file it is."""
+        names = list(dict.fromkeys([*owners, *allowed]))
+        if items.NO_SKILL in names or items.ANY_CHOICE in names:
+            return []
+        if allowed and len(names) > 1:
+            written = filter(None, (name or self._file.skill for name in names))
+            alternatives = tuple(sorted({without_plugin(name.lstrip(UNKNOWN_KEY)) for name in written}))
+            positive = positive._replace(case=positive.case._replace(alternatives=alternatives))
+        return [positive._replace(skill=name) for name in names]
 
     def _is_required(self, item: Item, query: str) -> bool:
         written = item.get("required")
@@ -74,44 +129,20 @@ class RowMaker:
         from skillgate.evals import workspaces
 
         written = item["workspace"]
-        key = repr(written)
+        key = workspaces.folder_name(written) if written and isinstance(written, str) else repr(written)
         if key not in self._workspaces:
             try:
                 self._workspaces[key] = workspaces.read(written, self._snapshot, parent(self._file.path))
             except workspaces.Refused as problem:
                 self._report(WORKSPACE_INVALID, f"the workspace of {quoted(query)} is refused: {problem}.", near=query)
-                return NO_WORKSPACE
+                self._workspaces[key] = NO_WORKSPACE
         return self._workspaces[key]
 
-    def _report_no_query(self, item: Item) -> None:
-        message = f"case {self.count} has no query, or one that is not text. Write one, or remove the case."
-        near = '""' if item.get("query") == "" else ""
-        self._report("query-empty", message, near=near)
-
     def _report_no_label(self, item: Item, query: str) -> None:
-        self.count_unlabelled()
+        self._file.unlabelled.append(query)
         written = items.written_label(item)
         found = "no label" if written in (None, "") else f"the label {quoted(str(written), 30)}"
         self._report("label-invalid", f"{quoted(query)} has {found}. Set should_trigger to true or false.", near=query)
 
     def _report(self, rule: str, message: str, *, near: str) -> None:
         self._file.faults.append(self._file.fault(rule, message, near))
-
-
-def _rows_in_a_list(case: Case, skill: str | None, label_of_list: bool, own_label: bool | None) -> list[Row]:
-    """An item that contradicts its list gets both labels, so that it is reported as a conflict."""
-    labels = [label_of_list]
-    if own_label not in (None, label_of_list):
-        labels.append(not label_of_list)
-    return [Row(case._replace(should_trigger=label), skill) for label in labels]
-
-
-def _rows_by_skill(item: Item, positive: Case) -> list[Row]:
-    negative = positive._replace(should_trigger=False)
-    expected = items.skill_names(item.get("expected skill"))
-    rows = [Row(positive, name, is_routed=True) for name in expected]
-    rows += [Row(negative, name) for name in items.skill_names(item.get("unexpected skill"))]
-    expects_no_skill = "expected skill" in item and not expected
-    if expects_no_skill:
-        rows.append(Row(negative, EVERY_SKILL))
-    return rows

@@ -1,13 +1,18 @@
 """What the readers of other tools' suites give: prompts, each with the skills that it expects or forbids."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
 from skillgate.evals import documents
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.faults import Fault, Unreadable
+from skillgate.skills.nodes import TooComplex
+
+MOST_SCENARIOS = 20_000
+# A step is a test, an assertion, a file, a prompt or a tag, each time that it is used, or 100 characters of text.
+MOST_STEPS = 100_000
 
 
 class Expectation(NamedTuple):
@@ -16,6 +21,8 @@ class Expectation(NamedTuple):
     written: str = ""
     # Whether a call by that name, such as `plugin:skill`, meets it. None where `written` is the name itself.
     matches: Callable[[str], bool] | None = None
+    # It is enough that one of the scenario's positives with this mark is met.
+    is_one_of_several: bool = False
 
     @property
     def forbids_every_skill(self) -> bool:
@@ -50,6 +57,10 @@ class Unusable(Exception):
     """Why one scenario cannot be a case."""
 
 
+class TooLarge(Exception):
+    """Why a whole suite is refused."""
+
+
 class SuiteReading:
     """What has been read of one suite. A reader adds to it."""
 
@@ -59,6 +70,23 @@ class SuiteReading:
         self.skipped: list[Skipped] = []
         # The files that it rests on.
         self.inputs: dict[str, bytes] = {}
+        # What a reader has worked out, by the file, the reference or the pattern that it was for.
+        self.known: dict[tuple[str, ...], Any] = {}
+        self._steps = 0.0
+
+    def spend(self, steps: float = 1, *, characters: int = 0) -> None:
+        """Before the work is done. References, lists and templates let a small file ask for any amount."""
+        self._steps += steps + characters / 100
+        if self._steps > MOST_STEPS:
+            raise TooLarge(f"it takes over {MOST_STEPS:,} steps to write its tests out")
+
+    def refuse(self, path: str, problem: TooLarge) -> None:
+        """None of its cases counts, as an edit would be passed on fewer than its author wrote."""
+        text = "\n".join(map(self.rough_text, self.inputs))
+        self.scenarios = []
+        self.skipped = []
+        is_about_skills = "skill-used" in text or "tool_" in text
+        self.skip_broken(path, TooComplex(str(problem)), text, is_about_skills=is_about_skills)
 
     def content(self, path: str) -> bytes | None:
         if path not in self.inputs:

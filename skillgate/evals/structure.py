@@ -1,188 +1,215 @@
-"""Finding the items that are cases among the nested lists and maps of an eval file."""
+"""Finding the items that are cases among the nested lists and maps of an eval file, and naming the others."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from typing import Any
 
 from skillgate.evals import items, keys
-from skillgate.evals.cases import MOST_CASES, UNKNOWN_KEY, EvalFile
+from skillgate.evals.cases import MOST_CASES, MOST_LABELS, UNKNOWN_KEY, EvalFile, named_rows
 from skillgate.evals.documents import normal_key
-from skillgate.evals.items import Item
-from skillgate.evals.keys import KEYS, Meaning
+from skillgate.evals.items import Item, ItemReader
+from skillgate.evals.keys import Meaning
 from skillgate.evals.rows import WORKSPACE_INVALID, RowMaker
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills import nodes
 from skillgate.skills.faults import Fault, Unreadable
+from skillgate.skills.nested import as_list
 
-_MOST_DEPTH = 4
 # These are eval sets that have no case yet.
 _EMPTY_SETS: tuple[Any, ...] = ([], {"positives": []}, {"negatives": []})
+_NO_CASE = 'it holds no labelled case. Write each as {"query": "...", "should_trigger": true}'
 
 
-def add_cases(
-    file: EvalFile, data: Any, is_skill_name: Callable[[str], bool], snapshot: Snapshot | None, *, required: bool
-) -> None:
+def add_cases(file: EvalFile, data: Any, reader: ItemReader, snapshot: Snapshot | None, *, required: bool) -> None:
     """Fills `file` from `data`, which is its parsed text."""
-    skill = items.item(data).get("skill")
+    skill = reader.one(data).get("skill")
     if isinstance(skill, str):
         file.skill = skill
     rows = RowMaker(file, snapshot)
-    _Search(rows, is_skill_name).in_value(data, None, depth=0, holds_queries=True)
+    search = _Search(file, rows, reader)
+    search.in_value(data, None, key="", depth=0)
     if rows.has_outcomes:
-        _take_for_results(file, required=required)
+        file.rows, file.faults, file.unlabelled = [], [], []
+        file.why_no_set = "its items hold outcomes, so it is taken for results. Remove those keys if it is not."
+        if required:
+            file.faults.append(Fault("evals-are-results", file.why_no_set))
     elif rows.count > MOST_CASES:
-        raise nodes.TooComplex(f"it has {rows.count:,} cases, and the most is {MOST_CASES:,}")
+        raise nodes.TooComplex(f"it has over {MOST_CASES:,} cases")
+    elif rows.labels > MOST_LABELS:
+        raise nodes.TooComplex(f"its cases name skills over {MOST_LABELS:,} times")
     elif not rows.count and data not in _EMPTY_SETS:
-        _take_for_another_file(file, required=required)
+        if required:
+            raise Unreadable(_NO_CASE)
+        file.why_no_set = _NO_CASE
+    elif search.unread:
+        file.skipped.append(
+            named_rows("rows whose keys are not known, and could be added to the eval-keys setting", search.unread)
+        )
     # Without that case, an edit would be passed on fewer than its author wrote.
     file.unreadable = any(fault.rule == WORKSPACE_INVALID for fault in file.faults)
 
 
-def _take_for_results(file: EvalFile, *, required: bool) -> None:
-    file.rows = []
-    file.faults = []
-    file.unlabelled = 0
-    file.why_no_set = "its items hold outcomes, so it is taken for results. Remove those keys if it is not."
-    if required:
-        file.faults.append(Fault("evals-are-results", file.why_no_set))
-
-
-def _take_for_another_file(file: EvalFile, *, required: bool) -> None:
-    problem = 'it holds no labelled case. Write each as {"query": "...", "should_trigger": true}'
-    if required:
-        raise Unreadable(problem)
-    file.why_no_set = problem
-
-
 class _Search:
-    """In each method, `skill` is the one that the keys above the value have named, if any.
+    """Each item of a list becomes a case, is searched for more, or is noted as giving none.
 
-    `holds_queries` is whether a bare text in a list there would be a query.
+    In each method, `skill` is the one that the keys above the value have named, if any.
     """
 
-    def __init__(self, rows: RowMaker, is_skill_name: Callable[[str], bool]) -> None:
+    def __init__(self, file: EvalFile, rows: RowMaker, reader: ItemReader) -> None:
+        # A text of each item in which nothing was found.
+        self.unread: list[str] = []
+        self._file = file
         self._rows = rows
-        self._is_skill_name = is_skill_name
+        self._reader = reader
+        self._keys = reader.keys
 
-    def in_value(self, value: Any, skill: str | None, *, depth: int, holds_queries: bool) -> None:
+    def in_value(self, value: Any, skill: str | None, *, key: str, depth: int) -> None:
+        if depth > nodes.MOST_DEPTH:
+            raise nodes.TooComplex(f"it is nested more than {nodes.MOST_DEPTH} levels deep")
+        count, unread = self._rows.count, len(self.unread)
         if isinstance(value, list):
-            self._in_list(value, skill, depth=depth, holds_queries=holds_queries)
+            self._in_list(value, skill, key=key, depth=depth)
         elif isinstance(value, dict):
             self._in_map(value, skill, depth=depth)
+        if len(self.unread) > unread and self._rows.count == count and keys.is_remark(key):
+            del self.unread[unread:]
 
-    def _in_map(self, data: dict[str, Any], skill: str | None, *, depth: int, is_nameless_item: bool = False) -> None:
-        if depth > _MOST_DEPTH:
+    def _in_map(self, data: dict[str, Any], skill: str | None, *, depth: int) -> None:
+        """Some sets have a file, or a key, for each case."""
+        own = items.flat(data)
+        may_be_an_item = any(self._keys.plays(key, "query", "loose query", "queries", "label") for key in own)
+        item = self._reader.one(own) if may_be_an_item else {}
+        is_a_case = bool(items.queries(item)) and items.has_plain_label(item)
+        count = self._rows.count
+        if "query" in item or not is_a_case:
+            self._below(own, skill, depth=depth)
+        if self._rows.count > count:
             return
-        labels = _labels_of_lists(data, is_nameless_item=is_nameless_item)
-        count_before = self._rows.count
+        if is_a_case:
+            self._add(item, skill)
+        elif items.has_query(item):
+            self._file.unlabelled.append(item["query"])
+        elif items.has_plain_label(item):
+            self.unread += _texts(own)[:1]
+
+    def _below(self, data: dict[str, Any], skill: str | None, *, depth: int, is_nameless_item: bool = False) -> None:
+        labels = self._labels_of_lists(data, is_nameless_item=is_nameless_item)
         for key, value in data.items():
             if key in labels:
-                for written in value:
-                    self._rows.add(items.item(written), skill, label_of_list=labels[key])
-            else:
-                self._under_key(key, value, skill, depth=depth + 1)
-        if self._rows.count == count_before and _has_query_key(data):
-            self._as_one_case(data, skill)
+                for item in self._reader.of_list(value):
+                    self._add(item, skill, label_of_list=labels[key])
+            elif normal_key(key) == "skills" and isinstance(value, dict):
+                for name, cases in value.items():
+                    self.in_value(cases, name, key="", depth=depth + 1)
+            elif self._keys.plays(key, "wrapper"):
+                self.in_value(value, skill, key=key, depth=depth + 1)
+            elif self._reader.is_skill_name(key) and not self._is_known(skill):
+                self.in_value(value, UNKNOWN_KEY + key, key="", depth=depth + 1)
+            elif isinstance(value, list | dict):
+                self.in_value(value, skill or UNKNOWN_KEY + key, key=key, depth=depth + 1)
 
-    def _under_key(self, key: str, value: Any, skill: str | None, *, depth: int) -> None:
-        normal = normal_key(key)
-        if normal == "skills" and isinstance(value, dict):
-            for name, cases in value.items():
-                self.in_value(cases, name, depth=depth, holds_queries=True)
-        elif normal in KEYS["wrapper"]:
-            self.in_value(value, skill, depth=depth, holds_queries=normal != "skills")
-        elif isinstance(value, list | dict):
-            holds_queries = bool(keys.list_meaning(key)) or self._is_skill_name(key)
-            self.in_value(value, skill or UNKNOWN_KEY + key, depth=depth, holds_queries=holds_queries)
+    def _is_known(self, skill: str | None) -> bool:
+        """Whether it is more than a heading."""
+        if skill and skill.startswith(UNKNOWN_KEY):
+            return self._reader.is_skill_name(skill.removeprefix(UNKNOWN_KEY))
+        return bool(skill)
 
-    def _as_one_case(self, data: dict[str, Any], skill: str | None) -> None:
-        """Some sets have a file, or a key, for each case."""
-        item = items.item(data, items.skill_columns([data], self._is_skill_name))
-        if not items.has_query(item):
+    def _add(self, item: Item, skill: str | None, *, label_of_list: bool | None = None) -> None:
+        self._rows.add(item, skill, label_of_list=label_of_list)
+        # Lists inside a case may be more queries, or what its answer has to say.
+        for inner in filter(None, (item.get("positives"), item.get("negatives"))):
+            self.unread += filter(items.is_sentence, as_list(inner))
+
+    def _in_list(self, data: list[Any], skill: str | None, *, key: str, depth: int) -> None:
+        if self._rows.add_if_plain(data, skill, self._keys):
             return
-        if items.has_plain_label(item):
-            self._rows.add(item, skill)
-        else:
-            self._rows.count_unlabelled()
+        found = list(zip(map(items.flat, data), self._reader.of_list(data), strict=True))
+        labelled = [(written, item) for written, item in found if items.is_labelled(item)]
+        usual_keys = {name for written, item in labelled if items.queries(item) for name in written}
+        is_of_skills = normal_key(key) == "skills"
+        holds_queries = not key or keys.list_meaning(key) or (self._keys.plays(key, "wrapper") and not is_of_skills)
+        for written, item in found:
+            if isinstance(written, list):
+                self.in_value(written, skill, key=key, depth=depth + 1)
+            elif labelled and not self._is_of_another_kind(written, item, usual_keys):
+                self._add(item, skill)
+            elif items.has_query(item) and (holds_queries or isinstance(written, dict)):
+                self._file.unlabelled.append(item["query"])
+            elif isinstance(written, dict):
+                seen = self._rows.count, len(self._file.unlabelled), len(self.unread)
+                self._in_heading(written, item, skill, depth=depth + 1, is_of_skills=is_of_skills)
+                if seen == (self._rows.count, len(self._file.unlabelled), len(self.unread)):
+                    is_a_row = labelled and not all(map(keys.is_remark, written))
+                    self.unread += _texts(written)[:1] or ([str(written)] if is_a_row else [])
+            elif items.is_sentence(written):
+                self.unread.append(written)
 
-    def _in_list(self, data: list[Any], skill: str | None, *, depth: int, holds_queries: bool) -> None:
-        if depth > _MOST_DEPTH:
-            return
-        columns = items.skill_columns(data, self._is_skill_name)
-        found = [items.item(written, columns) for written in data]
-        if any(map(items.is_labelled, found)):
-            self._as_cases(found, skill)
-            return
-        for written, item in zip(data, found, strict=True):
-            self._in_unlabelled_item(written, item, skill, depth=depth + 1, holds_queries=holds_queries)
+    def _is_of_another_kind(self, written: Any, item: Item, usual_keys: Collection[str]) -> bool:
+        """Among cases, an item that lacks a query or a label is a slip, unless it has something else in its place.
 
-    def _as_cases(self, found: list[Item], skill: str | None) -> None:
-        for item in found:
-            # In skill-creator's mixed files, an item with assertions and no label is an output eval.
-            if "expected output" in item and not items.is_labelled(item):
-                self._rows.count_unlabelled()
-            else:
-                self._rows.add(item, skill)
+        That may be an expected output, a chain of skills, the turns of a conversation, a comment or more cases.
+        """
+        if not isinstance(written, dict) or (items.queries(item) and items.is_labelled(item)):
+            return False
+        if "expected output" in item:
+            return True
+        if items.queries(item) and items.written_label(item):
+            return False
+        others = [key for key in written if key not in usual_keys and not self._keys.plays(key, "query", "skill")]
+        return any(keys.label(written[key]) is None for key in others)
 
-    def _in_unlabelled_item(
-        self, written: Any, item: Item, skill: str | None, *, depth: int, holds_queries: bool
+    def _in_heading(
+        self, written: dict[str, Any], item: Item, skill: str | None, *, depth: int, is_of_skills: bool
     ) -> None:
-        """It is a prompt that lacks a label, or a map that may hold cases, such as those of one skill."""
-        if "query" in item:
-            is_prompt = holds_queries or isinstance(written, dict)
-            if is_prompt and items.has_query(item):
-                self._rows.count_unlabelled()
+        """An item that may hold cases. Its `name` may be a skill's, as a key may."""
+        own, name = item.get("skill"), written.get("name")
+        if isinstance(own, str) and own:
+            skill = own
+        elif not isinstance(name, str):
+            self._below(written, skill, depth=depth, is_nameless_item=True)
             return
-        name = item.get("skill") or written.get("name")
-        if isinstance(name, str):
-            self._in_map(written, name, depth=depth)
-        else:
-            self._in_map(written, skill, depth=depth, is_nameless_item=True)
+        elif is_of_skills:
+            skill = name
+        elif self._reader.is_skill_name(name) or not self._is_known(skill):
+            skill = UNKNOWN_KEY + name
+        self._below(written, skill, depth=depth)
 
+    def _labels_of_lists(self, data: dict[str, Any], *, is_nameless_item: bool) -> dict[str, bool]:
+        """The keys that give their list's items a label, each with that label."""
+        labels = {}
+        bare_keys = []
+        for key, value in data.items():
+            meaning = self._meaning_of_list(key, value, is_nameless_item=is_nameless_item)
+            if meaning is None:
+                continue
+            if meaning.is_bare:
+                bare_keys.append(key)
+            else:
+                labels[key] = meaning.should_trigger
+        has_negatives_only = set(labels.values()) == {False}
+        if has_negatives_only:
+            labels |= dict.fromkeys(bare_keys, True)
+        return labels
 
-def _has_query_key(data: dict[str, Any]) -> bool:
-    return any(normal_key(key) in KEYS["query"] for key in data)
-
-
-def _labels_of_lists(data: dict[str, Any], *, is_nameless_item: bool) -> dict[str, bool]:
-    """The keys that give their list's items a label, each with that label."""
-    labels = {}
-    bare_keys = []
-    for key, value in data.items():
-        meaning = _meaning_of_list(key, value, is_nameless_item=is_nameless_item)
+    def _meaning_of_list(self, key: str, value: Any, *, is_nameless_item: bool) -> Meaning | None:
+        if not isinstance(value, list):
+            return None
+        if self._keys.plays(key, "positives", "negatives"):
+            return Meaning(should_trigger=self._keys.plays(key, "positives"))
+        meaning = keys.list_meaning(key)
         if meaning is None:
-            continue
-        if meaning.is_bare:
-            bare_keys.append(key)
-        else:
-            labels[key] = meaning.should_trigger
-    has_negatives_only = set(labels.values()) == {False}
-    if has_negatives_only:
-        labels |= dict.fromkeys(bare_keys, True)
-    return labels
-
-
-def _meaning_of_list(key: str, value: Any, *, is_nameless_item: bool) -> Meaning | None:
-    if not isinstance(value, list):
-        return None
-    if normal_key(key) in KEYS["positives"]:
-        return Meaning(should_trigger=True)
-    if normal_key(key) in KEYS["negatives"]:
-        return Meaning(should_trigger=False)
-    meaning = keys.list_meaning(key)
-    if meaning and _takes_the_label(value, meaning, is_nameless_item=is_nameless_item):
+            return None
+        # Its key is understood only by its parts.
+        found = self._reader.of_list(value)
+        if not all(map(items.has_query, found)) or any(map(items.is_labelled, found)):
+            return None
+        if meaning.is_certain:
+            return meaning
+        # An item's `should_use` may well be a list of tools. `negative_cases` with expected outputs are tests of what
+        # a skill does when things go wrong.
+        if is_nameless_item or any("expected output" in item for item in found):
+            return None
         return meaning
-    return None
 
 
-def _takes_the_label(values: list[Any], meaning: Meaning, *, is_nameless_item: bool) -> bool:
-    """For a list whose key is understood only by its parts."""
-    found = list(map(items.item, values))
-    if not all(map(items.has_query, found)) or any(map(items.is_labelled, found)):
-        return False
-    if meaning.is_certain:
-        return True
-    if is_nameless_item:
-        # Its `should_use` may well be a list of tools.
-        return False
-    # `negative_cases` with expected outputs are tests of what a skill does when things go wrong.
-    return not any("expected output" in item for item in found)
+def _texts(written: dict[str, Any]) -> list[str]:
+    return [value for key, value in written.items() if items.is_sentence(value) and not keys.is_remark(key)]

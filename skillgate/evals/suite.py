@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from skillgate.evals.cases import Case, EvalFile, Row, as_query
+from skillgate.evals.cases import MOST_LABELS, Case, EvalFile, Row, as_query
 from skillgate.evals.lookup import SkillLookup
-from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, Unusable
+from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, TooLarge, Unusable
 from skillgate.skills.faults import quoted
 
 # A case, after the path of the file that holds it.
@@ -17,22 +17,28 @@ class Suite:
     def __init__(self, reading: SuiteReading, near: Sequence[str], lookup: SkillLookup) -> None:
         """`near` are the skills that it lies with. A name means one of those if it can."""
         self.inputs = set(reading.inputs)
-        self.skipped = list(reading.skipped)
         # By the skill's folder, then by path.
         self.files: dict[str, dict[str, EvalFile]] = {}
         # Those that forbid every skill. They count for whichever of `near` have another case.
         self.negatives_for_all: list[_Located] = []
         self.near = near
         self._lookup = lookup
+        self._meant: dict[tuple[str, bool], list[str]] = {}
+        self._labels = 0
+        unusable = []
         for scenario in reading.scenarios:
             try:
                 self._add(scenario)
             except Unusable as reason:
                 written = " ".join(item.written for item in scenario.expectations)
-                self.skipped.append(Skipped(scenario.path, str(reason), written))
+                unusable.append(Skipped(scenario.path, str(reason), written))
+            except TooLarge as problem:
+                reading.refuse(scenario.path, problem)
+                self.files, self.negatives_for_all, unusable = {}, [], []
+                break
+        self.skipped = [*reading.skipped, *unusable]
         self.has_cases = bool(self.files or self.negatives_for_all)
-        for skipped in self.skipped:
-            self._note(skipped)
+        self._note_skipped()
 
     @property
     def is_broken(self) -> bool:
@@ -46,51 +52,73 @@ class Suite:
 
     def _file(self, folder: str, path: str) -> EvalFile:
         files = self.files.setdefault(folder, {})
-        return files.setdefault(path, EvalFile(path))
+        if path not in files:
+            files[path] = EvalFile(path)
+        return files[path]
 
     def _add(self, scenario: Scenario) -> None:
         query = as_query(scenario.query)
         if not query:
             raise Unusable("its prompt is empty, or is not text")
         negative = Case(query, False).in_workspace(scenario.workspace)
-        labels = self._labels(scenario)
+        cases = self._cases(scenario, negative)
         if any(item.forbids_every_skill for item in scenario.expectations):
             self.negatives_for_all.append((scenario.path, negative))
-        elif not labels:
+        elif not cases:
             raise Unusable(_why_no_label(scenario))
-        for folder, label in labels.items():
-            self._file(folder, scenario.path).rows.append(Row(negative._replace(should_trigger=label)))
+        self._labels += len(cases)
+        if self._labels > MOST_LABELS:
+            raise TooLarge(f"its cases name skills over {MOST_LABELS:,} times")
+        for folder, case in cases.items():
+            self._file(folder, scenario.path).rows.append(Row(case))
 
-    def _labels(self, scenario: Scenario) -> dict[str, bool]:
+    def _cases(self, scenario: Scenario, negative: Case) -> dict[str, Case]:
         """By folder. Positives come last, so that a wide ban does not take back what the same case asks for."""
-        labels = {}
-        for expectation in sorted(scenario.expectations, key=lambda item: item.should_trigger):
+        cases: dict[str, Case] = {}
+        # Each is met by any one of its skills.
+        demands: list[list[str]] = [[]]
+        for expectation in dict.fromkeys(scenario.expectations):
             folders = self._folders(expectation, scenario.path)
-            names = set(map(self._lookup.name, folders))
-            if expectation.should_trigger and len(names) > 1:
-                raise Unusable("any of several skills may fire, so it is a positive of none")
-            for folder in folders:
-                labels[folder] = expectation.should_trigger
-        return labels
+            if not expectation.should_trigger:
+                cases |= dict.fromkeys(folders, negative)
+            elif not expectation.written and len(set(map(self._lookup.name, folders))) > 1:
+                raise Unusable("any of several skills may fire, and it names none")
+            elif expectation.is_one_of_several:
+                demands[0] += folders
+            else:
+                demands.append(list(folders))
+        for folders in sorted(demands, key=len, reverse=True):
+            names = sorted(set(map(self._lookup.name, folders)))
+            positive = negative._replace(should_trigger=True, alternatives=tuple(names) if len(names) > 1 else ())
+            cases |= dict.fromkeys(folders, positive)
+        return cases
 
     def _folders(self, expectation: Expectation, path: str) -> Sequence[str]:
         if expectation.written:
-            return self._lookup.meant_by(expectation, self.near)
+            key = (expectation.written, expectation.matches is None)
+            if key not in self._meant:
+                self._meant[key] = self._lookup.meant_by(expectation, self.near)
+            return self._meant[key]
         if expectation.should_trigger:
             return self._lookup.in_path(path, self.near) or self.near
         if len(self.near) == 1:
             return self.near
         return ()
 
-    def _note(self, skipped: Skipped) -> None:
-        """For the skills that it seems to be about, or else for all that it lies with."""
-        named = self._lookup.in_text(f"{skipped.path} {skipped.text}", self.near)
-        for folder in named or self.near:
-            file = self._file(folder, skipped.path)
-            if skipped.fault:
-                file.refuse(skipped.fault)
-            else:
-                file.skipped.append(skipped.reason)
+    def _note_skipped(self) -> None:
+        """Each for the skills that it seems to be about, or else for all that it lies with."""
+        by_place: dict[tuple[str, tuple[str, ...]], list[Skipped]] = {}
+        for skipped in self.skipped:
+            named = self._lookup.in_text(f"{skipped.path} {skipped.text}")
+            by_place.setdefault((skipped.path, tuple(sorted(named))), []).append(skipped)
+        near = set(self.near)
+        for (path, folders), found in by_place.items():
+            reasons = [skipped.reason for skipped in found if not skipped.fault]
+            faults = [skipped.fault for skipped in found if skipped.fault]
+            for folder in near.intersection(folders) or near:
+                self._file(folder, path).skipped += reasons
+                if faults:
+                    self._file(folder, path).refuse(faults[-1])
 
 
 def _why_no_label(scenario: Scenario) -> str:
@@ -129,7 +157,7 @@ def _add_once(cases: list[_Located], files: dict[str, EvalFile]) -> None:
         labels.setdefault(case.prompt, set()).add(case.should_trigger)
     seen = set()
     for path, case in cases:
-        file = files.setdefault(path, EvalFile(path))
+        file = files.get(path) or files.setdefault(path, EvalFile(path))
         if case.prompt in seen:
             continue
         seen.add(case.prompt)

@@ -19,7 +19,7 @@ class Suites:
 
     def __init__(self, found: Discovery, patterns: Sequence[str], groups: Callable[[], Groups]) -> None:
         self._found = found
-        self._lookup = SkillLookup(found, groups)
+        self.lookup = SkillLookup(found, groups)
         self._by_config: dict[str, Suite] = {}
         self.case_folders = CaseFolders(found, patterns)
         # What the files say, whichever skills there are. Two snapshots with the same files can share it.
@@ -74,18 +74,17 @@ class Suites:
 
         if path not in self._by_config:
             reading = self._reading((path,), promptfoo.read)
-            self._by_config[path] = Suite(reading, self._lookup.near(parent(path)), self._lookup)
+            self._by_config[path] = Suite(reading, self.lookup.near(parent(path)), self.lookup)
         return self._by_config[path]
 
     def of_cases(self, folders: Iterable[str], owner: str) -> Suite:
         from skillgate.evals import plugin_evals
 
-        reading = self._reading(tuple(folders), plugin_evals.read_case)
-        return Suite(reading, self._lookup.near(owner), self._lookup)
+        reading = self._reading(tuple(folders), plugin_evals.read)
+        return Suite(reading, self.lookup.near(owner), self.lookup)
 
-    def _reading(self, paths: tuple[str, ...], read: Callable[[SuiteReading, str], None]) -> SuiteReading:
+    def _reading(self, paths: tuple[str, ...], read: Callable[..., None]) -> SuiteReading:
         if paths not in self.readings:
             self.readings[paths] = SuiteReading(self._found.snapshot)
-            for path in paths:
-                read(self.readings[paths], path)
+            read(self.readings[paths], *paths)
         return self.readings[paths]

@@ -4,45 +4,56 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from skillgate.evals.scenarios import Unusable
+from skillgate.evals.scenarios import SuiteReading, Unusable
 from skillgate.skills.faults import quoted
 
 _MOST_CHARACTERS = 100_000
-_MOST_DEPTH = 5
-_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
+_MOST_DEPTH = 10
+_ENDS = {"{{": "}}", "{%": "%}", "{#": "#}"}
+# A tag that is never closed takes the rest, which stays text. So no later one is searched for its end again.
+_TAG = re.compile("|".join(rf"{re.escape(start)}.*?(?:{end}|\Z)" for start, end in _ENDS.items()), re.DOTALL)
 _VARIABLE = re.compile(r"\{\{\s*([A-Za-z_]\w*(?:\.\w+)*)((?:\s*\|\s*(?:trim|safe))*)\s*\}\}")
 
 
-def render(template: str, variables: Mapping[str, Any], depth: int = 0) -> str:
-    """A variable's value is a template too."""
-    if depth > _MOST_DEPTH:
-        raise Unusable("its variables refer to each other without end")
-    size = 0
+class Renderer:
+    """For one test's variables. A variable's value is a template too, and is filled in once."""
 
-    def fill_in(tag: re.Match[str]) -> str:
-        nonlocal size
-        text = _text_of_tag(tag[0], variables, depth)
-        # An empty tag counts too, or millions of them could be filled in.
-        size += len(text) + 1
-        if size > _MOST_CHARACTERS:
-            raise Unusable(f"its prompt grows beyond {_MOST_CHARACTERS:,} characters")
-        return text
+    def __init__(self, variables: Mapping[str, Any], reading: SuiteReading) -> None:
+        self._variables = variables
+        self._reading = reading
+        self._texts: dict[str, str] = {}
 
-    return _TAG.sub(fill_in, template)
+    def render(self, template: str, depth: int = 0) -> str:
+        if depth > _MOST_DEPTH:
+            raise Unusable("its variables refer to each other without end")
+        self._reading.spend(0, characters=len(template))
+        size = len(template)
 
+        def fill_in(tag: re.Match[str]) -> str:
+            nonlocal size
+            text = self._text_of_tag(tag[0], depth)
+            self._reading.spend(characters=len(text))
+            size += len(text) - len(tag[0])
+            if size > _MOST_CHARACTERS:
+                raise Unusable(f"its prompt grows beyond {_MOST_CHARACTERS:,} characters")
+            return text
 
-def _text_of_tag(tag: str, variables: Mapping[str, Any], depth: int) -> str:
-    is_comment = tag.startswith("{#")
-    if is_comment:
-        return ""
-    found = _VARIABLE.fullmatch(tag)
-    if not found:
-        raise Unusable(f"{quoted(tag, 40)} is template code, which is never run")
-    name, filters = found.groups()
-    text = render(_as_text(_value(name, variables)), variables, depth + 1)
-    if "trim" in filters:
-        return text.strip()
-    return text
+        return _TAG.sub(fill_in, template)
+
+    def _text_of_tag(self, tag: str, depth: int) -> str:
+        if not tag.endswith(_ENDS[tag[:2]], 2):
+            return tag
+        if tag.startswith("{#"):
+            return ""
+        found = _VARIABLE.fullmatch(tag)
+        if not found:
+            raise Unusable(f"{quoted(tag, 40)} is template code, which is never run")
+        name, filters = found.groups()
+        if name not in self._texts:
+            self._texts[name] = self.render(_as_text(_value(name, self._variables)), depth + 1)
+        if "trim" in filters:
+            return self._texts[name].strip()
+        return self._texts[name]
 
 
 def _value(name: str, variables: Mapping[str, Any]) -> Any:

@@ -65,8 +65,13 @@ def files_below(snapshot: Snapshot, beside: str, written: str) -> dict[str, byte
     return files
 
 
+def folder_name(written: str) -> str:
+    """One for all the ways to write it."""
+    return posixpath.normpath(written.strip().replace("\\", "/"))
+
+
 def _folder(snapshot: Snapshot, beside: str, written: str) -> str:
-    relative = posixpath.normpath(written.strip().replace("\\", "/"))
+    relative = folder_name(written)
     first_step = relative.partition("/")[0]
     if first_step in ("", ".", ".."):
         raise Refused(f"{quoted(written)} is no folder below {beside or 'the root'}")

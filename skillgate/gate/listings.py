@@ -170,8 +170,8 @@ class Listings:
         return list(found)
 
     def _not_claimed(self, name: str, keys: Iterable[Key]) -> Iterator[Key]:
-        claimed = {case.prompt for case in self.group.cases(name) if case.should_trigger}
-        return (key for key in keys if key.owner != name and key.prompt not in claimed)
+        of_others = (key for key in keys if key.owner != name and not self.group.claims(name, key.prompt))
+        return (key for key in of_others if name not in self.group.alternatives(key.owner, key.prompt))
 
     @cached_property
     def _positives(self) -> list[Key]:

@@ -145,10 +145,10 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
     if missing:
         return None
     own = []
-    for case in question.cases:
+    for case in trials.with_alternatives(question, group):
         if then := by_key.get(case.key):
             heirs = tuple(heir for heir in then.heirs if group.claims(heir, case.prompt))
-            own.append(then._replace(should_trigger=case.should_trigger, edit=case.edit, heirs=heirs))
+            own.append(case._replace(old_name=then.old_name, name=then.name, heirs=heirs, workspace=then.workspace))
     probes = [case for case in recorded.cases if case.is_probe]
     reading = _read(question, recorded._replace(cases=(*own, *probes)), past)
     if not reading:
@@ -313,6 +313,10 @@ def _as_it_stands(question: Question, past: Past) -> _Replay | None:
         replay = _Replay(Reading(agent=current.agent, is_outdated=replay.reading.is_outdated), question)
     replay = replay._replace(reading=replay.reading._replace(cases=tuple(cases)))
 
+    today = trials.with_alternatives(question, past.listings.group)
+    if current.counted_as(today) != current and replay.is_refusal:
+        # A case may now allow the skill that took it.
+        return None
     # An edit is cleared on a run or two a case. They are too few to fail a skill by a floor that came later.
     if question.standard.needs_more_runs(cases):
         return None

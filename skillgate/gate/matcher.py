@@ -11,7 +11,7 @@ from skillgate.gate.request import Mode
 from skillgate.gate.scope import Scope
 from skillgate.judge import tallies, verdict
 from skillgate.judge.question import Origin
-from skillgate.judge.result import CaseResult, Status, Tally, Verdict
+from skillgate.judge.result import CaseResult, Status, Tally, Verdict, telling
 from skillgate.judge.standard import Standard
 from skillgate.judge.verdict import NO_EVALS, Answer, Ground
 from skillgate.measure.digests import digest
@@ -55,7 +55,7 @@ def _answer(scope: Scope, cases: Sequence[CaseResult], standard: Standard) -> An
     if not cases:
         return NO_EVALS
     change = scope.change
-    positives = [case for case in cases if case.should_trigger and case.is_own]
+    positives = telling(case for case in cases if case.should_trigger and case.is_own)
     if _is_zero_allowed(scope, positives):
         return verdict.by_losses(tallies.by_any_drop(cases, standard), standard)
     was_zero = _is_zero([case.baseline for case in positives])
@@ -94,21 +94,23 @@ def _cases(change: Change, group: Group) -> list[CaseResult]:
     return found
 
 
-def _tally(skill: Skill | None, case: Case, ranking: Ranking) -> Tally | None:
+def _tally(skill: Skill | None, case: Case, alternatives: Sequence[str], ranking: Ranking) -> Tally | None:
     if not skill:
         return None
-    return _HIT if skill.name in ranking.chosen(skill, case) else _MISS
+    return _MISS if {skill.name, *alternatives}.isdisjoint(ranking.chosen(skill, case)) else _HIT
 
 
 def _own_case(item: MergedCase, change: Change, group: Group, ranking: Ranking) -> CaseResult:
     case = item.case
+    alternatives = group.alternatives(change.after.name, case.prompt) if case.should_trigger else ()
     result = CaseResult(
         prompt=case.prompt,
         should_trigger=case.should_trigger,
-        baseline=_tally(change.before, case, ranking),
-        candidate=_tally(change.after, case, ranking),
+        baseline=_tally(change.before, case, alternatives, ranking),
+        candidate=_tally(change.after, case, alternatives, ranking),
         files=case.files,
         edit=item.edit,
+        alternatives=alternatives,
     )
     if result.candidate == _HIT or not case.should_trigger:
         return result
@@ -127,7 +129,8 @@ def _crowded_out(other: Skill, change: Change, group: Group, ranking: Ranking) -
             continue
         if group.claims(after.name, case.prompt):
             continue
-        if other.name in ranking.chosen(before, case) and other.name not in ranking.chosen(after, case):
+        wanted = {other.name, *group.alternatives(other.name, case.prompt)}
+        if other.name in ranking.chosen(before, case) and wanted.isdisjoint(ranking.chosen(after, case)):
             yield CaseResult(
                 prompt=case.prompt,
                 should_trigger=True,

@@ -390,12 +390,13 @@ class _Asker:
             if not recorded:
                 return trials.stage(question, listings, with_probes=scope.request.save and bool(cases))
             siblings = None if recorded.is_of_format_1 else recorded.siblings
-            trial = trials.stage(question, listings, with_probes=scope.request.save and bool(cases), siblings=siblings)
-            if recorded.listing == trial.sides.new:
-                return trial._replace(earlier=recorded)
+            with_probes = scope.request.save and bool(cases)
+            trial = trials.stage(question, listings, with_probes=with_probes, siblings=siblings, earlier=recorded)
+            if not trial.earlier or recorded.listing == trial.sides.new:
+                return trial
             # What a sibling was allowed to take since is no drift.
             ceded = listings.group.ceded(question.name, trial.sides.siblings)
-            kept = {key: measured for key, measured in recorded.cases.items() if key.prompt not in ceded}
+            kept = {key: measured for key, measured in trial.earlier.cases.items() if key.prompt not in ceded}
             return trial._replace(earlier=recorded._replace(cases=kept))
 
         standard = self._with_floors(self._history.standard(self._entry, (), is_recheck=True))

@@ -21,7 +21,7 @@ def track_of(outcome: Outcome, passed: Collection[str]) -> Track:
     if outcome.overall.verdict is Verdict.DRIFT:
         # The recorded figures stay until the user gives them up.
         return track
-    if outcome.change.evals.positives:
+    if any(case.needs_its_skill for case in outcome.change.evals.cases):
         track = track._replace(silent=())
     elif scope.undrafted and scope.undrafted.is_zero:
         track = track._replace(silent=tuple(sorted({*track.silent, entry_digest(outcome.change.old_entry)})))
@@ -65,7 +65,9 @@ def _measurement(answer: Answer) -> Measurement:
     assert answer.question and answer.reading and answer.reading.comparison
     comparison = answer.reading.comparison
     cases = {
-        case.key: Measured(case.should_trigger, case.candidate, case.taken_by, case.went_to)
+        case.key: Measured(
+            case.should_trigger, case.candidate, case.taken_by, case.went_to, alternatives=case.alternatives
+        )
         for case in answer.reading.cases
         if case.candidate
     }
@@ -132,7 +134,9 @@ def _is_among(comparison: Comparison, others: Sequence[Comparison]) -> bool:
     """Whether one of them asks the same, whatever its runs."""
 
     def asked(found: Comparison) -> object:
-        return found.sides, [(case.key, case.should_trigger, case.heirs, case.edit) for case in found.cases]
+        return found.sides, [
+            (case.key, case.should_trigger, case.heirs, case.alternatives, case.edit) for case in found.cases
+        ]
 
     return any(_has_same_entries(comparison, other) and asked(comparison) == asked(other) for other in others)
 
@@ -187,7 +191,7 @@ def _old_side(answer: Answer, outcome: Outcome) -> Measurement:
     reading = answer.reading or outcome.answers[0].reading
     assert question and reading and reading.agent
     cases = {
-        case.key: Measured(case.should_trigger, case.baseline)
+        case.key: Measured(case.should_trigger, case.baseline, alternatives=case.alternatives)
         for case in answer.cases
         if case.baseline and not case.owner
     }

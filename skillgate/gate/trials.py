@@ -24,6 +24,15 @@ def own_cases(entry: Entry, cases: Cases) -> tuple[Case, ...]:
     )
 
 
+def with_alternatives(question: Question, group: Group) -> list[Case]:
+    """Its own cases, each with the other skills that it allows today."""
+    cases = []
+    for case in question.cases:
+        alternatives = group.alternatives(question.name, case.prompt) if case.should_trigger else ()
+        cases.append(case._replace(alternatives=alternatives) if alternatives else case)
+    return cases
+
+
 def stage(
     question: Question,
     listings: Listings,
@@ -65,7 +74,7 @@ def stage(
         return tuple(sorted(names))
 
     cases = []
-    for case in question.cases:
+    for case in with_alternatives(question, group):
         its_heirs = heirs(case.prompt, name) if case.should_trigger else ()
         cases.append(case._replace(old_name=old_name, heirs=its_heirs, watched=watched(case.prompt)))
     workspaces = group.workspaces({key.owner for key in probes})
@@ -80,10 +89,12 @@ def stage(
                 name=owner,
                 is_probe=True,
                 heirs=heirs(prompt, owner) if is_positive else (),
+                alternatives=group.alternatives(owner, prompt) if is_positive else (),
                 watched=watched(prompt),
                 workspace=workspaces.get(prompt, NO_WORKSPACE),
             )
             cases.append(probe)
+    earlier = earlier.counted_as(cases) if earlier else None
     return Trial(staged.sides, tuple(cases), {staged.sides.old: staged.old, staged.sides.new: staged.new}, earlier)
 
 

@@ -103,14 +103,15 @@ def _eval_set(catalog: Catalog, skill: Skill, eval_file: str | None) -> EvalSet:
         read_disk(eval_file, documents.MOST_BYTES + 1),
         required=True,
         is_skill_name=catalog.is_skill_name,
+        keys=catalog.finder.keys,
         label=_label_in_file_name(name, catalog),
         snapshot=Folder(folder),
     )
     file.path = eval_file
     # The user says whose set it is, whatever name stands at its top.
     file.skill = None
-    own_cases = evalsets.cases_for(file, skill.names, "given", catalog.is_skill_name)
-    return evalsets.combine([(file, own_cases)])
+    rows = evalsets.rows_for(file, skill.names, "given", catalog.is_skill_name)
+    return evalsets.combine([(file, [row.case for row in rows])])
 
 
 def _label_in_file_name(name: str, catalog: Catalog) -> bool | None:

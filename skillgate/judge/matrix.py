@@ -17,7 +17,7 @@ class Asked(NamedTuple):
     prompt: str
     # Runs, by the skill that they count for.
     runs: Mapping[str, int]
-    # Siblings that have it as a positive too, and so may have it.
+    # Siblings that may have it: it is their positive too, or allows them.
     heirs: tuple[str, ...] = ()
 
     def share(self, skill: str) -> float:
@@ -29,6 +29,7 @@ def of_case(case: CaseResult, owner: str) -> dict[str, int] | None:
     if not case.candidate or not case.should_trigger or (case.taken_by and not case.went_to):
         return None
     hits, runs = case.candidate
+    hits -= sum(case.went_to.get(name, 0) for name in case.alternatives)
     counts = {owner: hits, **case.went_to, NO_SKILL: runs - hits - sum(case.went_to.values())}
     return {skill: count for skill, count in counts.items() if count}
 

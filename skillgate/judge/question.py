@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skillgate.agents.run import Agent, Chosen, Entries, Usage
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.judge import survey
-from skillgate.judge.result import CaseResult, Edit, Key, Tally, is_zero
+from skillgate.judge.result import CaseResult, Edit, Key, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
 from skillgate.measure.evidence import Slot
 from skillgate.skills.skill import Entry
@@ -59,6 +59,8 @@ class Case(NamedTuple):
     # Siblings that have it as a positive case, and so may have the query.
     heirs: tuple[str, ...] = ()
     edit: Edit = Edit.NONE
+    # The other skills that the case allows. A run that chooses one is a hit, on either side.
+    alternatives: tuple[str, ...] = ()
     # Only a run needs these, so no recording has them. See `Slot`.
     watched: tuple[str, ...] = ()
     workspace: Workspace = NO_WORKSPACE
@@ -84,6 +86,8 @@ class Measured(NamedTuple):
     went_to: Mapping[str, int] = {}
     # Whether it was judged as a required case while its listing was the present one.
     is_required: bool = False
+    # Those whose runs the tally counts as hits.
+    alternatives: tuple[str, ...] = ()
 
 
 class Measurement(NamedTuple):
@@ -111,12 +115,19 @@ class Measurement(NamedTuple):
     def has_cases(self, prompts: Iterable[str]) -> bool:
         return all(Key(prompt) in self.cases for prompt in prompts)
 
+    def counted_as(self, cases: Iterable[Case]) -> "Measurement":
+        """Without the counts of those cases that allowed other skills then than they do now."""
+        now = {case.key: case.alternatives for case in cases}
+        kept = {key: then for key, then in self.cases.items() if now.get(key, then.alternatives) == then.alternatives}
+        return self._replace(cases=kept)
+
     def without_probes(self) -> "Measurement":
         return self._replace(cases={key: measured for key, measured in self.cases.items() if not key.owner})
 
     @property
     def is_zero(self) -> bool:
-        return is_zero([measured.tally for measured in self.own.values() if measured.should_trigger])
+        positives = telling(measured for measured in self.own.values() if measured.should_trigger)
+        return is_zero([measured.tally for measured in positives])
 
     def result(self, key: Key) -> CaseResult:
         """With no baseline. Of a probe's misses, all count as stolen if the skill took any."""
@@ -135,6 +146,7 @@ class Measurement(NamedTuple):
             went_to=measured.went_to,
             owner=key.owner,
             stolen=stolen,
+            alternatives=measured.alternatives,
         )
 
     def is_of(self, listing: str, agent: Agent | None) -> bool:

@@ -28,6 +28,7 @@ class CaseLog:
 
     def __init__(self, case: Case, earlier: Tally | None = None, first_number: int = 0) -> None:
         self.case = case
+        self.alternatives = case.alternatives
         self.first_number = first_number
         self.earlier = earlier
         self.old: list[Chosen] = []
@@ -70,9 +71,12 @@ class CaseLog:
         if is_good and not was_good:
             self.better += 1
 
+    def _is_hit(self, name: str, chosen: Chosen) -> bool:
+        return name in chosen or any(other in self.alternatives for other in chosen)
+
     def _score_old(self, chosen: Chosen) -> bool:
         """Whether the run was good."""
-        hit = self.case.old_name in chosen
+        hit = self._is_hit(self.case.old_name, chosen)
         is_good = hit == self.case.should_trigger
         self.old_hits.append(hit)
         good, runs = self.old_score
@@ -82,7 +86,7 @@ class CaseLog:
     def _score_new(self, chosen: Chosen) -> bool:
         """Whether the run was good. A positive that goes to a sibling which has it too is no loss."""
         case = self.case
-        hit = case.name in chosen
+        hit = self._is_hit(case.name, chosen)
         is_good = hit == case.should_trigger
         if case.should_trigger and not hit:
             self.misses += 1
@@ -131,8 +135,9 @@ class CaseLog:
         """`skill` is the one whose thefts are counted."""
         case = self.case
         went_to = {}
-        if self.takers or not case.should_trigger:
-            went_to = first_choices([*self.new, *(new for _, new in self.pairs)], missing=case.name)
+        if self.takers or case.alternatives or not case.should_trigger:
+            runs = [*self.new, *(new for _, new in self.pairs)]
+            went_to = first_choices(runs, missing=case.name, preferred=case.alternatives)
         stolen = self.takers.get(skill, 0)
         if case.is_probe and not case.should_trigger:
             stolen = self.new_tally.hits
@@ -147,6 +152,7 @@ class CaseLog:
             stolen=stolen,
             edit=case.edit,
             status=self.status,
+            alternatives=case.alternatives,
         )
 
     def runs(self) -> Runs:

@@ -7,7 +7,7 @@ from skillgate.judge import survey, surveying, tallies
 from skillgate.judge.pairs import Pairing
 from skillgate.judge.question import Case, Comparison, Measurement, Purpose, Question, Reading, Trial
 from skillgate.judge.reader import CaseLog, Reader, Wanted
-from skillgate.judge.result import CaseResult, Key, Status, Tally, is_zero
+from skillgate.judge.result import CaseResult, Key, Status, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
 from skillgate.measure.digests import entry_digest
 from skillgate.measure.evidence import Evidence
@@ -30,7 +30,7 @@ def read(question: Question, trial: Trial, evidence: Evidence, recorded: Compari
 def _edit(reader: Reader) -> Reading:
     own, probes = _own_and_probes(reader)
     logs = own + probes
-    positives = [log for log in own if log.case.should_trigger]
+    positives = telling(log for log in own if log.case.should_trigger)
     pairing = Pairing(reader, logs)
     pairing.screen()
     if reader.question.is_drafted and surveying.old_side_is_silent(reader, positives):
@@ -51,9 +51,9 @@ def _edit(reader: Reader) -> Reading:
 
 def _survey_after_pairs(reader: Reader, own: Sequence[CaseLog], positives: Sequence[CaseLog]) -> bool:
     """What pairs do not settle: a zero, min-recall and the required cases. Whether both sides are zero today."""
-    counted = [log for log in positives if _counts_in_recall(log, reader.question.name)]
+    counted = [log for log in own if log.case.should_trigger and _counts_in_recall(log, reader.question.name)]
     are_both_zero = False
-    if not surveying.new_side_is_zero(reader, counted):
+    if not surveying.new_side_is_zero(reader, telling(counted)):
         surveying.for_min_recall(reader, counted)
     elif not surveying.is_any_lost(own):
         are_both_zero = surveying.old_side_is_zero_today(reader, positives)
@@ -121,7 +121,7 @@ def _drift(reader: Reader) -> Reading:
     assert recorded
     own, probes = _surveyed(reader, reader.trial.cases)
     is_lost = any(result.status in _FALLEN for result in _against(recorded, own, reader.question))
-    is_silent = is_zero([log.new_tally for log in own if log.case.should_trigger])
+    is_silent = is_zero([log.new_tally for log in telling(log for log in own if log.case.should_trigger)])
     if is_lost or is_silent:
         own = [CaseLog(log.case, first_number=_SECOND_SURVEY) for log in own]
         surveying.complete(reader, own)

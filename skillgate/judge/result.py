@@ -1,9 +1,9 @@
 """Verdicts and figures, as data."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 from skillgate.evals.prompts import query_of, workspace_name_of
 
@@ -94,6 +94,8 @@ class CaseResult(NamedTuple):
     status: Status = Status.NONE
     # Why its loss was accepted.
     accepted: str = ""
+    # The other skills whose runs count as its hits.
+    alternatives: tuple[str, ...] = ()
 
     @property
     def query(self) -> str:
@@ -133,9 +135,10 @@ class CaseResult(NamedTuple):
         return bool(self.owner) and not self.stolen
 
 
-def first_choices(runs: Iterable[Sequence[str]], *, missing: str) -> dict[str, int]:
-    """How often each skill was chosen first, in the runs that did not choose `missing`."""
-    return dict(Counter(chosen[0] for chosen in runs if chosen and missing not in chosen))
+def first_choices(runs: Iterable[Sequence[str]], *, missing: str, preferred: Collection[str] = ()) -> dict[str, int]:
+    """How often each skill was chosen first, or else one of `preferred`, in the runs that did not choose `missing`."""
+    others = (chosen for chosen in runs if chosen and missing not in chosen)
+    return dict(Counter(min(chosen, key=lambda name: name not in preferred) for chosen in others))
 
 
 class Figures(NamedTuple):
@@ -167,6 +170,20 @@ def baseline_figures(cases: Sequence[CaseResult]) -> Figures | None:
 
 def candidate_figures(cases: Sequence[CaseResult]) -> Figures | None:
     return figures([(case.should_trigger, case.candidate.rate) for case in cases if case.candidate and case.is_own])
+
+
+class _Positive(Protocol):
+    @property
+    def alternatives(self) -> tuple[str, ...]: ...
+
+
+_P = TypeVar("_P", bound=_Positive)
+
+
+def telling(positives: Iterable[_P]) -> list[_P]:
+    """Those that a zero is judged on. Another skill's hit does not show that this one ever fires."""
+    every = list(positives)
+    return [case for case in every if not case.alternatives] or every
 
 
 def is_zero(positives: Sequence[Tally]) -> bool:

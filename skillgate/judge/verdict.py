@@ -5,7 +5,16 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from skillgate.judge.question import Gap, Origin, Question, Reading
-from skillgate.judge.result import CaseResult, Figures, Status, Verdict, baseline_figures, candidate_figures, is_zero
+from skillgate.judge.result import (
+    CaseResult,
+    Figures,
+    Status,
+    Verdict,
+    baseline_figures,
+    candidate_figures,
+    is_zero,
+    telling,
+)
 from skillgate.judge.standard import MIN_RECALL, Acceptance, Standard
 from skillgate.measure.evidence import Obstacle
 
@@ -108,7 +117,8 @@ def decide(cases: Sequence[CaseResult], standard: Standard, *, baseline_is_zero:
 
 
 def _never_fires(cases: Sequence[CaseResult]) -> bool:
-    return is_zero([case.candidate for case in cases if case.should_trigger and case.candidate])
+    positives = telling(case for case in cases if case.should_trigger)
+    return is_zero([case.candidate for case in positives if case.candidate])
 
 
 def _lost_if_it_dropped(case: CaseResult) -> CaseResult:

@@ -29,6 +29,7 @@ class _Tally(Json, frozen=True):
 class _Measured(KeyJson, kw_only=True, frozen=True):
     should_trigger: bool
     required: bool = False
+    alternatives: Names = ()
     hits: int
     runs: int
     taken_by: Names = ()
@@ -36,9 +37,10 @@ class _Measured(KeyJson, kw_only=True, frozen=True):
 
     def read(self) -> Measured:
         found = tally(self.hits, self.runs)
-        if sum(self.went_to.values()) > self.runs - self.hits:
+        allowed = sum(self.went_to.get(name, 0) for name in self.alternatives)
+        if allowed > self.hits or sum(self.went_to.values()) - allowed > self.runs - self.hits:
             raise ValueError(f"{found} hits are impossible if {sum(self.went_to.values())} runs went to others")
-        return Measured(self.should_trigger, found, self.taken_by, self.went_to, self.required)
+        return Measured(self.should_trigger, found, self.taken_by, self.went_to, self.required, self.alternatives)
 
     @classmethod
     def of(cls, key: Key, found: Measured) -> Self:
@@ -46,6 +48,7 @@ class _Measured(KeyJson, kw_only=True, frozen=True):
             key,
             should_trigger=found.should_trigger,
             required=found.is_required,
+            alternatives=found.alternatives,
             taken_by=found.taken_by,
             went_to=dict(found.went_to),
             **found.tally._asdict(),
@@ -91,6 +94,7 @@ class _Case(KeyJson, kw_only=True, frozen=True):
     should_trigger: bool
     old_name: str = ""
     heirs: Names = ()
+    alternatives: Names = ()
     edit: Edit = Edit.NONE
     earlier: _Tally | None = None
     old: tuple[Chosen, ...] = ()
@@ -100,7 +104,16 @@ class _Case(KeyJson, kw_only=True, frozen=True):
     def read(self, skill: str) -> Case:
         name = self.owner or skill
         old_name = self.old_name or name
-        return Case(self.key.prompt, self.should_trigger, old_name, name, bool(self.owner), self.heirs, self.edit)
+        return Case(
+            self.key.prompt,
+            self.should_trigger,
+            old_name,
+            name,
+            bool(self.owner),
+            self.heirs,
+            self.edit,
+            self.alternatives,
+        )
 
     @property
     def runs(self) -> Runs:
@@ -113,6 +126,7 @@ class _Case(KeyJson, kw_only=True, frozen=True):
             should_trigger=case.should_trigger,
             old_name="" if case.old_name == case.name else case.old_name,
             heirs=case.heirs,
+            alternatives=case.alternatives,
             edit=case.edit,
             earlier=_Tally(*runs.earlier) if runs.earlier else None,
             old=runs.old,

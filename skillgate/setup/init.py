@@ -4,7 +4,7 @@ import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
@@ -132,12 +132,20 @@ def _proposal(settings: Settings, strays: list[Stray]) -> Iterator[str]:
 
 def _coverage(catalog: Catalog) -> Iterator[str]:
     without_evals = catalog.without_evals()
-    draftable = [skill.path for skill in without_evals if skill.entry]
+    sets = [catalog.eval_set(skill.folder) for skill in catalog.skills() if not skill.disabled]
+    broken = {path: fault.message for evals in sets for path, fault in evals.faults if path in evals.unreadable}
+    empty = sorted({path for evals in sets if not evals.cases and not evals.unreadable for path in evals.files})
     if not catalog.files:
         yield "No SKILL.md was found yet."
-    elif not without_evals:
+    elif not (without_evals or broken or empty):
         yield "Every skill has an eval set."
-    elif draftable:
+    for path, message in islice(broken.items(), _MOST_NAMED):
+        yield f"No case can be read from {path}, so edits there cannot be measured: {message}"
+    if len(broken) > _MOST_NAMED:
+        yield f"Nor from {len(broken) - _MOST_NAMED} more files, which `skillgate lint` names."
+    if empty:
+        yield f"There is no case yet in {_named(empty)}. Add some."
+    if draftable := [skill.path for skill in without_evals if skill.entry]:
         yield from _how_to_draft(draftable, catalog)
 
 

@@ -8,6 +8,9 @@ from skillgate.repo.snapshot import basename, parent
 from skillgate.runners import LOADERS
 
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".toml", ".csv", ".tsv")
+# Formats that people keep queries in, and that are not read as data.
+DOCUMENT_SUFFIXES = (".md", ".txt", ".xlsx", ".xls", ".ods", ".xml", ".json5", ".jsonc", ".feature", ".ini")
+_CODE_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".bats", ".rb", ".go")
 RECORDINGS = ".skillgate"
 
 PLUGIN_MANIFEST = ".claude-plugin/plugin.json"
@@ -30,6 +33,9 @@ _MANIFEST_ENDINGS = tuple(f"/{name}" for name in MANIFESTS)
 CODEX_POLICY = "agents/openai.yaml"
 CASE_FILES = ("prompt.md", "case.yaml")
 _WORD_START = r"(?<![^._-])"
+_TESTS = r"(?<![a-z])(eval|test|qa(?![a-z])|specs?(?![a-z])|fixture)"
+_CHOICE = r"activation|invocation|routing"
+_QUERIES = r"queries|prompts|phrases|utterances|(?<![a-z])(positives?|negatives?|near.?miss(es)?)[./]"
 _RESULT_WORDS = ("result", "report", "baseline", "history", "benchmark", "score", "schema", "config")
 
 
@@ -121,6 +127,26 @@ def _without(name: str, words: str) -> str:
 def is_results(path: str) -> bool:
     name = basename(path).lower()
     return any(word in name for word in _RESULT_WORDS)
+
+
+def looks_like_trigger_queries(path: str) -> bool:
+    """By its name and its folders', which must not include its skill's. Databases and web apps have triggers too."""
+    path = path.lower()
+    name = basename(path)
+    if not re.search(f"trigger|should|{_CHOICE}|{_QUERIES}", path):
+        return False
+    if is_results(name) or name.startswith(("readme", ".", "__")) or "results/" in path:
+        return False
+    is_of_tests = bool(re.search(_TESTS, path))
+    if not name.endswith(DATA_SUFFIXES + DOCUMENT_SUFFIXES):
+        return is_of_tests and "trigger" in path and name.endswith(_CODE_SUFFIXES)
+    if re.search(r"should[._ -]?(not|n.?t|trigger|fire|activate|invoke|load|match)", path):
+        return True
+    if "trigger" in path:
+        return is_of_tests or bool(re.search(rf"{_QUERIES}|example|cases|^(triggers?|triggering)[./]", path))
+    if re.search(_QUERIES, path):
+        return is_of_tests or bool(re.search(_CHOICE, path))
+    return is_of_tests and bool(re.search(_CHOICE, path))
 
 
 def is_trigger_set(path: str) -> bool:

@@ -132,3 +132,68 @@ def test_init_takes_in_case_folders_that_lie_elsewhere(bare):
     assert "quality" in case(bare, "quality/one", "a", grader()).passed_over()
     proposed(bare)
     assert (bare.eval_set(), bare.passed_over()) == ({"a": True}, {})
+
+
+LINES = "sign this lease\nfill these forms\n"
+LOOKALIKES = {
+    "skills/pdf/TRIGGERS.md": TABLE,
+    "skills/pdf/tests/trigger-queries.md": TABLE,
+    "skills/pdf/tests/test_triggers.py": "QUERIES = ['sign this lease']",
+    "skills/pdf/tests/queries.txt": LINES,
+    "skills/pdf/evals/triggers/set.json": '[{"ask": "sign this", "ok": true}]',
+    "skills/pdf/evals/negative-prompts.md": LINES,
+    "skills/pdf/qa/more.json": LABELLED,
+    "tests/skill-triggering/prompts/pdf.txt": LINES,
+    "tests/activation/pdf/should-not/1.md": LINES,
+    "tests/fixtures/triggers/pdf.yaml": "- sign this lease\n",
+    "docs/trigger-queries.xlsx": "PK",
+    "qa/routing.md": "Which skill gets which query? pdf: sign this lease",
+    "qa/trigger-evals.json": LABELLED,
+}
+OTHERS = {
+    "skills/pdf/references/triggers.md": "On database triggers.",
+    "skills/pdf/references/routing-examples.md": "On routes.",
+    "skills/pdf/references/prompts.md": "Prompts for images.",
+    "skills/pdf/scripts/trigger.py": "",
+    "skills/pdf/tests/queries.sql": "select 1",
+    "skills/pdf/tests/trigger-results.md": TABLE,
+    "skills/pdf/templates/evals/triggers.json": LABELLED,
+    "skills/docx/tests/triggers.md": TABLE,
+    "tests/fixtures/pdf/SKILL.md": "---\nname: pdf\ndescription: A sample.\n---\n",
+    "tests/fixtures/pdf/evals/triggers.json": LABELLED,
+    "db/tests/triggers.json": '[{"table": "pdf", "when": "after insert"}]',
+    "app/tests/test_triggers.py": "import pdf",
+    "app/tests/queries.json": '["select 1"]',
+}
+
+
+def test_files_that_look_like_trigger_queries_are_named_beside_a_whole_set(bare):
+    for path, text in (LOOKALIKES | OTHERS).items():
+        bare.write(path, text)
+    assert bare.cases({"b": True, "c": False}).commit().passed_over().keys() == LOOKALIKES.keys()
+    for said in (bare.run("list").out, bare.run(*INIT).out, bare.describe(DAMAGED).run("check").out):
+        assert [path for path in LOOKALIKES if path not in said and "qa/more" not in path] == []
+    assert (
+        bare.configure(f"exclude = {json.dumps([*LOOKALIKES, '**/fixtures/**', '**/templates/**'])}").passed_over()
+        == {}
+    )
+
+
+def test_a_skills_own_name_is_no_sign(repo):
+    repo.skill(folder="skills/trigger-tests").write("skills/trigger-tests/references/guide.md", "Notes.")
+    assert repo.write("docs/trigger-tests/guide.md", "On the skill.").passed_over("skills/trigger-tests") == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "No case can be read from"),
+        ('[{"query": "a", "should_tri', "No case can be read from"),
+        ('[{"query": "a"}]', "No case can be read from"),
+        ("[]", "There is no case yet in"),
+    ],
+)
+def test_init_does_not_take_a_file_for_an_eval_set(repo, text, words):
+    assert "Every skill has an eval set" in repo.skill().run(*INIT).out
+    out = repo.write("skills/pdf/evals/triggers.json", text).run(*INIT).out
+    assert ("Every skill has" in out, f"{words} skills/pdf/evals/triggers.json" in out) == (False, True)

@@ -76,6 +76,26 @@ def test_the_pinned_cli_runs_the_same_prompts_and_agrees_with_each_label(bare, a
     assert scores(False) == [0] * 6
 
 
+def test_the_pinned_cli_agrees_that_an_order_needs_the_skill_on_either_side(bare, api):
+    skill = {"tool": "Skill", "input_match": "pdf"}
+    case(bare.write(PLUGIN, plugin()), "evals/first", "first", {"type": "tool_order", "before": skill, "after": "Read"})
+    yaml_case(bare, "evals/pdf/last", "last", {"type": "tool_order", "before": "Read", "after": "Skill"})
+    assert (bare.eval_set(), bare.eval_set("skills/docx")) == ({"first": True, "last": True}, {})
+
+    def scores(calls):
+        def model(request):
+            steps = calls if request.query == "first" else calls[::-1]
+            return steps[request.turn] if request.turn < len(steps) else Reply("Done.")
+
+        api.model = model
+        options = ("--trust-plugin", "--no-publish", "--ablation", "none", "--runs", "1", "-j", "2", "--json")
+        report = json.loads(bare.connect(api).shell(sandbox.pinned_claude(), "plugin", "eval", ".", *options).out)
+        return [found["aggregates"]["score"] for found in report["cases"]]
+
+    read = Reply(calls=[("Read", {"file_path": "notes.txt"})])
+    assert (scores([load("office:pdf"), read]), scores([read])) == ([1, 1], [0, 0])
+
+
 def test_the_cases_gate_an_edit_and_replay(quick):
     quick.git("rm", "-r", "skills/pdf/evals")
     for number, prompt in enumerate((FILL, SIGN)):
@@ -139,7 +159,6 @@ def test_a_prompt_that_is_also_in_a_converted_set_is_no_repeat(bare):
     [
         ([{"type": "regex", "pattern": "done"}], {}, "no label"),
         ([grader(min=0)], {}, "no label"),
-        ([grader("pdf|docx")], {}, "any of several skills"),
         ([grader(None)], {}, "any of several skills"),
         ([grader("gone")], {}, "names no skill here"),
         ([grader("pdf(")], {}, "no regular expression"),

@@ -67,6 +67,39 @@ SUITES = {
         {},
         "Two a",
     ),
+    "prompts chosen by an id, a group, a start and a file": (
+        {
+            "prompts": [
+                {"raw": "One {{request}}", "id": "first", "label": "Some:one"},
+                {"raw": "Two {{request}}", "label": "Other:two"},
+                {"raw": "Three {{request}}", "label": "Otherwise"},
+                "file://p/*.md",
+            ],
+            "tests": [
+                case("a", used(), prompts=["first"]),
+                case("b", used(), prompts=["Other"]),
+                case("c", used(), prompts=["Other*"]),
+                case("d", used(), prompts=["p/four.md"]),
+            ],
+        },
+        {"p/four.md": "Four {{request}}", "p/five.md": "Five {{request}}"},
+        "One a|Two b|Two c|Three c|Four d",
+    ),
+    "prompts chosen by the providers": (
+        {
+            "prompts": [{"raw": f"{name} {{{{request}}}}", "label": name} for name in ("One", "Two", "Three")],
+            "providers": [{"id": "x:agent", "label": "ours", "prompts": ["One"]}, {"y:chat": {"prompts": ["Two"]}}],
+            "tests": [case("a", used()), case("b", used(), providers=["ours"]), case("c", used(), providers=["y"])],
+        },
+        {},
+        "One a|Two a|One b|Two c",
+    ),
+    "a provider with no filter": (
+        {"providers": [{"id": "x", "prompts": []}, "y"], "tests": [case("a", used())]},
+        {},
+        "a",
+    ),
+    "a tag that is never closed": ({"tests": [case("what is {{ for", used())]}, {}, "what is {{ for"),
     "defaults": (
         {
             "prompts": ["{{greeting}} {{request}}"],
@@ -157,10 +190,11 @@ ONE = [case("a", used())]
         ({"tests": [case("file://../../secret.txt", used())]}, "outside the repository"),
         ({"tests": ["https://example.invalid/skill-tests.csv"]}, "outside the repository"),
         ({"tests": ["file://skill-tests.yaml"]}, "names no file"),
+        ({"tests": [case("a", used(), prompts=[])]}, "names no prompt"),
         ({"tests": [case("{{request}}", used())]}, "without end"),
         ({"tests": [case("a", {"type": "llm-rubric", "value": "uses the skill"})]}, "no label"),
         (
-            {"tests": [case("a", {"type": "assert-set", "threshold": 0.5, "assert": [used(), used("docx")]})]},
+            {"tests": [case("a", {"type": "assert-set", "threshold": 0.5, "assert": [used(), {"type": "is-json"}]})]},
             "no label",
         ),
     ],

@@ -30,7 +30,7 @@ class Drafts:
         self._briefing = Briefs()
         self._briefs: dict[str, Brief] = {}
         self._cases: dict[str, tuple[Case, ...]] = {}
-        # The negatives that each has already.
+        # The cases that each has already.
         self._shared: dict[str, tuple[Case, ...]] = {}
 
     @property

@@ -32,7 +32,7 @@ def is_taken(root: str, folder: str) -> bool:
     if not os.path.isfile(place) or os.path.islink(place):
         return os.path.lexists(place)
     file = shapes.read(target(folder), read_disk(place, None), required=True)
-    return bool(file.rows or file.faults or file.unlabelled)
+    return bool(file.rows or file.faults or file.unlabelled or file.skipped)
 
 
 def write(root: str, folder: str, cases: Sequence[Case]) -> None:
