@@ -1,14 +1,16 @@
 """Finished runs, kept as they come in, so that nothing is paid for twice.
 
-Each key has a file of JSON lines that is only appended to. A kill or a second process can at worst tear a
-line, and a torn line is passed over.
+Each key has a file of JSON lines that is only appended to. A line starts with a checksum, and one that fails it is
+passed over unread. So whatever tears or damages a file costs only the runs in it, and cannot change a verdict.
 """
 
 import contextlib
 import json
 import os
+import shutil
 import time
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from skillgate.agents.run import Agent, Run, Usage
@@ -28,21 +30,19 @@ class Cache:
         """Values by slot. A later line replaces an earlier one."""
         if not self._folder:
             return {}
-        found = {}
-        for line in _lines(os.path.join(self._folder, f"{key}.jsonl")):
-            with contextlib.suppress(ValueError, TypeError):
-                slot, value = json.loads(line)
-                found[slot] = value
-        return found
+        return dict(map(json.loads, _items(key, os.path.join(self._folder, f"{key}.jsonl"))))
 
     def add(self, key: str, slot: str, value: Any) -> None:
         if not self._folder or not self._writable:
             return
+        path = os.path.join(self._folder, f"{key}.jsonl")
         try:
             os.makedirs(self._folder, exist_ok=True)
-            with open(os.path.join(self._folder, f"{key}.jsonl"), "ab", buffering=0) as file:
+            if os.path.lexists(path) and not _is_usable(path, os.R_OK | os.W_OK):
+                _remove(path)
+            with open(path, "ab", buffering=0) as file:
                 # The line break comes first, to end a line that an earlier writer left torn.
-                file.write(b"\n" + json.dumps([slot, value]).encode())
+                file.write(b"\n" + _sealed(key, json.dumps([slot, value]).encode()))
         except OSError as error:
             self._writable = False
             self._warn(f"cannot write to {self._folder}: {error.strerror}. These runs will not be reused.")
@@ -53,16 +53,36 @@ class Cache:
         oldest = time.time() - _LIFETIME
         with contextlib.suppress(OSError), os.scandir(self._folder) as files:
             for file in files:
-                if file.stat().st_mtime < oldest:
-                    os.unlink(file.path)
+                if file.stat(follow_symlinks=False).st_mtime < oldest:
+                    _remove(file.path)
 
 
-def _lines(path: str) -> list[bytes]:
-    try:
-        with open(path, "rb") as file:
-            return file.readlines()
-    except OSError:
-        return []
+def _sealed(key: str, item: bytes) -> bytes:
+    """The key counts too, so that a line is good only in its own file."""
+    return b"[%d, %b]" % (zlib.crc32(key.encode() + item), item)
+
+
+def _items(key: str, path: str) -> Iterator[bytes]:
+    if not _is_usable(path, os.R_OK):
+        return
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        for line in map(bytes.rstrip, file):
+            item = line.partition(b", ")[2].removesuffix(b"]")
+            if line == _sealed(key, item):
+                yield item
+
+
+def _is_usable(path: str, rights: int) -> bool:
+    """A pipe in its place would block, and a link would lead a write elsewhere."""
+    return os.path.isfile(path) and not os.path.islink(path) and os.access(path, rights)
+
+
+def _remove(path: str) -> None:
+    with contextlib.suppress(OSError):
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path)
+        else:
+            os.unlink(path)
 
 
 def in_git(common_dir: str) -> str:
@@ -127,7 +147,7 @@ class Ledger:
         return len(self.runs) > count
 
     def _cached(self, slot: Slot) -> tuple[Run, ...]:
-        """A line that is missing, or was spoilt, gives none: they are still to be made."""
+        """A line that is missing, or has another version's shape, gives none: they are still to be made."""
         if slot.listings not in self._files:
             self._files[slot.listings] = self._cache.read(self._key(slot))
         lines = self._files[slot.listings]
