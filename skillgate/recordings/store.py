@@ -16,6 +16,10 @@ from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.names import RECORDINGS
 
 VERSION = 2
+# No rule makes a tenth as many runs of a case. The work of judging and showing a case grows with the number.
+MOST_RUNS = 1000
+_MOST_DIGITS = 15
+_MOST_SHOWN = 200
 
 # These keep to one line, as does each item of the lists among them, so that a diff shows what moved.
 _ONE_LINE = ("agent", "usage", "cases", "took", "beside", "lineage", "among")
@@ -66,7 +70,7 @@ def has_conflict(content: bytes) -> bool:
 
 def parse(path: str, content: bytes) -> Recording:
     try:
-        file = msgspec.convert(json.loads(content), _File)
+        file = msgspec.convert(json.loads(content, parse_int=_number, object_hook=_with_few_runs), _File)
         if file.version > VERSION:
             raise SkillgateError(
                 f"{path} is in format version {file.version}, newer than the {VERSION} that this skillgate reads. "
@@ -81,9 +85,32 @@ def parse(path: str, content: bytes) -> Recording:
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         if has_conflict(content):
             raise SkillgateError(f"{path} holds merge conflict markers. To join its sides: skillgate record") from error
-        problem = re.sub(r"Object missing required field `(\w+)`", r"'\1' is missing", str(error))
         mend = "Restore it from git, or delete it and run: skillgate record --all"
-        raise SkillgateError(f"{path} is corrupt: {problem}. {mend}") from error
+        raise SkillgateError(f"{path} is corrupt: {_problem(error)}. {mend}") from error
+
+
+def _number(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError(f"a number has {len(digits):,} digits")
+    return int(digits)
+
+
+def _with_few_runs(found: dict[str, Any]) -> dict[str, Any]:
+    runs = found.get("runs")
+    if isinstance(runs, int) and runs > MOST_RUNS:
+        raise ValueError(f"a case has {runs:,} runs, and the limit is {MOST_RUNS:,}")
+    return found
+
+
+def _problem(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "it is nested too deep"
+    if isinstance(error, UnicodeDecodeError):
+        return "it is not UTF-8 text"
+    problem = re.sub(r"Object missing required field `(\w+)`", r"'\1' is missing", str(error))
+    if len(problem) > _MOST_SHOWN:
+        return f"{problem[:_MOST_SHOWN]} .."
+    return problem
 
 
 def _of_format_1(section: dict[str, Any]) -> Track:
