@@ -7,6 +7,7 @@ from skillgate.cli.output import report
 from skillgate.errors import FAILED, PASSED
 from skillgate.lint.findings import ERROR
 from skillgate.lint.paths import lint
+from skillgate.reports.repeats import FEWEST
 from skillgate.reports.result import Note, Result
 
 
@@ -19,6 +20,9 @@ def command(*, paths: tuple[str, ...], fix: bool, strict: bool, form: str, repor
     """Check frontmatter, trigger fields and eval sets."""
     linted = lint(paths, fix=fix, strict=strict, from_hook=bool(os.environ.get("PRE_COMMIT")))
     notes = [Note(f"Fixed {path}.") for path in linted.fixed]
+    if len(notes) >= FEWEST:
+        # No other format names them, so none is left out.
+        notes = [Note(f"Fixed {len(notes):,} files: {', '.join(linted.fixed)}.")]
     if linted.excluded:
         notes.append(Note(f"The exclude setting left out {linted.excluded}."))
     fails = any(strict or finding.severity == ERROR for finding in linted.findings)

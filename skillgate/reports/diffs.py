@@ -1,9 +1,33 @@
 """The changed words of a text, with a little context."""
 
+import re
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
-from skillgate.skills.phrases import Kind, Piece, difference
+from skillgate.skills import alignment
+from skillgate.skills.words import STOP_WORDS
 
+
+class Kind(Enum):
+    KEPT = auto()
+    REMOVED = auto()
+    ADDED = auto()
+
+
+class _Piece(NamedTuple):
+    kind: Kind
+    tokens: Sequence[str]
+
+
+# Chinese and Japanese have no spaces, so each of their characters is a token.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_WIDE_STOPS = "，。；：、！？"
+_STOPS = ",;:.!?"
+# A token holds the space before it. A stop in mid-word, as in `.pdf` or `v1.2`, is part of the word.
+_TOKEN = rf" ?(?:(?:[^ {_STOPS}{_WIDE_STOPS}{_UNSPACED}]|[{_STOPS}]++(?! |$))++|[{_STOPS}]++|.)"
 # Tokens that are shown on either side of a change.
 _CONTEXT = 8
 _MARKS = {Kind.KEPT: "{}", Kind.REMOVED: "[-{}-]", Kind.ADDED: "{{+{}+}}"}
@@ -15,28 +39,54 @@ def marked(old: str, new: str) -> str:
 
 
 def pieces(old: str, new: str) -> Iterator[tuple[Kind, str]]:
-    found = difference(old, new)
+    """Of two texts whose spaces are single."""
+    found = _difference(old, new)
     for place, piece in enumerate(found):
-        text = piece.text
+        text = "".join(piece.tokens)
         if piece.kind is Kind.KEPT:
-            text = _shortened(piece, is_first=place == 0, is_last=place == len(found) - 1)
+            text = _shortened(piece.tokens, is_first=place == 0, is_last=place == len(found) - 1)
         if _starts_a_text(found, place):
             text = text.lstrip()
         yield piece.kind, text
 
 
-def _starts_a_text(found: Sequence[Piece], place: int) -> bool:
+# Each format of one call asks for the same.
+@lru_cache(maxsize=64)
+def _difference(old: str, new: str) -> Sequence[_Piece]:
+    before = re.findall(_TOKEN, f" {old}")
+    after = re.findall(_TOKEN, f" {new}")
+    steps = list(alignment.gaps(alignment.common(before, after), len(before), len(after)))
+    telling = []
+    for (olds, news, match), (next_olds, next_news, _) in pairwise(steps):
+        is_amid_a_rewrite = olds and news and next_olds and next_news
+        if not is_amid_a_rewrite or not all(map(_says_little, after[match.b : match.b + match.size])):
+            telling.append(match)
+
+    found = []
+    for olds, news, match in alignment.gaps(telling, len(before), len(after)):
+        found.append(_Piece(Kind.REMOVED, before[olds.start : olds.stop]))
+        found.append(_Piece(Kind.ADDED, after[news.start : news.stop]))
+        found.append(_Piece(Kind.KEPT, after[match.b : match.b + match.size]))
+    return [piece for piece in found if piece.tokens]
+
+
+def _says_little(token: str) -> bool:
+    """Two unlike sentences share such tokens by chance."""
+    return not token.strip(f" {_STOPS}{_WIDE_STOPS}") or token.strip().lower() in STOP_WORDS
+
+
+def _starts_a_text(found: Sequence[_Piece], place: int) -> bool:
     """Where the first words are replaced, the second piece starts the new text."""
     if place == 1:
         return found[0].kind is Kind.REMOVED and found[1].kind is Kind.ADDED
     return place == 0
 
 
-def _shortened(piece: Piece, *, is_first: bool, is_last: bool) -> str:
-    after_a_change = () if is_first else piece.tokens[:_CONTEXT]
-    before_a_change = () if is_last else piece.tokens[-_CONTEXT:]
-    left_out = len(piece.tokens) - len(after_a_change) - len(before_a_change)
+def _shortened(tokens: Sequence[str], *, is_first: bool, is_last: bool) -> str:
+    after_a_change = () if is_first else tokens[:_CONTEXT]
+    before_a_change = () if is_last else tokens[-_CONTEXT:]
+    left_out = len(tokens) - len(after_a_change) - len(before_a_change)
     # A mark for a few words would save nothing.
     if left_out <= _CONTEXT // 2:
-        return piece.text
+        return "".join(tokens)
     return f"{''.join(after_a_change)} ...{''.join(before_a_change)}"

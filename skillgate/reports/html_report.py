@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from skillgate.errors import FAILED
 from skillgate.judge.result import CaseResult, Figures, Tally, Verdict
 from skillgate.lint.findings import ERROR, Finding
-from skillgate.reports import case_rows, diffs, page, skill_layout
+from skillgate.reports import case_rows, diffs, page, repeats, skill_layout
+from skillgate.reports.diffs import Kind
 from skillgate.reports.page import as_html
 from skillgate.reports.plain import percent
-from skillgate.reports.result import Note, Part, Result, SkillResult
+from skillgate.reports.result import Part, Result, SkillResult
 from skillgate.reports.skill_layout import Section
 from skillgate.reports.summary import summary
-from skillgate.skills.phrases import Kind
 
 _DIFF_MARKUP = {Kind.KEPT: "{}", Kind.REMOVED: "<del>{}</del>", Kind.ADDED: "<ins>{}</ins>"}
 # In the order of the fields of `Figures`.
@@ -27,27 +27,27 @@ _MISS_DOTS = {True: '<i class="run bad"></i>', False: '<i class="run good"></i>'
 
 def render(result: Result) -> str:
     body: list[str] = []
-    for skill in filter(skill_layout.is_notable, skill_layout.worst_first(result)):
-        body += _skill(skill, result.notes_under(skill))
+    for skill in skill_layout.to_read(result):
+        body += _skill(skill)
     if result.findings:
         body.append("<section><h2>Findings</h2><table>")
-        body += map(_finding_row, result.findings)
+        body += [_finding_row(finding, others) for finding, others in repeats.of_findings(result.findings)]
         body.append("</table></section>")
-    body += page.of_notes(result.every_note)
+    body += page.of_notes(repeats.of_notes(result.every_note))
     return page.document(summary(result), body)
 
 
-def _skill(skill: SkillResult, notes: Sequence[Note]) -> Iterator[str]:
+def _skill(skill: SkillResult) -> Iterator[str]:
     name = as_html(skill_layout.with_runner(skill.name, skill))
     place = as_html(f"{skill.file}:{skill.line}")
     yield f'<section><h2>{name}<span class="verdict {_tone(skill)}">{skill.verdict}</span></h2>'
     yield f'<div class="faint">{place} &nbsp; {as_html(skill_layout.origin(skill))}</div>'
-    yield f"<p>{as_html(skill.reason)}</p>"
+    yield f"<p>{as_html(skill.reason)}</p>{page.of_others(skill.others)}"
     if skill.wording:
         yield f'<p class="diff">{_diff(*skill.wording)}</p>'
     for section in skill_layout.sections(skill):
         yield from _section(section)
-    yield from page.of_notes(notes)
+    yield from page.of_notes(skill.notes)
     yield "</section>"
 
 
@@ -119,9 +119,10 @@ def _runs_cell(case: CaseResult, tally: Tally | None) -> str:
     return f'<td class="tight">{hits}{misses} <span class="faint">{tally}</span></td>'
 
 
-def _finding_row(finding: Finding) -> str:
+def _finding_row(finding: Finding, others: Sequence[str]) -> str:
     tone = "bad" if finding.severity == ERROR else "unsure"
     return (
         f'<tr><td class="tight {tone}">{finding.rule}</td>'
-        f'<td>{as_html(finding.message)}<div class="faint">{as_html(finding.path)}:{finding.line}</div></td></tr>'
+        f'<td>{as_html(finding.message)}<div class="faint">{as_html(finding.path)}:{finding.line}</div>'
+        f"{page.of_others(others)}</td></tr>"
     )

@@ -3,12 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 
 from skillgate.judge.result import CaseResult
 from skillgate.lint.findings import Finding
-from skillgate.reports import case_rows, diffs, skill_layout
+from skillgate.reports import case_rows, diffs, repeats, skill_layout
 from skillgate.reports.plain import inert
-from skillgate.reports.result import Note, Result, SkillResult
+from skillgate.reports.result import Note, Result, SkillResult, more_like_it
 from skillgate.reports.summary import summary
 
 # GitHub drops a step summary of over 1 MiB without a word.
@@ -38,12 +39,14 @@ def render(result: Result) -> str:
 
 def _blocks(result: Result) -> Iterator[str]:
     yield f"## skillgate: {summary(result)}"
-    for skill in filter(skill_layout.is_notable, skill_layout.worst_first(result)):
+    for skill in skill_layout.to_read(result):
         yield from _skill(skill)
-        yield from _notes(result.notes_under(skill))
-    if result.findings:
-        yield table(["Where", "Severity", "Rule", "Finding"], map(_finding_row, result.findings))
-    yield from _notes(result.every_note)
+        yield from _notes(skill.notes)
+    if findings := repeats.of_findings(result.findings):
+        yield table(["Where", "Severity", "Rule", "Finding"], starmap(_finding_row, findings))
+        for finding, others in findings:
+            yield from _others(others, f"{finding.rule}: {len(others):,} more")
+    yield from _notes(repeats.of_notes(result.every_note))
 
 
 def _skill(skill: SkillResult) -> Iterator[str]:
@@ -52,6 +55,7 @@ def _skill(skill: SkillResult) -> Iterator[str]:
     if origin := skill_layout.origin(skill):
         reason += f" ({origin})"
     yield text(reason)
+    yield from _others(skill.others)
     if skill.wording:
         yield _code("text", textwrap.wrap(diffs.marked(*skill.wording), _WIDTH, break_on_hyphens=False))
     for section in skill_layout.sections(skill):
@@ -65,13 +69,23 @@ def _case_row(case: CaseResult) -> list[str]:
     return [case_rows.status(case), case_rows.hits(case), case.query, case_rows.remark(case)]
 
 
-def _finding_row(finding: Finding) -> list[str]:
-    return [f"{finding.path}:{finding.line}", finding.severity, finding.rule, finding.message]
+def _finding_row(finding: Finding, others: Sequence[str]) -> list[str]:
+    place = f"{finding.path}:{finding.line}"
+    if others:
+        place += f" and {len(others):,} more"
+    return [place, finding.severity, finding.rule, finding.message]
+
+
+def _others(others: Sequence[str], title: str = "") -> Iterator[str]:
+    """All of them, folded away."""
+    if others:
+        yield f"<details><summary>{title or more_like_it(others)}</summary>\n\n{text(', '.join(others))}\n\n</details>"
 
 
 def _notes(notes: Sequence[Note]) -> Iterator[str]:
     for note in notes:
         yield text(note.text)
+        yield from _others(note.others)
         if note.command:
             yield _code("sh", [note.command])
 

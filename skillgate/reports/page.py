@@ -1,11 +1,11 @@
 """The frame of a self-contained HTML page. It has no script, and its policy allows none."""
 
 import html
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import resources
 
 from skillgate.reports.plain import inert
-from skillgate.reports.result import Note
+from skillgate.reports.result import Note, more_like_it
 
 
 def as_html(value: str) -> str:
@@ -28,9 +28,16 @@ def document(summary: str, body: Iterable[str], *sheets: str) -> str:
     return "\n".join(lines) + "\n"
 
 
+def of_others(others: Sequence[str]) -> str:
+    """All of them, folded away."""
+    if not others:
+        return ""
+    return f"<details><summary>{more_like_it(others)}</summary>{'<br>'.join(map(as_html, others))}</details>"
+
+
 def of_notes(notes: Iterable[Note]) -> Iterator[str]:
     for note in notes:
-        markup = f"<p>{as_html(note.text)}</p>"
+        markup = f"<p>{as_html(note.text)}</p>{of_others(note.others)}"
         if note.command:
             markup += f"<pre>{as_html(note.command)}</pre>"
         yield markup

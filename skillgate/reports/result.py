@@ -8,17 +8,34 @@ if TYPE_CHECKING:
     from skillgate.lint.findings import Finding
     from skillgate.measure.cost import Amount, Estimate
 
+_MOST_NAMED = 3
+
 
 class Note(NamedTuple):
     text: str
     command: str = ""
     # Whether the command is `mend`, whose own report leaves such a note out.
     suggests_mend: bool = False
+    # Where it stands for others like it: what tells each of them apart.
+    others: Sequence[str] = ()
+
+
+def more_like_it(others: Sequence[str]) -> str:
+    return f"And {len(others):,} more like it"
+
+
+def line_of_others(others: Sequence[str]) -> str:
+    line = f"{more_like_it(others)}: {', '.join(others[:_MOST_NAMED])}"
+    if len(others) > _MOST_NAMED:
+        return f"{line}, ... (--format json has them all)"
+    return line
 
 
 def note_lines(notes: Iterable[Note]) -> Iterator[str]:
     for note in notes:
         yield note.text
+        if note.others:
+            yield f"  {line_of_others(note.others)}"
         if note.command:
             yield f"  {note.command}"
 
@@ -63,6 +80,8 @@ class SkillResult(NamedTuple):
     is_drafted: bool = False
     # Whether another skill's line, or another runner's, already reports the same limit or lint error.
     is_repeat: bool = False
+    # Where it stands for other skills with the same result: their paths.
+    others: Sequence[str] = ()
 
     @property
     def every_note(self) -> list[Note]:
@@ -90,9 +109,3 @@ class Result(NamedTuple):
     @property
     def every_note(self) -> list[Note]:
         return [*self.notes, *self.ways_out]
-
-    def notes_under(self, skill: SkillResult) -> Sequence[Note]:
-        """A skill's own ways out are left out where the report ends with those for all of its skills."""
-        if self.ways_out:
-            return skill.notes
-        return skill.every_note

@@ -1,13 +1,14 @@
 """What the formats show of a skill's result: which skills appear, their headline, and the lines under it."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from skillgate.judge.result import Verdict
-from skillgate.reports import case_rows
+from skillgate.reports import case_rows, repeats
 from skillgate.reports.diffs import marked
-from skillgate.reports.plain import count
-from skillgate.reports.result import Note, Part, Result, SkillResult, note_lines
+from skillgate.reports.plain import argument, count
+from skillgate.reports.result import Note, Part, Result, SkillResult, line_of_others, note_lines
 
 # These get no diff and no blank lines, so that a pass stays a line or two.
 _SHOWN_BRIEFLY = (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
@@ -19,7 +20,41 @@ class Section(NamedTuple):
     part: Part
 
 
-def is_notable(skill: SkillResult) -> bool:
+def to_read(result: Result) -> list[SkillResult]:
+    """The skills that a reader is shown, worst first. One stands for all that have the same result."""
+    shown = []
+    for first, *others in repeats.grouped(list(filter(_is_notable, worst_first(result))), _kind):
+        paths = [skill.path for skill in others]
+        # A skill's own ways out are left out where the report ends with those for all of its skills.
+        notes = first.notes if result.ways_out else first.every_note
+        all_paths = " ".join(map(argument, [first.path, *paths]))
+        notes = [note._replace(command=all_paths.join(_around_its_path(note, first))) for note in notes]
+        shown.append(first._replace(notes=repeats.of_notes(notes), ways_out=(), others=paths))
+    return shown
+
+
+def _kind(skill: SkillResult) -> Hashable | None:
+    """None for a plain pass, and for a skill whose own runs have something to show."""
+    if skill.verdict is Verdict.PASS and not skill.notes:
+        return None
+    if any(case.candidate for section in sections(skill) for case in case_rows.shown(section.part)):
+        return None
+    names = [skill.name, *skill.path.split("/")]
+    notes = frozenset((repeats.gist(note.text, names), _around_its_path(note, skill)) for note in skill.notes)
+    # Its figures are its own result, so they have to be the same.
+    reason = repeats.gist(skill.reason, names), *re.findall(r"\d{1,3}%", skill.reason)
+    return skill.verdict, skill.exit_code, skill.runner, skill.source, reason, notes
+
+
+def _around_its_path(note: Note, skill: SkillResult) -> tuple[str, ...]:
+    """The note's command, cut where it names the skill. Each command that does so takes several."""
+    start = " ".join(note.command.split(" ")[:2]) + " "
+    if not f"{note.command} ".startswith(f"{start}{argument(skill.path)} "):
+        return (note.command,)
+    return start, note.command.removeprefix(start + argument(skill.path))
+
+
+def _is_notable(skill: SkillResult) -> bool:
     if skill.is_repeat:
         return False
     if skill.exit_code or skill.notes:
@@ -84,6 +119,8 @@ def caption(skill: SkillResult, section: Section) -> str:
 
 def details(skill: SkillResult, notes: Sequence[Note]) -> Iterator[str]:
     """The lines under a skill's headline, not yet made inert."""
+    if skill.others:
+        yield line_of_others(skill.others)
     is_brief = skill.verdict in _SHOWN_BRIEFLY
     paragraphs = []
     if skill.wording and not is_brief:

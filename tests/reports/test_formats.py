@@ -184,7 +184,7 @@ def test_the_worst_skill_comes_last_in_a_terminal_and_first_on_a_page(group):
 
 
 def test_markdown_is_cut_to_what_a_step_summary_holds():
-    notes = [Note("word " * 2000)] * 200
+    notes = [Note("word " * 2000, f"command {number}") for number in range(200)]
     page = reports.render(Result(exit_code=0, skills=(), notes=notes), "markdown")
     assert 500_000 < len(page.encode()) < 2**20
     assert page.endswith("The JSON and HTML reports hold everything.\n")
