@@ -1,20 +1,21 @@
 """An edit of an entry, as phrases that can be undone one by one."""
 
-from collections.abc import Collection, Sequence
+import bisect
+from collections.abc import Collection
 from typing import NamedTuple
 
 from skillgate.lint.entry import ENTRY_TEXTS, MOST_DESCRIPTION
-from skillgate.skills import phrases
-from skillgate.skills.phrases import Kind, Piece
+from skillgate.skills.phrases import Revision
 from skillgate.skills.skill import Entry
 from skillgate.skills.words import stems
 
 
 class Phrase(NamedTuple):
     field: str
-    # Among that field's pieces.
+    # Among that field's phrases.
     place: int
-    piece: Piece
+    removed: str
+    added: str
 
 
 class Edit:
@@ -22,21 +23,16 @@ class Edit:
 
     def __init__(self, old: Entry, new: Entry) -> None:
         self._new = new
-        self._pieces: dict[str, Sequence[Piece]] = {}
-        # Those that the edit removed or added.
+        self._revisions = {field: Revision(getattr(old, field), getattr(new, field)) for field in ENTRY_TEXTS}
         self.phrases: list[Phrase] = []
-        for field in ENTRY_TEXTS:
-            pieces = phrases.in_phrases(phrases.difference(getattr(old, field), getattr(new, field)))
-            self._pieces[field] = pieces
-            for place, piece in enumerate(pieces):
-                if piece.kind is not Kind.KEPT:
-                    self.phrases.append(Phrase(field, place, piece))
+        for field, revision in self._revisions.items():
+            self.phrases += [Phrase(field, place, *words) for place, words in enumerate(revision.phrases)]
 
     def likeliest_first(self, query: str) -> list[int]:
         """Where either of two phrases would do, the search takes the earlier: the nearer one, and then the shorter."""
 
         def distance(number: int) -> tuple[int, int]:
-            text = self.phrases[number].piece.text
+            text = f"{self.phrases[number].removed} {self.phrases[number].added}"
             return -len(stems(text) & stems(query)), len(text)
 
         return sorted(range(len(self.phrases)), key=distance)
@@ -46,20 +42,22 @@ class Edit:
         return self._entry([*undone, *self.to_make_room(undone)])
 
     def to_make_room(self, undone: Collection[int]) -> list[int]:
-        """The added phrases, from the last, that have to go for the description to keep within its limit."""
+        """The phrases that lengthened the description, from the last, that have to go for it to keep to its limit."""
         most = max(MOST_DESCRIPTION, len(self._new.description))
-        room: list[int] = []
-        for number, phrase in reversed(list(enumerate(self.phrases))):
-            is_added_to_the_description = phrase.field == "description" and phrase.piece.kind is Kind.ADDED
-            if not is_added_to_the_description or number in undone:
-                continue
-            if len(self._entry([*undone, *room]).description) > most:
-                room.append(number)
-        return room
+        longer = []
+        for number in sorted(set(range(len(self.phrases))).difference(undone), reverse=True):
+            phrase = self.phrases[number]
+            if phrase.field == "description" and len(phrase.added) > len(phrase.removed):
+                longer.append(number)
+
+        def fits(count: int) -> bool:
+            return len(self._entry([*undone, *longer[:count]]).description) <= most
+
+        return longer[: bisect.bisect_left(range(len(longer)), True, key=fits)]
 
     def _entry(self, undone: Collection[int]) -> Entry:
         texts = {}
-        for field, pieces in self._pieces.items():
-            places = {self.phrases[number].place for number in undone if self.phrases[number].field == field}
-            texts[field] = phrases.with_undone(pieces, places)
+        for field, revision in self._revisions.items():
+            places = [self.phrases[number].place for number in undone if self.phrases[number].field == field]
+            texts[field] = revision.with_undone(places)
         return self._new._replace(**texts)

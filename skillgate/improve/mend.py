@@ -1,13 +1,12 @@
 """From a refused edit to the least change of it that the gate passes."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from skillgate.gate import losses
 from skillgate.gate.outcome import Checked, Outcome
-from skillgate.improve.edits import Phrase
 from skillgate.improve.preview import Preview, Wording, worst_of
 from skillgate.improve.search import Search
 from skillgate.judge.result import CaseResult, Verdict
@@ -20,7 +19,6 @@ from skillgate.measure.source import Source
 from skillgate.reports.check_result import of_skill
 from skillgate.reports.mending import Ending, Mended, Step
 from skillgate.reports.result import SkillResult
-from skillgate.skills.phrases import Kind
 from skillgate.skills.skill import Entry
 
 # The gate stops at the first losses that it proves, so a confirmation can bring others to light.
@@ -68,7 +66,8 @@ class _Repair:
             return
         self.wording = {**self.wording, **new_texts}
         for number in sorted([*needed, *edit.to_make_room(needed)]):
-            self.steps.append(_step(edit.phrases[number], needed.get(number, [])))
+            phrase = edit.phrases[number]
+            self.steps.append(Step(phrase.field, phrase.removed, phrase.added, needed.get(number, [])))
         if not _differing(mended, search.old):
             self.given_up = Ending.ONLY_OLD_TEXT
 
@@ -177,11 +176,6 @@ class Mender:
         if unseen:
             estimate = estimate.plus(self._preview.check(unseen).estimate or Estimate())
         return estimate
-
-
-def _step(phrase: Phrase, cases: Sequence[CaseResult]) -> Step:
-    is_put_back = phrase.piece.kind is Kind.REMOVED
-    return Step(field=phrase.field, words=phrase.piece.words, is_put_back=is_put_back, cases=cases)
 
 
 def _differing(entry: Entry, other: Entry) -> dict[str, str]:

@@ -8,6 +8,7 @@ from skillgate.lint.misreadings import loses_prefix
 from skillgate.runners import LOADERS
 from skillgate.skills import flaws, frontmatter
 from skillgate.skills.frontmatter import FENCE
+from skillgate.skills.rewording import in_quotes
 from skillgate.skills.skill import FALSE_WORDS, FILE_NAME, TRUE_WORDS, Skill, load
 
 _TEXT_KEYS = (*ENTRY_TEXTS, "argument-hint", "compatibility", "license")
@@ -19,7 +20,7 @@ _FIELD = re.compile(
 # Signs that a value is more than text that lacks its quotes.
 _NO_PLAIN_TEXT = (
     # A further line that is a key, an item of a list, or a comment.
-    r"\n\s*([a-z_-]+:(\s|$)|- |# )",
+    r"\n[^\S\n]*([a-z_-]+:(\s|$)|- |# )",
     # A control character.
     r"[\x00-\x08\x0b\x0c\x0e-\x1f]",
     # The next field, which a lost line break has joined on.
@@ -115,13 +116,13 @@ def _for_every_agent(content: bytes) -> bytes:
 
 
 def _with_dashes_escaped(content: bytes) -> bytes:
-    block = frontmatter.parse(content)
     for key in ENTRY_TEXTS:
+        block = frontmatter.parse(content)
         node = block.fields.get(key)
         if node is None or node.kind != "scalar":
             continue
-        if block.would_cut(node) and not node.prefix:
-            content = frontmatter.with_value(content, key, node.text)
+        if block.would_cut(node) and FENCE in node.text and not node.prefix:
+            content = in_quotes(content, block, node, node.text)
     return content
 
 
@@ -149,7 +150,7 @@ def _is_misread(key: str, value: str, field: str) -> bool:
 
 def _quoted(value: str) -> str:
     """Between double quotes, line breaks fold as they do in plain text, so they stay as they are."""
-    lines_and_breaks = re.split(r"([ \t]*\r?\n\s*)", value)
+    lines_and_breaks = re.split(r"((?<![ \t])[ \t]*\r?\n\s*)", value)
     lines_and_breaks[::2] = [frontmatter.quote(line)[1:-1] for line in lines_and_breaks[::2]]
     return '"' + "".join(lines_and_breaks) + '"'
 

@@ -40,17 +40,27 @@ class Step(NamedTuple):
     """One phrase of the edit that is undone."""
 
     field: str
-    words: str
-    # Otherwise they are taken out.
-    is_put_back: bool
+    # Either may be empty. They are the same for words that were moved.
+    put_back: str
+    taken_out: str
     # The cases that fail without this step. With none, it only keeps the description within its limit.
     cases: Sequence[CaseResult]
 
     @property
     def action(self) -> str:
-        if self.is_put_back:
+        if self.put_back:
             return "put back"
         return "take out"
+
+    @property
+    def words(self) -> str:
+        return self.put_back or self.taken_out
+
+    @property
+    def replaces(self) -> str | None:
+        if self.taken_out in ("", self.words):
+            return None
+        return self.taken_out
 
 
 class Mended(NamedTuple):
@@ -104,7 +114,7 @@ def render(mending: Mending, form: str) -> str:
 
 
 def _lines(mending: Mending) -> Iterator[str]:
-    yield from map(text_report.of_finding, mending.errors)
+    yield from text_report.of_findings(mending.errors)
     for mended in mending.skills:
         judged = mended.verdict
         yield skill_layout.headline(judged, f"{mended.ending}  {judged.verdict}: {judged.reason}")
@@ -140,7 +150,8 @@ def _details(mended: Mended, settings: Settings) -> Iterator[str]:
 
 
 def _of_step(step: Step) -> Iterator[str]:
-    yield f'{step.action} "{step.words}"'
+    line = f'{step.action} "{step.words}"'
+    yield f'{line} in place of "{step.replaces}"' if step.replaces else line
     for case in step.cases:
         yield f"  {_effect(case)} {case_rows.of_prompt(case.prompt)}"
     if not step.cases:
@@ -205,5 +216,10 @@ def _skill_data(mended: Mended, mending: Mending) -> dict[str, Any]:
 
 
 def _step_data(step: Step) -> dict[str, Any]:
-    queries = [case.query for case in step.cases]
-    return {"field": step.field, "action": step.action.replace(" ", "-"), "text": step.words, "queries": queries}
+    return {
+        "field": step.field,
+        "action": step.action.replace(" ", "-"),
+        "text": step.words,
+        "replaces": step.replaces,
+        "queries": [case.query for case in step.cases],
+    }

@@ -1,206 +1,166 @@
-"""The difference between two texts, in words and in phrases that can be undone one by one."""
+"""An edit of a text, as phrases that can be undone one by one and still leave sentences.
 
-import difflib
-import re
-from collections.abc import Collection, Iterator, Sequence
-from enum import Enum, auto
-from typing import NamedTuple
+A phrase is a whole sentence or, in a sentence that both texts have, an item of a list or a clause. Other words cannot
+stand beside those that replaced them, so the two are one phrase.
+"""
 
-from skillgate.skills.words import STOP_WORDS
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Generic, NamedTuple
 
-# Chinese and Japanese have no spaces, so each of their characters is a token.
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_WIDE_MARKS = "，。；：、！？"
-_MARKS = ",;:.!?"
-# A token holds the space before it. A mark in mid-word, as in `.pdf` or `v1.2`, is part of the word.
-_TOKEN = rf" ?(?:[{_MARKS}]+(?= |$)|[{_WIDE_MARKS}{_UNSPACED}]|\S+?(?=[{_MARKS}]*(?: |$)|[{_WIDE_MARKS}{_UNSPACED}]))"
-_CONJUNCTIONS = (" and", " or")
-_MOST_WORDS = 8
+from skillgate.skills import alignment, counterparts, sentences
+from skillgate.skills.counterparts import Part, key
+from skillgate.skills.sentences import Item, Sentence
 
 
-class Kind(Enum):
-    KEPT = auto()
-    REMOVED = auto()
-    ADDED = auto()
+class Phrase(NamedTuple):
+    """The words that the edit removed, and those that it added in their place. Either may be empty."""
+
+    removed: str
+    added: str
 
 
-class Piece(NamedTuple):
-    kind: Kind
-    tokens: tuple[str, ...]
+@dataclass(frozen=True)
+class _Slot(Generic[Part]):
+    """A place in the text, with what either side has there."""
 
-    @property
-    def text(self) -> str:
-        return "".join(self.tokens)
+    old: Part | None
+    new: Part | None
+    # Its number. None where the sides agree.
+    phrase: int | None = None
 
-    @property
-    def words(self) -> str:
-        """Without the marks that join it to its neighbours."""
-        places = [place for place, token in enumerate(self.tokens) if not _is_mark(token)]
-        if not places:
-            return "".join(self.tokens[:1]).strip()
-        return "".join(self.tokens[places[0] : places[-1] + 1]).strip()
+    def shown(self, undone: Collection[int]) -> Part | None:
+        return self.old if self.phrase in undone else self.new
 
 
-def difference(old: str, new: str) -> list[Piece]:
-    """Of two texts whose spaces are single. The pieces of either, joined, are that text after one space."""
-    before = _tokens(old)
-    after = _tokens(new)
-    # Most edits are small, and the search for matches is slow.
-    head = _common_length(before, after)
-    tail = _common_length(before[head:][::-1], after[head:][::-1])
-    middle = _differing(before[head : len(before) - tail], after[head : len(after) - tail])
-    pieces = [Piece(Kind.KEPT, after[:head]), *middle, Piece(Kind.KEPT, after[len(after) - tail :])]
-    return [piece for piece in pieces if piece.tokens]
+class Revision:
+    """Of two texts whose spaces are single. A phrase's number is its index in `phrases`."""
+
+    def __init__(self, old: str, new: str) -> None:
+        self._old = old
+        self._new = new
+        self.phrases: list[Phrase] = []
+        # Of the phrases that were only removed or only added.
+        self._numbers: dict[Phrase, int] = {}
+        # Each sentence, with its items if they are undone one by one.
+        self._sentences: list[tuple[_Slot[Sentence], list[_Slot[Item]]]] = []
+        for before, after in counterparts.of_sentences(sentences.split(old), sentences.split(new)):
+            if before and after:
+                self._add_pair(before, after)
+                continue
+            slot = self._slot(before, after)
+            items = counterparts.of_new_items(after.items) if after else []
+            self._sentences.append((slot, [self._slot(*pair) for pair in items]))
+        if old != new and not self.phrases:
+            self.phrases.append(_phrase(old, new))
+
+    def _add_pair(self, old: Sentence, new: Sentence) -> None:
+        items = [self._slot(*pair) for pair in counterparts.of_items(old.items, new.items)]
+        slot = _Slot(old, new)
+        if old.text != new.text and all(item.phrase is None for item in items):
+            # Only its capitals or its commas differ.
+            slot = _Slot(old, new, len(self.phrases))
+            self.phrases.append(_phrase(old.text, new.text))
+        self._sentences.append((slot, items))
+
+    def _slot(self, old: Part | None, new: Part | None) -> _Slot[Part]:
+        if old and new and key(old) == key(new):
+            return _Slot(old, new)
+        phrase = _phrase(old.text if old else "", new.text if new else "")
+        # What was moved comes and goes at both its places at once, so that it never stands twice.
+        opposite = Phrase(phrase.added, phrase.removed)
+        if not (old and new) and opposite in self._numbers:
+            number = self._numbers.pop(opposite)
+            self.phrases[number] = Phrase(max(phrase), max(phrase))
+            return _Slot(old, new, number)
+        if not (old and new):
+            self._numbers[phrase] = len(self.phrases)
+        self.phrases.append(phrase)
+        return _Slot(old, new, len(self.phrases) - 1)
+
+    def with_undone(self, numbers: Collection[int]) -> str:
+        """The new text, with these phrases put back or taken out."""
+        undone = set(numbers)
+        if not undone:
+            return self._new
+        if len(undone) == len(self.phrases):
+            return self._old
+        shown = []
+        for slot, items in self._sentences:
+            sentence = slot.shown(undone)
+            are_undone = {item.phrase in undone for item in items if item.phrase is not None}
+            if are_undone == {True} and slot.old:
+                sentence = slot.old
+            elif sentence and True in are_undone:
+                sentence = _mixed(sentence, items, undone)
+            if sentence:
+                shown.append(sentence)
+        return sentences.join(shown, like=self._new or self._old)
 
 
-def _tokens(text: str) -> tuple[str, ...]:
-    return tuple(re.findall(_TOKEN, f" {text}"))
+def _phrase(removed: str, added: str) -> Phrase:
+    """Without the words at either end that stay."""
+    sides = [sentences.words_of(f" {text.strip()}".rstrip()) for text in (removed, added)]
+    head, tail = alignment.shared_ends(*sides)
+    return Phrase(*("".join(words[head : len(words) - tail]).strip(" ,;") for words in sides))
 
 
-def _common_length(one: Sequence[str], other: Sequence[str]) -> int:
-    length = 0
-    for token, counterpart in zip(one, other, strict=False):
-        if token != counterpart:
-            break
-        length += 1
-    return length
-
-
-def _differing(old: tuple[str, ...], new: tuple[str, ...]) -> Iterator[Piece]:
-    old_done = new_done = 0
-    for match in _kept(old, new):
-        yield Piece(Kind.REMOVED, old[old_done : match.a])
-        yield Piece(Kind.ADDED, new[new_done : match.b])
-        old_done = match.a + match.size
-        new_done = match.b + match.size
-        yield Piece(Kind.KEPT, new[match.b : new_done])
-    yield Piece(Kind.REMOVED, old[old_done:])
-    yield Piece(Kind.ADDED, new[new_done:])
-
-
-def _kept(old: tuple[str, ...], new: tuple[str, ...]) -> Iterator[difflib.Match]:
-    """The stretches that both have, without those that say little and stand amid a rewrite."""
-    steps = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    replaced = {index for index, step in enumerate(steps) if step[0] == "replace"}
-    for index, (step, old_start, _, start, end) in enumerate(steps):
-        if step != "equal":
-            continue
-        is_amid_a_rewrite = {index - 1, index + 1} <= replaced
-        if not is_amid_a_rewrite or _has_content(new[start:end]):
-            yield difflib.Match(old_start, start, end - start)
-
-
-def _is_mark(token: str) -> bool:
-    return not token.strip(f" {_MARKS}{_WIDE_MARKS}")
-
-
-def _says_little(token: str) -> bool:
-    """Two unlike sentences share such tokens by chance."""
-    return _is_mark(token) or token.strip().lower() in STOP_WORDS
-
-
-def in_phrases(pieces: Sequence[Piece]) -> list[Piece]:
-    """The same, with what was removed or added cut at its marks and conjunctions."""
-    phrases: list[Piece] = []
-    for piece in pieces:
-        if piece.kind is Kind.KEPT:
-            phrases.append(piece)
+def _mixed(new: Sentence, slots: Sequence[_Slot[Item]], undone: Collection[int]) -> Sentence:
+    """A sentence that has some of its phrases undone."""
+    items: list[Item] = []
+    for is_list, places in groupby(range(len(slots)), key=lambda place: _is_in_a_changed_list(slots, place)):
+        row = [slots[place] for place in places]
+        if is_list:
+            items += _listed(row, undone)
         else:
-            phrases += [Piece(piece.kind, tuple(tokens)) for tokens in _cut(piece.tokens)]
-    return phrases
+            items += filter(None, (slot.shown(undone) for slot in row))
+    if len(items) > 1 and items[1].has_conjunction and items[1] not in new.items[1:2]:
+        # Two items need no comma.
+        items[1] = Item(items[1].joint.lstrip(","), items[1].words)
+    start = sentences.capitalised(items[0].text.lstrip(), like=new.text)
+    return new._replace(items=(Item("", (start,)), *items[1:]))
 
 
-def _cut(tokens: Sequence[str]) -> list[list[str]]:
-    """A phrase takes along the mark that joins it to the text, which is on the side where the piece has one."""
-    phrases: list[list[str]] = [[]]
-    for index, token in enumerate(tokens):
-        phrase = phrases[-1]
-        may_end = _is_joint(tokens, index) or _is_full(phrase, token)
-        if may_end and _has_content(phrase) and _has_content(tokens[index:]):
-            phrases.append([])
-        phrases[-1].append(token)
-    return phrases
+def _is_in_a_changed_list(slots: Sequence[_Slot[Item]], place: int) -> bool:
+    slot, previous = slots[place], slots[place - 1]
+    follows_a_change = slot.new and slot.new.joint and not (previous.old and previous.new)
+    return bool(follows_a_change) or not _keeps_its_joint(slot)
 
 
-def _is_joint(tokens: Sequence[str], index: int) -> bool:
-    """Whether a conjunction or a mark sets this token off from those before it."""
-    if tokens[index].lower() in _CONJUNCTIONS:
-        return True
-    marks_lead = _is_mark(tokens[0])
-    if marks_lead:
-        return _is_mark(tokens[index])
-    return _is_mark(tokens[index - 1])
+def _keeps_its_joint(slot: _Slot[Item]) -> bool:
+    return bool(slot.old and slot.new and slot.old.joint == slot.new.joint)
 
 
-def _is_full(phrase: Sequence[str], next_token: str) -> bool:
-    words = sum(token.startswith(" ") for token in phrase)
-    return words >= _MOST_WORDS and next_token.startswith(" ")
+def _listed(slots: Sequence[_Slot[Item]], undone: Collection[int]) -> list[Item]:
+    """The items that are shown, joined as one list: by commas, and by its conjunction before the last."""
+    olds = [slot.old for slot in slots if slot.old]
+    news = [slot.new for slot in slots if slot.new]
+    are_undone = {slot.phrase in undone for slot in slots if slot.phrase is not None}
+    if True not in are_undone:
+        return news
+    if False not in are_undone:
+        return olds
 
-
-def _has_content(tokens: Sequence[str]) -> bool:
-    return not all(map(_says_little, tokens))
-
-
-def with_undone(pieces: Sequence[Piece], undone: Collection[int]) -> str:
-    """The new text, with the pieces at these places put back or taken out."""
-    tokens: list[str] = []
-    last = -1
-    for place, piece in enumerate(pieces):
-        if not _is_present(piece, is_undone=place in undone):
-            continue
-        follows_what_it_replaced = piece.kind is Kind.ADDED and pieces[last].kind is Kind.REMOVED
-        if tokens and follows_what_it_replaced:
-            tokens += _mark_between(pieces, last, place)
-        _join(tokens, piece.tokens, were_apart=_were_apart(pieces, last, place))
-        last = place
-    return "".join(tokens).strip()
-
-
-def _is_present(piece: Piece, *, is_undone: bool) -> bool:
-    if piece.kind is Kind.REMOVED:
-        return is_undone
-    if piece.kind is Kind.ADDED:
-        return not is_undone
-    return True
-
-
-def _mark_between(pieces: Sequence[Piece], removed: int, added: int) -> list[str]:
-    """A clause and its replacement share the marks around them. Side by side, they need one more."""
-    if _is_mark(pieces[removed].tokens[-1]) or _is_mark(pieces[added].tokens[0]):
-        return []
-    later_in_old = _tokens_without(Kind.ADDED, pieces[removed + 1 :])
-    closing = next(iter(later_in_old), ".")
-    earlier_in_new = _tokens_without(Kind.REMOVED, pieces[:added])
-    opening = next(reversed(earlier_in_new), closing)
-    if _is_mark(opening) and _is_mark(closing):
-        return [opening]
-    return []
-
-
-def _tokens_without(kind: Kind, pieces: Sequence[Piece]) -> list[str]:
-    tokens: list[str] = []
-    for piece in pieces:
-        if piece.kind is not kind:
-            tokens += piece.tokens
-    return tokens
-
-
-def _were_apart(pieces: Sequence[Piece], first: int, second: int) -> bool:
-    """Whether neither text has the one right after the other. Before the first piece stands the text's start."""
-    present = {pieces[place].kind for place in (first, second) if place >= 0}
-    between = {piece.kind for piece in pieces[first + 1 : second]}
-    are_neighbours_in_old = Kind.ADDED not in present and Kind.REMOVED not in between
-    are_neighbours_in_new = Kind.REMOVED not in present and Kind.ADDED not in between
-    return not are_neighbours_in_old and not are_neighbours_in_new
-
-
-def _join(tokens: list[str], more: Sequence[str], *, were_apart: bool) -> None:
-    """Pieces that never stood side by side may each bring a mark, of which one is enough."""
-    needs_no_mark = not tokens or _is_mark(tokens[-1])
-    has_a_spare_mark = were_apart and needs_no_mark and _is_mark(more[0])
-    if not has_a_spare_mark:
-        tokens += more
-    elif tokens and tokens[-1] in (",", ";", "，", "、"):
-        tokens[-1:] = more
-    else:
-        tokens += more[1:]
+    lasts = [*news[-1:], *olds[-1:]]
+    closing = next((item.joint for item in lasts if item.has_conjunction), "")
+    comma = next((item.joint for item in (*news, *olds) if item.joint and not item.has_conjunction), ",")
+    has_its_start = not (news or olds)[0].joint
+    shown = [(slot, item) for slot in slots if (item := slot.shown(undone))]
+    items = []
+    for place, (slot, item) in enumerate(shown):
+        is_last = place == len(shown) - 1
+        closed_its_list = item.has_conjunction and item in lasts and not _keeps_its_joint(slot)
+        if has_its_start and not place:
+            joint = ""
+        elif is_last and closing and not item.has_conjunction:
+            joint = closing
+        elif not item.joint or (closed_its_list and not is_last):
+            joint = comma
+        else:
+            joint = item.joint
+        if slot.phrase is None and slot.old and bool(joint) != bool(item.joint):
+            # It is spelt as on the side where it has this place, with or without a capital.
+            item = slot.old
+        items.append(item.after(joint))
+    return items

@@ -1,15 +1,18 @@
 """Giving a field of a SKILL.md another text, in the form in which the field is written."""
 
-import difflib
 import re
 import textwrap
 from collections.abc import Callable
 
-from skillgate.skills import frontmatter
+from skillgate.skills import alignment, frontmatter
 from skillgate.skills.frontmatter import Frontmatter
 from skillgate.skills.nodes import Node
 from skillgate.skills.skill import reflow
 
+# The anchor or tag before a value, and any comments between them.
+_PREFIX = r"(?:[&!]\S*+\s++(?:#.*+\s++)*+)+"
+# Each new line would repeat a deeper one.
+_MOST_INDENT = 40
 # By the scalar's opening mark: how a word is written in it.
 _SPELLINGS: dict[str, Callable[[str], str]] = {
     "'": lambda word: word.replace("'", "''"),
@@ -25,12 +28,30 @@ def reworded(content: bytes, key: str, value: str) -> bytes | None:
     if key not in block.fields:
         candidates = [_with_field(content, block, key, value)]
     else:
-        in_its_form = _in_its_form(content, block, block.fields[key], value)
-        candidates = [in_its_form, frontmatter.with_value(content, key, value)]
+        node = block.fields[key]
+        if node.kind != "scalar" and "#" in block.written(node):
+            # A comment between the items of a list would be lost with them.
+            return None
+        if node.prefix and (prefix := re.match(_PREFIX, block.written(node))):
+            node = node._replace(start=node.start + prefix.end())
+        candidates = [_in_its_form(content, block, node, value), in_quotes(content, block, node, value)]
     for candidate in candidates:
         if _reads_back(candidate, block, key, value):
             return candidate
     return None
+
+
+def in_quotes(content: bytes, block: Frontmatter, node: Node, value: str) -> bytes:
+    """The file with this value in double quotes. A comment on the header line of a block stays, after them."""
+    # A block's span takes in the line breaks after it.
+    written = block.written(node).rstrip()
+    quoted = frontmatter.quote(value)
+    if node.style in ("|", ">") and (comment := re.match(r"\S+([ \t]+#[^\r\n]*)", written)):
+        quoted += comment[1]
+    if not written:
+        quoted = f" {quoted}"
+    text = block.text[: node.start] + quoted + block.text[node.start + len(written) :]
+    return frontmatter.with_block(content, block, text)
 
 
 def _reads_back(content: bytes, old: Frontmatter, key: str, value: str) -> bool:
@@ -74,23 +95,23 @@ def _span_of_words(block: Frontmatter, node: Node) -> tuple[int, int]:
 
 
 def _with_words(written: str, words: list[str]) -> str:
-    """The words that stay keep the spaces and line breaks before them."""
-    spaced = re.findall(r"(\s*)(\S+)", written)
+    """The words that stay, or take another's place, keep the spaces and line breaks before them."""
+    spaced = re.findall(r"(\s*)(\S+)", written.rstrip())
     spaces = [" "] * len(words)
-    matcher = difflib.SequenceMatcher(None, [word for _, word in spaced], words, autojunk=False)
-    for step, old_start, old_end, start, end in matcher.get_opcodes():
-        if step in ("equal", "replace"):
-            for old, new in zip(range(old_start, old_end), range(start, end), strict=False):
-                spaces[new] = spaced[old][0] or " "
+    matches = alignment.common([word for _, word in spaced], words)
+    for olds, news, match in alignment.gaps(matches, len(spaced), len(words)):
+        kept = [(match.a + step, match.b + step) for step in range(match.size)]
+        for old, new in [*zip(olds, news, strict=False), *kept]:
+            spaces[new] = spaced[old][0] or " "
     return "".join(space + word for space, word in zip(spaces, words, strict=True)).lstrip()
 
 
 def _wrapped(text: str, written: str, column: int, line_break: str) -> str:
     """A text of several lines gets none that is longer than its longest was. The first starts at `column`."""
-    if "\n" not in written:
-        return text
     ending = line_break.rstrip(" ")
     indent = line_break.lstrip("\r\n")
+    if "\n" not in written or len(indent) > _MOST_INDENT:
+        return text
     width = max(len(line) for line in (" " * column + written).splitlines())
     lines = []
     for line in (" " * column + text).split(ending):

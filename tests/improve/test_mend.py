@@ -111,6 +111,21 @@ def test_it_takes_out_what_fires_on_a_negative_and_what_steals(refused):
     assert "Handles forms, leases, stamps, photos, and old scans. Works slowly." in refused.read(FILE)
 
 
+def test_a_sentence_comes_back_as_a_sentence(group):
+    group.skill("Reads forms. Use for leases", cases=cases("leases")).commit().describe("Reads pivot tables")
+    assert mend(group, "--write").code == 0
+    assert "description: Reads pivot tables. Use for leases\n" in group.read(FILE)
+
+
+def test_words_come_back_in_place_of_those_that_replaced_them(group):
+    group.skill("Fills long leases by hand.", cases=cases("leases")).commit()
+    group.describe("Fills long deeds by hand. Works fast.")
+    assert 'put back "leases" in place of "deeds"' in group.run("mend").out
+    skill = mend(group).skill
+    assert skill["mended"] == {"description": "Fills long leases by hand. Works fast."}
+    assert [(found["text"], found["replaces"]) for found in skill["phrases"]] == [("leases", "deeds")]
+
+
 def test_two_phrases_that_help_only_together(refused, api):
     model = api.model
     api.model = lambda r: (

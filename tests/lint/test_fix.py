@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from skillgate.lint import rules
 from skillgate.lint.fix import fixed
 from skillgate.skills import frontmatter, skill
+from tests.caps import capped
 
 BODY = "---\r\n# Body: kept #as is\r\n---\r\n\tdescription: a: b"
 
@@ -23,6 +24,15 @@ def file(fields):
         ("description:\r\n  Post to #ops", 'description:\r\n  "Post to #ops"'),
         ('description: "Quoted" then more', 'description: "\\"Quoted\\" then more"'),
         ("description: a --- b", 'description: "a -\\u002d- b"'),
+        (
+            "description: > # keep me\r\n  a --- b\r\n # and me",
+            'description: "a -\\u002d- b\\n" # keep me\r\n # and me',
+        ),
+        ("description: # keep me\r\n  'a --- b' # too", 'description: # keep me\r\n  "a -\\u002d- b" # too'),
+        (
+            "description: a --- b\r\nwhen_to_use: |-\t#c\r\n ---",
+            'description: "a -\\u002d- b"\r\nwhen_to_use: "-\\u002d-"\t#c',
+        ),
         ("description: x\r\nargument-hint: [a] [b]", 'description: x\r\nargument-hint: "[a] [b]"'),
     ],
 )
@@ -44,6 +54,7 @@ def test_only_the_broken_value_changes(repo, broken, mended):
         "description: One.license: MIT",
         "description: x\r\ntags: [a, b",
         "description: a\r\ndescription: b",
+        "description: > # a --- b\r\n  One",
     ],
 )
 def test_what_has_no_one_answer_is_left(fields):
@@ -76,3 +87,10 @@ def test_a_fixed_description_says_what_was_written(text):
 def test_a_quoted_value_reads_back_under_pyyaml(text):
     assert yaml.safe_load(frontmatter.quote(text)) == text
     assert "---" not in frontmatter.quote(text)
+
+
+@pytest.mark.parametrize("filler", [" ", "\n", " \n", "\n a", "#", "\n\n a"], ids=repr)
+def test_the_largest_frontmatter_is_fixed_quickly(filler):
+    content = f"---\ndescription: a: b{filler * (60_000 // len(filler))} c\n---\n".encode()
+    with capped(5, 200):
+        assert fixed(content, agents=["codex"]).startswith(b'---\ndescription: "a: b')
