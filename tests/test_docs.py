@@ -245,24 +245,27 @@ def test_the_arguments_of_claude_code():
 # Eval files
 
 ROLES = {
-    "The query": ["query"],
+    "The query": ["query", "loose query"],
     "The label": ["label", "loose label"],
     "A list of positives": ["positives"],
     "A list of negatives": ["negatives"],
     "The skill that a case or file is for": ["skill"],
-    "Skills that should be chosen": ["expected skill"],
-    "Skills that should not": ["unexpected skill"],
+    "Skills that should be chosen": ["expect"],
+    "Skills that may be chosen instead": ["allow"],
+    "Skills that must not be chosen": ["forbid"],
+    "Several queries with one label": ["queries"],
     "The rest of a case": ["required", "workspace", "files"],
 }
 
 
 def test_the_keys_of_eval_files():
-    documented = {purpose: set(quoted(keys)) for purpose, keys in rows("eval-sets.md", "Keys")}
+    documented = {purpose: set(quoted(keys)) for _, purpose, keys in rows("eval-sets.md", "Keys")}
+    assert tuple(by_name("eval-sets.md", "Keys")) == settings.EVAL_ROLES
     assert documented == {
         purpose: {key for role in roles for key in SPELLINGS[role].split()} for purpose, roles in ROLES.items()
     }
     # A list may stand under any key, and a file of results is no eval set.
-    assert SPELLINGS.keys() - {role for roles in ROLES.values() for role in roles} == {"wrapper", "outcome"}
+    assert SPELLINGS.keys() - {role for roles in ROLES.values() for role in roles} == {"wrapper", "outcome", "kind"}
 
 
 @pytest.mark.parametrize("example", [example.strip("`") for _, example in rows("eval-sets.md", "Shapes")])

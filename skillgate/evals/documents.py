@@ -129,12 +129,12 @@ def _csv(text: str, is_header: Callable[[list[str]], bool]) -> Any:
 
 
 def _items_below(header: list[str], rows: Iterable[list[str]], separator: str) -> list[dict[str, str]]:
-    """Empty rows, repeats of the header and columns with no name are left out."""
+    """Empty rows, repeats of the header, a closing fence of Markdown and columns with no name are left out."""
     items = []
     for cells in within_most_cells(filter(any, rows), len(header)):
         if any(cells[len(header) :]):
             raise ValueError(f'it has more cells than the header. Quote text that holds "{separator}"')
-        if cells != header:
+        if cells not in (header, ["```"]):
             pairs = zip_longest(header, cells, fillvalue="")
             items.append(_unique([(key, cell) for key, cell in pairs if key]))
     return items

@@ -1,6 +1,7 @@
 """One item of an eval file, by what its keys mean."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -35,6 +36,10 @@ def listed(value: Any) -> list[str]:
     return [text for text in texts if text]
 
 
+def is_a_name(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.:/-]*", text))
+
+
 def is_sentence(value: Any) -> bool:
     """Whether it may be a query where no key says so. Some languages have no spaces."""
     return isinstance(value, str) and (" " in value.strip() or not value.isascii())
@@ -66,18 +71,19 @@ class ItemReader:
         return self.of_list([written])[0]
 
     def skill_names(self, value: Any) -> list[str]:
-        """With `NO_SKILL` and `ANY_CHOICE` for the words that say so."""
-        names = []
-        for text in listed(value):
-            for part in _OR.split(text):
-                name = part.strip().lstrip("/$")
-                if name.lower() not in ("", "-", "n/a"):
-                    meaning = _STANDS_FOR.get(normal_key(name.strip("()<>")), name)
-                    names.append(name if meaning != name and self.is_skill_name(name) else meaning)
-        return names
+        parts = (part.strip() for text in listed(value) for part in _OR.split(text))
+        return [self.skill_name(part) for part in parts if part.lower() not in ("", "-", "n/a")]
+
+    def skill_name(self, written: str) -> str:
+        """People type `/pdf`, `PDF.` or `Pdf Forms`. Some words stand for `NO_SKILL` or `ANY_CHOICE`."""
+        name = unicodedata.normalize("NFKC", written).strip(" /$@`'\"()<>.")
+        for spelling in (name, name.lower(), re.sub(r"[\s_]+", "-", name.lower())):
+            if self.is_skill_name(without_plugin(spelling)):
+                return spelling
+        return _STANDS_FOR.get(normal_key(name), name)
 
     def are_skills(self, names: Collection[str], *, is_known: bool = False) -> bool:
-        if not all(re.fullmatch(r"[\w.:-]*", name) for name in names):
+        if not all(map(is_a_name, names)):
             return False
         return is_known or any(name and self.is_skill_name(without_plugin(name)) for name in names)
 
@@ -95,6 +101,8 @@ class ItemReader:
         for key, role in naming.items():
             is_a_choice = role == "expect" and isinstance(written[key], str) and _OR.search(written[key])
             found.setdefault("allow" if is_a_choice else role, []).extend(self.skill_names(written[key]))
+        if found.get("skill") and isinstance(found["skill"], str):
+            found["skill"] = self.skill_name(found["skill"]) or found["skill"]
         if "loose query" in found and not _is_heading(written, layout, naming):
             found.setdefault("query", found["loose query"])
         if "label" not in found:

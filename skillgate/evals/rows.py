@@ -86,8 +86,10 @@ class RowMaker:
         if is_by_skills and "expect" in item and not any([*expected, *item.get("allow", ())]):
             rows.append(negative._replace(skill=EVERY_SKILL))
         elif is_by_skills:
+            # Words such as "pdf, then ask" are no other skill's name.
+            is_routed = bool(expected) and all(map(items.is_a_name, expected))
             owners = expected or ([items.NO_SKILL] if "expect" in item else [])
-            rows += self._positives(positive._replace(is_routed=True), owners, item.get("allow", []))
+            rows += self._positives(positive._replace(is_routed=is_routed), owners, item.get("allow", []))
         elif label:
             # A heading is not known to be a skill.
             has_skill = positive.skill and not positive.skill.startswith(UNKNOWN_KEY)

@@ -48,6 +48,7 @@ def test_another_encoding_is_named(bare, suffix, encoding):
     "text",
     [
         f'query;should_trigger\n"{YES}";true\n{NO};false\n',
+        f'```csv\nquery,expected_skill\n"{YES}",pdf\n{NO},\n```\n',
         f"sep=\t\nquery\tshould_trigger\n{YES}\ttrue\n{NO}\tfalse\n",
         f'Query;Should Trigger\n"{YES}";true\n{NO};false\n',
         f'Our cases,,\n\nid, prompt, should_trigger,\n1, "{YES}", yes,\n2, {NO}, no,\n',
