@@ -1,16 +1,20 @@
 """One request to an API through its official SDK: the client, and what its errors mean."""
 
+import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import httpx2
 
-from skillgate.agents import network
+from skillgate.agents import billing, network
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import Event, event_of
 from skillgate.agents.runner import timed_out
-from skillgate.agents.signs import cause_of, named_in, status_in
+from skillgate.agents.signs import cause_of, status_in
 from skillgate.skills.nested import as_map
+
+# The start of the headers in which Anthropic tells of a subscription's limits.
+_SUBSCRIPTION = "anthropic-ratelimit-unified-"
 
 
 class Api:
@@ -49,6 +53,8 @@ class Api:
         return _body_of(response.http_response)
 
     def _of_status(self, response: httpx2.Response, message: str) -> Failure:
+        if spent := _billing_failure(response):
+            return spent
         status = response.status_code
         problem = failure(cause_of(status, response.text), message, status)
         may_be_the_address = status == 404 and self._model not in response.text
@@ -67,16 +73,30 @@ def _body_of(response: httpx2.Response) -> Event | Failure:
 def of_embedded_error(error: object) -> Failure:
     """A gateway has sent status 200 before the model behind it fails. The real status is then the error's code."""
     status = status_in(as_map(error).get("code"))
-    return failure(cause_of(status, str(error)), str(as_map(error).get("message") or error), status)
+    cause = cause_of(status, str(error))
+    if cause is Cause.BILLING:
+        return billing.with_its_end(json.dumps(error), status)
+    return failure(cause, str(as_map(error).get("message") or error), status)
 
 
 def not_a_reply(answer: object) -> Failure:
     return failure(Cause.SERVER_ERROR, f"its answer is not a reply of this API: {answer}")
 
 
+def _billing_failure(response: httpx2.Response) -> Failure | None:
+    """A subscription's limit has the words of a rate limit, so only the headers tell the two apart."""
+    status, headers = response.status_code, response.headers
+    is_rejected = status == 429 and headers.get(f"{_SUBSCRIPTION}status") == "rejected"
+    if is_rejected and f"{_SUBSCRIPTION}representative-claim" in headers:
+        return billing.with_its_end(response.text, status, headers.get(f"{_SUBSCRIPTION}reset", ""))
+    if cause_of(status, response.text) is Cause.BILLING:
+        return billing.with_its_end(response.text, status)
+    return None
+
+
 async def _forbid_useless_retries(response: httpx2.Response) -> None:
-    """The SDKs retry every 429, though one may say that the account is empty. They obey this header."""
+    """The SDKs retry every 429, though one may be for an empty account or a cap. They obey this header."""
     if response.status_code == 429:
         await response.aread()
-        if named_in(response.text, response.status_code) is Cause.BILLING:
+        if _billing_failure(response):
             response.headers["x-should-retry"] = "false"

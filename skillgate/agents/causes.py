@@ -30,7 +30,11 @@ class Cause(Enum):
     BAD_CONFIG = Reach.CALL, "the agent's own settings cannot be read", "Mend that file."
     BAD_VARIABLE = Reach.CALL, "a variable cannot be used as it is", "Mend that variable."
     AUTH = Reach.CALL, "not logged in, or the key was refused", "Log in, or set the runner's key."
-    BILLING = Reach.CALL, "the account has no credit", "Add credit to the account."
+    BILLING = (
+        Reach.CALL,
+        "the account has no credit, or has reached a limit",
+        "Add credit to the account, raise its limit, or wait for the limit to end.",
+    )
     BUDGET = Reach.CALL, "the agent's spending cap was reached", "Raise the cap."
     MODEL_NOT_FOUND = Reach.CALL, "the API does not know the model", "Check the model's name and the API's base URL."
     CONTEXT_CHANGED = Reach.CALL, "the agent's version or model changed in mid-measurement"

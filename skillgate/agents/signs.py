@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from skillgate.agents import billing
 from skillgate.agents.causes import Cause, Failure, failure
 
 _BY_STATUS = {
@@ -13,15 +14,9 @@ _BY_STATUS = {
     429: Cause.RATE_LIMIT,
     529: Cause.OVERLOADED,
 }
-# The statuses that servers also send for a flagged input or an empty account.
+# The statuses that servers also send for a flagged input, an empty account or a spending cap.
 _HIDING = (400, 403, 429, None)
-# A flagged input is quoted, and may hold any words. So it is looked for first.
-_BY_WORDS = {
-    r"flagged|moderation|content[_ ](policy|filter|management)": Cause.REFUSAL,
-    r"insufficient_quota|credit balance is too low|billing_hard_limit|credits are depleted": Cause.BILLING,
-    # OpenAI's empty account, where an agent passes the message on without its code. Google words a rate limit alike.
-    r"(?s)^(?!.*(rate-limits|resource_exhausted|ai studio)).*exceeded your current quota": Cause.BILLING,
-}
+_FLAGGED = re.compile(r"(?i)flagged|moderation|content[_ ](policy|filter|management)")
 # In the words of Chat Completions, of the Messages API, and of the servers that imitate them.
 _FINISHED = ("stop", "tool_calls", "function_call", "end_turn", "tool_use", "stop_sequence", "eos", "eos_token")
 _BY_STOP_REASON = {
@@ -46,8 +41,13 @@ def status_in(value: object) -> int | None:
 
 def named_in(message: str, status: object) -> Cause | None:
     """A cause that the status would hide."""
-    if status in _HIDING:
-        return _first(_BY_WORDS, message.lower())
+    if status not in _HIDING:
+        return None
+    # A flagged input is quoted, and may hold any words. So it is looked for first.
+    if _FLAGGED.search(message):
+        return Cause.REFUSAL
+    if billing.is_named_in(message):
+        return Cause.BILLING
     return None
 
 
@@ -63,6 +63,8 @@ def cause_of(status: int | None, message: str = "") -> Cause:
 
 def of_error(cause: Cause, message: str, status: object) -> Failure:
     """An error that an agent passes on."""
+    if cause is Cause.BILLING:
+        return billing.with_its_end(message, status_in(status))
     if not isinstance(status, int):
         return failure(cause, message)
     if cause is Cause.AUTH:

@@ -127,6 +127,8 @@ class Source:
     def _second_control(self, ledger: Ledger) -> Obstacle | None:
         if self._stop and self._stop.stop is Stop.CONTROL_LOST:
             return self._stop
+        if self._stop and self._stop.failure and self._stop.failure.cause is Cause.BILLING:
+            return self._stop
         try:
             run = self.harness.control(confirms=True)
         except Blocked as blocked:

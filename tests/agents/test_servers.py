@@ -112,7 +112,7 @@ def test_content_in_parts(edited, api):
     ("body", "words"),
     [
         ({"error": {"code": 502, "message": "The model is down"}}, "server_error: the API failed (The model is down)"),
-        ({"error": {"code": 402, "message": "Add more"}}, "billing: the account has no credit (Add more)"),
+        ({"error": {"code": 402, "message": "Add more"}}, "no credit, or has reached a limit (Add more)"),
         ({"error": "Unexpected endpoint"}, "(Unexpected endpoint)"),
         ({"status": "warming up"}, "not a reply of this API: {'status': 'warming up'}"),
         ("<html>Sign in to the proxy", "not a reply of this API: <html>Sign in to the proxy"),

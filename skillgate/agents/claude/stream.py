@@ -177,6 +177,8 @@ class Stream(Reader):
         status = result.get("api_error_status")
         if result.get("stop_reason") == "refusal":
             return Cause.REFUSAL
+        if result.get("api_error") == "usage_limit_reached":
+            return Cause.BILLING
         if self._error in _BY_ERROR:
             return _BY_ERROR[self._error]
         if self._error != "server_error":

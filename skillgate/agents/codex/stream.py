@@ -21,8 +21,7 @@ _MARK = re.compile(r"LOADED:(.+?):(?:$|\\)", re.MULTILINE)
 _REROUTED = re.compile(r"model rerouted: (?P<asked>\S+) -> (?P<answering>\S+)")
 _CAUSES = {
     "Missing environment variable|refresh token": Cause.AUTH,
-    "Quota exceeded": Cause.BILLING,
-    "usage limit": Cause.RATE_LIMIT,
+    "Quota exceeded|with your ChatGPT plan, upgrade": Cause.BILLING,
     "model_not_found|model .*(does not exist|is not supported)": Cause.MODEL_NOT_FOUND,
     "max_output_tokens": Cause.MAX_TOKENS,
     "content_filter": Cause.REFUSAL,

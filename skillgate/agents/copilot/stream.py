@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from skillgate.agents import billing
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, event_of, maps_in
 from skillgate.agents.reader import Reader, logged
@@ -11,6 +12,7 @@ from skillgate.agents.run import Entries, Run
 from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.signs import cause_of, failure_in, status_in
 from skillgate.agents.tokens import Tokens, number
+from skillgate.redaction import redact
 from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.skill import Entry
 
@@ -116,8 +118,11 @@ class Stream(Reader):
     def _failed_request(self, data: Event) -> Failure | None:
         self._failed_requests += 1
         status = status_in(data.get("statusCode"))
-        cause = cause_of(status, str(data.get("errorMessage")))
-        if status is not None:
+        said = redact(str(data.get("errorMessage") or ""), self.environment)
+        cause = cause_of(status, said)
+        if cause is Cause.BILLING:
+            problem = billing.with_its_end(said, status)
+        elif status is not None:
             problem = failure(cause, f"HTTP {status}", status)
         elif data.get("failureKind") == "api":
             problem = failure(cause, "an error in mid-reply")
