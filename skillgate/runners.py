@@ -35,9 +35,10 @@ class Loader(NamedTuple):
     reads_linked_files: bool = True
     reads_inside_skills: bool = True
     command_depth: int = 0
-    # The characters of its whole listing, and those that it adds to each entry.
+    # The characters of its whole listing, and those that it adds to each entry. Or else bytes of UTF-8.
     budget: int = 8000
     markup: int = 1
+    counts_bytes: bool = False
     # Beside `name` and `description`: the fields, or the file, that decide what it lists.
     obeys: tuple[str, ...] = ()
     # The flaws of skills/flaws.py for which it leaves a skill out. Claude Code's have lint rules of their own.
@@ -80,8 +81,10 @@ LOADERS = {
         lists_namesakes=True,
         depth=6,
         reads_linked_files=False,
+        # 2% of a context of 272,000 tokens, at four bytes each.
         budget=21_760,
         markup=40,
+        counts_bytes=True,
         obeys=("agents/openai.yaml",),
         drops="file-name not-utf8 byte-order-mark no-frontmatter bad-yaml wrapped-colon tabs duplicate-field "
         "no-description empty-description structured-description structured-name long-name odd-metadata",

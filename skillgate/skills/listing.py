@@ -7,7 +7,9 @@ from skillgate.skills.skill import ENTRY_CAP, Entry, Skill, js_length
 
 
 def size(entry: Entry, loader: Loader) -> int:
-    """The characters of that agent's budget that the entry takes."""
+    """How much of that agent's budget the entry takes."""
+    if loader.counts_bytes:
+        return len(entry.line.encode(errors="replace")) + loader.markup
     return len(entry.line) + loader.markup
 
 
