@@ -41,6 +41,17 @@ def expected_agent(settings: "Settings") -> "Agent | None":
     return None
 
 
+def address(runner: str, model: str | None) -> str:
+    """The base URL of the API that the runner would ask. Empty for its maker's own, or where that is not known."""
+    from skillgate.errors import SkillgateError
+
+    try:
+        return str(_module(runner).address(model))
+    except SkillgateError:
+        # Starting the runner says what is wrong.
+        return ""
+
+
 def outcome(agent: str, lines: Iterable[bytes], skill: str) -> "Run | Failure":
     """Of a stream that was saved."""
     ended: Run | Failure = _module(agent).Stream((skill,)).read_all(lines)

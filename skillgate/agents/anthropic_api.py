@@ -1,5 +1,6 @@
 """The `anthropic` runner: the Messages API, through the official SDK."""
 
+import os
 from typing import Any
 
 import anthropic
@@ -53,6 +54,10 @@ class Anthropic(Conversation):
     def results(self, answers: list[tuple[Call, str]]) -> list[Any]:
         blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in answers]
         return [{"role": "user", "content": blocks}]
+
+
+def address(model: str | None) -> str:
+    return os.environ.get(ANTHROPIC_URL, "")
 
 
 start = Anthropic

@@ -9,6 +9,8 @@ from skillgate.agents.causes import Cause, Failure, failure
 
 ANTHROPIC_URL = "ANTHROPIC_BASE_URL"
 OPENAI_URL = "OPENAI_BASE_URL"
+# Programs that serve a downloaded model, by the names that agents know them by, and where they listen by default.
+LOCAL_SERVERS = {"ollama": "http://localhost:11434", "lmstudio": "http://localhost:1234"}
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 # What each client adds to its base URL.

@@ -1,5 +1,6 @@
 """The `openai` runner: any server that speaks Chat Completions, through the official SDK."""
 
+import os
 from typing import Any
 
 import openai
@@ -91,9 +92,17 @@ def _unfinished(choice: Event, message: Event) -> Failure | None:
 
 
 def _tokens(model: str, usage: Any) -> Tokens:
-    prompt = number(usage, "prompt_tokens")
-    cached = min(prompt, number(usage, "prompt_tokens_details", "cached_tokens"))
-    return Tokens(model=model, input=prompt, output=number(usage, "completion_tokens"), cache_read=cached)
+    return Tokens(
+        model=model,
+        input=number(usage, "prompt_tokens"),
+        output=number(usage, "completion_tokens"),
+        cache_read=number(usage, "prompt_tokens_details", "cached_tokens"),
+        cache_write=number(usage, "prompt_tokens_details", "cache_write_tokens"),
+    )
+
+
+def address(model: str | None) -> str:
+    return os.environ.get(OPENAI_URL, "")
 
 
 start = OpenAI

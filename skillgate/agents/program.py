@@ -13,7 +13,7 @@ from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mappi
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from skillgate.agents import launch
+from skillgate.agents import launch, logins
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import event_of
 from skillgate.agents.process import Process
@@ -90,6 +90,10 @@ class Program(ABC):
     @abstractmethod
     def thinking(self) -> Mapping[str, Any]:
         """Those of the user's settings that reach a run, and that change how its model thinks."""
+
+    def login_files(self) -> Mapping[Path, Path]:
+        """The user's files and folders that a process is lent, by their places in its private folder."""
+        return {}
 
     def as_text(self, query: str, listing: Entries) -> str:
         """The query in a form that the agent does not act on itself."""
@@ -285,6 +289,7 @@ class Program(ABC):
         async with contextlib.AsyncExitStack() as afterwards:
             with _starting():
                 changes = self.isolate(home, project, listing)
+                afterwards.enter_context(logins.lent(self.login_files(), home))
                 process = Process(launch.environment(self.variables, changes, home, project))
                 afterwards.callback(self.clean_up, process)
                 afterwards.push_async_callback(process.end)

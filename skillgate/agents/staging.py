@@ -1,4 +1,4 @@
-"""What an agent is given: stubs of the skills, and of the user's own files the login alone."""
+"""What an agent is given: stubs of the skills, and settings that are picked from the user's own."""
 
 import json
 from collections.abc import Callable, Iterable, Mapping
@@ -13,9 +13,6 @@ from skillgate.evals.prompts import Workspace
 from skillgate.skills.frontmatter import quote
 from skillgate.skills.nested import as_map
 from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
-
-# Where the clouds' SDKs look for a login.
-CLOUD_LOGINS = (".aws", ".azure", ".config/gcloud")
 
 
 def write_stub(entry: Entry, skills: Path, body: str = STUB_BODY) -> None:
@@ -65,14 +62,6 @@ def write(file: Path, content: str | Mapping[str, Any]) -> None:
         content = json.dumps(content)
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(content, encoding="utf-8")
-
-
-def link(real: Path, private: Path, names: Iterable[str]) -> None:
-    """Not a copy: a token that the agent refreshes has to reach the real file, as the old one stops working."""
-    for name in names:
-        if (real / name).exists():
-            (private / name).parent.mkdir(parents=True, exist_ok=True)
-            (private / name).symlink_to((real / name).absolute())
 
 
 def unless_listed(built_in: Iterable[str], listing: Entries) -> list[str]:

@@ -44,5 +44,5 @@ def of_message(model: str, usage: Any) -> Tokens:
         output=number(usage, "output_tokens"),
         cache_read=read,
         cache_write=written,
-        cache_write_1h=min(written, number(usage, "cache_creation", "ephemeral_1h_input_tokens")),
+        cache_write_1h=number(usage, "cache_creation", "ephemeral_1h_input_tokens"),
     )

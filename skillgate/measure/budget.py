@@ -16,9 +16,9 @@ class Meter:
         self.priced_usd = 0.0
         self._lap = Cost()
 
-    def add(self, tokens: Tokens) -> None:
+    def add(self, tokens: Tokens, address: str = "") -> None:
         """Each reply is priced by itself, as a price can depend on the size of the request."""
-        cost = cost_of(tokens)
+        cost = cost_of(tokens, address)
         self.total = self.total.plus(cost)
         self.priced_usd += cost.usd or 0
         self._lap = self._lap.plus(cost)

@@ -77,8 +77,9 @@ class Harness:
 
     def start(self) -> "Runner":
         if not self._runner:
+            address = agents.address(self.settings.runner, self.settings.model)
             try:
-                self._runner = agents.start(self.settings, self.budget.meter.add)
+                self._runner = agents.start(self.settings, partial(self.budget.meter.add, address=address))
             except NoAnswer as error:
                 raise Blocked(Obstacle(Stop.AGENT, error.failure)) from error
         return self._runner

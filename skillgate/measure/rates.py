@@ -4,20 +4,26 @@ List prices come from the copy that `genai-prices` ships. Nothing is fetched.
 """
 
 import contextlib
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from skillgate import agents
 from skillgate.agents.run import Agent
 from skillgate.agents.tokens import Tokens
 from skillgate.measure.cache import Cache
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.digests import digest
+from skillgate.measure.local import is_local
 from skillgate.runners import RUNNERS
 
 # None stands for the model's maker. Bedrock has names of its own.
 _PROVIDERS = (None, "aws")
 
 
-def cost_of(tokens: Tokens) -> Cost:
+def cost_of(tokens: Tokens, address: str = "") -> Cost:
+    """`address` is the base URL of the API that answered."""
+    if is_local(tokens.model, address):
+        return Cost(tokens.input, tokens.output, usd=None)
     return Cost(tokens.input, tokens.output, _usd(tokens))
 
 
@@ -28,12 +34,15 @@ def _usd(tokens: Tokens) -> float | None:
     # The prices take longer to import than a replay takes to run.
     import genai_prices
 
+    # OpenAI's count of writes is not adjusted for reads, and parts that outgrow the whole cannot be priced.
+    read = min(tokens.cache_read, tokens.input)
+    written = min(tokens.cache_write, tokens.input - read)
     usage = genai_prices.Usage(
         input_tokens=tokens.input,
         output_tokens=tokens.output,
-        cache_read_tokens=tokens.cache_read,
-        cache_write_tokens=tokens.cache_write,
-        cache_write_1h_tokens=tokens.cache_write_1h,
+        cache_read_tokens=read,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=min(tokens.cache_write_1h, written),
     )
     # Claude Code marks a long context in the model's name, and others put the provider before it.
     model = tokens.model.removesuffix("[1m]").rpartition("/")[2]
@@ -71,11 +80,23 @@ class Rates:
 
     def __init__(self, runner: str, agent: Agent, cache: Cache) -> None:
         self._runner = runner
-        self._model = agent.shown_model
+        self._agent = agent
         self._cache = cache
-        self._slot = digest([runner, agent.model])
         self._own = Amount()
-        self._earlier = _amount_of(cache.read(_RATES).get(self._slot))
+
+    @cached_property
+    def _address(self) -> str:
+        """Only a call that spends pays for the runner's imports."""
+        return agents.address(self._runner, self._agent.model)
+
+    @cached_property
+    def _slot(self) -> str:
+        """One name can be a hosted model today, and a local one tomorrow."""
+        return digest([self._runner, self._agent.model, is_local(self._agent.shown_model, self._address)])
+
+    @cached_property
+    def _earlier(self) -> Amount:
+        return _amount_of(self._cache.read(_RATES).get(self._slot))
 
     @property
     def _measured(self) -> Amount:
@@ -99,7 +120,7 @@ class Rates:
             least_runs=planned.runs - need.spare,
             planned=planned,
             expected=expected,
-            models=(self._model,),
+            models=(self._agent.shown_model,),
             is_from_runs=bool(self._measured.runs),
         )
 
@@ -111,7 +132,7 @@ class Rates:
 
     def _by_size(self, characters: int, output: int) -> Cost:
         tokens = RUNNERS[self._runner].preamble + characters // _CHARACTERS_A_TOKEN
-        return cost_of(Tokens(self._model, tokens, output))
+        return cost_of(Tokens(self._agent.shown_model, tokens, output), self._address)
 
 
 def _amount_of(cached: Any) -> Amount:

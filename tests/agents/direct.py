@@ -25,8 +25,8 @@ class Direct:
 
 
 @contextlib.contextmanager
-def started(settings):
-    runner = agents.start(settings, lambda tokens: None)
+def started(settings, report=lambda tokens: None):
+    runner = agents.start(settings, report)
     loop = Loop()
     try:
         yield Direct(runner, loop)

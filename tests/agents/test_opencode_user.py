@@ -6,6 +6,7 @@ import os
 import pytest
 
 from skillgate.agents.opencode import user
+from skillgate.errors import Unmeasured
 from tests.repo import Repo
 
 # From the weakest to the strongest.
@@ -34,3 +35,28 @@ def test_a_providers_options_are_merged(home):
     home.write(FILES[0], json.dumps({"provider": {"theirs": {"baseURL": "old", "timeout": 5}}}))
     home.write(FILES[1], json.dumps({"provider": {"theirs": {"baseURL": "new"}}}))
     assert user.config()["provider"] == {"theirs": {"baseURL": "new", "timeout": 5}}
+
+
+@pytest.mark.parametrize(
+    "model", ["{env:CHOSEN}", "{env:MAKER}/big", "{file:model.txt}", "{file:~/.config/opencode/{env:MAKER}.txt}"]
+)
+def test_the_model_can_come_from_a_variable_or_a_file(home, monkeypatch, model):
+    monkeypatch.setenv("CHOSEN", "acme/big")
+    monkeypatch.setenv("MAKER", "acme")
+    home.write(".config/opencode/model.txt", "acme/big\n").write(".config/opencode/acme.txt", "acme/big")
+    home.write(FILES[0], json.dumps({"model": model}))
+    assert user.model(user.config()) == "acme/big"
+
+
+def test_a_variable_that_is_not_set_chooses_no_model(home):
+    home.write(FILES[0], json.dumps({"model": "acme/big", "agent": {"build": {"model": "{env:UNSET}"}}}))
+    assert user.model(user.config()) == "acme/big"
+
+
+@pytest.mark.parametrize("model", ["{file:missing.txt}", "{file:notes.txt}", "acme/{env:ACME_KEY}"])
+def test_what_is_no_name_is_refused_and_not_quoted(home, monkeypatch, model):
+    monkeypatch.setenv("ACME_KEY", "SECRET")
+    home.write(".config/opencode/notes.txt", "a/SECRET-NOTES\nand more").write(FILES[0], json.dumps({"model": model}))
+    with pytest.raises(Unmeasured, match="bad_config") as refusal:
+        user.model(user.config())
+    assert "SECRET" not in str(refusal.value)

@@ -47,3 +47,13 @@ def marketplace(etc):
         "extraKnownMarketplaces": {"company": {"source": {"source": "directory", "path": "/etc/market"}}},
         "enabledPlugins": {"tools@company": True},
     }
+
+
+def refuse_links(monkeypatch, *calls):
+    """As Windows refuses `symlink` by default, and any system refuses `link` from one drive to another."""
+
+    def refuse(*args, **options):
+        raise OSError("A required privilege is not held by the client")
+
+    for call in calls:
+        monkeypatch.setattr(os, call, refuse)

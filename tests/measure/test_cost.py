@@ -1,9 +1,11 @@
 """Counting tokens, pricing them, and saying beforehand what a call will cost."""
 
 import json
+import os
 import random
 import re
 import statistics
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -16,7 +18,7 @@ from skillgate.measure.rates import cost_of
 from tests import drafts, topics
 from tests.benchmarks import noise
 from tests.drafts import PRICED
-from tests.repo import BREAD, DAMAGED, FILL, HARMLESS, SIGN
+from tests.repo import BREAD, DAMAGED, FILL, HARMLESS, SIGN, Repo
 
 # Anthropic's list prices for that model, in dollars a million tokens.
 PRICES = {"input_tokens": 3, "output_tokens": 15, "cache_read_input_tokens": 0.3, "cache_creation_input_tokens": 3.75}
@@ -77,6 +79,7 @@ def test_an_unknown_model_is_counted_in_tokens_and_never_priced(quick, api):
     [
         (Tokens(f"{PRICED}[1m]", 1000, 100), 0.0045),
         (Tokens(PRICED, 1000, cache_write=1000, cache_write_1h=1000), 0.006),
+        (Tokens("gpt-5.6", 1000, cache_read=400, cache_write=900), 0.00395),
         (Tokens(f"global.anthropic.{PRICED}", 1000), 0.003),
         (Tokens("claude-sonnet-99", 1000), None),
         (Tokens("", 1000), None),
@@ -186,3 +189,71 @@ def test_the_total_that_progress_shows_does_not_creep(group, monkeypatch):
     totals = [int(total) for total in re.findall(r"/(\d+) runs, .* left, pdf", done.err)]
     assert (done.code, len(totals) >= done.runs - 2) == (1, True)
     assert 0.8 * done.runs < min(totals) <= max(totals) < 1.1 * done.runs
+
+
+def test_writes_to_openais_cache_have_their_own_price(priced, api):
+    api.model = lambda request: replace(word_overlap(request), cache={"cached_tokens": 10, "cache_write_tokens": 20})
+    done = priced.describe(HARMLESS).check("--runner", "openai")
+    moved = 10 * (0.3 - 3) + 20 * (3.75 - 3)
+    assert done.json["cost"]["usd"] == pytest.approx(billed(api) + len(api.requests) * moved / 1e6)
+
+
+@pytest.mark.parametrize("runner", ["anthropic", "openai"])
+@pytest.mark.parametrize("model", ["deepseek-r1:8b", "deepseek-r1-distill-qwen-7b"])
+def test_a_local_model_has_no_price_and_no_cost_stops_it(quick, api, runner, model):
+    flags = ("--runner", runner, "--model", model, "--mode", "live", "--max-cost", "0.00001")
+    assert quick.describe(HARMLESS).check(*flags, "--dry-run").json["estimate"]["usd"] is None
+    done = quick.check(*flags)
+    assert (done.verdict, counted(done), done.json["cost"]["usd"]) == ((0, "pass"), api.tokens, None)
+
+
+@pytest.mark.parametrize("model", [PRICED, "gpt-5.6", "deepseek-chat"])
+def test_a_gateway_on_loopback_is_stopped_at_max_cost(quick, model):
+    done = quick.describe(HARMLESS).check("--runner", "openai", "--model", model, "--max-cost", "0.00001")
+    assert (done.verdict, "max-cost" in done.skill["reason"]) == ((3, "unmeasured"), True)
+
+
+@pytest.mark.parametrize(
+    ("model", "address", "has_a_price"),
+    [
+        ("ollama/deepseek-r1:latest", "", False),
+        ("DeepSeek-R1-0528-Q4_K_M.gguf", "https://llama.example.com", False),
+        ("deepseek-r1", "http://localhost:11434/v1", False),
+        ("openai/gpt-oss-20b", "http://192.168.1.7:8000/v1", False),
+        ("gpt-oss-20b", "http://[::1]:8000", False),
+        ("gpt-oss-20b", "http://host.docker.internal:8000", False),
+        ("gpt-oss-20b", "https://api.example.com/v1", True),
+        ("gpt-oss-20b", "", True),
+        ("gpt-oss-20b", "http://localhost:port", True),
+        ("deepseek-r1", "http://localhost:4000", True),
+        ("groq/openai/gpt-oss-20b", "http://localhost:4000", True),
+        ("ministral-8b-latest", "http://localhost:4000", True),
+        ("openai.gpt-oss-20b-1:0", "http://localhost:4000", True),
+        (PRICED, "http://localhost:1234", True),
+    ],
+)
+def test_the_name_and_the_address_together_tell_a_local_model(model, address, has_a_price):
+    assert (cost_of(Tokens(model, 1000), address).usd is not None) == has_a_price
+
+
+URL = "http://localhost:11434"
+
+
+@pytest.mark.parametrize(
+    ("runner", "file", "content"),
+    [
+        ("claude", ".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": URL}}),
+        ("codex", ".codex/config.toml", 'model_provider = "ollama"'),
+        ("codex", ".codex/config.toml", f'model_provider = "own"\nmodel_providers.own.base_url = "{URL}"'),
+        ("copilot", ".copilot/providers.json", {"providers": [{"name": "own", "baseUrl": URL}]}),
+        ("opencode", ".config/opencode/opencode.json", {"provider": {"own": {"options": {"baseURL": URL}}}}),
+    ],
+)
+def test_each_agents_own_settings_give_the_address(quick, runner, file, content):
+    def estimate():
+        return quick.offline.check("--dry-run", "--runner", runner, "--model", "own/deepseek-r1").json["estimate"]
+
+    quick.describe(HARMLESS)
+    assert estimate()["usd"] > 0
+    Repo(os.environ["HOME"]).write(file, content if isinstance(content, str) else json.dumps(content))
+    assert estimate()["usd"] is None

@@ -8,11 +8,13 @@ from fixtures import wire
 from fixtures.scripted_api import Reply, load
 from skillgate.agents.causes import Cause
 from skillgate.agents.runner import MOST_TURNS
+from skillgate.errors import Unmeasured
 from skillgate.evals import workspaces
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
+from skillgate.skills.listing import size
 from skillgate.skills.skill import Entry
-from tests.agents import direct
+from tests.agents import caps, direct, wrappers
 from tests.programs import users
 from tests.repo import FILL, GOOD
 
@@ -95,14 +97,30 @@ def test_skills_are_listed_under_their_own_names_with_their_whole_text(runner, a
     assert api.requests[0].listing == {"docx": "Edit.", "forms": text, "skill-creator": "Own."}
 
 
-def test_a_listing_that_fills_the_budget_arrives_whole(runner, agent, api):
-    text = f"{'Word <b> é ' * 90}end."
-    count = LOADERS[agent].budget // (len(Entry("s000", text).line) + LOADERS[agent].markup)
+@pytest.mark.parametrize(
+    ("agent", "words"), [*((agent, "Word <b> é ") for agent in users.MODELS), ("codex", "申込書を記入する。 ")]
+)
+def test_a_listing_that_fills_the_budget_arrives_whole(runner, agent, api, words):
+    text = f"{words * 90}end."
+    count = LOADERS[agent].budget // size(Entry("s000", text), LOADERS[agent])
     listing = tuple(Entry(f"s{number:03}", text) for number in range(count))
     runner.identify(listing)
     api.model = steps(Reply("Done."))
     assert runner.run(listing, FILL, ["s000"]).chosen == ()
     assert api.requests[0].listing == {entry.name: text for entry in listing}
+
+
+@only("codex")
+@pytest.mark.parametrize("letter", "aя語")
+def test_codexs_own_budget_is_where_skillgate_takes_it_to_be(agent, home, letter):
+    """Without the room that a run is given, and on a model with a context of 272,000 tokens."""
+    wrappers.wrap(agent, agent, 'sed -i /max_context_tokens/d "$CODEX_HOME/config.toml"')
+    count = LOADERS[agent].budget // size(Entry("s000", letter * 300), LOADERS[agent])
+    listing = tuple(Entry(f"s{number:03}", letter * 300) for number in range(round(count * 1.1)))
+    with direct.started(Settings().with_flags(runner=agent, model="gpt-5.5")) as runner:
+        runner.identify(listing[:count])
+        with pytest.raises(Unmeasured, match="without its description"):
+            runner.identify(listing)
 
 
 def test_a_reply_that_was_refused_or_cut_off_is_no_miss(runner, api):
@@ -187,7 +205,9 @@ def test_a_read_is_seen_whatever_else_its_command_does(runner, api):
 
 
 @only("copilot")
-def test_a_provider_in_the_users_files_is_kept(home, api, monkeypatch):
+@pytest.mark.parametrize("refused", [(), ("symlink", "link")], ids=["links", "copies"])
+def test_a_provider_in_the_users_files_is_kept(home, api, monkeypatch, refused):
+    wrappers.refuse_links(monkeypatch, *refused)
     for name in ("BASE_URL", "API_KEY", "TYPE"):
         monkeypatch.delenv(f"COPILOT_PROVIDER_{name}")
     provider = {"name": "theirs", "type": "anthropic", "baseUrl": api.url, "apiKey": users.KEY}
@@ -197,3 +217,33 @@ def test_a_provider_in_the_users_files_is_kept(home, api, monkeypatch):
     with direct.started(settings) as runner:
         assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
     assert api.requests[0].key == users.KEY
+
+
+@pytest.mark.parametrize(
+    ("agent", "cap", "words"),
+    [
+        ("codex", caps.CHATGPT, "try again at "),
+        ("codex", caps.PROJECT, "spend limit"),
+        ("codex", caps.error(429, "No.", type="usage_not_included"), "upgrade"),
+        ("gemini", caps.GOOGLE, "spending cap"),
+        ("copilot", caps.TIER, caps.REGAIN),
+        ("opencode", caps.TIER, caps.REGAIN),
+        ("opencode", caps.OWN, caps.REGAIN),
+    ],
+)
+def test_a_spending_cap_ends_the_run_at_once(runner, api, cap, words):
+    runner.runner.has_answered = True
+    api.model = lambda request: cap
+    problem = runner.run(PDF, FILL, ["pdf"])
+    assert (problem.cause, words in problem.evidence) == (Cause.BILLING, True)
+    assert len(api.requests) <= 2
+
+
+@only("codex")
+def test_writes_to_openais_cache_are_counted(agent, home, api):
+    api.model = lambda request: Reply("Done.", cache={"cached_tokens": 3, "cache_write_tokens": 5})
+    replies = []
+    with direct.started(Settings().with_flags(runner=agent), replies.append) as runner:
+        runner.identify(PDF)
+        runner.run(PDF, FILL, ["pdf"])
+    assert [(tokens.cache_read, tokens.cache_write) for tokens in replies] == [(3, 5)]

@@ -1,4 +1,5 @@
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -61,3 +62,11 @@ def test_a_plugins_skill_is_not_shadowed_by_one_of_its_bare_name(bare):
 def test_no_repository_and_bad_settings(tmp_path):
     done = Repo(tmp_path).write("skillgate.toml", "worker = 1").run("doctor")
     assert (done.code, states(done)) == (2, {"git": "FAIL", "settings": "FAIL"})
+
+
+def test_codex_on_windows_is_sent_to_wsl(repo, monkeypatch):
+    monkeypatch.setattr("skillgate.agents.codex.sys", SimpleNamespace(platform="win32"))
+    done = repo.skill().run("doctor", "--runner", "codex")
+    assert (done.code, "no_sandbox" in done.out, "WSL" in done.out) == (3, True, True)
+    checked = repo.check("--runner", "codex")
+    assert (checked.verdict, "WSL" in checked.skill["reason"]) == ((3, "unmeasured"), True)

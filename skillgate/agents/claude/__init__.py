@@ -8,6 +8,7 @@ from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.claude import isolation, policy, variables, versions
 from skillgate.agents.claude.stream import Stream
 from skillgate.agents.events import Event
+from skillgate.agents.network import ANTHROPIC_URL
 from skillgate.agents.process import Process
 from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.run import Agent, Caveat, Entries, Run
@@ -178,6 +179,10 @@ def _lacks_its_description(entry: Entry, namesakes: Sequence[Event]) -> bool:
     tokens = max(number(skill, "tokens") for skill in namesakes)
     tokens_of_the_name = len(entry.listed_name) / 3 + 1
     return len(entry.text) >= _SHORTEST_VISIBLE and tokens <= tokens_of_the_name
+
+
+def address(model: str | None) -> str:
+    return (isolation.environment(isolation.user_settings()) | isolation.state_variables()).get(ANTHROPIC_URL, "")
 
 
 start = Claude

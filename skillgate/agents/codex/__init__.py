@@ -2,28 +2,23 @@
 
 import os
 import re
-import tomllib
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from skillgate.agents import launch, staging
+from skillgate.agents import launch, logins, shims, staging
 from skillgate.agents.causes import Cause, NoAnswer, failure
+from skillgate.agents.codex import user
 from skillgate.agents.codex.stream import Stream, marked_body
 from skillgate.agents.events import maps_in, parsed
 from skillgate.agents.program import DEFAULT_MODEL, Died, Program, Shown
 from skillgate.agents.run import Agent, Entries
 from skillgate.agents.tokens import Report
 from skillgate.settings import Settings
-from skillgate.skills.nested import as_map
 
-_CARRIED_OVER = (
-    *("model", "model_provider", "model_providers", "openai_base_url", "chatgpt_base_url"),
-    *("model_reasoning_effort", "model_verbosity", "model_context_window", "service_tier"),
-    *("forced_login_method", "forced_chatgpt_workspace_id"),
-)
 _FEATURES_OFF = (
     *("omit_skill_descriptions", "unbounded_connection_retries", "shell_snapshot", "skill_mcp_dependency_install"),
     *("plugins", "apps", "hooks", "image_generation", "view_image", "browser_use", "computer_use"),
@@ -51,20 +46,24 @@ _NEEDED = (
 )
 # What is left of a description of over 1,024 characters.
 _CAP = 1021
-_SHELL = ("cmd", "/c") if os.name == "nt" else ("/bin/sh", "-c")
 
 
 class Codex(Program):
     reader = Stream
 
     def __init__(self, settings: Settings, report: Report) -> None:
+        if sys.platform == "win32":
+            # Only its elevated sandbox restricts reading, and that takes an administrator to set up.
+            reason = "on Windows, Codex's sandbox cannot keep the model from reading your files. Run skillgate in WSL"
+            raise NoAnswer(failure(Cause.NO_SANDBOX, reason))
         super().__init__(settings, report)
-        self._real = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-        self._config = _carried_over(staging.user_config(self._real / "config.toml", tomllib.loads))
+        self.path, self._search_path = shims.bypassed(settings.runner, self.path, settings.timeout)
+        self._config = user.config()
+        self._config["features"] |= dict.fromkeys(_FEATURES_OFF, False)
         if settings.model:
             self._config["model"] = settings.model
         self.model = str(self._config.get("model", DEFAULT_MODEL))
-        self.variables = launch.Variables(("CODEX_",), (*_NEEDED, *_variables_of(_provider(self._config))))
+        self.variables = launch.Variables(("CODEX_",), (*_NEEDED, *user.variables(self._config)))
         self._readable = [Path(self.path).resolve()]
         self._has_sandbox = False
 
@@ -76,15 +75,15 @@ class Codex(Program):
         readable = dict.fromkeys((":minimal", str(project), *map(str, self._readable)), "read")
         config = self._config | _CONFIG | {"permissions": {"skillgate": {"filesystem": readable}}}
         staging.write(home / ".codex/config.toml", tomli_w.dumps(config))
-        staging.link(self._real, home / ".codex", ("auth.json", ".env"))
-        staging.link(Path.home(), home, staging.CLOUD_LOGINS)
         return {
             "HOME": str(home),
-            "USERPROFILE": str(home),
             "CODEX_HOME": str(home / ".codex"),
             # In the sandbox, only the system's own programs can be read.
-            "PATH": os.pathsep.join([os.environ.get("PATH", ""), os.defpath]),
+            "PATH": os.pathsep.join([self._search_path, os.defpath]),
         }
+
+    def login_files(self) -> Mapping[Path, Path]:
+        return logins.under(user.folder(), ("auth.json", ".env"), ".codex") | logins.under(Path.home(), logins.CLOUDS)
 
     def thinking(self) -> Mapping[str, Any]:
         return staging.picked(self._config, ("model_reasoning_effort", "model_verbosity"))
@@ -120,7 +119,7 @@ class Codex(Program):
 
     async def _sandbox_errors(self) -> str:
         try:
-            await self.output((), "sandbox", "--", *_SHELL, "exit")
+            await self.output((), "sandbox", "--", "/bin/sh", "-c", "exit")
         except Died as died:
             return died.errors or "its sandbox does not start"
         return ""
@@ -151,30 +150,12 @@ def _skills_in(prompt: str, listing: Entries) -> list[Shown]:
 
 def _is_managed(path: str) -> bool:
     folder = Path("/etc/codex")
-    if os.name == "nt":
-        folder = Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), "OpenAI/Codex")
     # The skills' folder may be a link, as /etc is on macOS.
     return Path(path).is_relative_to(folder) or Path(path).is_relative_to((folder / "skills").resolve())
 
 
-def _provider(config: dict[str, Any]) -> dict[str, Any]:
-    return as_map(as_map(config.get("model_providers")).get(config.get("model_provider", "")))
-
-
-def _variables_of(provider: dict[str, Any]) -> list[str]:
-    """Those that it takes its key and its headers from."""
-    names = [provider.get("env_key"), *as_map(provider.get("env_http_headers")).values()]
-    return [name.upper() for name in names if isinstance(name, str)]
-
-
-def _carried_over(user: dict[str, Any]) -> dict[str, Any]:
-    config = staging.picked(user, _CARRIED_OVER)
-    provider = _provider(config)
-    if "base_url" in provider:
-        # With its defaults, an outage takes thirty requests to show.
-        provider |= {"request_max_retries": 1, "stream_max_retries": 1}
-    features = staging.picked(as_map(user.get("features")), ["enable_request_compression"])
-    return config | {"features": features | dict.fromkeys(_FEATURES_OFF, False)}
+def address(model: str | None) -> str:
+    return user.address(user.config())
 
 
 start = Codex

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from skillgate.agents import launch, staging
+from skillgate.agents import launch, logins, staging
 from skillgate.agents.causes import Failure
 from skillgate.agents.copilot.stream import MANAGED, Stream, dashed
 from skillgate.agents.events import maps_in, parsed
@@ -48,13 +48,10 @@ class Copilot(Program):
 
     def __init__(self, settings: Settings, report: Report) -> None:
         super().__init__(settings, report)
-        self._real = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
-        config = staging.user_config(self._real / "config.json")
-        self._login = staging.picked(config, _LOGIN)
-        # Older versions kept the settings in config.json.
-        self._settings = staging.picked(config | staging.user_config(self._real / "settings.json"), _CARRIED_OVER)
-        own = os.environ.get("COPILOT_MODEL") or self._settings.get("model")
-        self.model = str(settings.model or own or DEFAULT_MODEL)
+        self._real = _folder()
+        self._login = staging.picked(staging.user_config(self._real / "config.json"), _LOGIN)
+        self._settings = _user_settings()
+        self.model = settings.model or _user_model(self._settings)
         self._has_provider = any(map(os.environ.get, _PROVIDERS)) or (self._real / "providers.json").exists()
         # Whether a reply has come with a count of its tokens.
         self._has_counted = False
@@ -69,7 +66,6 @@ class Copilot(Program):
         skills = {"disabledSkills": staging.unless_listed(_BUILT_IN, listing)}
         staging.write(home / "settings.json", self._settings | off | skills)
         staging.write(home / "config.json", self._login)
-        staging.link(self._real, home, ["providers.json"])
         return {
             "COPILOT_HOME": str(home),
             "COPILOT_AUTO_UPDATE": "false",
@@ -78,6 +74,9 @@ class Copilot(Program):
             # Over its budget, it lists bare names. skillgate keeps a budget of its own.
             "SKILL_CHAR_BUDGET": "200000",
         }
+
+    def login_files(self) -> Mapping[Path, Path]:
+        return logins.under(self._real, ["providers.json"])
 
     def thinking(self) -> Mapping[str, Any]:
         return staging.picked(self._settings, ["effortLevel"])
@@ -116,6 +115,29 @@ class Copilot(Program):
         self._has_counted |= stream.expects_counts
         self.name_managed(stream.managed)
         return ended
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
+
+
+def _user_settings() -> dict[str, Any]:
+    """Older versions kept them in config.json."""
+    old, new = (staging.user_config(_folder() / name) for name in ("config.json", "settings.json"))
+    return staging.picked(old | new, _CARRIED_OVER)
+
+
+def _user_model(settings: Mapping[str, Any]) -> str:
+    return str(os.environ.get("COPILOT_MODEL") or settings.get("model") or DEFAULT_MODEL)
+
+
+def address(model: str | None) -> str:
+    """A model of a provider in providers.json goes by PROVIDER/MODEL."""
+    model = model or _user_model(_user_settings())
+    for provider in maps_in(staging.user_config(_folder() / "providers.json").get("providers")):
+        if model.startswith(f"{provider.get('name')}/"):
+            return str(provider.get("baseUrl") or "")
+    return os.environ.get("COPILOT_PROVIDER_BASE_URL", "")
 
 
 start = Copilot

@@ -9,7 +9,7 @@ from typing import Any
 
 from dotenv import dotenv_values
 
-from skillgate.agents import launch, staging
+from skillgate.agents import launch, logins, staging
 from skillgate.agents.gemini.stream import TELEMETRY, Stream
 from skillgate.agents.program import Program, Shown, without_leading_slash
 from skillgate.agents.run import Agent, Entries
@@ -84,10 +84,13 @@ class Gemini(Program):
     def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
         skills = {"skills": {"disabled": staging.unless_listed(_BUILT_IN, listing)}}
         staging.write(home / ".gemini/settings.json", self._settings | _SETTINGS | skills)
-        staging.link(self._real, home, _LOGINS)
         # It takes from the user's .env each variable that is not set, if only to nothing.
         emptied = {name: "" for name in self._dotenv if not self.variables.allows(name)}
         return emptied | _FORCED | {"GEMINI_CLI_HOME": str(home), "GEMINI_TELEMETRY_OUTFILE": str(home / TELEMETRY)}
+
+    def login_files(self) -> Mapping[Path, Path]:
+        # A folder named .env is a virtual environment.
+        return logins.under(self._real, (name for name in _LOGINS if not (self._real / name).is_dir()))
 
     def thinking(self) -> Mapping[str, Any]:
         return staging.picked(self._settings, ["modelConfigs"])
@@ -120,6 +123,10 @@ def _auth(user: dict[str, Any]) -> dict[str, Any]:
     if os.environ.get("GEMINI_API_KEY") and not is_in_a_cloud:
         return {"selectedType": "gemini-api-key"} | auth
     return auth
+
+
+def address(model: str | None) -> str:
+    return os.environ.get("GOOGLE_GEMINI_BASE_URL", "")
 
 
 start = Gemini

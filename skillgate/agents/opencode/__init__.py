@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from skillgate.agents import launch, staging
+from skillgate.agents import launch, logins, shims, staging
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.events import maps_in, parsed
 from skillgate.agents.opencode import user
@@ -25,12 +25,13 @@ _NEEDED = ("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCODE_MODELS_PATH")
 
 class OpenCode(Program):
     reader = Stream
-    variables = launch.Variables(("OPENCODE_",), _NEEDED)
 
     def __init__(self, settings: Settings, report: Report) -> None:
         super().__init__(settings, lambda tokens: report(tokens._replace(model=self.model)))
+        self.path, self._search_path = shims.bypassed(settings.runner, self.path, settings.timeout)
         self._is_confined = False
         self._user = user.config()
+        self.variables = launch.Variables(("OPENCODE_",), (*_NEEDED, *user.variables(self._user)))
         # With none named, it would send the queries to a free hosted model.
         self.model = settings.model or user.model(self._user)
         if "/" not in self.model:
@@ -42,7 +43,8 @@ class OpenCode(Program):
             staging.write_stub(entry, project / ".opencode/skills")
         # The catalog of models and the ripgrep that it has fetched.
         if not (self.scratch / "cache").exists():
-            staging.link(user.folder("CACHE"), self.scratch / "cache/opencode", ("models.json", "bin/rg"))
+            for name in ("models.json", "bin/rg"):
+                logins.share(user.folder("CACHE") / name, self.scratch / "cache/opencode" / name)
 
     def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
         folder = home / ".config/opencode"
@@ -50,15 +52,18 @@ class OpenCode(Program):
         # Without these two, each start installs its plugin SDK.
         staging.write(folder / "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
         (folder / "node_modules").mkdir()
-        staging.link(user.folder("DATA"), home / ".local/share/opencode", ["auth.json"])
-        staging.link(Path.home(), home, staging.CLOUD_LOGINS)
         return {
             **{f"OPENCODE_DISABLE_{name}": "1" for name in _OFF},
             **{f"XDG_{kind}_HOME": str(home / place) for kind, place in user.FOLDERS.items()},
             **dict.fromkeys(("HOME", "USERPROFILE"), str(home)),
             "XDG_CACHE_HOME": str(self.scratch / "cache"),
             "OPENCODE_DB": ":memory:",
+            "PATH": self._search_path,
         }
+
+    def login_files(self) -> Mapping[Path, Path]:
+        own = logins.under(user.folder("DATA"), ["auth.json"], ".local/share/opencode")
+        return own | logins.under(Path.home(), logins.CLOUDS)
 
     def _config(self, project: Path, listing: Entries) -> dict[str, Any]:
         # The last rule that matches wins. With "*" last, the model has no tools, and every run is a clean miss.
@@ -103,6 +108,11 @@ class OpenCode(Program):
         if others:
             raise NoAnswer(failure(Cause.NO_SANDBOX, f"its model could use {', '.join(others)}"))
         self._is_confined = True
+
+
+def address(model: str | None) -> str:
+    config = user.config()
+    return user.address(config, model or user.model(config))
 
 
 start = OpenCode
