@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from skillgate.runners import Loader
@@ -59,7 +59,7 @@ def _read(skill: Skill) -> Reading:
         repeated = tuple(key.text for key in block.root.repeated_keys())
         return Reading(skill=skill, faults=faults, text=block.text, fields=block.fields, repeated=repeated)
     if "frontmatter-invalid" in faults:
-        return _line_by_line(skill, faults, block.text)
+        return Reading(skill, faults, block.text, *_line_by_line(block.text))
     return Reading(skill, faults)
 
 
@@ -67,7 +67,9 @@ def _rules(faults: Iterable[Fault]) -> frozenset[str]:
     return frozenset(fault.rule for fault in faults)
 
 
-def _line_by_line(skill: Skill, faults: frozenset[str], text: str) -> Reading:
+@lru_cache(maxsize=8)
+def _line_by_line(text: str) -> tuple[Mapping[str, Node], Mapping[str, str], tuple[str, ...]]:
+    """The fields, the broken ones and the repeated ones. Each agent asks for the same."""
     fields = {}
     broken = {}
     keys: Counter[str] = Counter()
@@ -82,7 +84,7 @@ def _line_by_line(skill: Skill, faults: frozenset[str], text: str) -> Reading:
     if not broken:
         broken["the frontmatter"] = "bad-yaml"
     repeated = tuple(key for key, count in keys.items() if count > 1)
-    return Reading(skill=skill, faults=faults, text=text, fields=fields, broken=broken, repeated=repeated)
+    return fields, broken, repeated
 
 
 def _value(field: str, key: str) -> Node | None:

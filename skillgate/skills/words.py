@@ -77,7 +77,7 @@ class Text:
     """A text, prepared once for many keywords."""
 
     def __init__(self, text: str) -> None:
-        self.folded = _fold(text)
+        self.spelling = re.sub(_GAP, " ", _fold(text))
         sequence = [stem(token) for token in _tokens(text)]
         self.stems = set(sequence)
         self.sequence = f" {' '.join(sequence)} "
@@ -87,6 +87,7 @@ class Keyword:
     def __init__(self, text: str) -> None:
         self.text = text
         self._parts = [part for part in re.split(_GAP, _fold(text)) if part]
+        self._spelling = " ".join(self._parts)
 
     @cached_property
     def _stems(self) -> list[str]:
@@ -96,20 +97,21 @@ class Keyword:
             return []
         return [stem(part) for part in self._parts]
 
-    @cached_property
-    def _spelling(self) -> re.Pattern[str]:
-        """It does not start or end in the middle of a word."""
-        pattern = _GAP.join(map(re.escape, self._parts))
-        if re.match(_LETTER, self._parts[0]):
-            pattern = rf"(?<!{_LETTER}){pattern}"
-        if re.match(_LETTER, self._parts[-1][-1]):
-            pattern = rf"{pattern}(?!{_LETTER})"
-        return re.compile(pattern)
+    @property
+    def first_stem(self) -> str:
+        """A text without it cannot hold the keyword. Empty for one that is spelt out."""
+        return self._stems[0] if self._stems else ""
 
     def found_in(self, text: Text) -> bool:
         if self._stems:
-            return self._stems[0] in text.stems and f" {' '.join(self._stems)} " in text.sequence
-        # The pattern takes long to compile, so it is tried last.
-        if any(part not in text.folded for part in self._parts):
-            return False
-        return can_match(self.text) and bool(self._spelling.search(text.folded))
+            return f" {' '.join(self._stems)} " in text.sequence
+        start = text.spelling.find(self._spelling)
+        while start >= 0 and can_match(self.text):
+            if not any(_is_inside_a_word(text.spelling, end) for end in (start, start + len(self._spelling))):
+                return True
+            start = text.spelling.find(self._spelling, start + 1)
+        return False
+
+
+def _is_inside_a_word(text: str, offset: int) -> bool:
+    return offset > 0 and bool(re.match(_LETTER * 2, text[offset - 1 : offset + 1]))

@@ -30,7 +30,13 @@ class Matcher:
             globs.update(triggers.files)
             keywords.update(triggers.keywords)
         self._globs = {text: glob(text) for text in globs}
-        self._keywords = [Keyword(text) for text in keywords]
+        self._keywords: dict[str, list[Keyword]] = {}
+        for keyword in map(Keyword, keywords):
+            self._keywords.setdefault(keyword.first_stem, []).append(keyword)
+
+    def tries(self, files: Sequence[str]) -> int:
+        """How often `detect` would put a file to a glob."""
+        return len(self._likely_globs(files)) * len(files)
 
     def detect(self, files: Sequence[str], text: str, limit: int | None = None) -> list[Match]:
         files_by_glob = self._files_by_glob(files)
@@ -57,16 +63,19 @@ class Matcher:
     def _files_by_glob(self, files: Sequence[str]) -> dict[str, list[str]]:
         """The files as they were given. A glob that can match none is left out."""
         given = {normal_path(file): file for file in files}
-        every_path = "\n".join(given).lower()
-        by_glob = {}
-        for text, pattern in self._globs.items():
-            if pattern.literal in every_path:
-                by_glob[text] = [given[path] for path in filter(pattern.matches, given)]
-        return by_glob
+        likely = self._likely_globs(files)
+        return {text: [given[path] for path in filter(self._globs[text].matches, given)] for text in likely}
+
+    def _likely_globs(self, files: Sequence[str]) -> list[str]:
+        if not files:
+            return []
+        every_path = "\n".join(files).lower()
+        return [text for text, pattern in self._globs.items() if pattern.literal in every_path]
 
     def _keywords_in(self, text: str) -> set[str]:
         prepared = Text(text)
-        return {keyword.text for keyword in self._keywords if keyword.found_in(prepared)}
+        likely = (keyword for stem in ("", *prepared.stems) for keyword in self._keywords.get(stem, ()))
+        return {keyword.text for keyword in likely if keyword.found_in(prepared)}
 
 
 def _matched_files(triggers: Triggers, files_by_glob: Mapping[str, list[str]]) -> tuple[str, ...]:

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+from skillgate.errors import SkillgateError
 from skillgate.evals.cases import Case
 from skillgate.settings import Settings
 from skillgate.skills.skill import Skill
 from skillgate.triggers.matcher import Match, Matcher, best
+
+# Globs and files are each bounded, but their product is not. This many take about a second.
+MOST_TRIES = 250_000
 
 
 class Ranking:
@@ -15,7 +19,8 @@ class Ranking:
         self._settings = settings
         self.limit = settings.limit
         self._siblings = Matcher(siblings, settings)
-        self._sibling_matches: dict[Case, list[Match]] = {}
+        self._matches: dict[tuple[Matcher, Case], list[Match]] = {}
+        self._tries = 0
         # By the `id` of a version, as a skill cannot be hashed. Its matcher keeps it alive.
         self._matchers: dict[int, Matcher] = {}
 
@@ -25,10 +30,20 @@ class Ranking:
             return []
         if id(skill) not in self._matchers:
             self._matchers[id(skill)] = Matcher([skill], self._settings)
-        return self._matchers[id(skill)].detect(case.files, case.query)
+        return self._detect(self._matchers[id(skill)], case, skill)
 
     def chosen(self, skill: Skill | None, case: Case) -> tuple[str, ...]:
-        if case not in self._sibling_matches:
-            self._sibling_matches[case] = self._siblings.detect(case.files, case.query)
-        matches = self._sibling_matches[case] + self.own(skill, case)
+        matches = self._detect(self._siblings, case, skill) + self.own(skill, case)
         return tuple(match.name for match in best(matches, self.limit))
+
+    def _detect(self, matcher: Matcher, case: Case, skill: Skill | None) -> list[Match]:
+        if (matcher, case) not in self._matches:
+            self._tries += matcher.tries(case.files)
+            if self._tries > MOST_TRIES:
+                whose = f"{skill.file} and its siblings" if skill else "a group"
+                raise SkillgateError(
+                    f"the globs of {whose} would be tried on the cases' files over {MOST_TRIES:,} times. "
+                    "Write fewer globs, or give the cases fewer files."
+                )
+            self._matches[matcher, case] = matcher.detect(case.files, case.query)
+        return self._matches[matcher, case]

@@ -8,7 +8,7 @@ from tests.caps import capped
 from tests.manifests import PLUGIN
 from tests.skills import fuzz
 
-ALIASES = "x0: &x0 {a: b}\n" + "".join(f"x{n + 1}: &x{n + 1} {{<<: [*x{n}, *x{n}], b: [*x{n}]}}\n" for n in range(30))
+ALIASES = "x0: &x0 [a]\n" + "".join(f"x{n + 1}: &x{n + 1} [*x{n}, *x{n}]\n" for n in range(30))
 INIT = ("init", "--repo", "https://example.com/skillgate", "--rev", "v1")
 
 
@@ -43,6 +43,15 @@ def test_a_large_manifest_that_many_plugins_share_is_refused_by_name(repo):
     with capped():
         done = repo.run("lint")
     assert (done.code, PLUGIN in done.err) == (2, True)
+
+
+def test_many_globs_by_many_files_are_refused_by_name(repo):
+    cases = [{"query": f"q {number}", "files": [f"src/{number}"], "should_trigger": True} for number in range(2000)]
+    repo.configure('runner = "triggers"').write("skills/pdf/evals/triggers.json", json.dumps(cases))
+    repo.describe("Forms.", extra=f"trigger_files: {json.dumps([f'*s*[{number}]' for number in range(400)])}\n")
+    with capped():
+        done = repo.run("check")
+    assert (done.code, "skills/pdf/SKILL.md" in done.err) == (2, True)
 
 
 def test_damaged_files_end_quickly():

@@ -69,6 +69,12 @@ def test_a_hundred_ranges_are_linted_and_gated(repo):
         assert (repo.lint().code, repo.check().verdict) == (0, (1, "regression"))
 
 
+def test_a_long_keyword_that_is_spelt_out(repo):
+    repo.describe("Forms.", extra=f"trigger_keywords: {'a ' * 30_000}.js\n")
+    with capped(1):
+        assert "pdf" not in repo.run("detect", "--text", "a .js").out
+
+
 @pytest.mark.parametrize("field", ["trigger_files", "trigger_keywords", "paths"])
 def test_a_field_that_is_too_large_is_refused_once(repo, field):
     repo.skill().commit().describe("Forms.", extra=f"{field}: {json.dumps(['[' * 30_000, '/a', 'the'])}\n")
