@@ -68,9 +68,9 @@ def realpath(path: str) -> str:
     for _ in range(MOST_LINKS):
         link = _text_link_on_the_way(place)
         if not link:
-            return place
+            break
         place = os.path.realpath(os.path.join(os.path.dirname(link), target(link)) + place.removeprefix(link))
-    raise SkillgateError(f"{path} is a link that leads in a circle. Mend or remove it.")
+    return place
 
 
 def _text_link_on_the_way(place: str) -> str | None:

@@ -9,11 +9,14 @@ _WORD = re.compile(r"[\w-]+(?::[\w-]+)?")
 _PATH = re.compile(r"[\w./-]+")
 _MARKS = "`*\"' "
 _HEADING = re.compile(r"#+ |[\w -]+:\s*$")
+_SKILL = re.compile(r"\bskills?\b", re.IGNORECASE)
 _OF_SKILLS = re.compile(r"\bskills\b|\bskill[ -](?:routing|index|list|map)|\brouting\b", re.IGNORECASE)
 _LIST_OF_SKILLS = re.compile(r"""[^:=]{0,40}\bskills?["'*]* *[:=](?!\w)""", re.IGNORECASE)
 # What stands right before a name, without marks.
 _CALLED = re.compile(r"(?:\binvok(?:e|es|ing)|\bskill *[(=:])\Z", re.IGNORECASE)
-_LOADED = re.compile(r"(?:\b(?:load|loads|activate|trigger|skill|use|see|to|with)|->|=>|→)\Z", re.IGNORECASE)
+_LOADED = re.compile(
+    r"(?:\b(?:loads?|activate|trigger|skill|use|see|(?:route|delegate|defer) to)|->|=>|→)\Z", re.IGNORECASE
+)
 _STARTS_AN_ITEM = re.compile(r"(?:\A|[-+|,:\[→>]|\d\.)\Z")
 _ENDS_AN_ITEM = re.compile(r"\Z|[-–—|,:(\]#]")
 # As a user calls it: with a slash, or in Codex with a dollar sign.
@@ -33,7 +36,7 @@ def of_names(text: str, names: Collection[str]) -> Iterator[tuple[str, int, int]
         elif not is_code and (_HEADING.match(line) or line == "---"):
             is_section_of_skills = bool(_OF_SKILLS.search(line))
         if not (line.startswith("|") and previous.startswith("|")):
-            is_table_of_skills = line.startswith("|") and "skill" in line.lower()
+            is_table_of_skills = line.startswith("|") and bool(_SKILL.search(line))
         previous = line
         words = [word for word in _WORD.finditer(line) if word[0] in names]
         if not words:
@@ -64,7 +67,7 @@ def _is_a_skill(before: str, name: str, after: str, *, is_among_skills: bool, is
         return True
     if is_code:
         return False
-    is_of_skills = is_among_skills or "skill" in f"{before}{after}".lower()
+    is_of_skills = is_among_skills or bool(_SKILL.search(f"{before} {after}"))
     if is_marked and (is_of_skills or re.search(r"\b(?:load|activate)\Z", left, re.IGNORECASE)):
         return True
     return is_a_compound and bool(_LOADED.search(left)) and (is_marked or is_of_skills or not right.strip(".,;"))
