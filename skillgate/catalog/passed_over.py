@@ -54,7 +54,7 @@ class Overlooked:
             return f"{documents.other_format(path)}, in the skill's evals folder"
         file = finder.read(path, required=False)
         if file.rows:
-            return "its cases name no skill of this repository. Move it to the evals folder of its skill"
+            return "it lies with no skill, and its cases name none. Move it to the evals folder of its skill"
         why = _why_no_case(file) or next((fault.message for fault in file.faults), "it holds no case")
         return f"the evals setting does not hold {pattern}, and {why}"
 

@@ -111,7 +111,7 @@ class _Writer:
         return joined
 
     def _write(self, path: str, content: bytes) -> None:
-        files.write(files.inside(self._root, path), content)
+        files.write_generated(files.inside(self._root, path), content)
         self.written[path] = None
 
     def remove(self, path: str) -> None:

@@ -178,5 +178,6 @@ def _measured(name: str, answer: Answer) -> dict[str, _Runs]:
 
 
 def _heirs(row: _Row, prompt: str, chosen: Collection[str]) -> tuple[str, ...]:
-    """Those of the chosen siblings that have it as a positive case too."""
-    return tuple(name for name in chosen if name != row.name and row.group.claims(name, prompt))
+    """Those of the chosen siblings that have it as a positive case too, or that the case allows."""
+    allowed = row.group.alternatives(row.name, prompt)
+    return tuple(name for name in chosen if name in allowed or (name != row.name and row.group.claims(name, prompt)))

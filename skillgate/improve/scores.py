@@ -89,7 +89,8 @@ def by_matcher(subject: Subject, *, threshold: float) -> list[Score]:
     ranking = Ranking(catalog.siblings(subject.skill.folder, subject.listings.group.path), catalog.settings)
     scores = []
     for case in subject.cases:
-        is_hit = subject.skill.name in ranking.chosen(subject.skill, case)
+        allowed = subject.listings.group.alternatives(subject.skill.name, case.prompt) if case.should_trigger else ()
+        is_hit = not {subject.skill.name, *allowed}.isdisjoint(ranking.chosen(subject.skill, case))
         tally = Tally(hits=int(is_hit), runs=1)
         scores.append(Score(prompt=case.prompt, should_trigger=case.should_trigger, threshold=threshold, tally=tally))
     return scores

@@ -91,6 +91,7 @@ def load(path: str, *, eval_file: str | None, description: str | None, runner: s
     if skill.dropped:
         warnings.append(f"{catalog.settings.loader.title} does not list {skill.file}: {skill.dropped}.")
     warnings += _cases_left_out(evals, catalog.settings)
+    catalog = catalog.with_eval_sets({folder: evals})
     return Subject(catalog=catalog, skill=skill, entry=entry, cases=evals.cases, warnings=tuple(warnings))
 
 

@@ -144,6 +144,12 @@ def test_the_map_shows_who_has_it_and_calls_that_no_fault(yard):
     assert (found["pairs"], found["matrix"]["garden"]) == ([], {"garden": 3, "bikes": 3})
 
 
+def test_eval_counts_either_in_a_file_that_it_is_given(yard):
+    allow(yard, "given.json").describe(description("chains", "barrow", "barrow"), "skills/bikes")
+    [result] = yard.run("eval", "garden", "--eval-set", "given.json").json["results"]
+    assert (result["trigger_rate"], result["pass"]) == (1, True)
+
+
 def test_the_matcher(repo):
     def keywords(name, words):
         return repo.describe("Helps.", f"skills/{name}", extra=f"trigger_keywords: [{words}]\n")

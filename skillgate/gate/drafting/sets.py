@@ -36,7 +36,7 @@ def is_taken(root: str, folder: str) -> bool:
 
 
 def write(root: str, folder: str, cases: Sequence[Case]) -> None:
-    files.write(files.inside(root, target(folder)), dump(cases).encode())
+    files.write_generated(files.inside(root, target(folder)), dump(cases).encode())
 
 
 def dump(cases: Sequence[Case]) -> str:
