@@ -262,13 +262,13 @@ def load(snapshot: Snapshot) -> Settings:
 
 
 def _toml(content: bytes, source: str) -> dict[str, Any]:
-    import tomllib
+    from skillgate.repo import toml
 
     try:
-        return tomllib.loads(decode(content))
+        return toml.loads(decode(content))
     except UnicodeDecodeError as error:
         raise SkillgateError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except ValueError as error:
         raise SkillgateError(f"{source} is not valid TOML: {error}") from error
 
 

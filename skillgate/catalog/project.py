@@ -7,7 +7,7 @@ from typing import NamedTuple
 from skillgate import settings
 from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
-from skillgate.repo import git
+from skillgate.repo import git, links
 from skillgate.repo.snapshot import Folder, holds, join, parent, under
 from skillgate.runners import CLAUDE_SKILLS
 from skillgate.skills.globs import glob
@@ -87,13 +87,12 @@ def projects(paths: Sequence[str]) -> list[Project]:
 
 def _absolute(path: str) -> str:
     """A link to a folder is followed. A linked SKILL.md keeps its place."""
-    if not os.path.lexists(path):
+    folder, name = os.path.split(os.path.abspath(path))
+    place = os.path.join(links.realpath(folder), name)
+    if not os.path.lexists(place):
         raise SkillgateError(f"{path} does not exist")
-    place = os.path.abspath(path)
-    if os.path.isdir(place):
-        return os.path.realpath(place)
-    folder, name = os.path.split(place)
-    return os.path.join(os.path.realpath(folder), name)
+    real = links.realpath(place)
+    return real if os.path.isdir(real) else place
 
 
 def _root(place: str) -> str:
@@ -156,16 +155,17 @@ def as_paths(given: str) -> list[str]:
 
 def _may_hold_a_skill(path: str) -> bool:
     """A folder of other things, such as `docs`, must not hide the skill of its name."""
-    if not os.path.isdir(path):
-        return os.path.lexists(path)
-    return any(any(map(is_skill_file, names)) for _, _, names in os.walk(path))
+    real = links.realpath(path)
+    if not os.path.isdir(real):
+        return os.path.lexists(path) or os.path.lexists(real)
+    return any(any(map(is_skill_file, names)) for _, _, names in os.walk(real))
 
 
 def skills_at(catalog: Catalog, given: str) -> list[str]:
     """The folders of the catalog's skills that a path or a name stands for."""
     found = []
     for path in as_paths(given):
-        found += _skills_in_or_around(catalog, _relative(os.path.realpath(path), catalog.snapshot.root))
+        found += _skills_in_or_around(catalog, _relative(links.realpath(path), catalog.snapshot.root))
     if not found:
         raise catalog.no_skill(given)
     return found

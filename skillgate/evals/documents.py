@@ -155,8 +155,10 @@ def _start_of_line(text: str, number: int) -> int:
 def _toml(text: str) -> Any:
     import tomllib
 
+    from skillgate.repo import toml
+
     try:
-        return tomllib.loads(text)
+        return toml.loads(text)
     except tomllib.TOMLDecodeError as error:
         # Before Python 3.14, only its message has the line.
         line = re.search(r"at line (\d+)", str(error))

@@ -19,9 +19,8 @@ def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) ->
 
     `marks` gives the text for `{name}` and `{dir}`.
 
-    wcmatch matches each step, and is imported only for one that has a wildcard. It cannot be given the whole pattern:
-    it walks only a disk, and on a list of paths it would miss the files behind a linked folder, and would ignore the
-    letter case of steps that are spelt out.
+    Each step is matched by itself. One glob of the whole pattern would miss the files behind a linked folder, and
+    would ignore the letter case of steps that are spelt out.
     """
     paths = [""]
     steps = [step for step, next_step in zip_longest(steps, steps[1:]) if not step == next_step == "**"]

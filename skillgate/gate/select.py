@@ -10,6 +10,7 @@ from skillgate.gate.apart import apart
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.request import OWN_BASE, Request, Selected
 from skillgate.recordings.store import path_of
+from skillgate.repo import links
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import basename, holds, under
 
@@ -155,7 +156,7 @@ def _as_paths(given: str, root: str) -> Iterator[str]:
     """It counts from the current folder, else from the root, as in printed commands. Links are followed second."""
     for start in (os.path.realpath(os.curdir), root):
         written = os.path.normpath(os.path.join(start, given))
-        for place in (written, os.path.realpath(written)):
+        for place in (written, links.realpath(written)):
             if holds(root, place):
                 yield place[len(root) + 1 :].replace(os.sep, "/")
 

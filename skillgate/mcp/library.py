@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import from_root, projects, whole_project
+from skillgate.repo import links
 from skillgate.repo.snapshot import Folder
 from skillgate.skills import skill as skills
 from skillgate.skills.skill import Skill
@@ -22,7 +23,7 @@ class _Stamp(NamedTuple):
 
 def _stamp(root: str, file: str) -> _Stamp | None:
     try:
-        status = os.stat(f"{root}/{file}")
+        status = os.stat(links.realpath(f"{root}/{file}") if links.as_text(root) else f"{root}/{file}")
     except OSError:
         return None
     return _Stamp(status.st_mtime_ns, status.st_size, status.st_ino)

@@ -6,12 +6,13 @@ import os
 import stat
 
 from skillgate.errors import SkillgateError
+from skillgate.repo import links
 
 
 def inside(root: str, path: str) -> str:
     """The real place of `path` under `root`. A link that leads out is refused."""
     top = os.path.realpath(root)
-    real = os.path.realpath(os.path.join(top, path))
+    real = links.realpath(os.path.join(top, path))
     if not real.startswith(os.path.join(top, "")):
         raise SkillgateError(f"{path} is a link that leads out of the repository; it was not touched.")
     return real

@@ -26,6 +26,9 @@ def clones(repo):
         "lint",
         "lint .claude/skills/pdf/SKILL.md",
         "lint .claude",
+        "lint .claude/skills/docx",
+        "lint .agents/skills/docx/SKILL.md",
+        "check .agents/skills/pdf",
         "list",
         "check --all",
         "detect --text lease",
@@ -50,6 +53,14 @@ def test_a_fix_goes_where_the_link_leads(clones):
     _, text = clones
     text.run("lint", "--fix")
     assert text.git("status", "--short").split() == ["M", "texts/notes.md"]
+
+
+def test_init_writes_where_a_link_leads(repo):
+    repo.write("config/hooks.yaml", "repos: []\n").link(".pre-commit-config.yaml", "config/hooks.yaml").commit()
+    text = repo.clone("-c", "core.symlinks=false")
+    text.run("init", "--repo", "https://example.com/skillgate", "--rev", "v1")
+    assert text.read(".pre-commit-config.yaml") == "config/hooks.yaml"
+    assert "skillgate" in text.read("config/hooks.yaml")
 
 
 def test_a_file_in_the_place_of_a_real_link_is_a_file(clones):
