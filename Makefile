@@ -32,6 +32,7 @@ benchmark: $(VENV)/test.ready
 	$(PIP) install agnix
 	$(BIN)/python -m tests.benchmarks.speed
 	$(BIN)/python -m tests.benchmarks.detection
+	$(BIN)/python -m tests.benchmarks.inputs
 
 noise: $(VENV)/core.ready
 	$(BIN)/python -m tests.benchmarks.noise

@@ -28,8 +28,10 @@ class Changes:
         self.settings = settings = snapshots.settings
         self.old_settings = snapshots.old_settings
         self.after = after or Catalog(snapshots.candidate, settings, is_for_runner=True)
-        # Dropping an `evals` line must not drop the baseline's cases.
-        with_old_evals = settings._replace(evals=tuple(dict.fromkeys(settings.evals + self.old_settings.evals)))
+        # A change to `evals` or `eval-keys` must not drop the baseline's cases.
+        places = tuple(dict.fromkeys(settings.evals + self.old_settings.evals))
+        with_old_evals = settings._replace(evals=places, eval_keys=self.old_settings.eval_keys)
+        self._has_new_keys = settings.eval_keys != self.old_settings.eval_keys
         like = self.after if self._are_only_texts_changed() else None
         self.before = Catalog(snapshots.baseline, with_old_evals, like=like, is_for_runner=True)
         self.parents = [Catalog(tree, with_old_evals, is_for_runner=True) for tree in snapshots.merging]
@@ -76,7 +78,7 @@ class Changes:
 
     @cached_property
     def _evals_may_differ(self) -> bool:
-        if self.old_settings.evals != self.settings.evals:
+        if self.old_settings.evals != self.settings.evals or self._has_new_keys:
             return True
         changed = self._other_changed_files
         # A suite can refer to a file of any name.
@@ -100,7 +102,7 @@ class Changes:
         old = self.before.finder.places(folder, skill_names)
         new = self.after.finder.places(folder, skill_names)
         has_same_files = old == new and not any(self._may_differ(place.path) for place in new)
-        if has_same_files and self._has_same_suite_cases(self.before, folder, folder):
+        if has_same_files and not self._has_new_keys and self._has_same_suite_cases(self.before, folder, folder):
             return False
         return self.before.eval_set(folder) != self.after.eval_set(folder)
 
@@ -262,7 +264,7 @@ class Changes:
             return False
         if origin is self.after or after.is_command:
             return True
-        if not self._has_same_suite_cases(origin, before.folder, after.folder):
+        if self._has_new_keys or not self._has_same_suite_cases(origin, before.folder, after.folder):
             return False
         old = origin.finder.places(before.folder, before.names)
         new = self.after.finder.places(after.folder, after.names)

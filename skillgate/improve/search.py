@@ -110,6 +110,8 @@ class Search:
             # A stolen query is back once its owner has it again.
             name = case.owner or entry.name
             workspace = self._workspaces.get(case.prompt, NO_WORKSPACE)
-            asked = Case(case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, workspace=workspace)
+            asked = Case(
+                case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, workspace=workspace
+            )
             questions.append(survey(listing, asked, narrowing.rates_of(case).schedule, first_number))
         return questions

@@ -34,7 +34,7 @@ RULES: dict[str, tuple[str, str]] = {
     "trigger-glob-invalid": (ERROR, "A glob that cannot match"),
     "trigger-too-large": (ERROR, "The globs, the keywords or `paths` come to over 5,000 characters"),
     "evals-unreadable": (ERROR, "An eval file cannot be read"),
-    "evals-too-large": (ERROR, "An eval file is over 5 MiB or 2,000 cases, or blows up"),
+    "evals-too-large": (ERROR, "An eval file or a suite is past a limit on its size"),
     "query-empty": (ERROR, "A case has no query"),
     "query-conflict": (ERROR, "A query has both labels"),
     "label-invalid": (ERROR, "A label is missing, or is neither true nor false"),

@@ -24,3 +24,7 @@ _NAMES = {
 # By agent and name.
 CLASHES = {(agent, name): clash for (agent, clash), names in _NAMES.items() for name in names.split()}
 NAMES = frozenset(name for _, name in CLASHES)
+
+
+def replaceable(agent: str) -> list[str]:
+    return _NAMES[agent, REPLACED].split()

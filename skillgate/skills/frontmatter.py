@@ -179,14 +179,5 @@ def line_ending(text: str) -> str:
     return "\r\n" if text.endswith("\r\n") else "\n"
 
 
-def with_value(content: bytes, key: str, value: str) -> bytes:
-    """The file with one existing field replaced, and every other byte kept."""
-    block = parse(content)
-    node = block.fields[key]
-    # A block scalar's span takes in the line breaks after it.
-    end = node.start + len(block.written(node).rstrip())
-    return with_block(content, block, block.text[: node.start] + quote(value) + block.text[end:])
-
-
 def with_block(content: bytes, block: Frontmatter, text: str) -> bytes:
     return content.replace(block.text.encode(), text.encode(), 1)

@@ -15,14 +15,16 @@ from skillgate.agents.reader import Reader
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.agents.tokens import Report
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.runners import COPILOT
 from skillgate.settings import Settings
+from skillgate.skills import built_ins
 
 _FLAGS = (
     *("--output-format", "json", "--available-tools=skill,view,glob,grep", "--deny-tool=shell,write,url"),
     *("--disallow-temp-dir", "--no-custom-instructions", "--disable-builtin-mcps", "--no-ask-user"),
     *("--no-auto-update", "--no-remote-export", "--disable-client-telemetry"),
 )
-_BUILT_IN = ("customize-cloud-agent", "github-pr-media", "discover-resources")
+_BUILT_IN = (*built_ins.replaceable(COPILOT), "discover-resources")
 # The rest of config.json would bring the user's plugins.
 _LOGIN = ("loggedInUsers", "lastLoggedInUser", "copilotTokens")
 _CARRIED_OVER = ("model", "effortLevel", "contextTier", "storeTokenPlaintext", "proxyUrl")

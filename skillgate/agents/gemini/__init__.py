@@ -16,12 +16,14 @@ from skillgate.agents.run import Agent, Entries
 from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.tokens import Report
 from skillgate.encoding import decode
+from skillgate.runners import GEMINI
 from skillgate.settings import Settings
+from skillgate.skills import built_ins
 from skillgate.skills.nested import as_map, value_at
 
 # Left to itself, it picks a model for each query.
 _PINNED_MODEL = "gemini-3.8-flash"
-_BUILT_IN = ("skill-creator", "antigravity-support")
+_BUILT_IN = built_ins.replaceable(GEMINI)
 _LOGINS = (
     ".env",
     *(f".gemini/{name}" for name in (".env", "oauth_creds.json", "google_accounts.json", "gemini-credentials.json")),

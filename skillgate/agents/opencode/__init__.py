@@ -12,12 +12,14 @@ from skillgate.agents.opencode.stream import Stream
 from skillgate.agents.program import Program, Shown
 from skillgate.agents.run import Agent, Entries
 from skillgate.agents.tokens import Report
+from skillgate.runners import OPENCODE
 from skillgate.settings import Settings
+from skillgate.skills import built_ins
 from skillgate.skills.nested import as_map, value_at
 
 # `--title` spares the model call that names the conversation. Only the log shows a retry, or an unknown model.
 _FLAGS = ("run", "--format", "json", "--pure", "--title", "skillgate", "--print-logs", "--log-level", "ERROR")
-_BUILT_IN = ("customize-opencode",)
+_BUILT_IN = built_ins.replaceable(OPENCODE)
 _TOOLS = {"skill", "read", "glob", "grep"}
 _OFF = ("PROJECT_CONFIG", "EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")
 _NEEDED = ("OPENCODE_API_KEY", "OPENCODE_AUTH_CONTENT", "OPENCODE_MODELS_PATH")
