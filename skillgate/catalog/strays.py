@@ -7,17 +7,19 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.encoding import decode
-from skillgate.evals import patterns
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, EvalFile, Row
 from skillgate.evals.evalsets import SHARED
-from skillgate.evals.suite import Suite
+from skillgate.evals.patterns import may_match
 from skillgate.repo.snapshot import above, parent
 from skillgate.skills import names
 from skillgate.skills.discovery import is_installed
+
+if TYPE_CHECKING:
+    from skillgate.evals.suite import Suite
 
 # A check reads only the files whose path has a skill's name or one of these words. `init` reads them all.
 _LIKELY = re.compile(r"eval|trigger|quer|activat|invoca|routing|should|positive|negative|prompt|phrase|utter|miss")
@@ -66,7 +68,7 @@ class Strays:
         """For a skill that `is_lacking` cases, more files are opened."""
         catalog = self._catalog
         unclaimed = self._likely if is_lacking else self._with_signs
-        paths = [*self._candidates.get(catalog.found.name(folder), ()), *unclaimed]
+        paths = [*self._by_owner.get(folder, ()), *self._by_name.get(catalog.found.name(folder), ()), *unclaimed]
         places = {place.path: place.reach for place in catalog.finder.candidates(folder, catalog.skill(folder).names)}
         read = {*catalog.eval_set(folder).files, *(path for path, reach in places.items() if reach != SHARED)}
         found = [*(self._at(path) for path in paths if path not in read), *self._case_folders]
@@ -75,24 +77,33 @@ class Strays:
         return [item for item in own if isinstance(item, Stray) or item.path not in places]
 
     def every(self) -> list[Stray]:
-        paths = set(chain.from_iterable(self._candidates.values()))
+        paths = set(chain.from_iterable(self._by_owner.values()))
         for folder in self._catalog.files:
             paths.difference_update(self._catalog.eval_set(folder).files)
         return [*(item for item in map(self._at, sorted(paths)) if isinstance(item, Stray)), *self._case_folders]
 
     @cached_property
-    def _candidates(self) -> dict[str, list[str]]:
-        """By the name of the skill that the path gives them to. "" is for the rest."""
-        found: dict[str, list[str]] = {}
+    def _by_owner(self) -> dict[str | None, list[str]]:
+        """The files that may hold queries, by the folder of the skill that they lie in. None is for the rest."""
+        found: dict[str | None, list[str]] = {}
         for path, kind in self._catalog.snapshot.walk(""):
-            is_worth_a_look = names.may_hold_cases(path) or _LIKELY.search(path.lower())
-            if kind == "file" and is_worth_a_look and not path.startswith(names.RECORDINGS):
-                found.setdefault(self._claim(path).skill_name, []).append(path)
+            if kind != "file" or path.startswith(names.RECORDINGS) or names.is_skill_file(path):
+                continue
+            if names.may_hold_cases(path) or _LIKELY.search(path.lower()):
+                found.setdefault(self._catalog.owner(path) or None, []).append(path)
+        return found
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """That rest, by the name of the skill that the path gives them to, if any."""
+        found: dict[str, list[str]] = {}
+        for path in self._by_owner.get(None, ()):
+            found.setdefault(self._claim(path).skill_name, []).append(path)
         return found
 
     @cached_property
     def _likely(self) -> list[str]:
-        return [path for path in self._candidates.get("", ()) if _LIKELY.search(path.lower())]
+        return [path for path in self._by_name.get("", ()) if _LIKELY.search(path.lower())]
 
     @cached_property
     def _with_signs(self) -> list[str]:
@@ -110,9 +121,6 @@ class Strays:
         return {_WORD_END.split(name)[0] for name in self._folders}
 
     def _claim(self, path: str) -> _Claim:
-        # Every check asks this of each file of data, and most are far from any skill.
-        if self._first_words.isdisjoint(_WORD_END.split(path)):
-            return _Claim("", path)
         if owner := self._catalog.owner(path):
             return _Claim(self._catalog.found.name(owner), "{dir}" + path.removeprefix(owner))
         name = self._longest_name_in(path)
@@ -122,6 +130,9 @@ class Strays:
 
     def _longest_name_in(self, path: str) -> str:
         """A skill's name counts at the start of a folder's or the file's, as in `qa/pdf-triggers.json`."""
+        # Every check asks this of each file of data, and most have nothing like one.
+        if self._first_words.isdisjoint(_WORD_END.split(path)):
+            return ""
         starts = [0, *(found.end() for found in re.finditer("/", path))]
         ends = [found.start() for found in re.finditer(_AFTER_A_NAME, path)]
         pieces = (path[start:end] for start, end in product(starts, ends))
@@ -138,7 +149,7 @@ class Strays:
 
     def _is_left_alone(self, path: str, claim: _Claim) -> bool:
         found = self._catalog.found
-        if is_installed(path) or names.is_skill_file(path):
+        if is_installed(path):
             return True
         if not found.is_excluded(path):
             return False
@@ -158,7 +169,7 @@ class Strays:
             return Lookalike(path, claim.pattern, frozenset([owner]))
         if claim.skill_name:
             return Lookalike(path, claim.pattern, self._folders_named([claim.skill_name]))
-        if any(patterns.may_match(pattern, path) for pattern in catalog.settings.evals):
+        if any(may_match(pattern, path) for pattern in catalog.settings.evals):
             return None
         # Nothing but its words ties it to skills.
         lower = path.lower()
@@ -234,7 +245,7 @@ def _is_negative_for_all(row: Row) -> bool:
     return is_for_all and not row.case.should_trigger
 
 
-def _of_suite(path: str, suite: Suite) -> Stray | None:
+def _of_suite(path: str, suite: "Suite") -> Stray | None:
     folders = set()
     for folder, files in suite.files.items():
         if any(file.rows for file in files.values()):

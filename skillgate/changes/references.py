@@ -8,7 +8,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
 from skillgate.lint.findings import Finding, finding
 from skillgate.repo.snapshot import above, basename, join, parent
-from skillgate.skills import mentions, names
+from skillgate.skills import names
 from skillgate.skills.discovery import is_installed
 from skillgate.skills.faults import Fault, first_few
 
@@ -33,6 +33,9 @@ def stale(changes: Changes) -> Iterator[Finding]:
     lost_names, lost_places = _lost(changes)
     if not lost_names and not lost_places:
         return
+    # Few changes get this far, and its patterns take a while to compile.
+    from skillgate.skills import mentions
+
     words = {name.rpartition(":")[2] for name in lost_names} | set(map(basename, lost_places))
     # By file, what it names and that skill's old folder: the lines and columns.
     found: dict[tuple[str, str, str], list[tuple[int, int]]] = {}

@@ -7,7 +7,6 @@ passed over unread. So whatever tears or damages a file costs only the runs in i
 import contextlib
 import json
 import os
-import shutil
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -80,6 +79,9 @@ def _is_usable(path: str, rights: int) -> bool:
 def _remove(path: str) -> None:
     with contextlib.suppress(OSError):
         if os.path.isdir(path) and not os.path.islink(path):
+            # It imports three compression libraries, which a replay should not wait for.
+            import shutil
+
             shutil.rmtree(path)
         else:
             os.unlink(path)

@@ -13,16 +13,22 @@ from skillgate.agents.tokens import Tokens
 from skillgate.measure.cache import Cache
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.digests import digest
-from skillgate.measure.local import is_local
 from skillgate.runners import RUNNERS
 
 # None stands for the model's maker. Bedrock has names of its own.
 _PROVIDERS = (None, "aws")
 
 
+def _is_local(model: str, address: str) -> bool:
+    # Like the prices, it is imported only by a call that spends.
+    from skillgate.measure.local import is_local
+
+    return is_local(model, address)
+
+
 def cost_of(tokens: Tokens, address: str = "") -> Cost:
     """`address` is the base URL of the API that answered."""
-    if is_local(tokens.model, address):
+    if _is_local(tokens.model, address):
         return Cost(tokens.input, tokens.output, usd=None)
     return Cost(tokens.input, tokens.output, _usd(tokens))
 
@@ -92,7 +98,7 @@ class Rates:
     @cached_property
     def _slot(self) -> str:
         """One name can be a hosted model today, and a local one tomorrow."""
-        return digest([self._runner, self._agent.model, is_local(self._agent.shown_model, self._address)])
+        return digest([self._runner, self._agent.model, _is_local(self._agent.shown_model, self._address)])
 
     @cached_property
     def _earlier(self) -> Amount:
