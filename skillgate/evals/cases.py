@@ -11,7 +11,7 @@ from skillgate.evals.prompts import NO_WORKSPACE, Workspace, prompt_of
 from skillgate.skills.faults import Fault, first_few, position, quoted
 
 MOST_CASES = 2000
-# A case has one for each skill that it names.
+# How often a file's cases may name a skill or a file.
 MOST_LABELS = 50_000
 # In place of a row's skill: a negative that names no skill is one for all.
 EVERY_SKILL = "*"

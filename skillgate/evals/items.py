@@ -45,6 +45,11 @@ def is_sentence(value: Any) -> bool:
     return isinstance(value, str) and (" " in value.strip() or not value.isascii())
 
 
+def sentences(written: dict[str, Any]) -> list[str]:
+    """Those of a map's values that may be queries."""
+    return [value for key, value in written.items() if is_sentence(value) and not keys.is_remark(key)]
+
+
 class ItemReader:
     """For one file."""
 
@@ -103,7 +108,7 @@ class ItemReader:
             found.setdefault("allow" if is_a_choice else role, []).extend(self.skill_names(written[key]))
         if found.get("skill") and isinstance(found["skill"], str):
             found["skill"] = self.skill_name(found["skill"]) or found["skill"]
-        if "loose query" in found and not _is_heading(written, layout, naming):
+        if "loose query" in found and _may_be_the_query(found["loose query"], written, layout, naming):
             found.setdefault("query", found["loose query"])
         if "label" not in found:
             found |= _label_by_parts(written, layout, naming)
@@ -127,10 +132,12 @@ def flat(written: Any) -> Any:
     return own | {key: value for key, value in inner.items() if normal_key(key) not in taken}
 
 
-def _is_heading(written: dict[str, Any], layout: keys.Layout, naming: Collection[str]) -> bool:
-    """Whether it has a list that may hold queries."""
+def _may_be_the_query(text: Any, written: dict[str, Any], layout: keys.Layout, naming: Collection[str]) -> bool:
+    """An `intent` may as well be a heading over a list of queries, or one word that says what a query is about."""
     holders = [*layout.labels, *(layout.roles.get(role) for role in ("queries", "positives", "negatives", "wrapper"))]
-    return any(key and key not in naming and isinstance(written[key], list) for key in holders)
+    if any(key and key not in naming and isinstance(written[key], list) for key in holders):
+        return False
+    return is_sentence(text) or not sentences({key: value for key, value in written.items() if key not in naming})
 
 
 def _label_by_parts(written: dict[str, Any], layout: keys.Layout, naming: Collection[str]) -> Item:

@@ -231,6 +231,9 @@ class Keys:
                 result.roles.setdefault(role, key)
         for normal, key in written.items():
             ranks = self._ranks.get(normal, {})
+            if normal == "label" and result.roles.get("label", key) != key:
+                # Beside a true or false, it is a title.
+                continue
             if "label" in ranks or "loose label" in ranks:
                 result.maybe_skills[key] = "expect"
             elif ranks.keys() <= {"negatives", "kind", "wrapper"} and min(ranks.values(), default=0) >= 0:

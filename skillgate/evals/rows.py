@@ -28,6 +28,7 @@ class RowMaker:
     def __init__(self, file: EvalFile, snapshot: Snapshot | None) -> None:
         # Of the items that were meant as cases, good or not.
         self.count = 0
+        # How often those name a skill or a file.
         self.labels = 0
         # Whether one of them says how a run went, as those in a file of results do.
         self.has_outcomes = False
@@ -54,27 +55,32 @@ class RowMaker:
         named = item.get("skill")
         if named and isinstance(named, str):
             skill = named
-        for written in items.queries(item) or [None]:
-            self.count += 1
-            self.labels += 1 + sum(len(item.get(role, ())) for role in keys.SKILL_ROLES)
-            if self.count > MOST_CASES or self.labels > MOST_LABELS:
-                return
+        queries = items.queries(item) or [None]
+        files = tuple(items.listed(item.get("files")))
+        first_number = self.count + 1
+        self.count += len(queries)
+        self.labels += len(queries) * (len(files) + sum(len(item.get(role, ())) for role in keys.SKILL_ROLES))
+        if self.count > MOST_CASES or self.labels > MOST_LABELS:
+            return
+        case = None
+        own_label = keys.label(items.written_label(item))
+        for number, written in enumerate(queries, start=first_number):
             query = as_query(written)
             if not query:
-                message = f"case {self.count} has no query, or one that is not text. Write one, or remove the case."
+                message = f"case {number} has no query, or one that is not text. Write one, or remove the case."
                 self._report("query-empty", message, near='""' if written == "" else "")
                 continue
-            case = Case(query, True, tuple(items.listed(item.get("files"))), required=self._is_required(item, query))
-            if "workspace" in item:
-                case = case.in_workspace(self._workspace(item, query))
-            self._file.rows += self._rows(item, Row(case, skill, number=self.count), label_of_list)
+            if not case:
+                case = Case(query, True, files, required=self._is_required(item, query))
+                case = case.in_workspace(self._workspace(item, query)) if "workspace" in item else case
+            positive = Row(case._replace(query=query), skill, number=number)
+            self._file.rows += self._rows(item, positive, own_label, label_of_list)
 
-    def _rows(self, item: Item, positive: Row, label_of_list: bool | None) -> list[Row]:
+    def _rows(self, item: Item, positive: Row, own_label: bool | None, label_of_list: bool | None) -> list[Row]:
         """One for each skill that the item says something of."""
         query = positive.case.query
         negative = positive._replace(case=positive.case._replace(should_trigger=False))
         expected = item.get("expect", [])
-        own_label = keys.label(items.written_label(item))
         label = own_label if label_of_list is None else label_of_list
         is_by_skills = label_of_list is None and items.is_labelled_by_skills(item)
         if label is None and not is_by_skills:
@@ -113,6 +119,9 @@ class RowMaker:
             written = filter(None, (name or self._file.skill for name in names))
             alternatives = tuple(sorted({without_plugin(name.lstrip(UNKNOWN_KEY)) for name in written}))
             positive = positive._replace(case=positive.case._replace(alternatives=alternatives))
+        if None in names and not self._file.skill:
+            # The others could not be told whose alternative they are.
+            return [positive]
         return [positive._replace(skill=name) for name in names]
 
     def _is_required(self, item: Item, query: str) -> bool:

@@ -35,15 +35,13 @@ def add_cases(file: EvalFile, data: Any, reader: ItemReader, snapshot: Snapshot 
     elif rows.count > MOST_CASES:
         raise nodes.TooComplex(f"it has over {MOST_CASES:,} cases")
     elif rows.labels > MOST_LABELS:
-        raise nodes.TooComplex(f"its cases name skills over {MOST_LABELS:,} times")
+        raise nodes.TooComplex(f"its cases name skills and files over {MOST_LABELS:,} times")
     elif not rows.count and data not in _EMPTY_SETS:
         if required:
             raise Unreadable(_NO_CASE)
         file.why_no_set = _NO_CASE
     elif search.unread:
-        file.skipped.append(
-            named_rows("rows whose keys are not known, and could be added to the eval-keys setting", search.unread)
-        )
+        file.skipped.append(named_rows("rows with unknown keys, which the eval-keys setting can name", search.unread))
     # Without that case, an edit would be passed on fewer than its author wrote.
     file.unreadable = any(fault.rule == WORKSPACE_INVALID for fault in file.faults)
 
@@ -89,7 +87,7 @@ class _Search:
         elif items.has_query(item):
             self._file.unlabelled.append(item["query"])
         elif items.has_plain_label(item):
-            self.unread += _texts(own)[:1]
+            self.unread += items.sentences(own)[:1]
 
     def _below(self, data: dict[str, Any], skill: str | None, *, depth: int, is_nameless_item: bool = False) -> None:
         labels = self._labels_of_lists(data, is_nameless_item=is_nameless_item)
@@ -139,7 +137,7 @@ class _Search:
                 self._in_heading(written, item, skill, depth=depth + 1, is_of_skills=is_of_skills)
                 if seen == (self._rows.count, len(self._file.unlabelled), len(self.unread)):
                     is_a_row = labelled and not all(map(keys.is_remark, written))
-                    self.unread += _texts(written)[:1] or ([str(written)] if is_a_row else [])
+                    self.unread += items.sentences(written)[:1] or ([str(written)] if is_a_row else [])
             elif items.is_sentence(written):
                 self.unread.append(written)
 
@@ -209,7 +207,3 @@ class _Search:
         if is_nameless_item or any("expected output" in item for item in found):
             return None
         return meaning
-
-
-def _texts(written: dict[str, Any]) -> list[str]:
-    return [value for key, value in written.items() if items.is_sentence(value) and not keys.is_remark(key)]

@@ -50,7 +50,10 @@ ROWS = {
     "aliases in a workflow": ({".github/workflows/a.yml": f"# skillgate\n{ALIASES}jobs: *a30"}, {}, INIT),
     **{f"an eval set of {n:,}": (eval_set(n), skill(""), CHECK) for n in (20, 200, 2000)},
     **{f"a promptfoo suite of {n:,}": (tests(n), skill(""), CHECK) for n in (20, 200, 2000)},
-    **{f"a rewording of {n:,} words": (words(n, 0), words(n, 1), CHECK) for n in (185, 1850, 18_500)},
+    **{
+        f"a rewording of {n:,} words": (eval_set(20) | words(n, 0), words(n, 1), (*CHECK, "--format", "html"))
+        for n in (185, 1850, 18_500)
+    },
 }
 
 

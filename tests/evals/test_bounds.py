@@ -81,7 +81,7 @@ INPUTS = {
     "a wide table": ({SET[:-4] + "csv": ",".join(["query", *many(9000)]) + "\na" * 60_000}, ("triggers.csv", "cells")),
     "queries by skills": (
         {SET: json.dumps([{"queries": many(2000), "expected_skill": "pdf", "not_skills": many(15_000)}])},
-        (SET, "name skills over"),
+        (SET, "name skills"),
     ),
     "deep lists": ({SET: "[" * 500 + "]" * 500}, (SET, "nested")),
 }

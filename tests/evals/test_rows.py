@@ -40,6 +40,7 @@ ODD = "the odd one"
         (OWN, [{"message": "yes", "activates": True}, {"message": "no", "activates": False}]),
         (OWN, [{"_comment": "The good ones"}, YES, {"note": "And the others"}, NO]),
         (OWN, [[YES], [NO]]),
+        (OWN, [{**YES, "label": "pdf-basics"}, {**NO, "label": "pdf"}]),
         *((OWN, [{**ROUTED[0], "expected_skill": name}, ROUTED[1]]) for name in ("PDF", "`pdf`.", "\uff50df")),
         (SHARED, [{**YES, "skill": "Pdf"}, NO]),
         (OWN, [YES, {"name": "Harder ones", "cases": [NO]}]),
@@ -90,6 +91,8 @@ def test_skills_that_must_not_fire(bare, key, fields):
         (OWN, [*ROUTED, {"query": ODD, "expected_skill": "pdf after asking"}]),
         (OWN, [*ROUTED, {"query": ODD, "also_ok": "docx"}]),
         (OWN, [YES, NO, {"ask": ODD, "should_trigger": True}]),
+        (OWN, [YES, NO, {"intent": "signing", "ask": ODD, "should_trigger": True}]),
+        (SHARED, [*ROUTED, {"query": ODD, "should_trigger": True, "also_ok": "docx"}]),
         (OWN, [YES, NO, {"query": ODD, "should_trigger": True, "skill": "docx"}]),
         (OWN, [{**YES, "near_misses": [ODD]}, NO]),
         (OWN, {"positives": ["yes"], "negatives": ["no"], "borderline": [ODD]}),
@@ -199,8 +202,8 @@ def test_a_wrong_setting_names_the_roles(bare, value):
 
 
 def test_dropping_the_setting_hides_no_case_from_an_edit(quick):
-    items = [{"ask": text, "should_trigger": text != BREAD} for text in (FILL, SIGN, BREAD)]
-    quick.cases({FILL: True, BREAD: False}).write(OWN, json.dumps(items[1:2]))
+    items = [{"query": FILL, "should_trigger": True}, {"ask": SIGN, "should_trigger": True}]
+    quick.cases({BREAD: False}).write(OWN, json.dumps(items))
     settings = quick.read("skillgate.toml")
     quick.configure('eval-keys = {query = ["ask"]}').commit().write("skillgate.toml", settings)
     assert "removed the case" in quick.check().skill["notes"][0]["text"]
