@@ -61,7 +61,9 @@ def _json(text: str, start: int = 0) -> Any:
 
 
 def _json_lines(text: str) -> Any:
-    """People put comments on lines of their own, though the format has none."""
+    """The format has no comments, but people write them. Some also save a JSON list under its suffix."""
+    if re.match(r"\s*\[[ \t]*[\r\n]", text):
+        return _json(text)
     lines = (line for line in re.finditer(r"[^\r\n]+", text) if line[0].strip())
     return [_json(line[0], line.start()) for line in lines if not line[0].lstrip().startswith(("//", "#"))]
 

@@ -25,18 +25,18 @@ class Suite:
         self._lookup = lookup
         self._meant: dict[tuple[str, bool], list[str]] = {}
         self._labels = 0
-        unusable = []
+        self._unusable: list[Skipped] = []
         for scenario in reading.scenarios:
             try:
                 self._add(scenario)
             except Unusable as reason:
                 written = " ".join(item.written for item in scenario.expectations)
-                unusable.append(Skipped(scenario.path, str(reason), written))
+                self._unusable.append(Skipped(scenario.path, str(reason), written))
             except TooLarge as problem:
                 reading.refuse(scenario.path, problem)
-                self.files, self.negatives_for_all, unusable = {}, [], []
+                self.files, self.negatives_for_all, self._unusable = {}, [], []
                 break
-        self.skipped = [*reading.skipped, *unusable]
+        self.skipped = [*reading.skipped, *self._unusable]
         self.has_cases = bool(self.files or self.negatives_for_all)
         self._note_skipped()
 
@@ -66,6 +66,10 @@ class Suite:
             self.negatives_for_all.append((scenario.path, negative))
         elif not cases:
             raise Unusable(_why_no_label(scenario))
+        for item in scenario.expectations:
+            if item.should_trigger and item.written and not self._folders(item, scenario.path):
+                # The rest of the test counts, and the skill that was meant would go without it.
+                self._unusable.append(Skipped(scenario.path, _names_no_skill(item)))
         self._labels += len(cases)
         if self._labels > MOST_LABELS:
             raise TooLarge(f"its cases name skills over {MOST_LABELS:,} times")
@@ -124,7 +128,11 @@ class Suite:
 def _why_no_label(scenario: Scenario) -> str:
     if not scenario.expectations:
         return "it requires and forbids no skill"
-    return f"{quoted(scenario.expectations[0].written)} names no skill here"
+    return _names_no_skill(scenario.expectations[0])
+
+
+def _names_no_skill(expectation: Expectation) -> str:
+    return f"{quoted(expectation.written)} names no skill here"
 
 
 def files_of_skill(folder: str, suites: Sequence[Suite], *, has_other_cases: bool) -> list[EvalFile]:

@@ -259,6 +259,11 @@ def test_any_configuration_is_read_or_named(tmp_path):
     read()
 
 
+def test_a_misspelt_skill_is_named_though_the_rest_of_its_test_counts(bare):
+    saved(bare, tests=[case("a", used("PDF"), unused("docx"))])
+    assert (bare.eval_set("skills/docx"), bare.passed_over()) == ({"a": False}, {CONFIG: '"PDF" names no skill here'})
+
+
 def test_an_assertion_with_no_weight_gives_no_label(bare):
     saved(bare, tests=[case("counts", used()), case("only watched", {**used(), "weight": 0})])
     assert bare.eval_set() == {"counts": True}

@@ -120,8 +120,10 @@ def test_a_file_may_use_another_skills_frontmatter_name(bare):
     assert (bare.eval_set("skills/docx"), bare.passed_over()) == ({"a": True, "no": False}, {})
 
 
-def test_json_lines_may_have_comments(bare):
-    text = f"// Ours.\n{json.dumps(YES)}\n  # Theirs.\n{json.dumps(NO)}\n"
+@pytest.mark.parametrize(
+    "text", [f"// Ours.\n{json.dumps(YES)}\n  # Theirs.\n{json.dumps(NO)}\n", json.dumps([YES, NO], indent=1)]
+)
+def test_json_lines_as_people_write_them(bare, text):
     assert (bare.write("skills/pdf/routing-eval.jsonl", text).eval_set(), bare.lint().rules) == (BOTH, [])
 
 
