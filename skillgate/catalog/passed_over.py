@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.catalog.strays import Stray, Strays
+from skillgate.catalog.strays import Strays
 from skillgate.evals import documents
 from skillgate.evals.cases import EvalFile
 from skillgate.evals.evalsets import EvalSet, PassedOver, unused
@@ -41,7 +41,7 @@ class Overlooked:
     def _elsewhere(self, folder: str, *, is_lacking: bool) -> Iterator[PassedOver]:
         for item in self._strays.of(folder, is_lacking=is_lacking):
             pattern = json.dumps(item.pattern, ensure_ascii=False)
-            if isinstance(item, Stray):
+            if not item.is_lookalike:
                 yield PassedOver(item.path, f"its cases count once the evals setting holds {pattern}")
                 continue
             if item.path not in self._reasons:

@@ -38,13 +38,8 @@ class Stray(NamedTuple):
     # The folders of the skills that it has cases for.
     folders: frozenset[str]
     is_shared_negatives: bool = False
-
-
-class Lookalike(NamedTuple):
-    path: str
-    pattern: str
-    # The folders of the skills that it seems to be about.
-    folders: frozenset[str]
+    # Only its path suggests that: no case can be read from it.
+    is_lookalike: bool = False
 
 
 class _Claim(NamedTuple):
@@ -62,9 +57,9 @@ class _Claim(NamedTuple):
 class Strays:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._read: dict[str, Stray | Lookalike | None] = {}
+        self._read: dict[str, Stray | None] = {}
 
-    def of(self, folder: str, *, is_lacking: bool) -> list[Stray | Lookalike]:
+    def of(self, folder: str, *, is_lacking: bool) -> list[Stray]:
         """For a skill that `is_lacking` cases, more files are opened."""
         catalog = self._catalog
         unclaimed = self._likely if is_lacking else self._with_signs
@@ -74,13 +69,13 @@ class Strays:
         found = [*(self._at(path) for path in paths if path not in read), *self._case_folders]
         own = [item for item in found if item and folder in item.folders]
         # A file that is for the skills that it names may need the setting, if it names none.
-        return [item for item in own if isinstance(item, Stray) or item.path not in places]
+        return [item for item in own if not item.is_lookalike or item.path not in places]
 
     def every(self) -> list[Stray]:
         paths = set(chain.from_iterable(self._by_owner.values()))
         for folder in self._catalog.files:
             paths.difference_update(self._catalog.eval_set(folder).files)
-        return [*(item for item in map(self._at, sorted(paths)) if isinstance(item, Stray)), *self._case_folders]
+        return [*(item for item in map(self._at, sorted(paths)) if item and not item.is_lookalike), *self._case_folders]
 
     @cached_property
     def _by_owner(self) -> dict[str | None, list[str]]:
@@ -138,7 +133,7 @@ class Strays:
         pieces = (path[start:end] for start, end in product(starts, ends))
         return max((piece for piece in pieces if piece in self._folders), key=len, default="")
 
-    def _at(self, path: str) -> Stray | Lookalike | None:
+    def _at(self, path: str) -> Stray | None:
         if path not in self._read:
             claim = self._claim(path)
             found = None
@@ -155,20 +150,18 @@ class Strays:
             return False
         # By default `fixtures` is excluded for its sample skills. Real skills' queries are often kept there.
         is_of_a_sample = "templates/" in path or not self._samples.isdisjoint(above(path))
-        return is_of_a_sample or not claim.has_signs or found.is_excluded_command(path)
+        return is_of_a_sample or not claim.has_signs or found.is_excluded_by_user(path)
 
     @cached_property
     def _samples(self) -> set[str]:
         return set(map(parent, self._catalog.found.excluded))
 
-    def _lookalike(self, path: str, claim: _Claim) -> Lookalike | None:
+    def _lookalike(self, path: str, claim: _Claim) -> Stray | None:
         catalog = self._catalog
         if not claim.has_signs or catalog.finder.suite_with(path):
             return None
-        if owner := catalog.owner(path):
-            return Lookalike(path, claim.pattern, frozenset([owner]))
-        if claim.skill_name:
-            return Lookalike(path, claim.pattern, self._folders_named([claim.skill_name]))
+        if folders := self._claimants(path, claim):
+            return Stray(path, claim.pattern, folders, is_lookalike=True)
         if any(may_match(pattern, path) for pattern in catalog.settings.evals):
             return None
         # Nothing but its words ties it to skills.
@@ -179,7 +172,7 @@ class Strays:
         is_about_skills = re.search("trigger|routing|activat", lower) and "skill" in text.lower()
         if is_about_skills or re.search(_OF_SKILLS, lower) or "" in catalog.files:
             named = self._folders_named(set(re.findall(r"[\w-]+", text)))
-            return Lookalike(path, claim.pattern, named or frozenset(catalog.files))
+            return Stray(path, claim.pattern, named or frozenset(catalog.files), is_lookalike=True)
         return None
 
     def _stray(self, path: str, claim: _Claim) -> Stray | None:
@@ -208,10 +201,8 @@ class Strays:
 
     def _of_file(self, file: EvalFile, claim: _Claim) -> Stray | None:
         path = file.path
-        if owner := self._catalog.owner(path):
-            return Stray(path, claim.pattern, frozenset([owner]))
-        if claim.skill_name:
-            return Stray(path, claim.pattern, self._folders_named([claim.skill_name]))
+        if folders := self._claimants(path, claim):
+            return Stray(path, claim.pattern, folders)
         if folders := self._folders_named(file.named_skills):
             return Stray(path, path, folders)
         every_skill = frozenset(self._catalog.files)
@@ -220,6 +211,12 @@ class Strays:
         if len(every_skill) == 1:
             return Stray(path, path, every_skill)
         return None
+
+    def _claimants(self, path: str, claim: _Claim) -> frozenset[str]:
+        """The skill that it lies in, else those whose name its path has."""
+        if owner := self._catalog.owner(path):
+            return frozenset([owner])
+        return self._folders_named([claim.skill_name] if claim.skill_name else [])
 
     def _folders_named(self, skill_names: Iterable[str]) -> frozenset[str]:
         return frozenset(chain.from_iterable(self._folders.get(name, ()) for name in skill_names))

@@ -32,7 +32,7 @@ def at(found: Discovery, path: str) -> Iterator[Found]:
     skills = {parent(place) for place in files if basename(place) == FILE_NAME}
     seen = set()
     for place, file in sorted(files.items()):
-        if not place.endswith(".md") or file in seen or found.is_excluded_command(place):
+        if not place.endswith(".md") or file in seen or found.is_excluded_by_user(place):
             continue
         if basename(place) == FILE_NAME and (folder := found.skill_at(parent(place))):
             seen.add(file)

@@ -87,8 +87,8 @@ class Discovery:
                 return True
         return False
 
-    def is_excluded_command(self, path: str) -> bool:
-        """In a folder of commands, `templates` is a part of their names, and holds no samples."""
+    def is_excluded_by_user(self, path: str) -> bool:
+        """Without the default globs for samples. In a folder of commands, `templates` is a part of their names."""
         return any(pattern.matches(path) for pattern in self._exclude if pattern.text not in SAMPLES)
 
     def _is_sample(self, path: str, folder_name: str) -> bool:
