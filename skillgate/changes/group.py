@@ -159,12 +159,16 @@ class Group:
                 by_word.setdefault(word, []).append(name)
         return by_word
 
+    def may_have(self, name: str, key: Key) -> bool:
+        """Whether another member's query may go to this one: it is its positive too, or the case allows it."""
+        return self.claims(name, key.prompt) or name in self.alternatives(key.owner, key.prompt)
+
     def is_probe(self, name: str, key: Key) -> bool:
-        """Whether the query is still the sibling's. One that `name` may have too can go to either."""
+        """Whether the query is still the sibling's."""
         if key.owner == name or key.owner not in self or not self.member(key.owner).new:
             return False
         is_a_case = key.prompt in self.positives(key.owner) or key.prompt in self.negatives(key.owner)
-        return is_a_case and not self.claims(name, key.prompt) and name not in self.alternatives(key.owner, key.prompt)
+        return is_a_case and not self.may_have(name, key)
 
     def still_holds(self, name: str, probe: CaseResult) -> bool:
         """Whether a recorded probe is still one, with the label that it was judged by."""

@@ -170,8 +170,7 @@ class Listings:
         return list(found)
 
     def _not_claimed(self, name: str, keys: Iterable[Key]) -> Iterator[Key]:
-        of_others = (key for key in keys if key.owner != name and not self.group.claims(name, key.prompt))
-        return (key for key in of_others if name not in self.group.alternatives(key.owner, key.prompt))
+        return (key for key in keys if key.owner != name and not self.group.may_have(name, key))
 
     @cached_property
     def _positives(self) -> list[Key]:

@@ -18,6 +18,7 @@ from skillgate.gate.trials import own_cases, siblings_of, stage
 from skillgate.judge import matrix, survey
 from skillgate.judge.matrix import Asked, Matrix
 from skillgate.judge.question import Purpose, Question, Reading
+from skillgate.judge.result import Key
 from skillgate.judge.rule import judge
 from skillgate.judge.verdict import Answer
 from skillgate.measure.cost import Amount, Estimate
@@ -179,5 +180,4 @@ def _measured(name: str, answer: Answer) -> dict[str, _Runs]:
 
 def _heirs(row: _Row, prompt: str, chosen: Collection[str]) -> tuple[str, ...]:
     """Those of the chosen siblings that have it as a positive case too, or that the case allows."""
-    allowed = row.group.alternatives(row.name, prompt)
-    return tuple(name for name in chosen if name in allowed or (name != row.name and row.group.claims(name, prompt)))
+    return tuple(name for name in chosen if name != row.name and row.group.may_have(name, Key(prompt, row.name)))
