@@ -31,11 +31,13 @@ class Settings(NamedTuple):
     timeout: float = 240
     max_runs: int = 300
     max_cost: float | None = None
+    max_time: float | None = None
     probes: int = 20
     min_recall: float = 0.0
     require_evals: bool = False
     on_no_evals: str = "warn"
     on_unmeasured: str = "fail"
+    record_on_commit: bool = False
     evals: tuple[str, ...] = ()
     # By role.
     eval_keys: Mapping[str, Sequence[str]] = {}
@@ -152,6 +154,7 @@ class _Rule(NamedTuple):
 
 
 _NO_LIMIT = 1e9
+_BOOLEAN = _Rule(lambda value: isinstance(value, bool), "true or false")
 
 
 def _number(low: float, high: float = _NO_LIMIT) -> _Rule:
@@ -229,11 +232,13 @@ KEYS = {
     "timeout": _number(0.1, 86400),
     "max-runs": _whole_number(0),
     "max-cost": _number(0),
+    "max-time": _number(0),
     "probes": _whole_number(0),
     "min-recall": _number(0, 1),
-    "require-evals": _Rule(lambda value: isinstance(value, bool), "true or false"),
+    "require-evals": _BOOLEAN,
     "on-no-evals": _one_of("warn", "draft"),
     "on-unmeasured": _one_of("fail", "warn"),
+    "record-on-commit": _BOOLEAN,
     "evals": _Rule(_are_places, "a list of paths inside the repository"),
     "eval-keys": _Rule(_are_spellings, f"a table of lists of keys, for any of {_quoted(EVAL_ROLES)}"),
     "groups": _Rule(_are_places, "a list of globs inside the repository"),

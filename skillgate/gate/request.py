@@ -58,6 +58,8 @@ class Request(NamedTuple):
     is_thorough: bool = False
     # Whether the GitHub Action made the call. Its limits are inputs there, and its cache ends with the job.
     in_action: bool = False
+    # Whether git's commit hook made the call.
+    in_commit: bool = False
 
     @property
     def reuses(self) -> bool:
