@@ -60,7 +60,11 @@ class Runner(NamedTuple):
     # The variable that takes its key, and for a program the npm package that it is tested with.
     key: str = ""
     package: str = ""
-    workers: int = 4
+    # What a run takes of the machine. Memory that its processes share with other runs is left out.
+    megabytes: int = 1
+    cpu_seconds: float = 0.01
+    # Whether the API can cache its listing only together with the query.
+    caches_with_the_query: bool = False
     # What a reader of its figures has to know.
     caveat: str = ""
 
@@ -133,6 +137,9 @@ RUNNERS = {
         preamble=4000,
         login="Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
         key="ANTHROPIC_API_KEY",
+        megabytes=50,
+        cpu_seconds=0.5,
+        caches_with_the_query=True,
     ),
     CODEX: Runner(
         module="codex",
@@ -141,6 +148,8 @@ RUNNERS = {
         login="Log in with `codex login`, or set CODEX_API_KEY. A login in the system's keyring cannot be used.",
         key="CODEX_API_KEY",
         package="@openai/codex@0.177.3",
+        megabytes=50,
+        cpu_seconds=2,
         caveat="Codex is measured with descriptions on. By default it sends names only, until its config.toml has "
         "features.omit_skill_descriptions = false.",
     ),
@@ -151,6 +160,8 @@ RUNNERS = {
         login="Log in by starting `gemini`, or set GEMINI_API_KEY.",
         key="GEMINI_API_KEY",
         package="@google/gemini-cli@0.72.0",
+        megabytes=170,
+        cpu_seconds=2.5,
     ),
     COPILOT: Runner(
         module="copilot",
@@ -159,6 +170,8 @@ RUNNERS = {
         login="Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN or your provider's key.",
         key="COPILOT_GITHUB_TOKEN",
         package="@github/copilot@1.0.102",
+        megabytes=200,
+        cpu_seconds=2,
     ),
     # Its key's variable is that of the model's provider.
     OPENCODE: Runner(
@@ -167,8 +180,8 @@ RUNNERS = {
         preamble=3600,
         login="Log in with `opencode auth login`, or set your provider's key.",
         package="opencode-ai@1.19.5",
-        # A run takes 500 MB.
-        workers=2,
+        megabytes=500,
+        cpu_seconds=6,
     ),
     "anthropic": Runner(
         module="anthropic_api",

@@ -12,8 +12,12 @@ from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, Loader
 OWN_FILE = "skillgate.toml"
 PYPROJECT = "pyproject.toml"
 FILES = (OWN_FILE, PYPROJECT)
-# The limit for commands that the user starts in order to spend runs.
+# The limit for commands that the user starts in order to spend runs. That of a check grows up to it.
 SPENDING_LIMIT = 2000
+LEAST_LIMIT_OF_A_CHECK = 300
+# A check that passes is estimated. Proving a loss takes about so many times its runs.
+HEADROOM = 2
+MOST_WORKERS = 32
 # The default of `exclude`. These do not match the folder of a real skill that has such a name.
 SAMPLES = ("**/fixtures/**", "**/templates/**", "**/testdata/**")
 # Those that `eval-keys` can give more spellings for.
@@ -27,9 +31,10 @@ class Settings(NamedTuple):
     runners: tuple[str, ...] = (CLAUDE,)
     # By runner.
     models: Mapping[str, str] = {}
-    workers: int = 4
+    # Where these two are None, they depend on the machine and on the cases.
+    workers: int | None = None
+    max_runs: int | None = None
     timeout: float = 240
-    max_runs: int = 300
     max_cost: float | None = None
     max_time: float | None = None
     probes: int = 20
@@ -81,10 +86,14 @@ class Settings(NamedTuple):
         return self.runner in LOADERS
 
     def for_runner(self, runner: str) -> "Settings":
-        settings = self._replace(runner=runner, model=self.models.get(runner))
-        if "workers" in self.written:
-            return settings
-        return settings._replace(workers=RUNNERS[runner].workers)
+        return self._replace(runner=runner, model=self.models.get(runner))
+
+    def run_limit(self, expected_runs: int = 0) -> int:
+        """For a call that is expected to take so many."""
+        if self.max_runs is not None:
+            return self.max_runs
+        least = LEAST_LIMIT_OF_A_CHECK * max(len(self._runners_with_a_model), 1)
+        return min(max(least, HEADROOM * expected_runs), SPENDING_LIMIT)
 
     def by_runner(self) -> list["Settings"]:
         return list(map(self.for_runner, self.runners))
@@ -118,10 +127,6 @@ class Settings(NamedTuple):
         """By their keys in the file."""
         fields: dict[str, Any] = dict(_as_field(key, value) for key, value in given.items())
         changed = self._replace(**fields, written=(*self.written, *given))
-        if "max-runs" not in changed.written:
-            # The default is for one runner.
-            count = max(len(changed._runners_with_a_model), 1)
-            changed = changed._replace(max_runs=Settings().max_runs * count)
         return changed.for_runner(changed.runners[0])
 
 

@@ -1,5 +1,6 @@
 """One request to an API through its official SDK: the client, and what its errors mean."""
 
+import contextlib
 import json
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -11,6 +12,7 @@ from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
 from skillgate.agents.events import Event, event_of
 from skillgate.agents.runner import timed_out
 from skillgate.agents.signs import cause_of, status_in
+from skillgate.agents.throttle import LONGEST_PAUSE, Throttle
 from skillgate.skills.nested import as_map
 
 # The start of the headers in which Anthropic tells of a subscription's limits.
@@ -26,17 +28,32 @@ class Api:
         self._url_variable = url_variable
         self._model = model
         self._timeout = timeout
+        self.throttle = Throttle()
         if problem := network.bad_address(url_variable):
             raise NoAnswer(problem)
         try:
             # Not the SDK's default one: Anthropic's cannot be made with NO_PROXY=[::1].
-            hooks = {"response": [_forbid_useless_retries]}
+            hooks: dict[str, list[Any]] = {"request": [self._before_a_try], "response": [self._after_a_try]}
             self.client = connect(httpx2.AsyncClient(follow_redirects=True, event_hooks=hooks))
         except NoAnswer:
             raise
         except Exception as error:
             # Its only input is the environment, and the HTTP client's errors share no base.
             raise NoAnswer(network.of_client_error(error, url_variable)) from error
+
+    async def _before_a_try(self, request: httpx2.Request) -> None:
+        await self.throttle.wait()
+
+    async def _after_a_try(self, response: httpx2.Response) -> None:
+        """The SDKs retry every 429, though one may be for an empty account or a cap. They obey `x-should-retry`."""
+        if not cause_of(response.status_code).asks_to_back_off:
+            return
+        await response.aread()
+        is_spent = _billing_failure(response)
+        if not is_spent:
+            self.throttle.back_off(_retry_after(response))
+        if is_spent or self.throttle.pause > LONGEST_PAUSE:
+            response.headers["x-should-retry"] = "false"
 
     async def answer(self, request: Awaitable[Any]) -> Event | Failure:
         """The JSON of the request's raw response. The SDKs' own types hide what a server really sent."""
@@ -94,9 +111,9 @@ def _billing_failure(response: httpx2.Response) -> Failure | None:
     return None
 
 
-async def _forbid_useless_retries(response: httpx2.Response) -> None:
-    """The SDKs retry every 429, though one may be for an empty account or a cap. They obey this header."""
-    if response.status_code == 429:
-        await response.aread()
-        if _billing_failure(response):
-            response.headers["x-should-retry"] = "false"
+def _retry_after(response: httpx2.Response) -> float | None:
+    """In seconds, as the SDKs read it."""
+    for header, a_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with contextlib.suppress(KeyError, ValueError):
+            return float(response.headers[header]) / a_second
+    return None

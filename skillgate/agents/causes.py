@@ -71,6 +71,10 @@ class Cause(Enum):
     def worth_retrying(self) -> bool:
         return self.reach is not Reach.CALL
 
+    @property
+    def asks_to_back_off(self) -> bool:
+        return self in (Cause.RATE_LIMIT, Cause.OVERLOADED)
+
     def __str__(self) -> str:
         return self.name.lower()
 

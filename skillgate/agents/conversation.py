@@ -32,6 +32,7 @@ class Conversation(ABC):
         self.caveats: list[Caveat] = []
         self._report = report
         self.api = Api(self.sdk, self.connect, url_variable=self.url_variable, model=self.model, timeout=self.timeout)
+        self.throttle = self.api.throttle
 
     @abstractmethod
     def connect(self, http_client: Any) -> Any:

@@ -21,6 +21,7 @@ from skillgate.agents.reader import Reader
 from skillgate.agents.run import Agent, Caveat, Entries, Run
 from skillgate.agents.runner import timed_out
 from skillgate.agents.staging import write_workspace
+from skillgate.agents.throttle import Throttle
 from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.encoding import decode
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
@@ -65,6 +66,7 @@ class Program(ABC):
         # Until the API has answered once, an outage must not hold a commit up.
         self.has_answered = False
         self.caveats: list[Caveat] = []
+        self.throttle = Throttle()
         self._report = report
         self._projects: dict[tuple[Entries, Workspace], Path] = {}
         self.agents: dict[Entries, Agent] = {}
@@ -160,13 +162,17 @@ class Program(ABC):
             project = self.project(listing, workspace)
             arguments = self.command(project, has_tools=has_tools)
             async with self._private_folder() as home:
-                async with self._started(listing, project, home, arguments, text=text) as process:
-                    ended = await self._read(process, reader)
-                ended = reader.with_logs(ended, home)
+                ended: Run | Failure = failure(Cause.TIMEOUT)
+                try:
+                    async with self._started(listing, project, home, arguments, text=text) as process:
+                        ended = await self._read(process, reader)
+                finally:
+                    # A run that is cancelled has been billed too.
+                    ended = reader.with_logs(ended, home)
+                    for tokens in reader.tokens:
+                        self._report(tokens)
         except NoAnswer as error:
             return error.failure
-        for tokens in reader.tokens:
-            self._report(tokens)
         if isinstance(ended, Failure):
             return ended
         if not reader.tokens:
@@ -177,6 +183,7 @@ class Program(ABC):
 
     async def _read(self, process: Process, reader: Reader) -> Run | Failure:
         reader.environment = process.environment
+        reader.back_off = self.throttle.back_off
         try:
             async with asyncio.timeout(self.settings.timeout):
                 ended = await _first_outcome(process, reader)

@@ -1,7 +1,7 @@
 """What the readers of the agents' streams share: the skills chosen so far, the reply, and its tokens."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, failure
@@ -35,6 +35,8 @@ class Reader(ABC):
         self.is_out_of_turns = False
         # The agent's own. What it quotes of the keys in there is hidden.
         self.environment: Mapping[str, str] = {}
+        # Called when the API turns a request away and the agent tries again, with its wait in seconds if that is known.
+        self.back_off: Callable[[float | None], None] = lambda seconds: None
         self.has_listing = bool(listing)
         # The skill that a call means by each name, and a path by each folder.
         if listing:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.run import Agent, Caveat, Entries, Run
+from skillgate.agents.throttle import Throttle
 from skillgate.evals.prompts import Workspace
 from skillgate.skills.plugins import command_name
 from skillgate.skills.skill import Entry
@@ -18,6 +19,8 @@ class Runner(Protocol):
 
     # Those that have come to light so far.
     caveats: list[Caveat]
+    # The runner tells it of each 429 that is tried again within a run.
+    throttle: Throttle
 
     async def identify(self, listing: Entries) -> Agent:
         """Who would answer, and proof that they see this listing. It costs no run. Raises `NoAnswer`."""

@@ -9,7 +9,7 @@ import click
 from skillgate.gate.request import Mode
 from skillgate.reports import FORMATS
 from skillgate.runners import RUNNERS
-from skillgate.settings import SPENDING_LIMIT, Settings
+from skillgate.settings import LEAST_LIMIT_OF_A_CHECK, MOST_WORKERS, SPENDING_LIMIT, Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -98,7 +98,7 @@ agent = together(
     click.option("--timeout", type=float, help=_setting("Seconds that one run may take.", _DEFAULTS.timeout)),
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Say what it would cost, and ask no model.")
-WORKERS = _setting("Runs at a time.", _DEFAULTS.workers)
+WORKERS = _setting("The most runs at a time.", f"up to {MOST_WORKERS}")
 
 
 def _limits(default_runs: str) -> Callable[[F], F]:
@@ -107,6 +107,7 @@ def _limits(default_runs: str) -> Callable[[F], F]:
             "--max-runs", type=int, help=f"The most runs that this call may spend.  [default: {default_runs}]"
         ),
         click.option("--max-cost", type=float, metavar="DOLLARS", help=_setting("The most that it may cost.", "none")),
+        click.option("--max-time", type=float, metavar="SECONDS", help=_setting("The most that it may take.", "none")),
         dry_run,
     )
 
@@ -114,5 +115,7 @@ def _limits(default_runs: str) -> Callable[[F], F]:
 _workers = click.option("--workers", type=int, help=WORKERS)
 limits = _limits(str(SPENDING_LIMIT))
 measuring = together(agent, _workers, limits)
-measuring_a_check = together(agent, _workers, _limits(f"the setting, else {_DEFAULTS.max_runs} for each runner"))
+measuring_a_check = together(
+    agent, _workers, _limits(f"the setting, else {LEAST_LIMIT_OF_A_CHECK} to {SPENDING_LIMIT}, by the cases")
+)
 shard = click.option("--shard", metavar="I/N", callback=_shard, help="Take only the I-th of N shares of the skills.")

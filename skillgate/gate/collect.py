@@ -9,16 +9,31 @@ from skillgate.judge.rule import NO_MATCHES, Matches, next_runs, still_open
 from skillgate.measure.evidence import Evidence
 from skillgate.measure.source import Source
 
+# A forecast plays every question to its end, which takes too long to do after each run.
+_RUNS_BETWEEN_FORECASTS = 8
+
 
 def collect(questions: Sequence[Question], source: Source, matches: Matches = NO_MATCHES) -> Evidence:
     listings = _listings(questions, matches)
-    while wanted := next_runs(questions, source.evidence, matches):
-        if not source.reuse(wanted, listings):
-            need, slots = forecast(questions, source, matches)
-            # A question that follows another can be due now, and yet not be in the forecast.
-            skills = {slot: slots[slot].name if slot in slots else "" for slot in wanted}
-            source.spend(skills, listings, need)
-    source.confirm()
+    budget = source.harness.budget
+    unanswered = questions
+    next_forecast = 0
+    while (runs := next_runs(unanswered, source.evidence, matches)).due:
+        if source.reuse(runs.due, listings):
+            continue
+        if not source.is_controlled:
+            source.open(forecast(questions, source, matches).need)
+            continue
+        # From here on, no answered question loses its runs to another model.
+        unanswered = runs.unanswered
+        if budget.runs >= next_forecast:
+            need = forecast(unanswered, source, matches).need
+            if not next_forecast:
+                budget.make_room(source.estimate(need))
+            source.expect(need)
+            next_forecast = budget.runs + max(_RUNS_BETWEEN_FORECASTS, need.runs // 4)
+        source.spend(runs.due, runs.ahead, listings)
+    source.finish()
     if source.lacks_the_need:
         source.state_the_need(forecast(questions, source, matches).need)
     return source.evidence
@@ -27,7 +42,7 @@ def collect(questions: Sequence[Question], source: Source, matches: Matches = NO
 def foresee(questions: Sequence[Question], source: Source, matches: Matches = NO_MATCHES) -> Forecast:
     """What `collect` would have to spend, once the cache has given what it holds."""
     listings = _listings(questions, matches)
-    while (wanted := next_runs(questions, source.evidence, matches)) and source.reuse(wanted, listings):
+    while (wanted := next_runs(questions, source.evidence, matches).due) and source.reuse(wanted, listings):
         pass
     return forecast(questions, source, matches)
 

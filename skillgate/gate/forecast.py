@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from skillgate.agents.run import Chosen, Run
 from skillgate.judge import survey
-from skillgate.judge.question import Purpose, Question
+from skillgate.judge.question import Purpose, Question, Rule
 from skillgate.judge.rule import NO_MATCHES, Matches, next_runs, still_open
 from skillgate.measure.evidence import Slot
 from skillgate.measure.rates import Need
@@ -15,10 +15,11 @@ from skillgate.measure.source import Source
 from skillgate.skills.listing import text_length
 
 # How many times more runs the noise of real models takes, in the simulation of `make noise`.
-NOISE_OF_PAIRS = 1.27
+NOISE_OF_PAIRS = 1.25
+NOISE_WITH_THE_OLD_SIDE_UNKNOWN = 1.55
 NOISE_OF_A_SURVEY = 1.4
 # For a harmless edit of ten positives and ten negatives, with no recording and no probe.
-RUNS_OF_AN_EDIT = 65
+RUNS_OF_AN_EDIT = 50
 _SURVEYED = (Purpose.NEW, Purpose.SURVEY, Purpose.DRIFT, Purpose.REQUIRED)
 
 # What the agent chooses, by listing and query.
@@ -41,7 +42,12 @@ def forecast(questions: Sequence[Question], source: Source, matches: Matches = N
         likely = _play(questions, matches, source, {**good, **so_far})
     least = (_runs_by_question(if_good) & _runs_by_question(likely)).total()
     expected = round(sum(len(slot.listings) * _noise(question, slot) for slot, question in likely.items()))
-    return Forecast(Need(least, expected, _mean_size(likely)), likely)
+    need = Need(least, expected, _mean_size(likely))
+    if expected:
+        asked = {(listing, slot.prompt) for slot in likely for listing in slot.listings}
+        listings = {listing for listing, _ in asked}
+        need = need._replace(new_queries=len(asked) / expected, new_listings=len(listings) / expected)
+    return Forecast(need, likely)
 
 
 def _runs_by_question(slots: Mapping[Slot, Question]) -> Counter[Question]:
@@ -57,7 +63,7 @@ def _play(questions: Sequence[Question], matches: Matches, source: Source, choic
     evidence = source.evidence._replace(runs=ChainMap(imagined, source.runs), stop=None)
     slots = {}
     for question in questions:
-        while wanted := next_runs([question], evidence, matches):
+        while wanted := next_runs([question], evidence, matches).due:
             source.load(wanted)
             for slot in wanted:
                 if slot not in source.runs:
@@ -91,7 +97,8 @@ def _noise(question: Question, slot: Slot) -> float:
     if is_probe or is_pair:
         return 1
     if question.purpose not in _SURVEYED:
-        return NOISE_OF_PAIRS
+        is_known = question.rule is Rule.BOTH_SIDES or question.trial.earlier
+        return NOISE_OF_PAIRS if is_known else NOISE_WITH_THE_OLD_SIDE_UNKNOWN
     if survey.adapts(question.schedule):
         return NOISE_OF_A_SURVEY
     return 1

@@ -6,15 +6,15 @@ rate and however the model drifts. So a stake that is bet on the old side at eve
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import count
 
 from skillgate.judge import odds
-from skillgate.judge.question import Purpose
-from skillgate.judge.reader import CaseLog, Reader, Side
+from skillgate.judge.question import Purpose, Rule
+from skillgate.judge.reader import CaseLog, Reader, Side, Wanted
 from skillgate.judge.result import Status
-
-# The name under which recordings know this rule. A change that reads other runs needs a new one.
-RULE = "pairs-1"
+from skillgate.measure.evidence import Slot
 
 # The chance of refusing a harmless edit, at the most. One edit's questions share 1%.
 RISKS = {Purpose.EDIT: 0.008, Purpose.NEW: 0.004, Purpose.MOVED: 0.004, Purpose.BEST: 0.002}
@@ -46,26 +46,82 @@ class Pairing:
         self._is_refused = False
 
     def screen(self) -> None:
-        """A run on the new side, one on the old where nothing is known of it, and a second where it may matter."""
-        old = [(log, Side.OLD, 1) for log in self._logs if not log.case.is_probe and not log.earlier]
-        new = [(log, Side.NEW, 1) for log in self._logs]
-        self._reader.read(old + new)
-        self.screen_further()
+        """For each case, a run on the new side, and a second where it may matter. One on the old side, if needed."""
+        with self._looking_ahead():
+            self._reader.each(self._logs, self._screen)
 
-    def screen_further(self) -> None:
-        taken_probes = [log for log in self._logs if log.case.is_probe and self._to_blame(log)]
-        self._reader.read_next(taken_probes, Side.OLD)
-        self._reader.read_next(filter(self._is_open, self._logs), Side.NEW)
+    def _screen(self, log: CaseLog) -> None:
+        read = self._reader.read
+        read([(log, Side.NEW, 1 - len(log.new)), (log, Side.OLD, self._lacks_an_old_run(log))])
+        read([(log, Side.OLD, self._lacks_an_old_run(log))])
+        read([(log, Side.NEW, self._is_open(log))])
+        read([(log, Side.OLD, self._lacks_an_old_run(log))])
+
+    def _lacks_an_old_run(self, log: CaseLog) -> bool:
+        """A case that is good every time cannot have fallen, whatever it did before."""
+        if log.old_tally:
+            return False
+        if log.case.is_probe:
+            return self._to_blame(log) != _NOBODY
+        return log.has_slipped or self._reader.rule is Rule.BOTH_SIDES
+
+    @property
+    def doubts_a_negative(self) -> bool:
+        return any(self._is_open(log) for log in self._logs if not log.case.should_trigger and not log.case.is_probe)
 
     def confirm(self) -> None:
         """Reads pairs until every case is cleared or settled, and gives a status to those that were not cleared."""
         while due := self._due_for_a_pair():
-            self._reader.read_next(due, Side.PAIR)
+            with self._looking_ahead():
+                self._reader.read_next(due, Side.PAIR)
             for skill in self._suspects(due):
-                if self._stake_against(skill) >= 1 / RISKS[self._reader.question.purpose]:
+                if self._is_proved(skill):
                     self._refuse(skill)
         self._mark_those_still_open()
         self._mark_accepted_ones_that_a_rival_took()
+
+    @contextmanager
+    def _looking_ahead(self) -> Iterator[None]:
+        """Adds the runs that an idle worker can start early. They are read in order, so they change no verdict."""
+        try:
+            yield
+        except Wanted as wanted:
+            raise Wanted(wanted.slots, [*self._second_runs_ahead(), *self._pairs_ahead()]) from None
+
+    def _second_runs_ahead(self) -> Iterator[Slot]:
+        for log in self._logs:
+            if not log.new and not log.case.is_probe:
+                # Even a good first run may leave it open.
+                if odds.may_have_fallen(log.old_score, (1, 1), log.case.should_trigger):
+                    yield self._reader.next_slot(log, Side.NEW, 1)
+            elif len(log.new) == 1 and not log.pairs and self._is_open(log):
+                yield self._reader.next_slot(log, Side.NEW)
+
+    def _pairs_ahead(self) -> Iterator[Slot]:
+        """Those that a case is likely to stay open for, up to the one that would prove the loss.
+
+        This reading ends here, so its logs can take pairs out of turn, and imagined ones.
+        """
+        likely = {}
+        for log in self._unaccepted:
+            if not log.has_slipped or self._is_settled(log) or not self._is_open(log):
+                continue
+            is_screened = len(log.new) > 1 and bool(log.old_tally)
+            with suppress(Wanted):
+                while is_screened and self._is_open(log):
+                    self._reader.read_next([log], Side.PAIR)
+            pending = (int(not log.old_tally), int(len(log.new) < 2))
+            pairs = odds.likely_pairs(log.old_score, log.new_score, log.case.should_trigger, pending)
+            likely[log] = min(pairs, _MOST_PAIRS - len(log.pairs))
+        for later in count():
+            logs = [log for log, pairs in likely.items() if pairs > later]
+            unproved = [skill for skill in self._suspects(logs) if not self._is_proved(skill)]
+            if not unproved:
+                return
+            for log in logs:
+                if self._to_blame(log) in unproved:
+                    yield self._reader.next_slot(log, Side.PAIR, later)
+                    log.worse += 1
 
     def _to_blame(self, log: CaseLog) -> str:
         """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""
@@ -111,6 +167,9 @@ class Pairing:
 
     def _is_unproved_against(self, skill: str, log: CaseLog) -> bool:
         return not log.status and self._to_blame(log) == skill
+
+    def _is_proved(self, skill: str) -> bool:
+        return self._stake_against(skill) >= 1 / RISKS[self._reader.question.purpose]
 
     def _stake_against(self, skill: str) -> float:
         """What a stake of 1 has grown to."""

@@ -49,6 +49,15 @@ class Purpose(StrEnum):
         return list(Purpose).index(self)
 
 
+class Rule(StrEnum):
+    """The sampling rules, by their names in a recording. A change that reads other runs needs a new one."""
+
+    # Every case is run on the old side, unless a count of that is recorded.
+    BOTH_SIDES = "pairs-1"
+    # Only those are that slipped on the new side.
+    NEW_SIDE_FIRST = "pairs-2"
+
+
 class Case(NamedTuple):
     prompt: str
     should_trigger: bool
@@ -212,6 +221,11 @@ class Question:
     def name(self) -> str:
         return self.entry.name
 
+    @property
+    def rule(self) -> Rule:
+        """A drafted case is kept only if the old entry gets it right, so each is tried on that."""
+        return Rule.BOTH_SIDES if self.is_drafted else Rule.NEW_SIDE_FIRST
+
     @cached_property
     def trial(self) -> Trial:
         """Choosing the probes reads the whole group, which a replay has no need of."""
@@ -238,6 +252,7 @@ class Comparison(NamedTuple):
     cases: tuple[Case, ...]
     agent: Agent
     runs: Mapping[Key, Runs]
+    rule: Rule
     usage: Usage = Usage()
     # Queries that it took from changed siblings. Their own comparisons proved those losses.
     charges: tuple[CaseResult, ...] = ()
@@ -250,6 +265,8 @@ class Reading(NamedTuple):
 
     cases: tuple[CaseResult, ...] = ()
     wanted: tuple[Slot, ...] = ()
+    # Those that are likely to be wanted after them, the soonest first.
+    ahead: tuple[Slot, ...] = ()
     baseline_is_zero: bool = False
     # Losses that rivals answer for, by their name.
     charges: Mapping[str, tuple[CaseResult, ...]] = {}

@@ -4,7 +4,7 @@ A sampling rule is written as if it made its runs, and is played again from the 
 in. It reads only those that it asks for, so more runs in the cache never change a verdict.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from enum import StrEnum
 
@@ -116,6 +116,11 @@ class CaseLog:
         return self.earlier
 
     @property
+    def has_slipped(self) -> bool:
+        """Whether a run on the new side was not good, or went to a sibling that may have the query."""
+        return any(hit != self.case.should_trigger for hit in self.new_hits)
+
+    @property
     def new_tally(self) -> Tally:
         return Tally(sum(self.new_hits), len(self.new_hits))
 
@@ -164,10 +169,11 @@ Step = tuple[CaseLog, Side, int]
 
 
 class Wanted(Exception):
-    """The rule cannot go on without these runs."""
+    """The rule cannot go on without these runs. It is likely to want those `ahead` next."""
 
-    def __init__(self, slots: Iterable[Slot]) -> None:
+    def __init__(self, slots: Iterable[Slot], ahead: Iterable[Slot] = ()) -> None:
         self.slots = tuple(slots)
+        self.ahead = tuple(ahead)
 
 
 class Reader:
@@ -180,6 +186,8 @@ class Reader:
         if recorded:
             self.agent = self.agent or recorded.agent
         self.recorded = recorded if recorded and self.agent and recorded.agent.is_same(self.agent) else None
+        self.rule = self.recorded.rule if self.recorded else question.rule
+        self._can_get_runs = bool(trial.listings) and not evidence.stop and not evidence.given_up
         sides = trial.sides
         self._listings = {Side.OLD: (sides.old,), Side.NEW: (sides.new,), Side.PAIR: (sides.old, sides.new)}
         self._stored = self._by_slot(self.recorded) if self.recorded else {}
@@ -215,6 +223,20 @@ class Reader:
             return tally
         return None
 
+    def next_slot(self, log: CaseLog, side: Side, later: int = 0) -> Slot:
+        return self._slot(log.case, side, log.first_number + log.count(side) + later)
+
+    def each(self, logs: Iterable[CaseLog], steps: Callable[[CaseLog], object]) -> None:
+        """Takes each case through these steps as far as its runs go, so that none waits for another's."""
+        missing: list[Slot] = []
+        for log in logs:
+            try:
+                steps(log)
+            except Wanted as wanted:
+                missing += wanted.slots
+        if missing:
+            raise Wanted(missing)
+
     def read_next(self, logs: Iterable[CaseLog], side: Side) -> None:
         """One more run, or pair, of each case."""
         self.read([(log, side, 1) for log in logs])
@@ -224,9 +246,8 @@ class Reader:
         found = []
         missing = []
         for log, side, times in steps:
-            first = log.first_number + log.count(side)
-            for number in range(first, first + times):
-                slot = self._slot(log.case, side, number)
+            for later in range(times):
+                slot = self.next_slot(log, side, later)
                 if slot in self._stored:
                     found.append((log, side, self._stored[slot]))
                 elif runs := self._fetched.get(slot):
@@ -238,6 +259,14 @@ class Reader:
             raise Wanted(missing)
         for log, side, chosen in found:
             log.add(side, chosen)
+
+    def read_for_the_report(self, logs: Iterable[CaseLog], side: Side) -> None:
+        """A run of each that decides nothing, so the verdict does not wait for one that cannot come."""
+        try:
+            self.each(logs, lambda log: self.read_next([log], side))
+        except Wanted:
+            if self._can_get_runs:
+                raise
 
     def read_pairs_at_hand(self, log: CaseLog) -> None:
         with suppress(Wanted):

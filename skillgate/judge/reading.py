@@ -6,7 +6,7 @@ from skillgate.agents.run import total
 from skillgate.judge import survey, surveying, tallies
 from skillgate.judge.pairs import Pairing
 from skillgate.judge.question import Case, Comparison, Measurement, Purpose, Question, Reading, Trial
-from skillgate.judge.reader import CaseLog, Reader, Wanted
+from skillgate.judge.reader import CaseLog, Reader, Side, Wanted
 from skillgate.judge.result import CaseResult, Key, Status, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
 from skillgate.measure.digests import entry_digest
@@ -24,7 +24,7 @@ def read(question: Question, trial: Trial, evidence: Evidence, recorded: Compari
     try:
         return _BY_PURPOSE[question.purpose](Reader(question, trial, evidence, recorded))
     except Wanted as wanted:
-        return Reading(wanted=wanted.slots)
+        return Reading(wanted=wanted.slots, ahead=wanted.ahead)
 
 
 def _edit(reader: Reader) -> Reading:
@@ -35,6 +35,9 @@ def _edit(reader: Reader) -> Reading:
     pairing.screen()
     if reader.question.is_drafted and surveying.old_side_is_silent(reader, positives):
         return _reading(reader, logs, baseline_is_zero=True)
+    if pairing.doubts_a_negative:
+        # It is no loss if the old entry kept quiet only because it never fired at all.
+        surveying.until_the_old_side_fires(reader, positives)
     if surveying.old_side_is_zero(reader, positives):
         # There is nothing to lose, so it is measured as a new skill is.
         surveying.complete(reader, own)
@@ -46,7 +49,18 @@ def _edit(reader: Reader) -> Reading:
         for log in logs:
             reader.read_pairs_at_hand(log)
     was_zero = _survey_after_pairs(reader, own, positives)
+    _complete_the_baseline(reader, own)
     return _reading(reader, logs, baseline_is_zero=was_zero)
+
+
+def _complete_the_baseline(reader: Reader, own: Sequence[CaseLog]) -> None:
+    """The report of a loss says how far the figure fell, which takes the old side of every case of that label."""
+    standard = reader.question.standard
+    lost = [log for log in own if log.status is Status.LOST or standard.covering(log.case.key, log.case.should_trigger)]
+    labels = {log.case.should_trigger for log in lost if log.has_slipped}
+    reader.read_for_the_report(
+        [log for log in own if log.case.should_trigger in labels and not log.old_tally], Side.OLD
+    )
 
 
 def _survey_after_pairs(reader: Reader, own: Sequence[CaseLog], positives: Sequence[CaseLog]) -> bool:
@@ -65,7 +79,7 @@ def _new(reader: Reader) -> Reading:
     own, probes = _own_and_probes(reader)
     pairing = Pairing(reader, probes)
     surveying.begin(reader, own, probes)
-    pairing.screen_further()
+    pairing.screen()
     surveying.complete(reader, own)
     pairing.confirm()
     return _reading(reader, own + probes)
@@ -77,6 +91,7 @@ def _earlier_entry(reader: Reader) -> Reading:
     pairing = Pairing(reader, own)
     pairing.screen()
     pairing.confirm()
+    _complete_the_baseline(reader, own)
     return _reading(reader, own)
 
 
@@ -219,6 +234,8 @@ def _reading(reader: Reader, logs: Sequence[CaseLog], *, baseline_is_zero: bool 
     cases = [_result(log, question.name, question.standard) for log in logs]
     if baseline_is_zero:
         cases = [_without_baseline(case) for case in cases]
+    elif question.purpose.has_two_sides and question.purpose is not Purpose.NEW:
+        cases = [case if case.baseline else case._replace(is_baseline_skipped=True) for case in cases]
     comparison = None
     if reader.agent:
         comparison = Comparison(
@@ -228,6 +245,7 @@ def _reading(reader: Reader, logs: Sequence[CaseLog], *, baseline_is_zero: bool 
             cases=reader.trial.cases,
             agent=reader.agent,
             runs={log.case.key: log.runs() for log in logs},
+            rule=reader.rule,
             usage=reader.usage,
         )
     return Reading(

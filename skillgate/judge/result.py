@@ -96,6 +96,8 @@ class CaseResult(NamedTuple):
     accepted: str = ""
     # The other skills whose runs count as its hits.
     alternatives: tuple[str, ...] = ()
+    # It was good on every run, so the old side was not run.
+    is_baseline_skipped: bool = False
 
     @property
     def query(self) -> str:
@@ -165,7 +167,12 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def baseline_figures(cases: Sequence[CaseResult]) -> Figures | None:
-    return figures([(case.should_trigger, case.baseline.rate) for case in cases if case.baseline and case.is_own])
+    """A label with skipped cases has no figure, as those that slipped are no fair sample of it."""
+    own = [case for case in cases if case.is_own]
+    skipped = {case.should_trigger for case in own if case.is_baseline_skipped and not case.baseline}
+    whole = [case for case in own if case.should_trigger not in skipped]
+    found = figures([(case.should_trigger, case.baseline.rate) for case in whole if case.baseline])
+    return found._replace(precision=None) if found and skipped else found
 
 
 def candidate_figures(cases: Sequence[CaseResult]) -> Figures | None:

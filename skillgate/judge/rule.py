@@ -1,6 +1,7 @@
 """What the gate asks of the judge: which runs are wanted next, and what the answers are."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from skillgate.judge import tallies, verdict
 from skillgate.judge.question import NO_MATCH, Match, Origin, Purpose, Question, Reading
@@ -20,18 +21,34 @@ def still_open(questions: Sequence[Question], matches: Matches) -> list[Question
     return [question for question in questions if not matches.get(question, NO_MATCH).is_final]
 
 
-def next_runs(questions: Sequence[Question], evidence: Evidence, matches: Matches = NO_MATCHES) -> list[Slot]:
-    """Each slot once, however many questions want it. Empty once every one is answered, or given up."""
+class NextRuns(NamedTuple):
+    """Each slot once, with the first skill that wants it."""
+
+    # Empty once every question is answered, or given up.
+    due: dict[Slot, str]
+    # Those that are likely to be due later, and may be started early.
+    ahead: dict[Slot, str]
+    # The questions that may still want any.
+    unanswered: list[Question]
+
+
+def next_runs(questions: Sequence[Question], evidence: Evidence, matches: Matches = NO_MATCHES) -> NextRuns:
+    found = NextRuns({}, {}, [])
     if evidence.stop:
-        return []
-    wanted: dict[Slot, None] = {}
+        return found
     for question in still_open(questions, matches):
         if not _is_due(question, evidence, matches):
+            found.unanswered.append(question)
             continue
-        slots = read(question, question.trial, evidence, matches.get(question, NO_MATCH).begun).wanted
-        if not evidence.given_up or evidence.given_up.keys().isdisjoint(slots):
-            wanted.update(dict.fromkeys(slots))
-    return list(wanted)
+        reading = read(question, question.trial, evidence, matches.get(question, NO_MATCH).begun)
+        if not reading.wanted or (evidence.given_up and not evidence.given_up.keys().isdisjoint(reading.wanted)):
+            continue
+        found.unanswered.append(question)
+        for slot in reading.wanted:
+            found.due.setdefault(slot, question.name)
+        for slot in reading.ahead:
+            found.ahead.setdefault(slot, question.name)
+    return found
 
 
 def judge(questions: Sequence[Question], evidence: Evidence, matches: Matches = NO_MATCHES) -> dict[Question, Answer]:

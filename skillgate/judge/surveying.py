@@ -15,8 +15,11 @@ def begin(reader: Reader, own: Sequence[CaseLog], probes: Sequence[CaseLog]) -> 
 
 
 def complete(reader: Reader, logs: Sequence[CaseLog]) -> None:
-    while _read_more(reader, logs, Side.NEW):
-        pass
+    def in_full(log: CaseLog) -> None:
+        while _read_more(reader, [log], Side.NEW):
+            pass
+
+    reader.each(logs, in_full)
 
 
 def _read_more(reader: Reader, logs: Sequence[CaseLog], side: Side) -> bool:
@@ -51,7 +54,18 @@ def old_side_is_silent(reader: Reader, positives: Sequence[CaseLog]) -> bool:
     return is_zero(_old_scores(positives))
 
 
+def until_the_old_side_fires(reader: Reader, positives: Sequence[CaseLog]) -> None:
+    """On the cases that have no count of it. One is tried first, as that is nearly always enough."""
+    untried = [log for log in positives if not log.old_tally]
+    for logs in (untried[:1], untried[1:]):
+        if is_zero(_old_scores(positives)):
+            reader.read_next(logs, Side.OLD)
+
+
 def old_side_is_zero(reader: Reader, positives: Sequence[CaseLog]) -> bool:
+    """False also where a case has no count of it: that one fires now, and a zero could not have lost a positive."""
+    if not all(log.old_tally for log in positives):
+        return False
     unsure = [log for log in positives if not log.earlier or log.earlier.runs < survey.RUNS_OF_A_MISS]
     return _stays_zero(reader, unsure, Side.OLD, lambda: _old_scores(positives))
 

@@ -1,10 +1,19 @@
 """What one call has spent, and whether its limits leave room for more."""
 
+import time
+
 from skillgate.agents.tokens import Tokens
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.evidence import Obstacle, Stop
 from skillgate.measure.rates import cost_of
 from skillgate.settings import Settings
+
+# Runs differ in cost. So beyond the first few at a time, each is taken to cost so many times what the others did.
+_FEW = 4
+_CAUTION = 5
+# Seconds after max-time at which the runs under way are cut off. The control that confirms their misses gets more.
+_GRACE = 10
+_TIME_FOR_A_CONTROL = 6
 
 
 class Meter:
@@ -37,8 +46,10 @@ class Budget:
         self.runs = 0
         # What earlier runners of the call needed, and were not allowed to spend.
         self.unmet = Estimate()
-        self._max_runs = settings.max_runs
+        self.max_runs = settings.run_limit()
         self._max_cost = settings.max_cost
+        self._settings = settings
+        self._began = time.monotonic()
 
     @property
     def spent(self) -> Amount:
@@ -48,27 +59,44 @@ class Budget:
         """For the whole call, where one runner still needs this."""
         return estimate.plus(self.unmet).after(self.spent)
 
+    def make_room(self, estimate: Estimate) -> None:
+        """The default limit grows with what the whole call is expected to take."""
+        self.max_runs = max(self.max_runs, self._settings.run_limit(self.in_all(estimate).expected.runs))
+
     @property
     def runs_left(self) -> int:
-        return self._max_runs - self.runs
+        return self.max_runs - self.runs
+
+    @property
+    def out_of_time(self) -> Obstacle:
+        return Obstacle(Stop.MAX_TIME, limit=self._settings.max_time or 0)
+
+    def seconds_to_finish(self, *, confirms: bool = False) -> float | None:
+        """For work that starts now."""
+        most = self._settings.max_time
+        if most is None:
+            return None
+        return self._began + most + min(most, _GRACE) + confirms * _TIME_FOR_A_CONTROL - time.monotonic()
 
     def limit(self, *, in_flight: int = 0, reserved: int = 0) -> Obstacle | None:
         """The one that forbids a further run. Those in flight or reserved are taken to cost what the others did."""
         if self.runs_left <= reserved:
-            return Obstacle(Stop.MAX_RUNS, limit=self._max_runs)
+            return Obstacle(Stop.MAX_RUNS, limit=self.max_runs)
+        if self._settings.max_time is not None and time.monotonic() - self._began >= self._settings.max_time:
+            return self.out_of_time
         if self._max_cost is None:
             return None
         usd = self.meter.priced_usd
         mean = usd / max(self.runs - in_flight, 1)
-        if usd + (in_flight + reserved) * mean >= self._max_cost:
+        if usd + (in_flight + reserved + max(in_flight - _FEW, 0) * _CAUTION) * mean >= self._max_cost:
             return Obstacle(Stop.MAX_COST, limit=self._max_cost)
         return None
 
     def refusal(self, estimate: Estimate, *, can_resume: bool) -> Obstacle | None:
         """For a call that cannot finish. Dollars are only estimated, so they refuse only what could not resume."""
         runs, cost = estimate.planned
-        if runs > self._max_runs:
-            return Obstacle(Stop.TOO_MANY_RUNS, limit=self._max_runs, estimate=estimate)
+        if runs > self.max_runs:
+            return Obstacle(Stop.TOO_MANY_RUNS, limit=self.max_runs, estimate=estimate)
         if can_resume:
             return None
         if self._max_cost is None or cost.usd is None:

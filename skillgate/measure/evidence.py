@@ -23,6 +23,7 @@ class Stop(Enum):
     # It has come to a limit.
     MAX_RUNS = auto()
     MAX_COST = auto()
+    MAX_TIME = auto()
     # One query's runs stayed inconclusive.
     INCONCLUSIVE = auto()
     # No query gets an answer.
@@ -31,7 +32,7 @@ class Stop(Enum):
     CONTROL_LOST = auto()
 
 
-_LIMITS = (Stop.TOO_MANY_RUNS, Stop.TOO_COSTLY, Stop.MAX_RUNS, Stop.MAX_COST)
+_LIMITS = (Stop.TOO_MANY_RUNS, Stop.TOO_COSTLY, Stop.MAX_RUNS, Stop.MAX_COST, Stop.MAX_TIME)
 
 
 class Obstacle(NamedTuple):

@@ -6,7 +6,8 @@ It turns only while a caller waits for a task. So the rest of skillgate never ru
 import asyncio
 import contextlib
 import signal
-from collections.abc import Awaitable, Callable, Collection, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 Done = TypeVar("Done")
@@ -24,7 +25,17 @@ class Loop:
 
     def run(self, work: Callable[[], Awaitable[Done]]) -> Done:
         """Tasks that were started earlier go on meanwhile."""
-        return self.first_finished([self.start(work)]).result()
+        return self.finished([self.start(work)])[0].result()
+
+    def run_all(self, work: Iterable[Callable[[], Awaitable[Done]]], at_a_time: int) -> list[Done]:
+        turns = asyncio.Semaphore(at_a_time)
+
+        async def in_turn(one: Callable[[], Awaitable[Done]]) -> Done:
+            async with turns:
+                return await one()
+
+        tasks = [self.start(partial(in_turn, one)) for one in work]
+        return [self.finished([task])[0].result() for task in tasks]
 
     def start(self, work: Callable[[], Awaitable[Done]]) -> asyncio.Future[Done]:
         with self._signals_deferred():
@@ -32,12 +43,13 @@ class Loop:
             self._tasks.add(task)
         return task
 
-    def first_finished(self, tasks: Collection[asyncio.Future[Done]]) -> asyncio.Future[Done]:
+    def finished(self, tasks: Collection[asyncio.Future[Done]]) -> list[asyncio.Future[Done]]:
+        """Those of them that have, once any has."""
         while not any(task.done() for task in tasks):
             with self._signals_deferred():
                 self._runner.run(asyncio.wait(tasks, timeout=_TICK, return_when=asyncio.FIRST_COMPLETED))
-        finished = next(task for task in tasks if task.done())
-        self._tasks.remove(finished)
+        finished = [task for task in tasks if task.done()]
+        self._tasks.difference_update(finished)
         return finished
 
     def close(self, clean_up: Callable[[], Awaitable[None]]) -> None:

@@ -58,10 +58,13 @@ def _usd(tokens: Tokens) -> float | None:
     return None
 
 
-# Until runs have been made: the tokens that a model is taken to write.
+# Until runs have been made: the requests of a run, and the tokens that a model is taken to write.
+_REQUESTS_OF_A_RUN = 1.5
 _OUTPUT_OF_A_RUN = 300
 _OUTPUT_OF_A_COMPLETION = 800
 _CHARACTERS_A_TOKEN = 4
+# The APIs cache no prompt of fewer tokens.
+_SHORTEST_CACHED = 1024
 # With this many runs of its own, a call no longer looks to earlier ones.
 _ENOUGH = 20
 _RATES = "rates"
@@ -79,6 +82,9 @@ class Need(NamedTuple):
     prompts: tuple[int, ...] = ()
     # How many of `runs` and `prompts` may turn out needless.
     spare: int = 0
+    # The share of the runs that are the first of their query in their listing, and the first of their listing.
+    new_queries: float = 0.5
+    new_listings: float = 0.05
 
 
 class Rates:
@@ -119,7 +125,7 @@ class Rates:
         run = self._cost_of_a_run(need)
         completions = Amount()
         for length in need.prompts:
-            completions = completions.plus(Amount(1, self._by_size(length, _OUTPUT_OF_A_COMPLETION)))
+            completions = completions.plus(Amount(1, self._cost_of_a_completion(length)))
         planned = completions.plus(Amount(need.runs, run.times(need.runs)))
         expected = completions.plus(Amount(need.expected_runs, run.times(need.expected_runs)))
         return Estimate(
@@ -134,11 +140,20 @@ class Rates:
         runs, cost = self._measured
         if runs:
             return cost.times(1 / runs)
-        return self._by_size(need.characters, _OUTPUT_OF_A_RUN)
+        runner = RUNNERS[self._runner]
+        listing = need.characters // _CHARACTERS_A_TOKEN
+        request = runner.preamble + listing
+        tokens = Tokens(self._agent.shown_model, round(request * _REQUESTS_OF_A_RUN), _OUTPUT_OF_A_RUN)
+        if request >= _SHORTEST_CACHED:
+            # The agent's own prompt is written to the API's cache once. All that is not new to that is read from it.
+            written = runner.preamble / max(need.expected_runs, 1)
+            written += listing * (need.new_queries if runner.caches_with_the_query else need.new_listings)
+            tokens = tokens._replace(cache_write=round(written), cache_read=tokens.input - round(written))
+        return cost_of(tokens, self._address)
 
-    def _by_size(self, characters: int, output: int) -> Cost:
+    def _cost_of_a_completion(self, characters: int) -> Cost:
         tokens = RUNNERS[self._runner].preamble + characters // _CHARACTERS_A_TOKEN
-        return cost_of(Tokens(self._agent.shown_model, tokens, output), self._address)
+        return cost_of(Tokens(self._agent.shown_model, tokens, _OUTPUT_OF_A_COMPLETION), self._address)
 
 
 def _amount_of(cached: Any) -> Amount:

@@ -1,11 +1,12 @@
 """Where wanted runs come from: the cache, then the agent."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from itertools import chain
 
 from skillgate import agents
-from skillgate.agents.causes import Cause, Reach, failure
+from skillgate.agents.causes import Cause, Failure, Reach, failure
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.cache import Cache, Ledger
 from skillgate.measure.cost import Amount, Estimate
@@ -17,7 +18,7 @@ from skillgate.measure.rates import Need, Rates
 
 # A control in mid-round must leave room for a run, and for the control after that.
 _ROOM_TO_GO_ON = 3
-# With this many misses and no hit after them, a control shows whether it is worth going on.
+# With this many misses and no hit after them, or two for each worker, a control shows whether it is worth going on.
 _MOST_UNCONFIRMED = 16
 _MODELS = "models"
 
@@ -36,7 +37,12 @@ class Source:
         self._stop: Obstacle | None = None
         # Whether the ledger's agent is one that the runner has named, and not one that is only expected.
         self._is_identified = False
-        self._is_controlled = False
+        self.is_controlled = False
+        # By listing: None if the agent shows it, or else why not.
+        self._preflights: dict[str, Obstacle | None] = {}
+        self._batch: Batch | None = None
+        # The runs that the rates have been learnt from.
+        self._learnt = 0
 
     @property
     def runs(self) -> dict[Slot, tuple[Run, ...]]:
@@ -54,7 +60,7 @@ class Source:
     def halt(self, obstacle: Obstacle) -> None:
         self._stop = self._stop or obstacle
 
-    def reuse(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> bool:
+    def reuse(self, slots: Collection[Slot], listings: Mapping[str, Entries]) -> bool:
         """Whether a step could be taken for free. Each step can change which runs are wanted."""
         if self.load(slots):
             return True
@@ -68,28 +74,86 @@ class Source:
             self.halt(blocked.obstacle)
         return True
 
-    def load(self, slots: Sequence[Slot]) -> bool:
+    def load(self, slots: Iterable[Slot]) -> bool:
         """Whether the cache held any of them."""
         if not self._reuses or not self._ledger:
             return False
         return self._ledger.load(slots)
 
-    def spend(self, slots: Mapping[Slot, str], listings: Mapping[str, Entries], need: Need) -> None:
-        """One step towards these runs, each with the skill that wants it. `need` takes in the rounds after them."""
+    def open(self, need: Need) -> None:
+        """Before the first run: say what the call will cost, and prove the agent with the control."""
         assert self._ledger
         try:
-            if not self._is_controlled:
-                self.afford(need)
-                self._first_control(self._ledger)
-            elif self._shows(list(slots), listings):
-                self.harness.progress.expect(self.harness.budget.spent.plus(self.estimate(need).expected))
-                self._run(self._ledger, slots, listings)
+            self.afford(need)
+            self.cache.drop_old()
+            model = self.harness.control().model
         except Blocked as blocked:
             self.halt(blocked.obstacle)
+            return
+        self.is_controlled = True
+        for caveat in self.harness.runner.caveats:
+            self.harness.progress.notice(f"{caveat.text} {caveat.mend}")
+        if model != self._ledger.agent.answered_by:
+            # What the cache gave so far was another model's.
+            self._use(self._ledger.agent._replace(answered_by=model))
+        self.cache.add(_MODELS, self._name_of(self._ledger.agent), model)
+
+    def expect(self, need: Need) -> None:
+        """`need` is what the questions still lack, with the runs in flight."""
+        self._learn()
+        spent = self.harness.budget.spent._replace(runs=self._finished)
+        self.harness.progress.expect(spent.plus(self.estimate(need).expected))
+
+    def spend(self, due: Mapping[Slot, str], ahead: Mapping[Slot, str], listings: Mapping[str, Entries]) -> None:
+        """Starts these runs, and returns once one has finished and a worker is idle. The others stay in flight."""
+        assert self._ledger
+        try:
+            self._preflight([*due, *ahead], listings)
+        except Blocked as blocked:
+            self.halt(blocked.obstacle)
+            return
+        if self._give_up_the_unlisted(due):
+            return
+        self.load(ahead)
+        if not self._batch:
+            self._batch = Batch(self.harness, self._ledger, listings, self._given_up, self.inconclusive)
+            self._learnt = self.harness.budget.runs
+            self.harness.budget.meter.lap()
+        scheduler = self._batch.scheduler
+        self._batch.add(due, {slot: skill for slot, skill in ahead.items() if not self._unlisted(slot)})
+        while True:
+            self._batch.turn()
+            needs_a_control = self._ledger.unconfirmed >= max(_MOST_UNCONFIRMED, 2 * self.harness.workers)
+            if needs_a_control and not scheduler.stop and self.harness.budget.runs_left >= _ROOM_TO_GO_ON:
+                self._confirm()
+            if scheduler.stop:
+                self.halt(scheduler.stop)
+            if self._stop or scheduler.room > 0:
+                return
+
+    def finish(self) -> None:
+        """Before a verdict. Runs in flight are waited for even if nothing wants them now, so that the bill is whole."""
+        if self._batch:
+            scheduler = self._batch.scheduler
+            while scheduler.busy:
+                scheduler.waiting.clear()
+                self._batch.turn()
+            self._learn()
+            self._batch = None
+        self._confirm()
+
+    @property
+    def _finished(self) -> int:
+        return self.harness.budget.runs - (self._batch.scheduler.busy if self._batch else 0)
+
+    def _learn(self) -> None:
+        if self._batch:
+            self._rates.learn(Amount(self._finished - self._learnt, self.harness.budget.meter.lap()))
+            self._learnt = self._finished
 
     def estimate(self, need: Need) -> Estimate:
         """With the controls. A late hit can make the second one needless."""
-        opening = int(not self._is_controlled)
+        opening = int(not self.is_controlled)
         if need.runs:
             need = need._replace(runs=need.runs + opening)
         if need.expected_runs:
@@ -112,8 +176,8 @@ class Source:
         self.harness.unmet = self.estimate(need)
         self._stop = self._stop._replace(estimate=self.harness.budget.in_all(self.harness.unmet))
 
-    def confirm(self) -> None:
-        """Before a verdict: misses that no later run vouches for need a control, or they are dropped."""
+    def _confirm(self) -> None:
+        """Misses that no later run vouches for need a control, or they are dropped."""
         ledger = self._ledger
         if not ledger or not ledger.unconfirmed:
             return
@@ -132,7 +196,7 @@ class Source:
         try:
             run = self.harness.control(confirms=True)
         except Blocked as blocked:
-            if blocked.obstacle.stop is Stop.MAX_RUNS:
+            if blocked.obstacle.is_limit:
                 return blocked.obstacle
             return blocked.obstacle._replace(stop=Stop.CONTROL_LOST)
         if other := ledger.other_model(run):
@@ -146,9 +210,16 @@ class Source:
             self._use(self._with_its_last_model(agent))
         return bool(agent)
 
-    def _identify(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> None:
+    def _identify(self, slots: Collection[Slot], listings: Mapping[str, Entries]) -> None:
         self._ledger = None
-        if agent := self._agent_for(slots[0].listings[-1], slots, listings):
+        listing = next(iter(slots)).listings[-1]
+        try:
+            agent = self.harness.identify(listings[listing])
+        except Blocked as blocked:
+            self._note_preflight(listing, blocked.obstacle)
+            self._give_up_the_unlisted(slots)
+        else:
+            self._note_preflight(listing, None)
             self._use(self._with_its_last_model(agent))
             self._is_identified = True
 
@@ -166,44 +237,27 @@ class Source:
         self._ledger = Ledger(agent, self.harness.settings.runner, self.cache)
         self._rates = Rates(self.harness.settings.runner, agent, self.cache)
 
-    def _agent_for(self, listing: str, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> Agent | None:
-        """None if the agent does not show this listing, which leaves the others to be measured."""
-        try:
-            return self.harness.identify(listings[listing])
-        except Blocked as blocked:
-            problem = blocked.obstacle.failure
-            if not problem or problem.cause.reach is not Reach.LISTING:
-                raise
-            self._given_up.update({slot: blocked.obstacle for slot in slots if listing in slot.listings})
-            return None
-
-    def _shows(self, slots: Sequence[Slot], listings: Mapping[str, Entries]) -> bool:
+    def _preflight(self, slots: Iterable[Slot], listings: Mapping[str, Entries]) -> None:
+        """Of the listings that have had none, side by side."""
         used = dict.fromkeys(chain.from_iterable(slot.listings for slot in slots))
-        return all(self._agent_for(listing, slots, listings) for listing in used)
+        new = [listing for listing in used if listing not in self._preflights]
+        if not new:
+            return
+        work = [partial(self.harness.preflight, listings[listing]) for listing in new]
+        for listing, found in zip(new, self.harness.loop.run_all(work, self.harness.workers), strict=True):
+            self._note_preflight(listing, Obstacle(Stop.AGENT, found) if isinstance(found, Failure) else None)
 
-    def _first_control(self, ledger: Ledger) -> None:
-        self.cache.drop_old()
-        model = self.harness.control().model
-        self._is_controlled = True
-        for caveat in self.harness.runner.caveats:
-            self.harness.progress.notice(f"{caveat.text} {caveat.mend}")
-        if model != ledger.agent.answered_by:
-            # What the cache gave so far was another model's.
-            self._use(ledger.agent._replace(answered_by=model))
-        self.cache.add(_MODELS, self._name_of(ledger.agent), model)
+    def _note_preflight(self, listing: str, obstacle: Obstacle | None) -> None:
+        """A listing that the agent does not show leaves the others to be measured. Any other fault stops them all."""
+        if obstacle and not (obstacle.failure and obstacle.failure.cause.reach is Reach.LISTING):
+            raise Blocked(obstacle)
+        self._preflights[listing] = obstacle
 
-    def _run(self, ledger: Ledger, slots: Mapping[Slot, str], listings: Mapping[str, Entries]) -> None:
-        budget = self.harness.budget
-        runs_before = budget.runs
-        budget.meter.lap()
-        batch = Batch(self.harness, ledger, slots, listings)
-        for _ in batch.work():
-            needs_a_control = ledger.unconfirmed >= _MOST_UNCONFIRMED
-            can_go_on = not batch.stop and budget.runs_left >= _ROOM_TO_GO_ON
-            if needs_a_control and can_go_on:
-                self.confirm()
-                batch.stop = self._stop
-        self._rates.learn(Amount(budget.runs - runs_before, budget.meter.lap()))
-        self.inconclusive += batch.inconclusive
-        self._given_up |= batch.given_up
-        self._stop = self._stop or batch.stop
+    def _unlisted(self, slot: Slot) -> Obstacle | None:
+        return next(filter(None, map(self._preflights.get, slot.listings)), None)
+
+    def _give_up_the_unlisted(self, slots: Iterable[Slot]) -> bool:
+        """Whether there were any."""
+        unlisted = {slot: obstacle for slot in slots if (obstacle := self._unlisted(slot))}
+        self._given_up |= unlisted
+        return bool(unlisted)

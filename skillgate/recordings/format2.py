@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from skillgate.agents.run import Chosen, Usage
-from skillgate.judge.pairs import RULE
-from skillgate.judge.question import Case, Comparison, Measured, Measurement, Purpose, Runs, Sides
+from skillgate.judge.question import Case, Comparison, Measured, Measurement, Purpose, Rule, Runs, Sides
 from skillgate.judge.result import CaseResult, Edit, Key, Status, Tally
 from skillgate.recordings import format1
 from skillgate.recordings.fields import AcceptanceJson, AgentJson, EntryJson, Json, KeyJson, Names, tally
@@ -187,7 +186,7 @@ class _Comparison(Json, kw_only=True, frozen=True):
     took: tuple[_Charge, ...] = ()
 
     def read(self, skill: str) -> Comparison:
-        if self.rule != RULE:
+        if self.rule not in tuple(Rule):
             raise ValueError(f"there is no sampling rule {self.rule[:30]!r}")
         return Comparison(
             purpose=Purpose(self.purpose),
@@ -196,6 +195,7 @@ class _Comparison(Json, kw_only=True, frozen=True):
             cases=tuple(case.read(skill) for case in self.cases),
             agent=self.agent.read(),
             runs={case.key: case.runs for case in self.cases},
+            rule=Rule(self.rule),
             usage=Usage(self.usage.input_tokens, self.usage.output_tokens),
             charges=tuple(charge.read() for charge in self.took),
             decided=self.decided,
@@ -206,7 +206,7 @@ class _Comparison(Json, kw_only=True, frozen=True):
         sides = found.sides
         return cls(
             purpose=found.purpose.value,  # type: ignore[arg-type]
-            rule=RULE,
+            rule=found.rule.value,
             before=found.before,
             decided=found.decided,
             listings=_Listings(sides.group, sides.siblings, sides.old, sides.new, dict(sides.rivals)),

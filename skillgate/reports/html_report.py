@@ -77,7 +77,7 @@ def _figures(before: Figures | None, after: Figures) -> Iterator[str]:
     yield "<dl>"
     for index, name in enumerate(_FIGURE_NAMES):
         figure = percent(after[index])
-        if before:
+        if before and before[index] is not None:
             figure = f"{percent(before[index])} &rarr; {figure}"
         yield f'<div><dt class="faint">{name}</dt><dd>{figure}</dd></div>'
     yield "</dl>"

@@ -1,30 +1,30 @@
 """A call that is over max-runs or max-cost, and the ways through."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from skillgate.errors import PASSED
 from skillgate.gate.outcome import Checked, one_a_skill
 from skillgate.gate.request import Mode
 from skillgate.measure.cost import Amount, Estimate
-from skillgate.measure.evidence import Obstacle
+from skillgate.measure.evidence import Obstacle, Stop
 from skillgate.reports import commands, costs
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.result import Note, Result
-from skillgate.settings import SPENDING_LIMIT, Settings
+from skillgate.settings import HEADROOM, SPENDING_LIMIT, Settings
 
-# The estimate is for a change that passes. Proving a loss takes about twice that, and more for a single skill.
-_HEADROOM = 2
+# For a single skill, proving a loss takes more than the headroom.
 _LEAST_SPARE_RUNS = 120
+_AMPLE_SECONDS = 3600
 
 
 def _raised_limits(estimate: Estimate, settings: Settings) -> dict[str, float]:
     """For each limit that is too low: a value under which the call gets its verdict."""
     runs, cost = estimate.expected
-    with_headroom = max(runs * _HEADROOM, runs + _LEAST_SPARE_RUNS)
+    with_headroom = max(runs * HEADROOM, runs + _LEAST_SPARE_RUNS)
     enough_runs = math.ceil(with_headroom / 10) * 10
     limits: dict[str, float] = {}
-    if enough_runs > settings.max_runs:
+    if enough_runs > settings.run_limit(runs):
         limits["max_runs"] = enough_runs
     if settings.max_cost is not None:
         expected_usd = cost.usd or 0
@@ -32,6 +32,17 @@ def _raised_limits(estimate: Estimate, settings: Settings) -> dict[str, float]:
         if enough_usd > settings.max_cost:
             limits["max_cost"] = enough_usd
     return limits
+
+
+def _limits_past(obstacle: Obstacle, settings: Settings) -> dict[str, float]:
+    """Those under which a call that met this limit gets its verdict."""
+    assert obstacle.estimate
+    if obstacle.stop is Stop.MAX_TIME:
+        return {"max_time": max(math.ceil(obstacle.limit * HEADROOM), _AMPLE_SECONDS)}
+    if obstacle.stop is Stop.MAX_RUNS:
+        # A default has grown no further than the first estimate let it.
+        settings = settings._replace(max_runs=int(obstacle.limit))
+    return _raised_limits(obstacle.estimate, settings)
 
 
 def _raising_flags(estimate: Estimate, settings: Settings) -> str:
@@ -42,7 +53,7 @@ def with_the_mend(obstacle: Obstacle, settings: Settings) -> str:
     """The obstacle and, if it is a limit, the flags that raise it. For the commands that report in one line."""
     if not obstacle.is_limit or not obstacle.estimate:
         return of_obstacle(obstacle)
-    return f"{of_obstacle(obstacle)}. To finish, add: {_raising_flags(obstacle.estimate, settings)}"
+    return f"{of_obstacle(obstacle)}. To finish, add: {commands.flags(_limits_past(obstacle, settings))}"
 
 
 def notes(checked: Checked) -> Iterator[Note]:
@@ -52,26 +63,29 @@ def notes(checked: Checked) -> Iterator[Note]:
         return
     obstacle = checked.limited[0].overall.obstacle
     assert obstacle and obstacle.estimate
+    limits = _limits_past(obstacle, checked.changes.settings)
     if checked.request.in_action:
-        yield from _in_the_action(checked, obstacle.estimate)
+        yield from _in_the_action(checked, obstacle.estimate, limits)
+    elif checked.request.in_commit and checked.request.reuses and obstacle.stop is Stop.MAX_TIME:
+        yield Note("Finished runs are kept. Run the same git commit command again, and it resumes from here.")
     else:
-        yield from _on_the_command_line(checked, obstacle.estimate)
+        yield from _on_the_command_line(checked, obstacle.estimate, limits)
 
 
-def _in_the_action(checked: Checked, estimate: Estimate) -> Iterator[Note]:
-    limits = _raised_limits(estimate, checked.changes.settings)
+def _in_the_action(checked: Checked, estimate: Estimate, limits: Mapping[str, float]) -> Iterator[Note]:
     inputs = " and ".join(f"{commands.flag_name(name)}: {value}" for name, value in limits.items())
-    advice = f"To measure it here, set {inputs} in the step's inputs, or split it with the shard input."
+    place = "the settings" if "max_time" in limits else "the step's inputs"
+    advice = f"To measure it here, set {inputs} in {place}, or split it with the shard input."
     yield _after_the_state(checked, advice)
     yield _record_instead(checked, estimate)
 
 
-def _on_the_command_line(checked: Checked, estimate: Estimate) -> Iterator[Note]:
+def _on_the_command_line(checked: Checked, estimate: Estimate, limits: Mapping[str, float]) -> Iterator[Note]:
     request = checked.request
     if request.staged and any(outcome.scope.is_rechecked for outcome in checked.limited):
         # The hook's paths brought these unchanged skills in, and the printed command has no paths.
         request = request._replace(all=True)
-    command = commands.again(request, _raised_limits(estimate, checked.changes.settings))
+    command = commands.again(request, limits)
     yield _after_the_state(checked, _how_to_go_on(checked), command)
     if request.mode is Mode.LIVE and not request.all:
         yield _record_instead(checked, estimate)
@@ -144,7 +158,7 @@ def _what_the_cost_rests_on(estimate: Estimate) -> Note:
 
 
 def _is_over_a_limit(expected: Amount, settings: Settings) -> bool:
-    if expected.runs > settings.max_runs:
+    if expected.runs > settings.run_limit(expected.runs):
         return True
     if settings.max_cost is None or expected.cost.usd is None:
         return False

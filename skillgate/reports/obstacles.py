@@ -18,6 +18,7 @@ _OBSTACLES = {
     Stop.TOO_COSTLY: "this takes {need}, but max-cost is {usd}",
     Stop.MAX_RUNS: "max-runs ({limit:.0f}) was reached{in_all}",
     Stop.MAX_COST: "max-cost ({usd}) was reached{in_all}",
+    Stop.MAX_TIME: "max-time ({limit:g} s) was reached{in_all}",
     Stop.INCONCLUSIVE: 'runs of "{query}" stayed inconclusive, {failure}',
     Stop.OUTAGE: "runs stayed inconclusive, {failure}",
     Stop.CONTROL_LOST: f"the control failed in mid-measurement, {{failure}}. Its misses were dropped. {_NO_BLAME}",

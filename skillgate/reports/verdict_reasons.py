@@ -124,13 +124,17 @@ def _rates(answer: Answer) -> str:
     if not after:
         return ""
     sides: list[Figures] = list(filter(None, [answer.baseline, after]))
-    recall = "recall " + " -> ".join(percent(side.recall) for side in sides)
-    false_triggers = "false triggers " + " -> ".join(percent(side.false_trigger_rate) for side in sides)
+    recall = f"recall {_from_to([side.recall for side in sides])}"
+    false_triggers = f"false triggers {_from_to([side.false_trigger_rate for side in sides])}"
     if after.recall is None:
         return false_triggers
     if any(side.false_trigger_rate for side in sides):
         return f"{recall}, {false_triggers}"
     return recall
+
+
+def _from_to(rates: list[float | None]) -> str:
+    return " -> ".join(percent(rate) for rate in rates if rate is not None)
 
 
 def _cause_of_drift(answer: Answer) -> str:

@@ -119,7 +119,7 @@ def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) 
         yield Diagnosis("agent", "the triggers runner needs none")
         return
     topic = "agent"
-    with Harness(settings._replace(max_runs=2, max_cost=None), progress) as harness:
+    with Harness(settings._replace(max_runs=2, max_cost=None, max_time=None), progress) as harness:
         try:
             agent = harness.identify((CONTROL,))
             yield from _identity(settings.runner, agent.version, agent.model)

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from fixtures import sandbox
 from skillgate.agents.run import Agent
-from skillgate.judge.question import Case, Comparison, Measured, Measurement, Purpose, Runs, Sides
+from skillgate.judge.question import Case, Comparison, Measured, Measurement, Purpose, Rule, Runs, Sides
 from skillgate.judge.result import Key, Tally
 from skillgate.measure.digests import entry_digest, listing_digest
 from skillgate.recordings import store
@@ -102,6 +102,7 @@ class Skill:
             cases=tuple(runs),
             agent=AGENT,
             runs={case.key: found for case, found in runs.items()},
+            rule=Rule.NEW_SIDE_FIRST,
             decided=True,
         )
 

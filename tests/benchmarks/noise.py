@@ -178,7 +178,7 @@ def measure(generator, questions, listings):
     """Each question's answer, and the runs spent. `listings` holds each one's chances by its name."""
     model = Model(generator, listings)
     evidence = Evidence(AGENT, model)
-    assert not next_runs(questions, evidence)
+    assert not next_runs(questions, evidence).due
     return judge(questions, evidence), model.spent
 
 

@@ -18,6 +18,7 @@ from fixtures.metered_api import Bill, MeteredAPI
 from tests.benchmarks import office
 from tests.repo import Repo
 
+MODEL = "claude-sonnet-5-6"
 SEEDS = 5
 MOST_ERROR_OF_THE_ESTIMATE = 1.5
 
@@ -47,7 +48,7 @@ class Figures(NamedTuple):
 
 def metered(root, environment, seed, *arguments):
     with MeteredAPI(office.office_model(seed=seed)) as api:
-        variables = environment | sandbox.agent(api.url)
+        variables = environment | sandbox.agent(api.url) | {"ANTHROPIC_MODEL": MODEL}
         done = subprocess.run(["skillgate", *arguments], cwd=root, env=variables, capture_output=True, text=True)
     return done, api
 

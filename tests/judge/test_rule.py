@@ -57,7 +57,7 @@ def test_runs_that_come_in_rounds_give_the_same_answer_as_a_full_cache(seed):
     cached = dict(model)
 
     fetched = {}
-    while wanted := next_runs([question], Evidence(noise.AGENT, fetched)):
+    while wanted := next_runs([question], Evidence(noise.AGENT, fetched)).due:
         fetched |= {slot: cached[slot] for slot in wanted}
     assert fetched == cached
     assert judge([question], Evidence(noise.AGENT, fetched))[question] == at_once

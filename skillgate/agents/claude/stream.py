@@ -123,9 +123,11 @@ class Stream(Reader):
             return None
         seconds = milliseconds / 1000
         self._seconds_waited += seconds
+        cause = _cause_by_status(event.get("error_status"), otherwise=Cause.CONNECTION)
+        if cause.asks_to_back_off:
+            self.back_off(seconds)
         if self.is_patient or self._seconds_waited <= _FIRST_PATIENCE:
             return None
-        cause = _cause_by_status(event.get("error_status"), otherwise=Cause.CONNECTION)
         return failure(cause, f"the next try needs a wait of {seconds:.0f} s")
 
     def _assistant(self, event: Event) -> Run | Failure | None:

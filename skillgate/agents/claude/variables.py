@@ -47,6 +47,8 @@ _FORCED = {
     # With its default of ten, an outage takes three minutes to show.
     "CLAUDE_CODE_MAX_RETRIES": "2",
     "DISABLE_AUTOUPDATER": "1",
+    # Under a subscription it would pay more to keep each query in the cache for an hour.
+    "FORCE_PROMPT_CACHING_5M": "1",
     # Over its budget, the listing drops descriptions by past use. skillgate keeps a budget of its own.
     "SLASH_COMMAND_TOOL_CHAR_BUDGET": "200000",
 }
