@@ -80,6 +80,20 @@ class Pairing:
         self._mark_those_still_open()
         self._mark_accepted_ones_that_a_rival_took()
 
+    def complete_the_baseline(self) -> None:
+        """The report of a loss says how far the figure fell. That takes the old side of each case with its label."""
+        lost = [log for log in self._logs if log.status is Status.LOST]
+        accepted = [log for log in self._accepted if log.has_slipped]
+        self._reader.read_for_the_report(self._without_a_baseline(lost + accepted), Side.OLD)
+
+    def _without_a_baseline(self, fallen: Sequence[CaseLog]) -> list[CaseLog]:
+        labels = {log.case.should_trigger for log in fallen if not log.case.is_probe}
+        return [
+            log
+            for log in self._logs
+            if log.case.should_trigger in labels and not log.case.is_probe and not log.old_tally
+        ]
+
     @contextmanager
     def _looking_ahead(self) -> Iterator[None]:
         """Adds the runs that an idle worker can start early. They are read in order, so they change no verdict."""
@@ -117,6 +131,7 @@ class Pairing:
             logs = [log for log, pairs in likely.items() if pairs > later]
             unproved = [skill for skill in self._suspects(logs) if not self._is_proved(skill)]
             if not unproved:
+                yield from (self._reader.next_slot(log, Side.OLD) for log in self._without_a_baseline(logs))
                 return
             for log in logs:
                 if self._to_blame(log) in unproved:

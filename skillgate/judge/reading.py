@@ -6,7 +6,7 @@ from skillgate.agents.run import total
 from skillgate.judge import survey, surveying, tallies
 from skillgate.judge.pairs import Pairing
 from skillgate.judge.question import Case, Comparison, Measurement, Purpose, Question, Reading, Trial
-from skillgate.judge.reader import CaseLog, Reader, Side, Wanted
+from skillgate.judge.reader import CaseLog, Reader, Wanted
 from skillgate.judge.result import CaseResult, Key, Status, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
 from skillgate.measure.digests import entry_digest
@@ -49,18 +49,8 @@ def _edit(reader: Reader) -> Reading:
         for log in logs:
             reader.read_pairs_at_hand(log)
     was_zero = _survey_after_pairs(reader, own, positives)
-    _complete_the_baseline(reader, own)
+    pairing.complete_the_baseline()
     return _reading(reader, logs, baseline_is_zero=was_zero)
-
-
-def _complete_the_baseline(reader: Reader, own: Sequence[CaseLog]) -> None:
-    """The report of a loss says how far the figure fell, which takes the old side of every case of that label."""
-    standard = reader.question.standard
-    lost = [log for log in own if log.status is Status.LOST or standard.covering(log.case.key, log.case.should_trigger)]
-    labels = {log.case.should_trigger for log in lost if log.has_slipped}
-    reader.read_for_the_report(
-        [log for log in own if log.case.should_trigger in labels and not log.old_tally], Side.OLD
-    )
 
 
 def _survey_after_pairs(reader: Reader, own: Sequence[CaseLog], positives: Sequence[CaseLog]) -> bool:
@@ -91,7 +81,7 @@ def _earlier_entry(reader: Reader) -> Reading:
     pairing = Pairing(reader, own)
     pairing.screen()
     pairing.confirm()
-    _complete_the_baseline(reader, own)
+    pairing.complete_the_baseline()
     return _reading(reader, own)
 
 

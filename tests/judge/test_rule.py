@@ -73,6 +73,18 @@ def test_later_runs_in_the_cache_give_no_second_chance(seed):
     assert judge([question], Evidence(noise.AGENT, dict(model)))[question] == first
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_runs_that_start_early_and_finish_in_any_order_give_the_same_answer(seed):
+    question, model = edit(seed)
+    at_once = judge([question], Evidence(noise.AGENT, model))[question]
+    generator = random.Random(seed)
+    fetched = {}
+    while (runs := next_runs([question], Evidence(noise.AGENT, fetched))).due:
+        missing = [slot for slot in {**runs.due, **runs.ahead} if slot not in fetched]
+        fetched |= {slot: model.get(slot) for slot in generator.sample(missing, len(missing) // 2 + 1)}
+    assert judge([question], Evidence(noise.AGENT, fetched))[question] == at_once
+
+
 def test_a_run_that_is_missing_is_never_passed_over():
     question, model = edit(seed=0)
     judge([question], Evidence(noise.AGENT, model))

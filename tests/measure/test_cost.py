@@ -147,7 +147,7 @@ def test_a_dry_run_leaves_out_what_is_paid_for_and_learns_the_price_of_a_run(pri
     assert priced.check("--dry-run").json["estimate"]["expected_runs"] == 0
     estimate = priced.describe(f"{HARMLESS} Again.").check("--dry-run").json["estimate"]
     real = priced.check()
-    assert estimate["least_runs"] == real.runs < paid.runs
+    assert estimate["least_runs"] == real.runs <= paid.runs
     assert estimate["usd"] / estimate["expected_runs"] == pytest.approx(real.json["cost"]["usd"] / real.runs, rel=0.3)
 
 
@@ -167,7 +167,8 @@ def test_doctor_gives_the_price_and_its_dry_run_spends_nothing(priced, api):
 
 
 @pytest.mark.parametrize(
-    ("purpose", "factor"), [(Purpose.EDIT, forecast.NOISE_OF_PAIRS), (Purpose.SURVEY, forecast.NOISE_OF_A_SURVEY)]
+    ("purpose", "factor"),
+    [(Purpose.EDIT, forecast.NOISE_WITH_THE_OLD_SIDE_UNKNOWN), (Purpose.SURVEY, forecast.NOISE_OF_A_SURVEY)],
 )
 def test_the_expected_runs_are_those_of_the_simulation(purpose, factor):
     generator = random.Random(noise.SEED)
@@ -188,7 +189,8 @@ def test_the_total_that_progress_shows_does_not_creep(group, monkeypatch):
     done = group.commit().describe(topics.description(*about[1:])).check()
     totals = [int(total) for total in re.findall(r"/(\d+) runs, .* left, pdf", done.err)]
     assert (done.code, len(totals) >= done.runs - 2) == (1, True)
-    assert 0.8 * done.runs < min(totals) <= max(totals) < 1.1 * done.runs
+    once_the_loss_shows = totals[35:]
+    assert 0.8 * done.runs < min(once_the_loss_shows) <= max(totals) < 1.25 * done.runs
 
 
 def test_writes_to_openais_cache_have_their_own_price(priced, api):

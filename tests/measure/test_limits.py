@@ -40,8 +40,21 @@ def test_a_refusal_is_a_few_lines_however_many_skills_wait(priced, api, form):
     done = priced.run("check", "--max-runs", "100", "--format", form)
     assert (done.code, api.requests) == (3, [])
     assert len([line for line in done.out.splitlines() if line]) <= 7
-    assert "at least 2,001 runs" in done.out
+    assert "at least 1,201 runs" in done.out
     assert "--max-runs" in done.out
+
+
+def test_the_default_limit_grows_with_the_cases(priced):
+    skills(skills(priced, 1, cases=120).commit(), 1, cases=120, suffix=" Quickly.")
+    assert priced.check("--max-runs", "300").runs == 0
+    done = priced.check()
+    assert (done.verdict, 360 < done.runs <= 375) == ((0, "pass"), True)
+
+
+def test_the_default_limit_stops_growing(priced, api):
+    skills(skills(priced, 7, cases=100).commit(), 7, cases=100, suffix=" Quickly.")
+    done = priced.run("check")
+    assert (done.code, api.requests, "but max-runs is 2000" in done.out) == (3, [], True)
 
 
 def test_the_least_that_it_names_is_enough_when_every_run_is_good(edited):
@@ -70,7 +83,7 @@ def test_after_commit_a_the_printed_command_serves_the_next_commit(edited):
     assert edited.shell("git", "commit", "-am", "edit").code == 0
 
 
-@pytest.mark.parametrize("workers", [1, 4])
+@pytest.mark.parametrize("workers", [1, 32])
 def test_max_cost_stops_within_the_runs_in_flight_and_the_next_calls_resume(edited, api, workers):
     whole = edited.check("--mode", "live")
     limit = whole.json["cost"]["usd"] / 3
@@ -78,7 +91,7 @@ def test_max_cost_stops_within_the_runs_in_flight_and_the_next_calls_resume(edit
     calls = [clone.check("--workers", workers)]
     assert calls[0].code == 3
     assert re.search(
-        r"max-cost .* was reached. In all this takes at least 5\d runs", calls[0].json["skills"][0]["reason"]
+        r"max-cost .* was reached. In all this takes at least 3\d runs", calls[0].json["skills"][0]["reason"]
     )
     while calls[-1].code and len(calls) < 8:
         calls.append(clone.check("--workers", workers))

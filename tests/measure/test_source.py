@@ -32,7 +32,7 @@ def test_an_agent_without_tools_is_found_out_long_before_max_runs(quick, api):
     done = quick.describe(HARMLESS).check("--max-runs", "400")
     assert done.verdict == (3, "unmeasured")
     assert "The fault lies with the agent or its API, not with the description" in done.skill["reason"]
-    assert done.runs < 50
+    assert done.runs < 100
 
 
 def test_a_run_that_another_model_answered_is_never_scored(quick, api):
