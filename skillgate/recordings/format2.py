@@ -187,7 +187,7 @@ class _Comparison(Json, kw_only=True, frozen=True):
 
     def read(self, skill: str) -> Comparison:
         if self.rule not in tuple(Rule):
-            raise ValueError(f"there is no sampling rule {self.rule[:30]!r}")
+            raise ValueError(f"there is no sampling rule {self.rule[:30]!r}, unless in a newer skillgate")
         return Comparison(
             purpose=Purpose(self.purpose),
             before=self.before,
