@@ -36,7 +36,7 @@ def test_each_command_has_examples_that_parse(repo, name):
 
 def test_the_help_gives_defaults(repo):
     check, mend = (" ".join(repo.run(name, "--help").out.split()) for name in ("check", "mend"))
-    for default in ("auto", "text", "the setting, else 240", "the setting, else 300 for each runner"):
+    for default in ("auto", "text", "the setting, else 240", "the setting, else 300 to 2000"):
         assert f"[default: {default}]" in check
     assert "[default: 2000]" in mend
 

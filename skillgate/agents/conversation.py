@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from typing import Any, TypeVar
 
 from skillgate.agents.api import Api
@@ -11,7 +11,7 @@ from skillgate.agents.events import Event
 from skillgate.agents.offer import REQUEST_VERSION, Offer, offer_of
 from skillgate.agents.run import Agent, Caveat, Entries, Run
 from skillgate.agents.runner import timed_out
-from skillgate.agents.tokens import Report
+from skillgate.agents.tokens import CHARACTERS_A_TOKEN, SHORTEST_CACHED, Report
 from skillgate.agents.turns import Call, Reply, Turns
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.settings import Settings
@@ -59,7 +59,10 @@ class Conversation(ABC):
         self, listing: Entries, query: str, watched: Collection[str], workspace: Workspace = NO_WORKSPACE
     ) -> Run | Failure:
         assert not workspace.files
-        return await self._in_time(self._converse(listing, query, watched))
+        offer = offer_of(listing)
+        is_cached = len(offer.system) >= SHORTEST_CACHED * CHARACTERS_A_TOKEN
+        async with self.throttle.after_the_first(is_cached and listing) as has_begun:
+            return await self._in_time(self._converse(offer, Turns(listing, watched), query, has_begun))
 
     async def complete(self, prompt: str) -> str | Failure:
         reply = await self._in_time(self._reply(None, [{"role": "user", "content": prompt}]))
@@ -75,12 +78,11 @@ class Conversation(ABC):
         except TimeoutError:
             return timed_out(self.timeout)
 
-    async def _converse(self, listing: Entries, query: str, watched: Collection[str]) -> Run | Failure:
-        offer = offer_of(listing)
-        turns = Turns(listing, watched)
+    async def _converse(self, offer: Offer, turns: Turns, query: str, has_begun: Callable[[], None]) -> Run | Failure:
         messages: list[Any] = [{"role": "user", "content": query}]
         while True:
             reply = await self._reply(offer, messages)
+            has_begun()
             if isinstance(reply, Failure):
                 return reply
             if ended := turns.feed(reply):

@@ -9,7 +9,7 @@ import re
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -26,7 +26,7 @@ from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.encoding import decode
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
 from skillgate.redaction import redact
-from skillgate.runners import LOADERS
+from skillgate.runners import LOADERS, RUNNERS
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
@@ -158,14 +158,18 @@ class Program(ABC):
         has_tools: bool = True,
         workspace: Workspace = NO_WORKSPACE,
     ) -> Run | Failure:
+        prefix = (listing, workspace, RUNNERS[self.settings.runner].caches_with_the_query and text)
         try:
             project = self.project(listing, workspace)
             arguments = self.command(project, has_tools=has_tools)
             async with self._private_folder() as home:
                 ended: Run | Failure = failure(Cause.TIMEOUT)
                 try:
-                    async with self._started(listing, project, home, arguments, text=text) as process:
-                        ended = await self._read(process, reader)
+                    async with (
+                        self.throttle.after_the_first(reader.has_listing and prefix) as has_begun,
+                        self._started(listing, project, home, arguments, text=text) as process,
+                    ):
+                        ended = await self._read(process, reader, has_begun)
                 finally:
                     # A run that is cancelled has been billed too.
                     ended = reader.with_logs(ended, home)
@@ -181,12 +185,12 @@ class Program(ABC):
         self.has_answered = True
         return ended._replace(usage=usage_of(reader.tokens), reply=redact(reader.text, reader.environment))
 
-    async def _read(self, process: Process, reader: Reader) -> Run | Failure:
+    async def _read(self, process: Process, reader: Reader, has_begun: Callable[[], None]) -> Run | Failure:
         reader.environment = process.environment
         reader.back_off = self.throttle.back_off
         try:
             async with asyncio.timeout(self.settings.timeout):
-                ended = await _first_outcome(process, reader)
+                ended = await _first_outcome(process, reader, has_begun)
         except TimeoutError:
             return timed_out(self.settings.timeout)
         if ended:
@@ -322,7 +326,7 @@ def _digest(settings: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(chosen, sort_keys=True, default=str).encode()).hexdigest()[:12]
 
 
-async def _first_outcome(process: Process, reader: Reader) -> Run | Failure | None:
+async def _first_outcome(process: Process, reader: Reader, has_begun: Callable[[], None]) -> Run | Failure | None:
     """None if the output ends undecided."""
     while True:
         line = await process.next_line()
@@ -331,6 +335,8 @@ async def _first_outcome(process: Process, reader: Reader) -> Run | Failure | No
         ended = reader.feed(event_of(line)) or reader.feed_errors(process.errors)
         if ended:
             return ended
+        if reader.models or reader.text or reader.chosen:
+            has_begun()
 
 
 @contextlib.contextmanager

@@ -6,6 +6,10 @@ from typing import Any, NamedTuple
 from skillgate.agents.run import Usage, total
 from skillgate.skills.nested import value_at
 
+CHARACTERS_A_TOKEN = 4
+# The APIs cache no prompt of fewer tokens.
+SHORTEST_CACHED = 1024
+
 
 class Tokens(NamedTuple):
     model: str

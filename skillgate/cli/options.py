@@ -116,6 +116,6 @@ _workers = click.option("--workers", type=int, help=WORKERS)
 limits = _limits(str(SPENDING_LIMIT))
 measuring = together(agent, _workers, limits)
 measuring_a_check = together(
-    agent, _workers, _limits(f"the setting, else {LEAST_LIMIT_OF_A_CHECK} to {SPENDING_LIMIT}, by the cases")
+    agent, _workers, _limits(f"the setting, else {LEAST_LIMIT_OF_A_CHECK} to {SPENDING_LIMIT}")
 )
 shard = click.option("--shard", metavar="I/N", callback=_shard, help="Take only the I-th of N shares of the skills.")

@@ -13,7 +13,7 @@ from itertools import count
 from skillgate.judge import odds
 from skillgate.judge.question import Purpose, Rule
 from skillgate.judge.reader import CaseLog, Reader, Side, Wanted
-from skillgate.judge.result import Status
+from skillgate.judge.result import Status, Tally, is_zero
 from skillgate.measure.evidence import Slot
 
 # The chance of refusing a harmless edit, at the most. One edit's questions share 1%.
@@ -116,6 +116,10 @@ class Pairing:
 
         This reading ends here, so its logs can take pairs out of turn, and imagined ones.
         """
+        positives = [log for log in self._logs if log.case.is_own_positive]
+        if is_zero([Tally(*score) for log in positives for score in (log.old_score, log.new_score)]):
+            # Pairs are of no use if it turns out a zero on both sides.
+            return
         likely = {}
         for log in self._unaccepted:
             if not log.has_slipped or self._is_settled(log) or not self._is_open(log):

@@ -14,7 +14,6 @@ from skillgate.measure.cache import Ledger
 from skillgate.measure.evidence import Obstacle, Slot, Stop
 from skillgate.measure.harness import Harness
 from skillgate.measure.scheduler import Job, Scheduler
-from skillgate.runners import RUNNERS
 
 _ATTEMPTS = 3
 # A run that is started early may be thrown away, so none is once the limits leave fewer than these.
@@ -73,15 +72,7 @@ class Batch:
         # A toss decides which half of a pair starts first, so that going first favours neither side.
         if zlib.crc32(repr(slot._replace(workspace=NO_WORKSPACE)).encode(errors="replace")) % 2:
             halves.reverse()
-        self.scheduler.waiting += [Job(half, skill, partial(self._run, half), self._prefix(slot)) for half in halves]
-
-    def _prefix(self, slot: Slot) -> tuple[str, ...]:
-        """A pair has none, as its halves must not wait for each other."""
-        if len(slot.listings) > 1:
-            return ()
-        if RUNNERS[self._harness.settings.runner].caches_with_the_query:
-            return *slot.listings, slot.prompt
-        return slot.listings
+        self.scheduler.waiting += [Job(half, skill, partial(self._run, half)) for half in halves]
 
     def _reserved(self) -> int:
         """Room is kept for the control that confirms the misses. With none waiting, the last run may have it."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from skillgate import agents
 from skillgate.agents.run import Agent
-from skillgate.agents.tokens import Tokens
+from skillgate.agents.tokens import CHARACTERS_A_TOKEN, SHORTEST_CACHED, Tokens
 from skillgate.measure.cache import Cache
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.digests import digest
@@ -62,9 +62,6 @@ def _usd(tokens: Tokens) -> float | None:
 _REQUESTS_OF_A_RUN = 1.5
 _OUTPUT_OF_A_RUN = 300
 _OUTPUT_OF_A_COMPLETION = 800
-_CHARACTERS_A_TOKEN = 4
-# The APIs cache no prompt of fewer tokens.
-_SHORTEST_CACHED = 1024
 # With this many runs of its own, a call no longer looks to earlier ones.
 _ENOUGH = 20
 _RATES = "rates"
@@ -141,10 +138,10 @@ class Rates:
         if runs:
             return cost.times(1 / runs)
         runner = RUNNERS[self._runner]
-        listing = need.characters // _CHARACTERS_A_TOKEN
+        listing = need.characters // CHARACTERS_A_TOKEN
         request = runner.preamble + listing
         tokens = Tokens(self._agent.shown_model, round(request * _REQUESTS_OF_A_RUN), _OUTPUT_OF_A_RUN)
-        if request >= _SHORTEST_CACHED:
+        if request >= SHORTEST_CACHED:
             # The agent's own prompt is written to the API's cache once. All that is not new to that is read from it.
             written = runner.preamble / max(need.expected_runs, 1)
             written += listing * (need.new_queries if runner.caches_with_the_query else need.new_listings)
@@ -152,7 +149,7 @@ class Rates:
         return cost_of(tokens, self._address)
 
     def _cost_of_a_completion(self, characters: int) -> Cost:
-        tokens = RUNNERS[self._runner].preamble + characters // _CHARACTERS_A_TOKEN
+        tokens = RUNNERS[self._runner].preamble + characters // CHARACTERS_A_TOKEN
         return cost_of(Tokens(self._agent.shown_model, tokens, _OUTPUT_OF_A_COMPLETION), self._address)
 
 

@@ -24,8 +24,6 @@ class Job(NamedTuple, Generic[Key, Done]):
     key: Key
     skill: str
     work: Callable[[], Awaitable[Done | Failure]]
-    # What its request starts with, and the API's cache will hold once one such request has been answered.
-    prefix: tuple[str, ...] = ()
 
 
 class Scheduler(Generic[Key, Done]):
@@ -39,12 +37,8 @@ class Scheduler(Generic[Key, Done]):
         self._reserved = reserved
         self._tries: Counter[Key] = Counter()
         self._failures_in_a_row = 0
-        # Jobs that start together are a wave. Each job in flight has its number, and each prefix that of its first.
-        self._wave = 0
-        self._flying: dict[Future[Done | Failure], tuple[Job[Key, Done], int]] = {}
-        self._first_wave: dict[tuple[str, ...], int] = {}
-        self._last_finished_wave = 0
-        self._wave_alone = 0
+        # Each with whether it was started alone, to tell an outage.
+        self._flying: dict[Future[Done | Failure], tuple[Job[Key, Done], bool]] = {}
 
     @property
     def busy(self) -> int:
@@ -66,15 +60,14 @@ class Scheduler(Generic[Key, Done]):
         if not self._flying:
             return
         for task in self._harness.loop.finished(self._flying):
-            job, wave = self._flying.pop(task)
-            self._last_finished_wave = max(self._last_finished_wave, wave)
+            job, was_alone = self._flying.pop(task)
             try:
                 result = task.result()
             except Blocked as blocked:
                 self.stop = self.stop or blocked.obstacle
                 continue
             self._harness.advance(job.skill, in_flight=self.busy)
-            self._watch_for_an_outage(result, was_alone=wave == self._wave_alone)
+            self._watch_for_an_outage(result, was_alone=was_alone)
             yield job, result
 
     def again(self, job: Job[Key, Done], problem: Failure | None = None) -> bool:
@@ -87,33 +80,17 @@ class Scheduler(Generic[Key, Done]):
         return True
 
     def _start_more(self) -> None:
-        self._wave += 1
-        workers = self._harness.workers
-        if self._failures_in_a_row >= _OUTAGE:
-            workers = 1
-            self._wave_alone = self._wave
-        held: list[Job[Key, Done]] = []
-        while self.waiting and self.busy < workers and not self.stop:
-            if self._is_being_cached(self.waiting[0].prefix):
-                held.append(self.waiting.popleft())
-            elif limit := self._harness.budget.limit(in_flight=self.busy, reserved=self._reserved()):
+        harness = self._harness
+        is_alone = self._failures_in_a_row >= _OUTAGE
+        while self.waiting and self.busy < (1 if is_alone else harness.workers) and not self.stop:
+            if limit := harness.budget.limit(in_flight=self.busy, reserved=self._reserved()):
                 # Those in flight may cost less than is feared, so the limit is final only once there are none.
                 if not self.busy:
                     self.stop = limit
-                break
-            else:
-                self._start(self.waiting.popleft())
-        self.waiting.extendleft(reversed(held))
-
-    def _is_being_cached(self, prefix: tuple[str, ...]) -> bool:
-        """Requests that are sent together each pay to write it. A later one reads it, for a tenth of that or less."""
-        return self._first_wave.get(prefix, 0) > self._last_finished_wave
-
-    def _start(self, job: Job[Key, Done]) -> None:
-        if job.prefix:
-            self._first_wave.setdefault(job.prefix, self._wave)
-        self._harness.charge()
-        self._flying[self._harness.loop.start(partial(self._harness.attempt, job.work))] = job, self._wave
+                return
+            job = self.waiting.popleft()
+            harness.charge()
+            self._flying[harness.loop.start(partial(harness.attempt, job.work))] = job, is_alone
 
     def _watch_for_an_outage(self, result: Done | Failure, *, was_alone: bool) -> None:
         if not isinstance(result, Failure) or result.cause.reach is Reach.QUERY:

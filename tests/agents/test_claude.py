@@ -66,7 +66,7 @@ def test_a_run_does_not_wait_for_a_reply_after_its_hit(new, api):
 
 
 def test_ten_workers_do_not_compete(new, api):
-    new.cases({f"{FILL} {number}": True for number in range(4)})
+    new.cases({f"{FILL} {number}": True for number in range(10)})
     api.hold_until_in_flight(10)
     assert recall(new.check("--workers", "10")) == (0, 1)
     assert api.most_in_flight >= 10

@@ -100,7 +100,7 @@ def test_max_runs_refuses_at_once_or_stops_and_resumes(quick, api):
     quick.describe(DAMAGED)
     done = quick.check("--max-runs", "7")
     assert (done.verdict, api.requests) == ((3, "unmeasured"), [])
-    assert "at least 13 runs" in done.skill["reason"]
+    assert "at least 10 runs" in done.skill["reason"]
 
     stopped = quick.check("--max-runs", "16")
     assert stopped.verdict == (3, "unmeasured")
@@ -114,12 +114,16 @@ def test_max_runs_refuses_at_once_or_stops_and_resumes(quick, api):
     assert resumed == len(measured(api))
 
 
+def runs_of_its_cases(done):
+    return sum(case[side]["runs"] for case in done.skill["cases"] for side in ("baseline", "candidate") if case[side])
+
+
 def test_an_inconclusive_run_is_retried_and_never_scored(quick, api):
     flaky = itertools.cycle([True, False, False, False])
     api.model = lambda r: Reply("No.", stop="refusal") if not r.is_control and next(flaky) else word_overlap(r)
     done = quick.describe(HARMLESS).check("--workers", "1")
     assert (done.verdict, done.skill["candidate"]["recall"]) == ((0, "pass"), 1)
-    counted = sum(case[side]["runs"] for case in done.skill["cases"] for side in ("baseline", "candidate"))
+    counted = runs_of_its_cases(done)
     assert len(measured(api)) > counted
 
 
@@ -134,14 +138,14 @@ def test_a_dead_negative_earns_no_pass_and_finished_runs_are_kept(quick, api):
     api.requests.clear()
     api.model = word_overlap
     resumed = quick.record()
-    counted = sum(case[side]["runs"] for case in resumed.skill["cases"] for side in ("baseline", "candidate"))
+    counted = runs_of_its_cases(resumed)
     assert len(measured(api)) == counted - finished < counted
 
 
 def test_an_outage_in_mid_measurement_stops_early(quick, api):
     api.model = lambda request: word_overlap(request) if request.is_control else Reply(status=400)
     quick.cases({f"{FILL} {number}": True for number in range(30)})
-    done = quick.describe(HARMLESS).check()
+    done = quick.describe(HARMLESS).check("--workers", "4")
     assert done.verdict == (3, "unmeasured")
     assert done.runs <= 13
 
@@ -229,7 +233,7 @@ def test_cost_follows_the_change_in_a_large_catalog(quick, api):
 
     api.requests.clear()
     quick.cases({**CASES, "topic55": False}).record()
-    assert [request.query for request in measured(api)] == ["topic55"] * 2
+    assert [request.query for request in measured(api)] == ["topic55"]
 
 
 def test_the_nightly_job_measures_unrecorded_skills_too(quick):

@@ -253,9 +253,10 @@ def test_one_passing_fault_of_the_api_lets_no_edit_through(drafting, api):
 
 def test_an_api_that_stays_down_is_not_asked_for_every_draft(drafting, api):
     api.model = lambda request: Reply(status=400)
-    drafting.describe(DAMAGED).describe(description("letters", "memos"), "skills/docx")
+    for number in range(12):
+        drafting.describe(description(f"topic{number}"), f"skills/s{number}")
     done = drafting.check("--workers", "1")
-    assert (done.code, set(done.verdicts.values()), len(api.requests)) == (3, {"unmeasured"}, 2)
+    assert (done.code, set(done.verdicts.values()), len(api.requests)) == (3, {"unmeasured"}, 9)
 
 
 @pytest.mark.parametrize(

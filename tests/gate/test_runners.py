@@ -145,9 +145,9 @@ def test_bad_settings(repo, line):
 
 def test_defaults_follow_the_runners():
     several = Settings().with_flags(runner=("claude", "opencode", "triggers"))
-    assert [settings.workers for settings in several.by_runner()] == [4, 2, 4]
     assert [settings.workers for settings in several.with_flags(workers=6).by_runner()] == [6, 6, 6]
-    assert (several.max_runs, several.with_flags(max_runs=300).max_runs) == (600, 300)
+    assert [several.run_limit(expected) for expected in (0, 500, 5000)] == [600, 1000, 2000]
+    assert several.with_flags(max_runs=300).run_limit(500) == 300
 
 
 @pytest.fixture

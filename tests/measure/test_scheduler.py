@@ -80,7 +80,9 @@ def test_by_default_many_runs_are_in_flight_and_workers_is_their_ceiling(pdf, ap
 
 def test_one_run_writes_a_listing_to_the_apis_cache_before_the_others_read_it(pdf, api):
     api.model = Slow()
-    pdf.describe(HARMLESS).check()
+    for number in range(6):
+        pdf.describe("Some words here. " * 50, f"skills/long{number}")
+    pdf.commit().describe(HARMLESS).check()
     assert [len(queries) for queries in api.model.together[:3]] == [1, 1, 1]
     assert (
         sum("cache_creation_input_tokens" in request.usage for request in api.requests if not request.is_control) == 1
