@@ -1,6 +1,6 @@
 """What every way of running the hooks has to do, tried with real commits and pushes."""
 
-from tests.repo import GOOD
+from tests.repo import GOOD, HARMLESS, RECORDING
 
 
 def said(done):
@@ -25,6 +25,24 @@ def assert_commits_are_judged(repo):
     refused = commit(with_keywords(repo, "forms"), "-a")
     assert (refused.code, "regression" in said(refused)) == (1, True)
     assert commit(with_keywords(repo, "forms, lease, seal"), "-a").code == 0
+
+
+def assert_carried(repo, done, base="HEAD~1", *, left=""):
+    """The commit passed, `left` is all that `git status` has, and a machine with no agent replays the range."""
+    assert done.code == 0, said(done)
+    assert "skillgate record" not in said(done)
+    assert repo.git("status", "--porcelain") == left
+    replayed = repo.offline.check("--base", base, "--head", "HEAD", "--mode", "replay")
+    assert (replayed.code, {skill["source"] for skill in replayed.json["skills"]}) == (0, {"replay"})
+
+
+def assert_commits_are_recorded(repo):
+    """With a partly staged file, which some managers put aside while the hooks run."""
+    repo.describe(HARMLESS).stage().describe(f"{HARMLESS} Later.")
+    done = commit(repo)
+    assert_carried(repo, done, left="M skills/pdf/SKILL.md")
+    assert f"Added to the commit: {RECORDING}\n" in said(done).replace("\r", "")
+    assert_carried(repo, commit(repo, "skills/pdf/SKILL.md"))
 
 
 def assert_pushes_are_judged(repo):

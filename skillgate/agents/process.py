@@ -20,6 +20,8 @@ _MOST_ERRORS = 32 * 1024
 _COST_OF_A_LINE = 100
 # Seconds of silence that count as a pause. Output may arrive for so long after the process has gone.
 _PAUSE = 0.5
+# Its input ends when skillgate does, even by SIGKILL. Linux's signal for a parent's death would spare grandchildren.
+_GUARD = 'read -r _; kill -s KILL -- "-$0"'
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -30,6 +32,7 @@ class Process(asyncio.SubprocessProtocol):
         # Once it has been ended: also those of its descendants.
         self.pids: list[int] = []
         self._transport: asyncio.SubprocessTransport | None = None
+        self._guard: subprocess.Popen[bytes] | None = None
         self._output = asyncio.StreamReader(limit=_MOST_OUTPUT)
         self._room = _MOST_OUTPUT
         self._errors = b""
@@ -47,6 +50,8 @@ class Process(asyncio.SubprocessProtocol):
             start_new_session=True,
         )
         await _uninterrupted(starting)
+        # Before it has its query, so that it never spends unguarded.
+        self._guard = _guard(self._child.get_pid())
         self._stdin.write(text.encode(errors="replace"))
         self._stdin.close()
 
@@ -100,6 +105,9 @@ class Process(asyncio.SubprocessProtocol):
             return
         descendants = self._freeze()
         self._kill_group()
+        if self._guard:
+            with self._guard:
+                self._guard.kill()
         for descendant in descendants:
             self.pids.append(descendant.pid)
             with contextlib.suppress(psutil.Error):
@@ -164,6 +172,20 @@ class Process(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self._exited.set()
+
+
+def _guard(group: int) -> subprocess.Popen[bytes] | None:
+    """A shell that kills the group if skillgate is killed. It has a session of its own, so as not to die with it."""
+    if sys.platform == "win32":
+        return None
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD, str(group)],
+        env={},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 async def _uninterrupted(work: Awaitable[object]) -> None:

@@ -19,7 +19,13 @@ def gate(request: Request) -> Result:
         is_idle = not needs_no_change and not snapshots.concerns_skills()
         if is_idle and not (request.is_of_work_tree and snapshots.may_ignore_skills()):
             return Result(PASSED, skills=())
-        return _judge(snapshots.with_submodules(), request)
+        # Git sets this for every program that it starts.
+        if "GIT_EXEC_PATH" not in os.environ:
+            return _judge(snapshots, request)
+        from skillgate.cli.hook import called_by_git
+
+        with called_by_git(snapshots, request) as (snapshots, request):
+            return _judge(snapshots, request)
 
 
 def _judge(snapshots: Snapshots, request: Request) -> Result:
@@ -29,7 +35,7 @@ def _judge(snapshots: Snapshots, request: Request) -> Result:
     from skillgate.reports.check_result import result
 
     with Display() as progress:
-        checked = check(snapshots, request, progress)
+        checked = check(snapshots.with_submodules(), request, progress)
     return result(checked)
 
 

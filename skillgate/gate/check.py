@@ -11,6 +11,7 @@ from skillgate.changes.ignored import ignored_files
 from skillgate.changes.snapshots import Snapshots
 from skillgate.evals.evalsets import EvalSet
 from skillgate.gate import accept, conflicts, select
+from skillgate.gate.carry import carry
 from skillgate.gate.collect import collect
 from skillgate.gate.drafting.drafts import Drafts
 from skillgate.gate.general_findings import GeneralFindings
@@ -74,7 +75,11 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
         estimate=next((harness.estimate for harness in reversed(harnesses) if harness.estimate), None),
         absences=[harness.absence for harness in harnesses if harness.absence],
     )
-    return save(checked, mended) if request.save and not request.dry_run else checked
+    if not request.save or request.dry_run:
+        return checked
+    if request.stages:
+        return carry(checked)
+    return save(checked, mended)
 
 
 class Turn:
@@ -97,6 +102,8 @@ class Turn:
                 # One that cannot be read stops the call before a run is spent or another is written.
                 self._changes.of(item.folder).read_recording()
             self._bases |= select.other_bases(self._changes, request)
+        if request.stages:
+            selection = select.with_recordings_completed(selection, self._changes, self._bases.values())
         if request.covers_earlier_commits:
             selection = self._with_earlier_commits(selection)
         selection = select.with_edits_made_apart(selection, self._changes, request)

@@ -17,6 +17,7 @@ from skillgate.judge.verdict import Answer, Ground
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.evidence import Obstacle
+from skillgate.repo.commit import Hindrance
 from skillgate.runners import MATCHER
 
 FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT)
@@ -172,6 +173,10 @@ class Checked:
     written: Sequence[str] = ()
     # Recordings that git knows under a name that differs from the right one in letter case alone.
     miscased: Mapping[str, str] = field(default_factory=dict)
+    # By a skill's folder: the file that keeps the commit from carrying its recording, and why.
+    left_out: Mapping[str, tuple[str, Hindrance]] = field(default_factory=dict)
+    # Recordings that went into the commit but not into the work tree, which has edits of them.
+    staged_alone: Sequence[str] = ()
 
     @cached_property
     def passed_over(self) -> dict[str, list[PassedOver]]:

@@ -33,7 +33,7 @@ def track_of(outcome: Outcome, passed: Collection[str]) -> Track:
                 track = track._replace(lineage=_lineage(track, outcome, passed), renamed=_renamed(track, outcome))
         track = track._replace(accepted=accept.naming_their_baselines(track.accepted, outcome))
     # Both sides of a conflict keep what they accepted, and the next edit shows what is repaired.
-    if scope.request.is_of_work_tree and not scope.selected.is_mended:
+    if (scope.request.is_of_work_tree or scope.request.stages) and not scope.selected.is_mended:
         track = track._replace(accepted=accept.without_repairs(track.accepted, outcome))
     return track
 

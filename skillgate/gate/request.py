@@ -31,6 +31,8 @@ class Selected(NamedTuple):
     is_drawn_in: bool = False
     # Whether this call has joined the sides of a conflict in its recording.
     is_mended: bool = False
+    # Whether a commit brings its recording up to date, though its entry is the same.
+    is_completed: bool = False
     # The name of the base that decides its verdict.
     base: str = OWN_BASE
 
@@ -60,6 +62,10 @@ class Request(NamedTuple):
     in_action: bool = False
     # Whether git's commit hook made the call.
     in_commit: bool = False
+    # Whether that commit takes the place of HEAD.
+    amends: bool = False
+    # With `save`, by `record-on-commit`: the files are written only if the commit passes, and go into it.
+    stages: bool = False
 
     @property
     def reuses(self) -> bool:

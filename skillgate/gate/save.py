@@ -2,11 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from skillgate.changes.change import Change
-from skillgate.errors import SkillgateError
+from skillgate.evals.cases import Case
 from skillgate.gate.conflicts import Mended
 from skillgate.gate.drafting import sets
 from skillgate.gate.outcome import Checked, Outcome
@@ -16,30 +17,62 @@ from skillgate.judge.result import Verdict
 from skillgate.recordings import store
 from skillgate.recordings.recording import NO_TRACK, Recording, Track
 from skillgate.repo import files
+from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.skills.names import RECORDINGS
 
 
-def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
-    """Writes each file once, with the tracks of every runner. `mended` are those that had a conflict."""
-    changes = checked.changes
-    request = checked.request
+class News(NamedTuple):
+    """What there is to write for one skill. Either part may be empty."""
+
+    change: Change
+    drafted: Sequence[Case]
+    recording: Recording
+
+
+def news_of(checked: Checked) -> Iterator[News]:
+    """Each recording has the tracks of every runner."""
     by_skill: dict[str, list[Outcome]] = {}
-    passed: dict[str, set[str]] = {runner: set() for runner in changes.settings.runners}
+    passed: dict[str, set[str]] = {runner: set() for runner in checked.changes.settings.runners}
     for outcome in checked.outcomes:
         if not outcome.scope.is_invalid:
             by_skill.setdefault(outcome.folder, []).append(outcome)
         if outcome.overall.verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.NO_EVALS):
             passed[outcome.scope.runner].add(outcome.folder)
 
+    for outcomes in by_skill.values():
+        change = outcomes[0].change
+        # A later runner can only have dropped cases.
+        drafts = [outcome.change.evals.drafted for outcome in outcomes if outcome.is_on_drafted_cases]
+        recording: dict[str, Track] = {}
+        for outcome in reversed(outcomes):
+            # The matcher's acceptances may come from any of them.
+            recording |= outcome.scope.recording
+        tracks = {outcome.scope.runner: track_of(outcome, passed[outcome.scope.runner]) for outcome in outcomes}
+        recording |= {runner: track for runner, track in tracks.items() if track != NO_TRACK or runner in recording}
+        # A file is left as it is, in its own format, unless there is something new to write.
+        is_wanted_elsewhere = checked.request.save_to and any(outcome.is_measured for outcome in outcomes)
+        has_news = store.dump(change.folder, recording) != store.dump(change.folder, change.recording)
+        if not (has_news or is_wanted_elsewhere or change.misplaced):
+            recording = {}
+        yield News(change, drafts[-1] if drafts else (), recording)
+
+
+def lock(repository: Repository) -> contextlib.AbstractContextManager[object]:
+    return files.lock(os.path.join(repository.common_dir, "skillgate.lock"))
+
+
+def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
+    """Writes each file once. `mended` are those that had a conflict."""
+    changes = checked.changes
+    request = checked.request
     repository = changes.snapshots.repository
     writer = _Writer(request.save_to or repository.root, request)
-    lock = files.lock(os.path.join(repository.common_dir, "skillgate.lock"))
-    with contextlib.nullcontext() if request.save_to else lock:
+    with contextlib.nullcontext() if request.save_to else lock(repository):
         for file in mended.values():
             writer.replace_conflict(file)
-        for outcomes in by_skill.values():
-            writer.save(outcomes, {o.scope.runner: track_of(o, passed[o.scope.runner]) for o in outcomes})
+        for news in news_of(checked):
+            writer.save(news)
         # Of several shards, only the one that leads removes the recordings of skills that are gone.
         if request.complete and request.all and request.leads:
             # A renamed skill with a lint error, or in another shard, has not had its recording moved yet.
@@ -67,24 +100,13 @@ class _Writer:
         if (Folder(self._root).read(file.path) or b"").split() == file.found.split():
             self._write(file.path, file.joined)
 
-    def save(self, outcomes: Sequence[Outcome], tracks: Mapping[str, Track]) -> None:
-        """`outcomes` are one skill's, one for each runner."""
-        change = outcomes[0].change
-        # A later runner can only have dropped cases. The work tree may hold a set that the index lacks, which stays.
-        drafted = [outcome for outcome in outcomes if outcome.is_on_drafted_cases]
+    def save(self, news: News) -> None:
+        change, drafted, recording = news
+        # The work tree may hold a set that the index lacks, which stays.
         if drafted and not sets.is_taken(self._root, change.folder):
-            sets.write(self._root, change.folder, drafted[-1].change.evals.drafted)
+            sets.write(self._root, change.folder, drafted)
             self.saved_sets.append(sets.target(change.folder))
-
-        recording: dict[str, Track] = {}
-        for outcome in reversed(outcomes):
-            # The matcher's acceptances may come from any of them.
-            recording |= outcome.scope.recording
-        recording |= {runner: track for runner, track in tracks.items() if track != NO_TRACK or runner in recording}
-        # A file is left as it is, in its own format, unless there is something new to write.
-        is_wanted_elsewhere = self._request.save_to and any(outcome.is_measured for outcome in outcomes)
-        has_news = store.dump(change.folder, recording) != store.dump(change.folder, change.recording)
-        if not recording or not (has_news or is_wanted_elsewhere or change.misplaced):
+        if not recording:
             return
         if not self._request.save_to:
             recording = self._joined_with_the_disk(change, recording)
@@ -117,12 +139,8 @@ class _Writer:
     def remove(self, path: str) -> None:
         # The folder is resolved, not the file: removing a link must not remove what it leads to.
         place = os.path.join(files.inside(self._root, RECORDINGS), path.partition("/")[2])
-        try:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(place)
-                self.written[path] = None
-        except OSError as error:
-            raise SkillgateError(f"cannot remove {path}: {error.strerror}") from error
+        if files.remove(place):
+            self.written[path] = None
 
 
 def _joined(read: Track, ours: Track, theirs: Track, is_theirs_later: bool) -> Track:

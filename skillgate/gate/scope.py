@@ -67,7 +67,8 @@ class Scope:
     def completes(self) -> bool:
         """Whether `record` is to bring the recording of an unchanged entry up to date."""
         change = self.change
-        if not self.request.complete or not self.decides or change.changes_listing:
+        is_asked_for = self.request.complete or self.selected.is_completed
+        if not is_asked_for or not self.decides or change.changes_listing:
             return False
         if self.request.accept and change.before:
             has_other_fields = change.before.paths != change.after.paths or change.triggers_changed

@@ -81,6 +81,19 @@ def with_edits_made_apart(selection: Sequence[Selected], changes: Changes, reque
     return list(found.values())
 
 
+def with_recordings_completed(
+    selection: Sequence[Selected], changes: Changes, bases: Collection[Changes]
+) -> list[Selected]:
+    """For a commit that changes a skill's cases after the branch edited it: CI will judge that edit on these cases."""
+    found = []
+    for item in selection:
+        is_needed = changes.of(item.folder).cases_changed and any(
+            base.of(item.folder).changes_listing for base in bases
+        )
+        found.append(item._replace(is_completed=is_needed))
+    return found
+
+
 def with_takers(selection: Sequence[Selected], outcomes: Sequence[Outcome]) -> list[Selected]:
     """Also each sibling that one of these skills has lost a query to, and that answers for it."""
     found = {item.folder: item for item in selection}
@@ -108,6 +121,9 @@ def other_bases(changes: Changes, request: Request) -> dict[str, Changes]:
         names = forks(repository, repository.commit(request.head), merging=[])
     elif repository.head:
         names = forks(repository, repository.head, repository.merge_heads()) | {repository.head: "HEAD"}
+        # The amended commit will follow HEAD's parent.
+        if request.amends and (parent := repository.find("HEAD^")):
+            names.setdefault(parent, parent[:12])
     # While a merge is being made, the call's own baseline forgives what the other parent has. CI does not.
     if snapshots.base and not snapshots.merging:
         names.pop(snapshots.base, None)

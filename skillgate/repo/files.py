@@ -59,6 +59,17 @@ def write(path: str, content: bytes) -> None:
             os.unlink(partial)
 
 
+def remove(path: str) -> bool:
+    """Whether it was there."""
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return False
+    except OSError as error:
+        raise SkillgateError(f"cannot remove {path}: {error.strerror}") from error
+    return True
+
+
 def _create(path: str, content: bytes, *, is_private: bool) -> None:
     mode = 0o600 if is_private else 0o666
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:

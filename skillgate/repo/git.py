@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import IO, Self
 
 from skillgate.encoding import decode
@@ -39,11 +39,11 @@ class Repository:
         if len(lines) < 3:
             cause = _complaint(found.stderr).removeprefix("fatal: ")
             raise SkillgateError(f"no git repository at {os.path.abspath(folder)}: {cause}")
-        self.root, self._git_dir, self.common_dir = map(os.path.normpath, lines[:3])
+        self.root, self.git_dir, self.common_dir = map(os.path.normpath, lines[:3])
         self.head = lines[3] if len(lines) > 3 else None
         # A hook's variables may be relative to the folder that it started in.
         if "GIT_DIR" in os.environ:
-            self._environment |= {"GIT_DIR": self._git_dir, "GIT_WORK_TREE": self.root}
+            self._environment |= {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root}
 
     @classmethod
     def around(cls, folder: str) -> Self | None:
@@ -65,21 +65,21 @@ class Repository:
         self._objects = None
 
     def _start(
-        self, *args: str, extra: Mapping[str, str] = {}, lines: Iterable[str] = ()
+        self, *args: str, extra: Mapping[str, str] = {}, given: bytes = b""
     ) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
                 [self._git, *args],
                 cwd=self.root,
                 env={**self._environment, **extra},
-                input="".join(f"{line}\n" for line in lines).encode(),
+                input=given,
                 capture_output=True,
             )
         except OSError as error:
             raise SkillgateError(f"cannot start git: {error.strerror}. {_INSTALL}") from error
 
-    def _output(self, *args: str) -> str:
-        done = self._start(*args)
+    def _output(self, *args: str, extra: Mapping[str, str] = {}, given: bytes = b"") -> str:
+        done = self._start(*args, extra=extra, given=given)
         if done.returncode:
             raise SkillgateError(f"git {args[0]} failed: {_complaint(done.stderr)}")
         return os.fsdecode(done.stdout)
@@ -131,14 +131,14 @@ class Repository:
         return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
 
     def merge_heads(self) -> list[str]:
-        path = os.path.join(self._git_dir, "MERGE_HEAD")
+        path = os.path.join(self.git_dir, "MERGE_HEAD")
         if not os.path.exists(path):
             return []
         return decode(read_disk(path, None)).split()
 
     def picked(self) -> str | None:
         """The commit that a rebase or a cherry-pick has stopped at."""
-        is_rebasing = any(os.path.isdir(os.path.join(self._git_dir, name)) for name in ("rebase-merge", "rebase-apply"))
+        is_rebasing = any(os.path.isdir(os.path.join(self.git_dir, name)) for name in ("rebase-merge", "rebase-apply"))
         # Git may leave REBASE_HEAD behind once the rebase is over.
         return self.find("REBASE_HEAD" if is_rebasing else "CHERRY_PICK_HEAD")
 
@@ -183,6 +183,10 @@ class Repository:
     def is_ignored(self, path: str) -> bool:
         return self._answer("check-ignore", "--", path) is not None
 
+    def ignored_among(self, paths: Iterable[str]) -> set[str]:
+        done = self._start("check-ignore", "-z", "--stdin", given=_lines(paths, "\0"))
+        return set(_split(os.fsdecode(done.stdout)))
+
     def ignored(self) -> Callable[[], set[str]]:
         """Git looks for the files and folders that it ignores. The function that is returned waits for them."""
         paths = self._fields_later("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
@@ -206,7 +210,7 @@ class Repository:
         return None
 
     def _borrow(self, objects: str) -> None:
-        quoted = '"' + objects.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        quoted = _quoted(objects)
         known = self._environment.get(_ALTERNATES, "")
         if quoted not in known:
             self._environment[_ALTERNATES] = f"{quoted}{os.pathsep}{known}"
@@ -265,10 +269,42 @@ class Repository:
             return f"{SUBMODULE_MODE} {commit}"
         return None
 
-    def _index(self) -> Files:
-        lines = (line.partition("\t") for line in self._fields("ls-files", "--stage"))
+    def _index(self, index: str = "") -> Files:
+        listing = self._output("ls-files", "-z", "--stage", extra=_with_index(index))
+        lines = (line.partition("\t") for line in _split(listing))
         # The last two characters are a space and the stage of a merge.
         return {path: details[:-2] for details, _, path in lines}
+
+    def staged_ids(self, index: str = "") -> dict[str, str]:
+        """By path. `index` is the file of another one than this call's."""
+        return {path: object_id(file) for path, file in self._index(index).items()}
+
+    def file_ids(self, paths: Sequence[str], *, store: bool = False) -> dict[str, str]:
+        """The ids that these files of the work tree would be staged with."""
+        options = ["-w"] if store else []
+        found = self._output("hash-object", *options, "--stdin-paths", given=_lines(map(_quoted, paths)))
+        return dict(zip(paths, found.split(), strict=True))
+
+    def store(self, path: str, content: bytes) -> str:
+        """The id of a new blob, made as for a file at that path."""
+        return self._output("hash-object", "-w", "--stdin", f"--path={path}", given=content).strip()
+
+    def stage(self, blob_ids: Mapping[str, str | None], index: str = "") -> None:
+        """By path. None removes a file."""
+        extra = _with_index(index)
+        entries = [f"{FILE_MODE} {blob_id}\t{path}" for path, blob_id in blob_ids.items() if blob_id]
+        self._output("update-index", "-z", "--index-info", extra=extra, given=_lines(entries, "\0"))
+        if gone := [path for path, blob_id in blob_ids.items() if not blob_id]:
+            self._output("update-index", "-z", "--force-remove", "--stdin", extra=extra, given=_lines(gone, "\0"))
+        # Until git has looked at the files, its plumbing takes them for changed.
+        self._start("update-index", "-q", "--ignore-submodules", "--refresh", extra=extra)
+
+    def hide_from_diff(self, paths: Iterable[str]) -> None:
+        self._output("update-index", "-z", "--skip-worktree", "--stdin", given=_lines(paths, "\0"))
+
+    def paths_in_patch(self, patch: str) -> list[str]:
+        listing = self._answer("apply", "-z", "--numstat", "--", patch) or ""
+        return [line.split("\t", 2)[-1] for line in _split(listing)]
 
     def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str] | None]:
         """Git searches in the background. The function that is returned waits for the files, or None if git failed."""
@@ -342,14 +378,14 @@ class Repository:
             return
         wanted = {blob_id}.union(*(expected() for expected in self.expected))
         present = self._start(
-            "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin", lines=wanted
+            "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin", given=_lines(wanted)
         )
         missing = wanted.difference(decode(present.stdout, lossy=True).split())
         # As git itself asks for them.
         fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
         options = ("--recurse-submodules=no", "--filter=blob:none", "--stdin", "--")
         for remote in remotes:
-            done = self._start(*fetch, *options, remote, lines=sorted(missing))
+            done = self._start(*fetch, *options, remote, given=_lines(sorted(missing)))
             if not done.returncode:
                 return
         cause = redact(_complaint(done.stderr)).partition("\n")[0].removeprefix("fatal: ")
@@ -374,6 +410,18 @@ def _find_git() -> str:
 def _split(output: str) -> list[str]:
     """Of a command that was given -z."""
     return output.split("\0")[:-1]
+
+
+def _lines(items: Iterable[str], end: str = "\n") -> bytes:
+    return os.fsencode("".join(item + end for item in items))
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def _with_index(index: str) -> dict[str, str]:
+    return {"GIT_INDEX_FILE": index} if index else {}
 
 
 def _complaint(stderr: bytes) -> str:

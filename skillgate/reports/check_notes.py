@@ -29,7 +29,9 @@ def notes(checked: Checked) -> Iterator[Note]:
     yield from _of_runners(checked)
     yield from _of_misplaced_recordings(checked)
     yield from _of_unstaged_edits(checked)
-    if checked.request.save:
+    if checked.request.stages:
+        yield from saved_files.of_commit(checked)
+    elif checked.request.save:
         yield from saved_files.notes(checked)
     if checked.spent.runs or checked.limited:
         yield from limits.notes(checked)

@@ -1,14 +1,36 @@
-"""What `record` and `check --record` wrote, or why they wrote nothing."""
+"""What `record`, `check --record` and a commit wrote, or why they wrote nothing."""
 
 import os
 from collections.abc import Iterator
 
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.gate.outcome import Checked, Outcome
+from skillgate.repo.commit import Hindrance
 from skillgate.reports import commands
 from skillgate.reports.plain import argument, count
 from skillgate.reports.result import Note
+from skillgate.skills.faults import first_few
 from skillgate.skills.names import RECORDINGS
+
+_MOST_NAMED = 3
+_HINDRANCES = {
+    Hindrance.IGNORED: "git ignores {paths}. Take that out of .gitignore.",
+    Hindrance.ELSEWHERE: "a link or a submodule is in the way of {paths}.",
+    Hindrance.EDITED: "it would take the place of your edits to {paths}.",
+}
+
+
+def of_commit(checked: Checked) -> Iterator[Note]:
+    if added := [*checked.written, *checked.saved_sets]:
+        yield Note(f"Added to the commit: {first_few(added, _MOST_NAMED)}")
+    if checked.staged_alone:
+        yield Note(f"Your unstaged edits to {first_few(list(checked.staged_alone), _MOST_NAMED)} stay as they are.")
+    by_hindrance: dict[Hindrance, list[str]] = {}
+    for path, hindrance in checked.left_out.values():
+        by_hindrance.setdefault(hindrance, []).append(path)
+    for hindrance, paths in by_hindrance.items():
+        why = _HINDRANCES[hindrance].format(paths=first_few(paths, _MOST_NAMED))
+        yield Note(f"The commit goes without what was measured, as {why}")
 
 
 def notes(checked: Checked) -> Iterator[Note]:

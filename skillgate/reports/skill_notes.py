@@ -195,7 +195,7 @@ def _of_unchanged_skill(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     has_a_baseline = any(question.before for question in outcome.matches)
     if has_a_baseline and not scope.history().own.is_of(change.after.listed) and scope.history().measurements:
         yield Note("The entry changed since it was recorded, so its recording is the baseline.")
-    if checked.request.save:
+    if checked.request.save and not checked.request.stages:
         return
     if change.old_recording and not change.recording:
         yield Note("This change deletes its recording.")

@@ -16,7 +16,8 @@ from skillgate.skills.faults import Unreadable
 from skillgate.skills.nested import as_list, as_map, value_at
 
 WORKFLOW_FILE = ".github/workflows/skillgate.yml"
-DRAFTING = 'on-no-evals = "draft"'
+# By key, as TOML has them.
+SETTINGS = {"on-no-evals": '"draft"', "record-on-commit": "true"}
 
 _FETCH = """\
       - name: Fetch skillgate
@@ -32,29 +33,28 @@ _FETCH = """\
 _FETCHED = "./.git/skillgate-action # zizmor: ignore[self-repository]"
 
 
-def with_drafting(text: str) -> str:
+def with_setting(text: str, line: str) -> str:
     """Before any table, which would take the key for its own."""
-    table = re.search(r"^[ \t]*\[ *model *\]", text, re.MULTILINE)
+    table = re.search(r"^[ \t]*\[ *(model|eval-keys) *\]", text, re.MULTILINE)
     offset = table.start() if table else len(text)
-    return _checked(OWN_FILE, with_lines(text, offset, [DRAFTING]))
+    return _checked(OWN_FILE, with_lines(text, offset, [line]), line)
 
 
-def pyproject_with_drafting(text: str) -> str:
+def pyproject_with_setting(text: str, line: str) -> str:
     header = re.search(r"^[ \t]*\[ *tool *\. *skillgate *\].*\n?", text, re.MULTILINE)
     if header:
-        text = with_lines(text, header.end(), [DRAFTING])
-    return _checked(PYPROJECT, text, "tool", "skillgate")
+        text = with_lines(text, header.end(), [line])
+    return _checked(PYPROJECT, text, line, "tool", "skillgate")
 
 
-def _checked(path: str, edited: str, *table: str) -> str:
+def _checked(path: str, edited: str, line: str, *table: str) -> str:
+    [(key, wanted)] = toml.loads(line).items()
     try:
-        value = value_at(toml.loads(edited), *table, "on-no-evals")
+        value = value_at(toml.loads(edited), *table, key)
     except ValueError:
         value = None
-    if value != "draft":
-        raise SkillgateError(
-            f"{path} has a layout that cannot be added to safely. Add {DRAFTING} to its settings by hand."
-        )
+    if value != wanted:
+        raise SkillgateError(f"{path} has a layout that cannot be added to safely. Add {line} to its settings by hand.")
     return edited
 
 

@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice
 
 from skillgate import settings as settings_file
@@ -17,7 +18,7 @@ from skillgate.gate.forecast import RUNS_OF_AN_EDIT
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.repo import files, programs
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import Snapshot, join
+from skillgate.repo.snapshot import Folder, Snapshot, join
 from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
@@ -28,7 +29,7 @@ from skillgate.setup.source import Source
 from skillgate.skills.faults import first_few
 
 _MOST_NAMED = 10
-_WITH_DRAFTING = {OWN_FILE: configs.with_drafting, PYPROJECT: configs.pyproject_with_drafting}
+_WITH_SETTING = {OWN_FILE: configs.with_setting, PYPROJECT: configs.pyproject_with_setting}
 
 
 def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[str]:
@@ -39,7 +40,7 @@ def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[
     else:
         yield _hook(repository, snapshot, source)
     yield _workflow(snapshot, source, repository)
-    yield from _drafting(snapshot)
+    yield from _settings(snapshot)
     if source.is_local:
         yield f"Note: {source.address} exists on this machine only. For CI, write a git URL in its place."
     if source.is_unpushed:
@@ -89,19 +90,24 @@ def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str
     return f"Wrote {configs.WORKFLOW_FILE}."
 
 
-def _drafting(snapshot: Snapshot) -> Iterator[str]:
+def _settings(snapshot: Snapshot) -> Iterator[str]:
+    """Those that the user has made no choice about. The matcher needs none of them."""
     settings = settings_file.load(snapshot)
-    if "on-no-evals" in settings.written or settings.runners == (MATCHER,):
+    if settings.runners == (MATCHER,):
         return
     # A skillgate.toml would hide the settings in pyproject.toml.
     is_in_pyproject = settings.source == PYPROJECT and settings.written
     path = PYPROJECT if is_in_pyproject else OWN_FILE
-    try:
-        _edit(snapshot, path, _WITH_DRAFTING[path])
-    except SkillgateError as error:
-        yield f"Note: {error}"
-    else:
-        yield f'Set on-no-evals to "draft" in {path}.'
+    for key, value in configs.SETTINGS.items():
+        if key in settings.written:
+            continue
+        try:
+            # Read anew, as the last turn may have made the file.
+            _edit(Folder(snapshot.root), path, partial(_WITH_SETTING[path], line=f"{key} = {value}"))
+        except SkillgateError as error:
+            yield f"Note: {error}"
+        else:
+            yield f"Set {key} to {value} in {path}."
 
 
 def _eval_sets(catalog: Catalog) -> Iterator[str]:

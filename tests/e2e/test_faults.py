@@ -75,8 +75,7 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
     assert "own fault" not in said
     assert repo.files() == before
     if number == signal.SIGKILL:
-        for orphan in survivors():
-            orphan.kill()
+        assert survivors() == []
     else:
         assert (process.returncode, survivors(), os.listdir(os.environ["TMPDIR"])) == (128 + number, [], [])
         assert noise(said) == [STOPPED]

@@ -155,20 +155,25 @@ def test_stray_eval_sets_are_proposed_and_bare_skills_named(repo):
         ("skillgate.toml", ""),
         ("skillgate.toml", "\ufeff# ours\r\nprobes = 5"),
         ("skillgate.toml", 'probes = 5\n[model]\nclaude = "theirs"\n'),
+        ("skillgate.toml", 'on-no-evals = "draft"\n[eval-keys]\nquery = ["ask"]\n'),
         ("pyproject.toml", '[tool.skillgate] # ours\nprobes = 5\n\n[project]\nname = "x"\n'),
         ("pyproject.toml", '[project]\nname = "x"\ndependencies = ["skillgate-hook"]\n'),
     ],
 )
-def test_drafting_is_turned_on_and_no_setting_is_lost(repo, name, text):
+def test_drafting_and_recording_are_turned_on_and_no_setting_is_lost(repo, name, text):
     before = whole_project(str(repo.write(name, text).path)).settings
     repo.run("init", *FLAGS)
     after = whole_project(str(repo.path)).settings
-    assert (after.on_no_evals, after.probes) == ("draft", before.probes)
+    assert (after.on_no_evals, after.record_on_commit, after.probes) == ("draft", True, before.probes)
     assert set(text.splitlines()) <= set(repo.read(name).splitlines())
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("skillgate.toml", 'on-no-evals = "warn"'), ("pyproject.toml", "[tool]\nskillgate.probes = 5")]
+    ("name", "text"),
+    [
+        ("skillgate.toml", 'on-no-evals = "warn"\nrecord-on-commit = false'),
+        ("pyproject.toml", "[tool]\nskillgate.probes = 5"),
+    ],
 )
 def test_a_choice_that_was_made_and_a_layout_that_it_cannot_edit_stay(repo, name, text):
     assert repo.write(name, text).run("init", *FLAGS).code == 0

@@ -31,7 +31,11 @@ def is_taken(root: str, folder: str) -> bool:
     place = os.path.join(root, target(folder))
     if not os.path.isfile(place) or os.path.islink(place):
         return os.path.lexists(place)
-    file = shapes.read(target(folder), read_disk(place, None), required=True)
+    return has_content(target(folder), read_disk(place, None))
+
+
+def has_content(path: str, content: bytes) -> bool:
+    file = shapes.read(path, content, required=True)
     return bool(file.rows or file.faults or file.unlabelled or file.skipped)
 
 
