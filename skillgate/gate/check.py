@@ -101,7 +101,7 @@ class Turn:
             for item in selection:
                 # One that cannot be read stops the call before a run is spent or another is written.
                 self._changes.of(item.folder).read_recording()
-            self._bases |= select.other_bases(self._changes, request)
+            self._bases |= select.other_bases(self._changes, request, selection)
         if request.stages:
             selection = select.with_recordings_completed(selection, self._changes, self._bases.values())
         if request.covers_earlier_commits:

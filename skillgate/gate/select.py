@@ -112,10 +112,14 @@ def with_takers(selection: Sequence[Selected], outcomes: Sequence[Outcome]) -> l
     return list(found.values())
 
 
-def other_bases(changes: Changes, request: Request) -> dict[str, Changes]:
+def other_bases(changes: Changes, request: Request, selection: Sequence[Selected]) -> dict[str, Changes]:
     """The changes since each commit that recorded work may be checked against later, by a name that `--base` takes."""
     snapshots = changes.snapshots
     repository = snapshots.repository
+    has_work = snapshots.merging or any(changes.of(item.folder).needs_recording for item in selection)
+    if request.stages and not has_work:
+        # A commit that only edits a skill's body does not pay for the commits before it.
+        return {}
     names = {}
     if request.head:
         names = forks(repository, repository.commit(request.head), merging=[])

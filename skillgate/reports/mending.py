@@ -184,7 +184,11 @@ def _next_steps(mending: Mending) -> Iterator[Note]:
         files = ", ".join(skill.file for skill in skills)
         paths = [plain.argument(skill.path) for skill in skills]
         command = commands.skillgate("record", *paths, *options)
-        yield Note(f"Wrote {files}. Read it over: a further edit is measured again. To record it as it is:", command)
+        text = f"Wrote {files}. Read it over: a further edit is measured again."
+        if mending.settings.record_on_commit:
+            yield Note(text)
+        else:
+            yield Note(f"{text} To record it as it is:", command)
     else:
         command = commands.skillgate("mend", *map(plain.argument, request.paths), *options, "--write")
         yield Note("To write it, which takes no further run:", command)

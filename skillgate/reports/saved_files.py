@@ -16,7 +16,7 @@ _MOST_NAMED = 3
 _HINDRANCES = {
     Hindrance.IGNORED: "git ignores {paths}. Take that out of .gitignore.",
     Hindrance.ELSEWHERE: "a link or a submodule is in the way of {paths}.",
-    Hindrance.EDITED: "it would take the place of your edits to {paths}.",
+    Hindrance.EDITED: "there are unstaged changes to {paths}.",
 }
 
 
@@ -24,7 +24,7 @@ def of_commit(checked: Checked) -> Iterator[Note]:
     if added := [*checked.written, *checked.saved_sets]:
         yield Note(f"Added to the commit: {first_few(added, _MOST_NAMED)}")
     if checked.staged_alone:
-        yield Note(f"Your unstaged edits to {first_few(list(checked.staged_alone), _MOST_NAMED)} stay as they are.")
+        yield Note(f"The unstaged changes to {first_few(list(checked.staged_alone), _MOST_NAMED)} stay as they are.")
     by_hindrance: dict[Hindrance, list[str]] = {}
     for path, hindrance in checked.left_out.values():
         by_hindrance.setdefault(hindrance, []).append(path)

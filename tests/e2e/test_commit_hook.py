@@ -26,7 +26,8 @@ OTHER = f"{GOOD} Needs no account."
 FRAMEWORK = """\
 repos:
 - repo: local
-  hooks: [{id: gate, name: gate, entry: skillgate check --staged, language: system, require_serial: true, verbose: true}]
+  hooks:
+  - {id: gate, name: gate, entry: skillgate check --staged, language: system, require_serial: true, verbose: true}]
 """
 LEFTHOOK = "pre-commit:\n  commands:\n    skillgate: {run: skillgate check --staged}\n"
 MANAGERS = ["pre-commit", "prek", "lefthook"]
@@ -65,6 +66,12 @@ def edit_the_recording(repo):
 
 
 @pytest.fixture
+def quick(repo, api):
+    """Each commit is a new process, and this SDK is the quicker one to import."""
+    return repo.configure('runner = "openai"\nmodel = "scripted"').connect(api).skill().commit()
+
+
+@pytest.fixture
 def gated(quick):
     return install(quick)
 
@@ -95,7 +102,7 @@ def test_the_first_try_succeeds_and_records_the_staged_text(quick, manager):
 
 
 def test_a_first_commit(repo, api):
-    repo.connect(api).skill().configure('runner = "anthropic"\nmodel = "scripted"\nrecord-on-commit = true')
+    repo.connect(api).skill().configure('runner = "openai"\nmodel = "scripted"\nrecord-on-commit = true')
     shutil.copy(tools.ROOT / "hooks/pre-commit", repo.path / ".git/hooks")
     assert_carried(repo, commit(repo.stage()), "0000000")
 
@@ -142,6 +149,12 @@ def test_any_other_added_case_needs_no_agent(gated):
     assert (done.code, "The recording lacks 1 of the cases" in said(done)) == (0, True)
 
 
+def test_an_edit_of_the_body_does_not_pay_for_earlier_commits(gated, api):
+    gated.git("switch", "-c", "topic")
+    done = commit(gated.describe(HARMLESS).commit().describe(HARMLESS, body="More."), "-a")
+    assert (done.code, committed(gated), api.requests) == (0, [SKILL], [])
+
+
 def test_a_drafted_set_is_carried_after_an_aborted_try(undrafted):
     aborted(undrafted, "-a")
     assert_carried(undrafted, commit(undrafted, "-a"))
@@ -152,7 +165,7 @@ def test_the_users_own_set_is_neither_staged_nor_overwritten(undrafted):
     before = undrafted.cases(topics.cases("a")).files()
     done = commit(undrafted, "-a")
     assert (done.code, committed(undrafted), undrafted.files()) == (0, [SKILL], before)
-    assert f"your edits to {DRAFTED}" in said(done)
+    assert f"unstaged changes to {DRAFTED}" in said(done)
 
 
 def test_what_an_aborted_try_left_is_replaced(gated):
@@ -189,7 +202,7 @@ def test_unstaged_edits_to_a_recording_are_neither_staged_nor_lost(quick, manage
     assert (done.code, quick.files()) == (0, before)
     assert quick.git("show", f"HEAD:{RECORDING}") != edited
     if manager in ("pre-commit", "prek"):
-        assert f"your edits to {RECORDING}" in said(done)
+        assert f"unstaged changes to {RECORDING}" in said(done)
         assert "skillgate record skills/pdf --base" in said(done)
     else:
         assert_carried(quick, done, left=f"M {RECORDING}\n M {SKILL}")

@@ -57,8 +57,7 @@ def test_200_skills_with_no_eval_set(repo, api):
     assert (measured["cost"]["input_tokens"], measured["cost"]["output_tokens"]) == api.tokens
     passed = commit(repo)
     assert (passed.code, "1 pass" in passed.out) == (0, True)
-    assert repo.follow(printed(repo.follow(printed(passed)[0]))[-1]).code == 0
-    assert commit(repo).code == 0
+    assert (printed(passed), repo.git("status", "--porcelain")) == ([], "")
     assert len(api.openings) == measured["agent_runs"]
 
     clone = repo.clone()
