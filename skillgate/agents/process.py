@@ -20,6 +20,7 @@ _MOST_ERRORS = 32 * 1024
 _COST_OF_A_LINE = 100
 # Seconds of silence that count as a pause. Output may arrive for so long after the process has gone.
 _PAUSE = 0.5
+_SHELL = "/bin/sh"
 # Its input ends when skillgate does, even by SIGKILL. Linux's signal for a parent's death would spare grandchildren.
 _GUARD = 'read -r _; kill -s KILL -- "-$0"'
 
@@ -176,10 +177,10 @@ class Process(asyncio.SubprocessProtocol):
 
 def _guard(group: int) -> subprocess.Popen[bytes] | None:
     """A shell that kills the group if skillgate is killed. It has a session of its own, so as not to die with it."""
-    if sys.platform == "win32":
+    if sys.platform == "win32" or not os.path.exists(_SHELL):
         return None
     return subprocess.Popen(
-        ["/bin/sh", "-c", _GUARD, str(group)],
+        [_SHELL, "-c", _GUARD, str(group)],
         env={},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

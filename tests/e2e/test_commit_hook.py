@@ -27,7 +27,7 @@ FRAMEWORK = """\
 repos:
 - repo: local
   hooks:
-  - {id: gate, name: gate, entry: skillgate check --staged, language: system, require_serial: true, verbose: true}]
+  - {id: gate, name: gate, entry: skillgate check --staged, language: system, require_serial: true, verbose: true}
 """
 LEFTHOOK = "pre-commit:\n  commands:\n    skillgate: {run: skillgate check --staged}\n"
 MANAGERS = ["pre-commit", "prek", "lefthook"]
@@ -208,6 +208,12 @@ def test_unstaged_edits_to_a_recording_are_neither_staged_nor_lost(quick, manage
         assert_carried(quick, done, left=f"M {RECORDING}\n M {SKILL}")
 
 
+def test_nothing_is_written_through_a_link(gated):
+    before = gated.write("elsewhere/note", "").link(".skillgate", "elsewhere").commit().describe(HARMLESS).files()
+    done = commit(gated, "-a")
+    assert (done.code, "a link or a submodule" in said(done), gated.files()) == (0, True, before)
+
+
 def test_ignored_recordings_are_not_forced_in(gated):
     before = gated.write(".gitignore", ".skillgate/\n").commit().describe(HARMLESS).files()
     done = commit(gated, "-a")
@@ -224,6 +230,12 @@ def test_a_refused_or_unmeasured_commit_writes_nothing(gated):
         done = commit(repo)
         assert (done.code, words in said(done), "CI cannot replay" in said(done)) == (1, True, False)
         assert (gated.files(), gated.git("write-tree")) == (before, staged)
+
+
+def test_without_the_setting_a_commit_only_gives_advice(quick):
+    before = hook(quick, "pre-commit", "skillgate check --staged").describe(HARMLESS).files()
+    done = commit(quick, "-a")
+    assert (done.code, "CI cannot replay" in said(done), quick.files()) == (0, True, before)
 
 
 def test_no_other_caller_writes(quick):
@@ -281,7 +293,7 @@ def test_the_default_of_max_time(repo, setting, flag, variables, has_terminal, s
     assert repo.shell(sys.executable, "limit.py", start_new_session=True).out.endswith(" False True\n")
 
 
-def everything_that_spends(repo, api, *command):
+def stuck_in_the_hook(repo, api, *command):
     """Git, once its hook waits for a reply that does not come, and the processes below it."""
     is_stuck = threading.Event()
 
@@ -316,26 +328,44 @@ def assert_they_end(processes):
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_the_hook_ends_when_git_is_killed(quick, api, manager):
     before = install(quick, manager).describe(HARMLESS).stage().files()
-    git, below = everything_that_spends(quick, api, "commit", "-m", "edit")
+    git, below = stuck_in_the_hook(quick, api, "commit", "-m", "edit")
     git.kill()
     assert_they_end(below)
     assert (git.wait(), quick.files()) == (-signal.SIGKILL, before)
 
 
-def test_so_does_the_hook_of_a_push(quick, api, tmp_path):
+def test_a_hook_whose_turn_comes_after_git_was_killed_spends_nothing(quick, api):
+    earlier = "  - {id: wait, name: wait, entry: sh -c 'echo > .git/started; sleep 1', language: system}\n"
+    install(quick, "pre-commit").write(".pre-commit-config.yaml", FRAMEWORK.replace("  - {", earlier + "  - {"))
+    quick.commit().describe(HARMLESS).stage()
+    with open(quick.path / ".git/output", "w") as output:
+        git = psutil.Popen(["git", "commit", "-m", "edit"], cwd=quick.path, env=quick.environment, stderr=output)
+    while git.poll() is None and not (quick.path / ".git/started").exists():
+        time.sleep(0.05)
+    [framework] = git.children()
+    git.kill()
+    git.wait()
+    adopter = framework.parent()
+    assert_they_end([framework])
+    if adopter.pid != 1 and adopter.name() != "systemd":
+        pytest.skip("orphans go to a program here that could be a git client")
+    assert ("has ended" in quick.read(".git/output"), api.requests) == (True, [])
+
+
+def test_the_hook_of_a_push_ends_with_git(quick, api, tmp_path):
     shutil.copy(tools.ROOT / "hooks/pre-push", quick.path / ".git/hooks")
     quick.git("init", "--bare", str(tmp_path / "remote"))
-    git, below = everything_that_spends(quick, api, "push", str(tmp_path / "remote"), "main")
+    git, below = stuck_in_the_hook(quick, api, "push", str(tmp_path / "remote"), "main")
     git.kill()
     assert_they_end(below)
     git.wait()
 
 
-@pytest.mark.parametrize("kill", [os.kill, getattr(os, "killpg", None)], ids=["git", "its group"])
-def test_the_agents_end_too(live, api, kill):
-    install(live.configure("workers = 1")).describe(HARMLESS)
-    git, below = everything_that_spends(live, api, "commit", "-am", "edit")
+@pytest.mark.parametrize(("manager", "kill"), [("git", "kill"), ("git", "killpg"), ("lefthook", "killpg")])
+def test_the_agents_end_too(live, api, manager, kill):
+    install(live.configure("workers = 1"), manager).describe(HARMLESS)
+    git, below = stuck_in_the_hook(live, api, "commit", "-am", "edit")
     assert any("claude" in process.name() for process in below)
-    kill(git.pid, signal.SIGKILL)
+    getattr(os, kill)(git.pid, signal.SIGKILL)
     assert_they_end(below)
     git.wait()

@@ -64,10 +64,7 @@ def test_git_commit_refuses_damage_and_a_clone_agrees(framework):
     framework.git("branch", "damage")
     framework.git("reset", "--hard", "HEAD~1")
 
-    accepted = commit(framework.describe(HARMLESS), "skills/pdf/SKILL.md")
-    assert (accepted.code, "CI cannot replay" in said(accepted)) == (0, True)
-    assert framework.record("--base", "HEAD~1").runs == 0
-    assert commit(framework.stage()).code == 0
+    managers.assert_carried(framework, commit(framework.describe(HARMLESS), "skills/pdf/SKILL.md"))
 
     clone = framework.clone()
     clone.shell("pre-commit", "install")
