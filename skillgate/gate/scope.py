@@ -65,7 +65,7 @@ class Scope:
 
     @cached_property
     def completes(self) -> bool:
-        """Whether `record` is to bring the recording of an unchanged entry up to date."""
+        """Whether the call is to bring the recording of an unchanged entry up to date."""
         change = self.change
         is_asked_for = self.request.complete or self.selected.is_completed
         if not is_asked_for or not self.decides or change.changes_listing:

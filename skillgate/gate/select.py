@@ -87,10 +87,8 @@ def with_recordings_completed(
     """For a commit that changes a skill's cases after the branch edited it: CI will judge that edit on these cases."""
     found = []
     for item in selection:
-        is_needed = changes.of(item.folder).cases_changed and any(
-            base.of(item.folder).changes_listing for base in bases
-        )
-        found.append(item._replace(is_completed=is_needed))
+        was_edited = (base.of(item.folder).changes_listing for base in bases)
+        found.append(item._replace(is_completed=changes.of(item.folder).cases_changed and any(was_edited)))
     return found
 
 

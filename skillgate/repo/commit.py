@@ -62,7 +62,9 @@ class Commit:
     def _holds_no_edit(self, path: str, blob_id: str | None) -> bool:
         """What an aborted commit left behind is no edit of the user's, if it was made from what is staged now."""
         old = self._old.get(path)
-        return blob_id in (None, old) or self._added_earlier.get(path) == [old, blob_id]
+        # On a disk that ignores case, a file that is being renamed is at its new place already.
+        renamed = (self._old.get(other) for other, content in self._contents.items() if content is None)
+        return blob_id in (None, old, *renamed) or self._added_earlier.get(path) == [old, blob_id]
 
     def is_edited(self, path: str) -> bool:
         """Whether the file in the work tree has to stay as it is."""

@@ -184,6 +184,15 @@ def test_a_recording_that_was_made_by_hand_and_not_staged_is_carried(gated):
     assert_carried(gated, commit(gated, "-a"))
 
 
+def test_an_acceptance_is_carried_until_its_loss_is_repaired(gated):
+    gated.recorded().git("switch", "-c", "topic")
+    assert gated.describe(DAMAGED).record("--accept", "no more signing").code == 0
+    assert_carried(gated, commit(gated, "-a"))
+    assert "no more signing" in gated.read(RECORDING)
+    assert_carried(gated, commit(gated.describe(HARMLESS), "-a"), "main")
+    assert "no more signing" not in gated.read(RECORDING)
+
+
 def test_a_partial_commit_leaves_what_else_is_staged(gated):
     edited = edit_the_recording(gated.recorded())
     done = commit(gated.write("notes.md", "x").stage().describe(HARMLESS), SKILL)
