@@ -102,9 +102,11 @@ class Process(asyncio.SubprocessProtocol):
 
     async def end(self) -> None:
         """SIGKILL, as after SIGTERM Claude Code still sends its next request."""
-        if not self._transport:
-            return
-        descendants = self._freeze()
+        if self._transport:
+            await _uninterrupted(self._end())
+
+    async def _end(self) -> None:
+        descendants = await self._freeze()
         self._kill_group()
         if self._guard:
             with self._guard:
@@ -113,16 +115,17 @@ class Process(asyncio.SubprocessProtocol):
             self.pids.append(descendant.pid)
             with contextlib.suppress(psutil.Error):
                 descendant.kill()
-        await _uninterrupted(self._release())
+        await self._release()
 
-    def _freeze(self) -> list[psutil.Process]:
+    async def _freeze(self) -> list[psutil.Process]:
         """Its descendants. It is stopped while they are looked up, as its next request is moments away."""
         if self._exited.is_set():
             return []
         try:
             process = psutil.Process(self._child.get_pid())
             process.suspend()
-            return process.children(recursive=True)
+            # Meanwhile other runs may have to be stopped as quickly.
+            return await asyncio.to_thread(process.children, recursive=True)
         except (psutil.Error, OSError):
             return []
 
