@@ -129,7 +129,7 @@ class Outcome:
 
     @property
     def is_limited(self) -> bool:
-        """Whether max-runs or max-cost left it without a verdict."""
+        """Whether a limit left it without a verdict."""
         overall = self.overall
         return overall.verdict is Verdict.UNMEASURED and overall.obstacle is not None and overall.obstacle.is_limit
 

@@ -1,4 +1,4 @@
-"""A call that is over max-runs or max-cost, and the ways through."""
+"""A call that is over max-runs, max-cost or max-time, and the ways through."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

@@ -14,7 +14,7 @@ from skillgate.catalog.project import whole_project
 from skillgate.catalog.strays import Stray, Strays
 from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
-from skillgate.gate.forecast import RUNS_OF_AN_EDIT
+from skillgate.gate.forecast import RUNS_OF_A_DRAFTED_EDIT
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.repo import files, programs
 from skillgate.repo.git import Repository
@@ -163,7 +163,8 @@ def _how_to_draft(paths: list[str], catalog: Catalog) -> Iterator[str]:
     named = _named(paths)
     if catalog.settings.on_no_evals == "draft":
         yield f"No eval set: {named}."
-        yield f"An edit there is judged on cases drafted from the old description, in about {RUNS_OF_AN_EDIT} runs."
+        runs = RUNS_OF_A_DRAFTED_EDIT
+        yield f"An edit there is judged on cases drafted from the old description, in about {runs} runs."
         yield "With an edit at hand, `skillgate check --dry-run` gives its price. To review the cases beforehand:"
     else:
         yield f"No eval set, so not gated: {named}. Have a model draft one:"

@@ -104,3 +104,10 @@ def test_one_that_passes_in_a_minute_is_a_rate_limit(said):
 def test_a_long_message_keeps_its_end():
     said = f"You have reached your API usage limits. {'Ask your administrator. ' * 20}{caps.REGAIN}"
     assert failure_in(said, {}, 429).evidence.endswith("regain access on 2100-01-01 at 00:00 UTC")
+
+
+@pytest.mark.parametrize("runner", ["claude"])
+def test_a_subscriber_does_not_pay_to_keep_each_query_cached_for_an_hour(edited, api):
+    assert edited.using(**SUBSCRIBER).run("doctor").code == 0
+    sent = str([request.body for request in api.requests])
+    assert ("cache_control" in sent, "'ttl': '1h'" in sent) == (True, False)

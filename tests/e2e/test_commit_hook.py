@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -300,6 +301,23 @@ def test_the_default_of_max_time(repo, setting, flag, variables, has_terminal, s
     os.close(theirs)
     assert repo.read("limit.txt") == f"{seconds} True True\n"
     assert repo.shell(sys.executable, "limit.py", start_new_session=True).out.endswith(" False True\n")
+
+
+def test_a_commit_that_runs_out_of_time_resumes_with_the_same_command(quick, api):
+    install(quick.configure("max-time = 5\nworkers = 1")).describe(HARMLESS)
+    # The third run outlasts the limit, but not the time that is left to runs under way.
+    api.model = lambda request: replace(word_overlap(request), delay=5 * (len(api.requests) == 3))
+    head = quick.git("rev-parse", "HEAD")
+    stopped = quick.shell("git", "commit", "-qam", "edit")
+    assert (stopped.code, quick.git("rev-parse", "HEAD")) == (1, head)
+    assert "max-time (5 s) was reached" in said(stopped)
+    assert "the same git commit command" in said(stopped)
+
+    paid = len(api.requests)
+    assert quick.shell("git", "commit", "-qam", "edit").code == 0
+    resumed = len(api.requests) - paid
+    api.model = word_overlap
+    assert resumed < quick.check("--base", "HEAD~1", "--mode", "live").runs
 
 
 def stuck_in_the_hook(repo, api, *command):
