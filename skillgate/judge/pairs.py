@@ -51,11 +51,17 @@ class Pairing:
             self._reader.each(self._logs, self._screen)
 
     def _screen(self, log: CaseLog) -> None:
-        read = self._reader.read
-        read([(log, Side.NEW, 1 - len(log.new)), (log, Side.OLD, self._lacks_an_old_run(log))])
-        read([(log, Side.OLD, self._lacks_an_old_run(log))])
-        read([(log, Side.NEW, self._is_open(log))])
-        read([(log, Side.OLD, self._lacks_an_old_run(log))])
+        reader = self._reader
+        if not log.new:
+            sides = (Side.NEW, Side.OLD) if self._lacks_an_old_run(log) else (Side.NEW,)
+            reader.read([(log, side, 1) for side in sides])
+        if self._lacks_an_old_run(log):
+            reader.read_next([log], Side.OLD)
+        if self._is_open(log):
+            reader.read_next([log], Side.NEW)
+        if self._lacks_an_old_run(log):
+            # Only the second run slipped.
+            reader.read_next([log], Side.OLD)
 
     def _lacks_an_old_run(self, log: CaseLog) -> bool:
         """A case that is good every time cannot have fallen, whatever it did before."""

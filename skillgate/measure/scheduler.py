@@ -27,7 +27,7 @@ class Job(NamedTuple, Generic[Key, Done]):
 
 
 class Scheduler(Generic[Key, Done]):
-    def __init__(self, harness: Harness, *, attempts: int, reserved: Callable[[], int] = int) -> None:
+    def __init__(self, harness: Harness, *, attempts: int, reserved: Callable[[], int] = lambda: 0) -> None:
         """`reserved` gives the runs that have to be left over once the next job has started."""
         self.waiting: deque[Job[Key, Done]] = deque()
         # Once it is set, no further job is started.

@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from functools import partial
-from itertools import chain
 
 from skillgate import agents
-from skillgate.agents.causes import Cause, Failure, Reach, failure
+from skillgate.agents.causes import Cause, failure
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.cache import Cache, Ledger
 from skillgate.measure.cost import Amount, Estimate
@@ -14,9 +12,10 @@ from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Blocked, Evidence, Obstacle, Slot, Stop
 from skillgate.measure.harness import Harness
 from skillgate.measure.jobs import Batch
+from skillgate.measure.preflights import Preflights
 from skillgate.measure.rates import Need, Rates
 
-# A control in mid-round must leave room for a run, and for the control after that.
+# A control among the runs must leave room for a run, and for the control after that.
 _ROOM_TO_GO_ON = 3
 # With this many misses and no hit after them, or two for each worker, a control shows whether it is worth going on.
 _MOST_UNCONFIRMED = 16
@@ -38,8 +37,7 @@ class Source:
         # Whether the ledger's agent is one that the runner has named, and not one that is only expected.
         self._is_identified = False
         self.is_controlled = False
-        # By listing: None if the agent shows it, or else why not.
-        self._preflights: dict[str, Obstacle | None] = {}
+        self._preflights = Preflights(harness)
         self._batch: Batch | None = None
         # The runs that the rates have been learnt from.
         self._learnt = 0
@@ -108,19 +106,21 @@ class Source:
         """Starts these runs, and returns once one has finished and a worker is idle. The others stay in flight."""
         assert self._ledger
         try:
-            self._preflight([*due, *ahead], listings)
+            self._preflights.further([*due, *ahead], listings)
         except Blocked as blocked:
             self.halt(blocked.obstacle)
             return
-        if self._give_up_the_unlisted(due):
+        if unlisted := self._preflights.failed(due):
+            self._given_up |= unlisted
             return
+        unlisted = self._preflights.failed(ahead)
         self.load(ahead)
         if not self._batch:
             self._batch = Batch(self.harness, self._ledger, listings, self._given_up, self.inconclusive)
             self._learnt = self.harness.budget.runs
             self.harness.budget.meter.lap()
         scheduler = self._batch.scheduler
-        self._batch.add(due, {slot: skill for slot, skill in ahead.items() if not self._unlisted(slot)})
+        self._batch.add(due, {slot: skill for slot, skill in ahead.items() if slot not in unlisted})
         while True:
             self._batch.turn()
             needs_a_control = self._ledger.unconfirmed >= max(_MOST_UNCONFIRMED, 2 * self.harness.workers)
@@ -191,7 +191,7 @@ class Source:
     def _second_control(self, ledger: Ledger) -> Obstacle | None:
         if self._stop and self._stop.stop is Stop.CONTROL_LOST:
             return self._stop
-        if self._stop and self._stop.failure and self._stop.failure.cause is Cause.BILLING:
+        if self._stop and self._stop.failure and self._stop.failure.cause in (Cause.BILLING, Cause.RATE_LIMIT):
             return self._stop
         try:
             run = self.harness.control(confirms=True)
@@ -213,15 +213,10 @@ class Source:
     def _identify(self, slots: Collection[Slot], listings: Mapping[str, Entries]) -> None:
         self._ledger = None
         listing = next(iter(slots)).listings[-1]
-        try:
-            agent = self.harness.identify(listings[listing])
-        except Blocked as blocked:
-            self._note_preflight(listing, blocked.obstacle)
-            self._give_up_the_unlisted(slots)
-        else:
-            self._note_preflight(listing, None)
+        if agent := self._preflights.first(listing, listings[listing]):
             self._use(self._with_its_last_model(agent))
             self._is_identified = True
+        self._given_up |= self._preflights.failed(slots)
 
     def _with_its_last_model(self, agent: Agent) -> Agent:
         """The model that answered last time is assumed, so that a call which the cache answers needs no control."""
@@ -236,28 +231,3 @@ class Source:
     def _use(self, agent: Agent) -> None:
         self._ledger = Ledger(agent, self.harness.settings.runner, self.cache)
         self._rates = Rates(self.harness.settings.runner, agent, self.cache)
-
-    def _preflight(self, slots: Iterable[Slot], listings: Mapping[str, Entries]) -> None:
-        """Of the listings that have had none, side by side."""
-        used = dict.fromkeys(chain.from_iterable(slot.listings for slot in slots))
-        new = [listing for listing in used if listing not in self._preflights]
-        if not new:
-            return
-        work = [partial(self.harness.preflight, listings[listing]) for listing in new]
-        for listing, found in zip(new, self.harness.loop.run_all(work, self.harness.workers), strict=True):
-            self._note_preflight(listing, Obstacle(Stop.AGENT, found) if isinstance(found, Failure) else None)
-
-    def _note_preflight(self, listing: str, obstacle: Obstacle | None) -> None:
-        """A listing that the agent does not show leaves the others to be measured. Any other fault stops them all."""
-        if obstacle and not (obstacle.failure and obstacle.failure.cause.reach is Reach.LISTING):
-            raise Blocked(obstacle)
-        self._preflights[listing] = obstacle
-
-    def _unlisted(self, slot: Slot) -> Obstacle | None:
-        return next(filter(None, map(self._preflights.get, slot.listings)), None)
-
-    def _give_up_the_unlisted(self, slots: Iterable[Slot]) -> bool:
-        """Whether there were any."""
-        unlisted = {slot: obstacle for slot in slots if (obstacle := self._unlisted(slot))}
-        self._given_up |= unlisted
-        return bool(unlisted)

@@ -381,5 +381,5 @@ def test_progress_reaches_the_terminal_while_a_hook_is_captured(quick):
     watcher.join()
     os.close(screen)
     shown = b"".join(chunks).decode()
-    assert re.search(r"13/1\d runs, [\d,]+ tokens of [\d,]+ tokens, \d:\d\d left, pdf", shown)
+    assert re.search(r"10/1\d runs, [\d,]+ tokens of [\d,]+ tokens, \d:\d\d left, pdf", shown)
     assert "\x1b" not in out

@@ -22,7 +22,7 @@ def test_pass_regression_and_replay(gated):
     before = gated.describe(HARMLESS).files()
     harmless = gated.check()
     assert (harmless.verdict, harmless.skill["source"]) == ((0, "pass"), "live")
-    assert harmless.runs in (12 + 1, 12 + 2)  # a second control, if a miss was the last to finish
+    assert harmless.runs in (9 + 1, 9 + 2)  # a second control, if a miss was the last to finish
     assert gated.files() == before
     assert gated.commit().run(*harmless.command).out.endswith("1 pass\n")  # no run is paid for twice
     gated.commit("--amend")
@@ -122,7 +122,8 @@ def test_a_stray_hit_does_not_lift_a_zero_and_a_repair_replays(live, api):
     done = live.describe("Still helps out.").check()
     assert (done.verdict, done.skill["cases"][0]["candidate"]["hits"]) == ((1, "zero-baseline"), 1)
 
-    assert live.describe(GOOD).record().verdict == (0, "pass")
+    assert live.describe(ZERO).record("--all").verdict == (1, "zero-baseline")
+    assert live.commit().describe(GOOD).record().verdict == (0, "pass")
     assert ZERO not in live.read(RECORDING)
     assert live.commit().clone().check("--base", "HEAD~1").verdict == (0, "pass")
 

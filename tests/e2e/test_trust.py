@@ -60,7 +60,7 @@ def test_a_whole_branch_replays_and_merges(repo, api):
     repo.describe(HARMLESS).record()
     repo.commit().describe(f"{HARMLESS} Really.").record()
     repo.commit("--amend").cases({FILL: True, BREAD: False})
-    assert repo.record().runs == 2 + 2 + 1  # the controls, the new case's survey, and a run on main's side
+    assert repo.record().runs == 2 + 2  # the controls, and the new case's survey
     repo.commit().describe(f"{HARMLESS} Truly.").record()
     done = repo.commit().offline.check("--base", "main", "--mode", "replay")
     assert (done.verdict, len(done.skill["cases"])) == ((0, "pass"), 2)
