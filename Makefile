@@ -31,6 +31,7 @@ fixtures: $(VENV)/test.ready
 benchmark: $(VENV)/test.ready
 	$(PIP) install agnix
 	$(BIN)/python -m tests.benchmarks.verdicts
+	$(BIN)/python -m tests.benchmarks.commands
 	$(BIN)/python -m tests.benchmarks.speed
 	$(BIN)/python -m tests.benchmarks.detection
 	$(BIN)/python -m tests.benchmarks.inputs
