@@ -1,19 +1,19 @@
 """From a refused edit to the least change of it that the gate passes."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from skillgate.gate import losses
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.improve.preview import Preview, Wording, worst_of
-from skillgate.improve.search import Search
-from skillgate.judge.result import CaseResult, Verdict
+from skillgate.improve.search import Search, need_of, run_side_by_side
+from skillgate.judge.result import Verdict
 from skillgate.lint.entry import ENTRY_TEXTS
 from skillgate.measure import cache
 from skillgate.measure.cost import Estimate
-from skillgate.measure.evidence import Blocked, Obstacle
+from skillgate.measure.evidence import Obstacle
 from skillgate.measure.harness import Harness
 from skillgate.measure.source import Source
 from skillgate.reports.check_result import of_skill
@@ -54,9 +54,12 @@ class _Repair:
         is_unchanged = self.outcome.overall.verdict is Verdict.UNCHANGED and not self.wording
         return not is_unchanged or self.refused.scope.selected.is_named
 
-    def undo(self, needed: Mapping[int, list[CaseResult]], search: Search) -> None:
-        """Takes over what the search found: the phrases to undo, each with the cases that need it."""
-        edit = search.edit
+    def take_over(self, search: Search) -> None:
+        if search.obstacle:
+            self.given_up = Ending.UNMEASURED
+            self.obstacle = search.obstacle
+            return
+        edit, needed = search.edit, search.needed
         mended = edit.entry(needed)
         refused = self.outcome.change.after.entry
         assert refused
@@ -89,8 +92,7 @@ class Mender:
         """Searches and confirms by turns, until a round brings no new text."""
         for round_number in itertools.count():
             confirmed = self._wordings()
-            for repair in self._open_repairs().values():
-                self._go_on(repair, may_search=round_number < _MOST_ROUNDS)
+            self._go_on(may_search=round_number < _MOST_ROUNDS)
             if not self._wordings() or self._wordings() == confirmed:
                 break
             self._confirm()
@@ -121,27 +123,27 @@ class Mender:
         with Harness(settings, preview.progress, is_dry=preview.request.dry_run, budget=preview.budget) as harness:
             yield Source(harness, runs)
 
-    def _go_on(self, repair: _Repair, *, may_search: bool) -> None:
-        outcome = repair.outcome
-        if outcome.overall.verdict is Verdict.UNMEASURED:
-            # `on-unmeasured` may let a commit through, but it makes no text a mend.
-            repair.given_up = Ending.UNMEASURED
-        elif may_search and losses.of_wording(outcome):
-            self._search(repair)
-        elif outcome.exit_code and repair.wording:
-            repair.given_up = Ending.NOT_FOUND
-        elif outcome.exit_code:
-            repair.given_up = Ending.NOT_WORDING
-
-    def _search(self, repair: _Repair) -> None:
-        runs_before = self._preview.budget.runs
-        with self._source(repair.outcome) as source:
-            search = Search(repair.outcome, source)
-            try:
-                repair.undo(search.run(), search)
-            except Blocked as blocked:
+    def _go_on(self, *, may_search: bool) -> None:
+        to_search = []
+        for repair in self._open_repairs().values():
+            outcome = repair.outcome
+            if outcome.overall.verdict is Verdict.UNMEASURED:
+                # `on-unmeasured` may let a commit through, but it makes no text a mend.
                 repair.given_up = Ending.UNMEASURED
-                repair.obstacle = blocked.obstacle
+            elif may_search and losses.of_wording(outcome):
+                to_search.append(repair)
+            elif outcome.exit_code and repair.wording:
+                repair.given_up = Ending.NOT_FOUND
+            elif outcome.exit_code:
+                repair.given_up = Ending.NOT_WORDING
+
+        runs_before = self._preview.budget.runs
+        for repairs in _by_runner(to_search):
+            searches = [Search(repair.outcome) for repair in repairs]
+            with self._source(repairs[0].outcome) as source:
+                run_side_by_side(searches, source)
+            for repair, search in zip(repairs, searches, strict=True):
+                repair.take_over(search)
         self.search_runs += self._preview.budget.runs - runs_before
 
     def _result(self, repair: _Repair) -> Mended:
@@ -166,16 +168,23 @@ class Mender:
         """For a dry run. Where the verdict is still to be measured, the search is not known, and is left out."""
         estimate = self.first.estimate or Estimate()
         unseen = {}
-        for file, repair in self._repairs.items():
-            if losses.of_wording(repair.outcome):
-                with self._source(repair.outcome) as source:
-                    search = Search(repair.outcome, source)
-                    estimate = source.estimate(search.need()).plus(estimate)
+        for repairs in _by_runner(repair for repair in self._repairs.values() if losses.of_wording(repair.outcome)):
+            searches = [Search(repair.outcome) for repair in repairs]
+            with self._source(repairs[0].outcome) as source:
+                estimate = source.estimate(need_of(searches, source)).plus(estimate)
+            for repair, search in zip(repairs, searches, strict=True):
                 # A text that no recording or cache knows stands for the result.
-                unseen[file] = {"description": search.old.description[:-1]}
+                unseen[repair.outcome.change.after.file] = {"description": search.old.description[:-1]}
         if unseen:
             estimate = estimate.plus(self._preview.check(unseen).estimate or Estimate())
         return estimate
+
+
+def _by_runner(repairs: Iterable[_Repair]) -> Iterable[list[_Repair]]:
+    found: dict[str, list[_Repair]] = {}
+    for repair in repairs:
+        found.setdefault(repair.outcome.scope.runner, []).append(repair)
+    return found.values()
 
 
 def _differing(entry: Entry, other: Entry) -> dict[str, str]:

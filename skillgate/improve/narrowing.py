@@ -1,10 +1,18 @@
-"""Delta debugging with a noisy judge: which phrases have to be undone for the lost cases to come back."""
+"""Delta debugging with a noisy judge: which phrases have to be undone for the lost cases to come back.
+
+It is written as if it made its own tests. Where results are missing it raises `Untested`, and is played again with them.
+"""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from skillgate.judge.result import CaseResult, Tally
+from skillgate.judge.result import CaseResult, Key, Tally
+
+Item = TypeVar("Item")
+Found = TypeVar("Found")
 
 # A text is decided on once its runs are this much likelier at one of a case's two rates than at the other.
 _ODDS = 300
@@ -15,8 +23,20 @@ _MOST_WHEN_LOST = 0.6
 # A bisection that noise misled is begun again.
 _TRIES = 2
 
-# Given the phrases that are undone, and some cases: those of them that are back, by runs that nothing else has read.
-Ask = Callable[[Collection[int], Sequence[CaseResult]], Sequence[CaseResult]]
+# Whether a case is back once these phrases are undone, by runs that nothing else has read.
+_IsBack = Callable[[Collection[int], CaseResult], bool]
+
+
+class Test(NamedTuple):
+    undone: frozenset[int]
+    case: Key
+    # How often the same was tested before.
+    repeat: int
+
+
+class Untested(Exception):
+    def __init__(self, tests: Sequence[Test]) -> None:
+        self.tests = tests
 
 
 class Rates(NamedTuple):
@@ -58,28 +78,61 @@ def _smoothed(good: Tally) -> float:
 
 
 def needed(
-    cases: Sequence[CaseResult], phrases_for: Callable[[CaseResult], Sequence[int]], ask: Ask
+    cases: Sequence[CaseResult], phrases_for: Callable[[CaseResult], Sequence[int]], results: Mapping[Test, bool]
 ) -> dict[int, list[CaseResult]]:
     """Each phrase that has to be undone, with the cases that need it. `phrases_for` gives the likeliest first."""
+    repeats: Counter[tuple[frozenset[int], Key]] = Counter()
+
+    def is_back(phrases: Collection[int], case: CaseResult) -> bool:
+        asked = frozenset(phrases), case.key
+        test = Test(*asked, repeats[asked])
+        repeats[asked] += 1
+        if test not in results:
+            raise Untested([test])
+        return results[test]
+
     undone: list[int] = []
-    back = []
-    for case in cases:
-        if undone and ask(undone, [case]):
-            back.append(case)
-            continue
-        remaining = [phrase for phrase in phrases_for(case) if phrase not in undone]
-        if more := _for_one(case, undone, remaining, ask):
-            undone += more
-            back.append(case)
-    return _without_the_needless(undone, back, ask)
+    lost = list(cases)
+    hopeless = []
+    while lost:
+        # One phrase often brings every case back. The more have been needed, the less likely the next ones share one.
+        searched, lost = lost[: 1 + len(undone)], lost[1 + len(undone) :]
+        found = _side_by_side(lambda case: _for_one(case, undone, phrases_for(case), is_back), searched)
+        hopeless += [case for case, phrases in zip(searched, found, strict=True) if not phrases]
+        if any(found):
+            undone += dict.fromkeys(phrase for phrases in found for phrase in phrases)
+            lost = _still_lost(undone, lost, is_back)
+    return _without_the_needless(undone, [case for case in cases if case not in hopeless], is_back)
 
 
-def _for_one(case: CaseResult, undone: list[int], phrases: list[int], ask: Ask) -> list[int]:
-    """Which of `phrases` have to be undone as well, for this case. Empty if none bring it back."""
+def _side_by_side(step: Callable[[Item], Found], items: Iterable[Item]) -> list[Found]:
+    """The tests that any of the steps lacks are asked for together."""
+    found = []
+    tests: list[Test] = []
+    for item in items:
+        try:
+            found.append(step(item))
+        except Untested as untested:
+            tests += untested.tests
+    if tests:
+        raise Untested(tests)
+    return found
+
+
+def _still_lost(undone: Collection[int], cases: list[CaseResult], is_back: _IsBack) -> list[CaseResult]:
+    if not undone:
+        return cases
+    are_back = _side_by_side(partial(is_back, undone), cases)
+    return [case for case, has_come_back in zip(cases, are_back, strict=True) if not has_come_back]
+
+
+def _for_one(case: CaseResult, undone: list[int], likeliest_first: Sequence[int], is_back: _IsBack) -> list[int]:
+    """Which phrases have to be undone as well, for this case. Empty if none bring it back."""
 
     def suffice(more: list[int]) -> bool:
-        return bool(ask([*undone, *more], [case]))
+        return is_back([*undone, *more], case)
 
+    phrases = [phrase for phrase in likeliest_first if phrase not in undone]
     if len(phrases) == 1 and not undone:
         # Undoing it gives the old text, which the gate has measured.
         return phrases
@@ -116,15 +169,16 @@ def _last_needed(phrases: list[int], found: list[int], suffice: Callable[[list[i
     return enough - 1
 
 
-def _without_the_needless(undone: list[int], cases: list[CaseResult], ask: Ask) -> dict[int, list[CaseResult]]:
+def _without_the_needless(undone: list[int], cases: list[CaseResult], is_back: _IsBack) -> dict[int, list[CaseResult]]:
     """A phrase that was undone for one case may be made needless by another's. Leaving it out shows what it is for."""
     kept: dict[int, list[CaseResult]] = {}
-    for place, phrase in enumerate(undone):
-        others = [*kept, *undone[place + 1 :]]
-        back: Sequence[CaseResult] = []
-        if others:
-            back = ask(others, cases)
-        if lost := [case for case in cases if case not in back]:
+    unsure = list(undone)
+    while unsure:
+        for lost in _side_by_side(lambda phrase: _still_lost({*kept, *unsure} - {phrase}, cases, is_back), unsure):
+            phrase = unsure.pop(0)
+            if not lost:
+                # Those after it were left out of a text that still had it.
+                break
             kept[phrase] = lost
     return kept
 

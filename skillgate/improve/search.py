@@ -1,6 +1,6 @@
-"""The search of `mend` for one refusal: its lost cases, run on texts between the new one and the old."""
+"""The searches of `mend`: each refusal's lost cases, run on texts between the new one and the old."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from skillgate.changes.group import Group
 from skillgate.evals.prompts import NO_WORKSPACE
@@ -11,12 +11,13 @@ from skillgate.gate.listings import Listings
 from skillgate.gate.outcome import Outcome
 from skillgate.improve import narrowing
 from skillgate.improve.edits import Edit
+from skillgate.improve.narrowing import Test, Untested
 from skillgate.improve.surveys import survey
 from skillgate.judge.question import Case, Question
 from skillgate.judge.result import CaseResult
 from skillgate.judge.rule import judge
 from skillgate.judge.verdict import Answer
-from skillgate.measure.evidence import Blocked
+from skillgate.measure.evidence import Blocked, Obstacle
 from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
 from skillgate.skills.skill import Entry
@@ -26,17 +27,19 @@ _FIRST_NUMBER = 100_000
 
 
 class Search:
-    """For an outcome that has losses of wording. Its calls raise `Blocked`."""
+    """For an outcome that has losses of wording."""
 
-    def __init__(self, outcome: Outcome, source: Source) -> None:
+    def __init__(self, outcome: Outcome) -> None:
         change = outcome.change
         answer = outcome.overall
         question = answer.question
         assert question and question.before and change.after.listed
         self.old = question.before
         self.edit = Edit(self.old, change.after.listed)
-        self._source = source
-        self._questions_asked = 0
+        # Once it has ended: the numbers of the phrases to undo, each with the cases that need it, or what stopped it.
+        self.needed: dict[int, list[CaseResult]] = {}
+        self.obstacle: Obstacle | None = None
+        self._results: dict[Test, bool] = {}
 
         group = Group(question.group, change.catalog)
         lost = losses.of_wording(outcome)
@@ -44,7 +47,7 @@ class Search:
         self._listings = Listings(group, most_probes=0)
         self._siblings = sorted(owners.union(self._siblings_in(answer, question.name, change.after.listed, lost)))
         self._workspaces = group.workspaces(owners) | {item.case.prompt: item.case.workspace for item in change.cases}
-        self._cases = list(filter(self._can_be_run, lost))
+        self._cases = {case.key: case for case in lost if self._can_be_run(case)}
 
     def _siblings_in(self, refusal: Answer, name: str, entry: Entry, lost: Sequence[CaseResult]) -> Sequence[str]:
         """Those that the gate listed with it, if that is known. Otherwise those nearest to the lost cases."""
@@ -56,7 +59,7 @@ class Search:
         """A recording can hold a case whose files are gone."""
         return not case.workspace or case.prompt in self._workspaces
 
-    def need(self) -> Need:
+    def need(self, source: Source) -> Need:
         """At the least, one phrase brings every case back. It is expected that each has a phrase of its own."""
         if not self._cases:
             return Need()
@@ -69,49 +72,67 @@ class Search:
         to_drop_needless_ones = cases * min(cases - 1, phrases)
         expected_questions = to_find_each_phrase + to_drop_needless_ones
 
-        first_case = self._cases[0]
+        first_case = next(iter(self._cases.values()))
         likelier_half = self.edit.likeliest_first(first_case.query)[: phrases // 2]
-        one_question = foresee(self._questions(likelier_half, [first_case]), self._source).need
+        one_question = foresee([self.question(Test(frozenset(likelier_half), first_case.key, 0))], source).need
         return one_question._replace(
             runs=one_question.runs * fewest_questions,
             expected_runs=round(one_question.runs * expected_questions * NOISE_OF_A_SURVEY),
         )
 
-    def run(self) -> dict[int, list[CaseResult]]:
-        """The numbers of the phrases to undo, each with the cases that need it."""
-        need = self.need()
-        if need.runs:
-            self._source.afford(need)
-        return narrowing.needed(self._cases, lambda case: self.edit.likeliest_first(case.query), self._ask)
+    def next_tests(self) -> Sequence[Test]:
+        """Empty once it has ended."""
+        while not self.obstacle:
+            try:
+                self.needed = narrowing.needed(list(self._cases.values()), self._likeliest_first, self._results)
+                break
+            except Untested as untested:
+                # No agent lists a skill that has no description.
+                unlisted = [test for test in untested.tests if not self.edit.entry(test.undone).description]
+                if not unlisted:
+                    return untested.tests
+                self._results |= dict.fromkeys(unlisted, False)
+        return ()
 
-    def _ask(self, undone: Collection[int], cases: Sequence[CaseResult]) -> list[CaseResult]:
-        """Which of the cases are back once these phrases are undone."""
-        if not self.edit.entry(undone).description:
-            # No agent lists such a skill.
-            return []
-        questions = self._questions(undone, cases)
-        self._questions_asked += 1
-        answers = judge(questions, collect(questions, self._source))
-        back = []
-        for case, question in zip(cases, questions, strict=True):
-            if obstacle := answers[question].obstacle:
-                raise Blocked(obstacle)
-            tally = answers[question].cases[0].candidate
-            if tally and narrowing.rates_of(case).is_back(tally.good(case.should_trigger)):
-                back.append(case)
-        return back
+    def _likeliest_first(self, case: CaseResult) -> list[int]:
+        return self.edit.likeliest_first(case.query)
 
-    def _questions(self, undone: Collection[int], cases: Sequence[CaseResult]) -> list[Question]:
-        entry = self.edit.entry(undone)
+    def question(self, test: Test) -> Question:
+        case = self._cases[test.case]
+        entry = self.edit.entry(test.undone)
         listing = self._listings.stage(self._siblings, entry, entry, as_before=False).new
-        first_number = _FIRST_NUMBER + self._questions_asked * narrowing.MOST_RUNS
-        questions = []
-        for case in cases:
-            # A stolen query is back once its owner has it again.
-            name = case.owner or entry.name
-            workspace = self._workspaces.get(case.prompt, NO_WORKSPACE)
-            asked = Case(
-                case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, workspace=workspace
-            )
-            questions.append(survey(listing, asked, narrowing.rates_of(case).schedule, first_number))
-        return questions
+        # A stolen query is back once its owner has it again.
+        name = case.owner or entry.name
+        workspace = self._workspaces.get(case.prompt, NO_WORKSPACE)
+        asked = Case(case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, workspace=workspace)
+        first_number = _FIRST_NUMBER + test.repeat * narrowing.MOST_RUNS
+        return survey(listing, asked, narrowing.rates_of(case).schedule, first_number)
+
+    def take(self, test: Test, answer: Answer) -> None:
+        if answer.obstacle:
+            self.obstacle = self.obstacle or answer.obstacle
+            return
+        case = self._cases[test.case]
+        tally = answer.cases[0].candidate
+        self._results[test] = tally is not None and narrowing.rates_of(case).is_back(tally.good(case.should_trigger))
+
+
+def need_of(searches: Sequence[Search], source: Source) -> Need:
+    needs = [search.need(source) for search in searches]
+    largest = max(needs, key=lambda one: one.runs)
+    return largest._replace(runs=sum(one.runs for one in needs), expected_runs=sum(one.expected_runs for one in needs))
+
+
+def run_side_by_side(searches: Sequence[Search], source: Source) -> None:
+    """Until each has ended."""
+    whole = need_of(searches, source)
+    if whole.runs:
+        try:
+            source.afford(whole)
+        except Blocked as blocked:
+            source.halt(blocked.obstacle)
+    while asked := {search.question(test): (search, test) for search in searches for test in search.next_tests()}:
+        questions = list(asked)
+        answers = judge(questions, collect(questions, source))
+        for question, (search, test) in asked.items():
+            search.take(test, answers[question])

@@ -64,29 +64,26 @@ def trial(generator, row):
     culprit = generator.randrange(PHRASES)
     # The first control. The words of a phrase give the search no hint here.
     spent = 1
-
-    def ask(undone, cases):
-        nonlocal spent
-        back = []
+    rates = {case.key: (narrowing.rates_of(case), case.should_trigger) for case in lost}
+    results = {}
+    while True:
+        try:
+            return list(narrowing.needed(lost, lambda case: range(PHRASES), results)) == [culprit], spent
+        except narrowing.Untested as untested:
+            tests = untested.tests
         is_any_quiet = False
-        chances = old if culprit in undone else new
-        for case in cases:
-            rates = narrowing.rates_of(case)
-            question = noise.question_of(old, "text", "text", purpose=Purpose.SURVEY, only={case.key})
-            question = replace(question, schedule=rates.schedule)
-            answers, runs = noise.measure(generator, [question], {"text": chances})
+        for test in tests:
+            of_the_case, should_trigger = rates[test.case]
+            question = noise.question_of(old, "text", "text", purpose=Purpose.SURVEY, only={test.case})
+            question = replace(question, schedule=of_the_case.schedule)
+            answers, runs = noise.measure(generator, [question], {"text": old if culprit in test.undone else new})
             tally = answers[question].cases[0].candidate
             spent += runs
             is_any_quiet |= tally.hits < tally.runs
-            if rates.is_back(tally.good(case.should_trigger)):
-                back.append(case)
+            results[test] = of_the_case.is_back(tally.good(should_trigger))
         # Runs that chose nothing may need a control after them. It is always counted.
         if is_any_quiet:
             spent += 1
-        return back
-
-    needed = narrowing.needed(lost, lambda case: range(PHRASES), ask)
-    return list(needed) == [culprit], spent
 
 
 def simulate(number, trials):
