@@ -11,8 +11,8 @@ import zlib
 from collections import Counter
 from typing import NamedTuple
 
+from fixtures.metered_api import CHARACTERS_A_TOKEN
 from fixtures.scripted_api import CONTROL, Request
-from tests.benchmarks.office import words
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 # One term in so many is chosen only at this rate.
@@ -76,6 +76,11 @@ def model():
         return {"thinking": words(60), "text": words(200 + lot % 5 * 100)}
 
     return step
+
+
+def words(tokens):
+    """No stretch is like another, or Gemini CLI would take the reply for a loop."""
+    return " ".join(f"word{number}" for number in range(tokens))[: tokens * CHARACTERS_A_TOKEN]
 
 
 def _loading(name, thought):
