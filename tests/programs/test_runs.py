@@ -197,10 +197,10 @@ def test_a_plain_completion(runner, api):
 @only("codex")
 def test_a_read_is_seen_whatever_else_its_command_does(runner, api):
     listing = (Entry("docx", "Edit."), *PDF)
-    for command in ("cat .agents/skills/pdf/SKILL.md && touch x", "cd .agents/skills/pdf && cat S*; touch x"):
+    for command in ("cat .agents/listed/pdf/SKILL.md && touch x", "cd .agents/listed/pdf && cat S*; touch x"):
         api.model = steps(Reply(calls=[wire.shell(command)]))
         assert runner.run(listing, FILL, ["pdf"]).chosen == ("pdf",)
-    api.model = steps(Reply(calls=[wire.shell("cat .agents/skills/*/SKILL.md")]))
+    api.model = steps(Reply(calls=[wire.shell("cat .agents/listed/*/SKILL.md")]))
     assert runner.run(listing, FILL, ["pdf"]).cause is Cause.AMBIGUOUS
 
 

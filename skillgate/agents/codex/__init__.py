@@ -46,6 +46,9 @@ _NEEDED = (
 )
 # What is left of a description of over 1,024 characters.
 _CAP = 1021
+# Not `.agents/skills`, where Codex starts its sandbox for each file that it looks at: 0.2 s for each skill in each run.
+# It reads the skills of its home directly, so they are linked from there.
+_STUBS = ".agents/listed"
 
 
 class Codex(Program):
@@ -69,12 +72,14 @@ class Codex(Program):
 
     def stage(self, project: Path, listing: Entries) -> None:
         for entry in listing:
-            staging.write_stub(entry, project / ".agents/skills", marked_body(entry))
+            staging.write_stub(entry, project / _STUBS, marked_body(entry))
 
     def isolate(self, home: Path, project: Path, listing: Entries) -> Mapping[str, str | None]:
         readable = dict.fromkeys((":minimal", str(project), *map(str, self._readable)), "read")
         config = self._config | _CONFIG | {"permissions": {"skillgate": {"filesystem": readable}}}
         staging.write(home / ".codex/config.toml", tomli_w.dumps(config))
+        (home / ".agents").mkdir()
+        (home / ".agents/skills").symlink_to(project / _STUBS)
         return {
             "HOME": str(home),
             "CODEX_HOME": str(home / ".codex"),
