@@ -157,6 +157,13 @@ def test_an_empty_account_and_a_flagged_query_are_named(runner, agent, api):
     assert runner.run(PDF, FILL, ["pdf"]).status == 403
 
 
+def test_a_429_that_the_agent_tries_again_slows_every_run(runner, api):
+    refusal = Reply("Slow down.", status=429, headers={"retry-after": "1"})
+    api.model = lambda request: refusal if len(api.requests) == 1 else load("pdf")
+    assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
+    assert runner.runner.throttle.workers == 1
+
+
 def test_a_model_that_never_ends_is_stopped(runner, agent, api):
     def look(request):
         pattern = {"pattern": f"*.{request.turn}"}

@@ -55,12 +55,18 @@ class Stream(Reader):
             self.answered_by(rerouted["asked"])
             self.answered_by(rerouted["answering"])
             return change_of_model(self.models)
+        if kind == "error":
+            self._note_retry(str(event.get("message")))
         if kind == "turn.failed":
             return failure_in(str(value_at(event, "error", "message")), _CAUSES)
         if kind == "turn.completed":
             self.tokens = [_tokens("", event.get("usage"))]
             return self._doubt or self.answer()
         return None
+
+    def _note_retry(self, message: str) -> None:
+        if message.startswith("Reconnecting") and failure_in(message, _CAUSES).cause.asks_to_back_off:
+            self.back_off(None)
 
     def _command(self, item: Event, *, is_done: bool) -> Run | Failure | None:
         output = str(item.get("aggregated_output", ""))

@@ -130,6 +130,8 @@ class Stream(Reader):
             problem = failure(Cause.CONNECTION)
         if self.gives_up_on(problem, self._failed_requests):
             return problem
+        if cause.asks_to_back_off:
+            self.back_off(None)
         return None
 
     def _result(self, event: Event) -> Run | Failure:

@@ -8,7 +8,7 @@ from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, event_of, maps_in, parsed
 from skillgate.agents.reader import Reader, logged
 from skillgate.agents.run import Entries, Run
-from skillgate.agents.signs import failure_in, status_in
+from skillgate.agents.signs import cause_of, failure_in, status_in
 from skillgate.agents.tokens import Tokens, number
 from skillgate.skills.nested import as_map, value_at
 from skillgate.skills.skill import Entry
@@ -35,6 +35,7 @@ class Stream(Reader):
         # The skill that each call names, by the call's id.
         self._calls: dict[str, object] = {}
         self._error = ""
+        self._retries = 0
 
     @staticmethod
     def shown_name(entry: Entry) -> str:
@@ -85,6 +86,12 @@ class Stream(Reader):
                 return self.answer()
         self._error = str(error.get("message") or self._error)
         return failure_in(self._error, _CAUSES)
+
+    def feed_errors(self, errors: str) -> None:
+        statuses = re.findall(r"Attempt \d+ failed with status (\d+)\. Retrying", errors)
+        if any(cause_of(int(status)).asks_to_back_off for status in statuses[self._retries :]):
+            self.back_off(None)
+        self._retries = len(statuses)
 
     def at_the_end(self, errors: str) -> Failure | None:
         for line in errors.splitlines():

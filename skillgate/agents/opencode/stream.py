@@ -27,6 +27,7 @@ class Stream(Reader):
         self._stop_reason: object = None
         # An error whose cause may yet show in the log.
         self._unexplained: Failure | None = None
+        self._failed_requests = 0
 
     def feed(self, event: Event) -> Run | Failure | None:
         part = as_map(event.get("part"))
@@ -81,6 +82,10 @@ class Stream(Reader):
         problem = failure_in(messages[-1], {"connect": Cause.CONNECTION})
         if self.gives_up_on(problem, len(messages)):
             return problem
+        if len(messages) > self._failed_requests:
+            # The log has no status, so any of them may be a 429.
+            self.back_off(None)
+        self._failed_requests = len(messages)
         return None
 
     def at_the_end(self, errors: str) -> Run | Failure | None:
