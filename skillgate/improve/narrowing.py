@@ -1,6 +1,6 @@
 """Delta debugging with a noisy judge: which phrases have to be undone for the lost cases to come back.
 
-It is written as if it made its own tests. Where results are missing it raises `Untested`, and is played again with them.
+It is written as if it made its own tests. Where it lacks results it raises `Untested`, and is played again with them.
 """
 
 import math
@@ -91,13 +91,16 @@ def needed(
             raise Untested([test])
         return results[test]
 
+    def search(case: CaseResult) -> list[int]:
+        return _for_one(case, undone, [phrase for phrase in phrases_for(case) if phrase not in undone], is_back)
+
     undone: list[int] = []
     lost = list(cases)
     hopeless = []
     while lost:
         # One phrase often brings every case back. The more have been needed, the less likely the next ones share one.
         searched, lost = lost[: 1 + len(undone)], lost[1 + len(undone) :]
-        found = _side_by_side(lambda case: _for_one(case, undone, phrases_for(case), is_back), searched)
+        found = _side_by_side(search, searched)
         hopeless += [case for case, phrases in zip(searched, found, strict=True) if not phrases]
         if any(found):
             undone += dict.fromkeys(phrase for phrases in found for phrase in phrases)
@@ -126,13 +129,12 @@ def _still_lost(undone: Collection[int], cases: list[CaseResult], is_back: _IsBa
     return [case for case, has_come_back in zip(cases, are_back, strict=True) if not has_come_back]
 
 
-def _for_one(case: CaseResult, undone: list[int], likeliest_first: Sequence[int], is_back: _IsBack) -> list[int]:
-    """Which phrases have to be undone as well, for this case. Empty if none bring it back."""
+def _for_one(case: CaseResult, undone: list[int], phrases: list[int], is_back: _IsBack) -> list[int]:
+    """Which of `phrases` have to be undone as well, for this case. Empty if none bring it back."""
 
     def suffice(more: list[int]) -> bool:
         return is_back([*undone, *more], case)
 
-    phrases = [phrase for phrase in likeliest_first if phrase not in undone]
     if len(phrases) == 1 and not undone:
         # Undoing it gives the old text, which the gate has measured.
         return phrases

@@ -1,6 +1,6 @@
 """How one description does on each of a subject's cases, as skill-creator's scripts score it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from skillgate.evals.prompts import query_of, workspace_name_of
@@ -46,6 +46,10 @@ class Score(NamedTuple):
         is_triggered = self.rate > 0 and self.rate >= self.threshold
         return is_triggered == self.should_trigger
 
+    @property
+    def is_dead(self) -> bool:
+        return not self.tally.good(self.should_trigger).hits
+
     def line(self) -> str:
         label = "positive" if self.should_trigger else "negative"
         return f"  {_OUTCOMES[self.passes]}  {self.tally}  {label}: {self.query}"
@@ -67,10 +71,10 @@ def has_true_positive(scores: Iterable[Score]) -> bool:
 
 
 def by_model(
-    subject: Subject, entry: Entry, source: Source, *, schedule: Schedule, threshold: float
+    subject: Subject, entry: Entry, source: Source, *, schedule: Schedule, threshold: float, dead: Collection[str] = ()
 ) -> tuple[list[Score], Obstacle | None]:
-    """With the first obstacle that left a case without runs."""
-    questions = _questions(subject, entry, schedule)
+    """With the first obstacle that left a case without runs. `dead` are the prompts that never had a good run."""
+    questions = _questions(subject, entry, schedule, dead)
     answers = judge(questions, collect(questions, source))
     scores = []
     obstacle = None
@@ -103,6 +107,17 @@ def need(subject: Subject, entry: Entry, source: Source, schedule: Schedule, bes
     return both._replace(runs=both.runs - theirs.runs, expected_runs=both.expected_runs - theirs.expected_runs)
 
 
-def _questions(subject: Subject, entry: Entry, schedule: Schedule) -> list[Question]:
+def _questions(subject: Subject, entry: Entry, schedule: Schedule, dead: Collection[str] = ()) -> list[Question]:
     """Each case is a question of its own, so that one with no answer leaves the others their figures."""
-    return [subject.survey(entry, {prompt: item}, schedule) for prompt, item in subject.by_prompt.items()]
+
+    def if_it_revives(hits: Sequence[bool], should_trigger: bool) -> int:
+        """More runs tell bad luck from a failure, and of a dead case that is known."""
+        first = schedule((), should_trigger)
+        if should_trigger in hits[:first]:
+            return schedule(hits, should_trigger)
+        return first
+
+    return [
+        subject.survey(entry, {prompt: item}, if_it_revives if prompt in dead else schedule)
+        for prompt, item in subject.by_prompt.items()
+    ]

@@ -1,5 +1,6 @@
 """Searching for a better description, with the output of skill-creator's run_loop.py."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from skillgate.errors import FAILED, PASSED, UNMEASURED, Unmeasured
@@ -63,16 +64,16 @@ class Tuner:
             return Attempt(proposal, refusal=Refusal("it was tried already"))
         if finding := proposals.lint(proposal):
             return Attempt(proposal, refusal=Refusal(finding))
-        attempt = self._measure(proposal)
+        attempt = self._measure(proposal, dead={score.prompt for score in self.history[0].scores if score.is_dead})
         # The gate costs runs. It is asked about a text that could win, or that could lead the search astray.
         would_win = not self._best or attempt.merit > self._best.merit
         if would_win or attempt.fails_a_case_that_passed(self.history[0]):
             attempt.refusal = self._gate.refusal(proposal, attempt.case_results)
         return attempt
 
-    def _measure(self, entry: Entry) -> Attempt:
+    def _measure(self, entry: Entry, dead: Collection[str] = ()) -> Attempt:
         found, obstacle = scores.by_model(
-            self._subject, entry, self._source, schedule=self._schedule, threshold=self._threshold
+            self._subject, entry, self._source, schedule=self._schedule, threshold=self._threshold, dead=dead
         )
         if obstacle:
             raise Blocked(obstacle)

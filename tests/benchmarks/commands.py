@@ -90,6 +90,8 @@ ROWS = (
     Row("mend", "large", "anthropic", three_damaged),
     Row("tune", "small", "claude", weak),
     Row("tune", "large", "anthropic", weak),
+    # Only here do proposals win, so that the gate is asked about them.
+    Row("tune --holdout 0", "large", "anthropic", weak),
     *(Row("check", "small", runner, reworded) for runner in (*APIS, *users.MODELS)),
     *(Row("check", "large", runner, reworded) for runner in APIS),
 )
@@ -119,7 +121,7 @@ def measure(row, scratch):
         done, _ = metered(repo, row.runner, "check", "--max-runs", "2000")
         assert done.code == 1, done.out + done.err
 
-    arguments = [skills[0].name] if row.command in ("eval", "tune") else ["--format", "json"]
+    arguments = [skills[0].name] if row.command.startswith(("eval", "tune")) else ["--format", "json"]
     done, api = metered(repo, row.runner, *row.command.split(), *arguments)
     assert done.code == 0, done.out + done.err
     return done.runs, api
