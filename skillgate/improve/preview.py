@@ -6,7 +6,7 @@ from skillgate.changes.snapshots import take
 from skillgate.errors import SkillgateError
 from skillgate.gate.check import check
 from skillgate.gate.outcome import Checked, Outcome
-from skillgate.gate.request import Request
+from skillgate.gate.request import Mode, Request
 from skillgate.measure.budget import Budget
 from skillgate.measure.cost import Estimate
 from skillgate.measure.harness import Progress
@@ -29,8 +29,9 @@ class Preview:
         self.snapshots = taken.with_submodules()
         self.budget = budget or Budget(self.snapshots.settings)
 
-    def check(self, wordings: Mapping[str, Wording]) -> Checked:
+    def check(self, wordings: Mapping[str, Wording], *, mode: Mode | None = None) -> Checked:
         """`wordings` are by the skill's file."""
+        request = self.request._replace(mode=mode or self.request.mode)
         # What an earlier check was not allowed to spend is no part of this one's estimate.
         self.budget.unmet = Estimate()
         tree = self.snapshots.candidate
@@ -38,7 +39,7 @@ class Preview:
         for file, wording in wordings.items():
             link_target = tree.resolve(file)
             contents[link_target or file] = _with_wording(tree.read(file) or b"", wording, file)
-        return check(self.snapshots.with_contents(contents), self.request, self.progress, self.budget)
+        return check(self.snapshots.with_contents(contents), request, self.progress, self.budget)
 
 
 def worst_of(checked: Checked) -> dict[str, Outcome]:

@@ -34,6 +34,8 @@ class Subject:
     entry: Entry
     cases: tuple[Case, ...]
     warnings: tuple[str, ...]
+    # Those that the gate lists with it, where that is known.
+    siblings_in_the_gate: Sequence[str] = ()
 
     @cached_property
     def by_prompt(self) -> Cases:
@@ -49,7 +51,7 @@ class Subject:
     @cached_property
     def siblings(self) -> Sequence[str]:
         """The same for every description that is tried."""
-        return self.listings.siblings(self.entry, self.by_prompt)
+        return self.siblings_in_the_gate or self.listings.siblings(self.entry, self.by_prompt)
 
     def survey(self, entry: Entry, cases: Cases, schedule: Schedule) -> Question:
         return Question(

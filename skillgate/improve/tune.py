@@ -1,6 +1,7 @@
 """Searching for a better description, with the output of skill-creator's run_loop.py."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from skillgate.errors import FAILED, PASSED, UNMEASURED, Unmeasured
@@ -26,7 +27,10 @@ class Tuner:
     def __init__(
         self, subject: Subject, source: Source, gate: Gate, *, runs: int, threshold: float, holdout: float
     ) -> None:
-        self._subject = subject
+        # A text that no recording or cache knows stands for each proposal.
+        self._stand_in = subject.entry._replace(description=f"{subject.entry.description} (reworded)")
+        # Among the same siblings, the gate can use the runs that have scored a text.
+        self._subject = replace(subject, siblings_in_the_gate=gate.siblings(self._stand_in))
         self._source = source
         self._gate = gate
         self._schedule = survey.at_least(runs)
@@ -141,13 +145,11 @@ class Tuner:
     def estimate(self, iterations: int) -> Estimate:
         """At the least the original is measured, and passes. It is expected to try every iteration, with one winner."""
         original = self._subject.entry
-        # A text that no recording or cache knows stands for each proposal.
-        proposal = original._replace(description=f"{original.description} (reworded)")
         proposals_left = max(iterations - max(len(self.history), 1), 0)
 
         to_vet_the_original, of_the_gate = self._gate.foresee(original)
         to_score_the_original = scores.need(self._subject, original, self._source, self._schedule, beside=of_the_gate)
-        to_score_a_proposal = scores.need(self._subject, proposal, self._source, self._schedule)
+        to_score_a_proposal = scores.need(self._subject, self._stand_in, self._source, self._schedule)
         to_search = to_score_a_proposal._replace(
             runs=to_score_the_original.runs,
             expected_runs=to_score_the_original.expected_runs + proposals_left * to_score_a_proposal.expected_runs,
@@ -157,7 +159,7 @@ class Tuner:
         estimate = self._source.estimate(to_search).plus(to_vet_the_original)
         if not proposals_left:
             return estimate
-        to_vet_a_winner, _ = self._gate.foresee(proposal)
+        to_vet_a_winner, _ = self._gate.foresee(self._stand_in)
         return estimate.plus(to_vet_a_winner._replace(least_runs=0, planned=Amount()))
 
     def _explained(self, obstacle: Obstacle, iterations: int) -> str:

@@ -8,7 +8,7 @@ from skillgate.changes.cases import required
 from skillgate.changes.changes import Changes
 from skillgate.errors import SkillgateError, Unmeasured
 from skillgate.gate.collect import collect
-from skillgate.gate.request import Request
+from skillgate.gate.request import Mode, Request
 from skillgate.improve.preview import Preview, worst_of
 from skillgate.improve.subject import Subject
 from skillgate.judge import verdict
@@ -76,6 +76,19 @@ class Gate:
             if outcome.scope.runner == self._source.harness.settings.runner:
                 matches |= outcome.matches
         return checked.estimate or Estimate(), matches
+
+    def siblings(self, entry: Entry) -> Sequence[str]:
+        """Those that `check` would list with it. Empty if there is no choice, or no such check."""
+        listings = self._subject.listings
+        can_be_reworded = "description" in self._subject.skill.block.fields
+        if not self._preview or listings.fits or not can_be_reworded:
+            return ()
+        for outcome in self._preview.check(self._wordings(entry), mode=Mode.REPLAY).outcomes:
+            for question in outcome.matches:
+                is_its_own = (question.name, question.group) == (entry.name, listings.group.path)
+                if is_its_own and outcome.scope.runner == self._source.harness.settings.runner:
+                    return listings.as_recorded(entry.name, question.trial.sides.siblings)
+        return ()
 
     def _wordings(self, entry: Entry) -> dict[str, dict[str, str]]:
         skill = self._subject.skill

@@ -196,6 +196,22 @@ def test_one_command_mends_several_skills_and_one_accepts_them(refused):
     assert set(refused.follow(to_accept, "--format", "json").verdicts.values()) == {"accepted"}
 
 
+def test_several_skills_are_searched_side_by_side(refused, api):
+    refused.describe(OLD).skill("Handles memos, letters, and faxes.", "skills/word", cases("memos", "letters")).commit()
+    refused.describe(EDITED).describe("Handles memos, and faxes. Is new.", "skills/word").check()
+    api.requests.clear()
+    searched = mend(refused).json["search_runs"]
+    asked = [request.query for request in api.requests[:searched] if not request.is_control]
+    assert set(asked[:6]) == {query("leases"), query("letters")}
+
+
+def test_each_of_several_lost_queries_gets_its_own_phrase_back(group):
+    lost = ["deeds", "leases", "stamps", "wills"]
+    group.skill(f"Handles forms, {', '.join(lost)}, and scans.", cases=cases("forms", *lost)).commit()
+    group.describe("Handles forms, and scans. Works fast.")
+    assert phrases(mend(group).skill) == [("put-back", topic, [query(topic)]) for topic in lost]
+
+
 def test_when_to_use_is_mended_alone_and_the_file_keeps_its_form(group):
     def written(hint):
         fields = f"description: 'Handles forms.'  # kept\nwhen_to_use: >-\n  {hint}\nlicense: MIT"

@@ -142,6 +142,14 @@ def test_the_held_out_scores_do_not_choose_the_text_that_the_next_proposal_start
     assert f"Present description:\n{as_good_in_training}\n" in prompts[2]
 
 
+def test_a_case_that_never_passed_gets_no_extra_runs_where_it_fails_again(folder, api):
+    folder.cases({FILL: True, SIGN: True}, "pdf")
+    proposes(api, "Fill forms faster.")
+    history = tune(folder, *API, "--holdout", "0", "--max-iterations", "2").json["history"]
+    runs = [{row["query"]: row["runs"] for row in attempt["train_results"]} for attempt in history]
+    assert runs == [{FILL: 3, SIGN: 9}, {FILL: 3, SIGN: 3}]
+
+
 def test_too_few_positives_to_split(folder):
     assert tune(folder.cases({FILL: True, BREAD: False}, "pdf"), *API).code == 2
 
@@ -188,6 +196,18 @@ def test_a_lost_case_that_is_held_out_is_still_mended(quick, api):
     assert (done.code, SIGN in prompts[0], "regression" in done.json["history"][0]["rejected"]) == (0, True, True)
     assert f"description: {GOOD} Now faster.\n" in quick.read("skills/pdf/SKILL.md")
     assert (quick.check().verdict, quick.check().runs) == ((0, "pass"), 0)
+
+
+def test_in_a_group_too_large_to_list_a_proposal_is_scored_and_vetted_in_one_listing(quick, api):
+    for number in range(12):
+        quick.skill(f"Kind{number}. {'Is long. ' * 100}", f"skills/other{number}", {f"job {number}": True})
+    quick.configure("probes = 1").cases({"quickly fill the tax forms": True}, "skills/other9")
+    quick.describe(DAMAGED).commit()
+    proposes(api, GOOD)
+    assert in_a_repository(quick, "--holdout", "0") == (0, "all_passed")
+    [listed] = {tuple(request.listing) for request in api.requests if "pdf" in request.listing}
+    assert "other9" in listed
+    assert len(listed) < 13
 
 
 def test_a_held_out_failure_is_not_all_passed(quick):
