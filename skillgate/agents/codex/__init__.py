@@ -46,8 +46,7 @@ _NEEDED = (
 )
 # What is left of a description of over 1,024 characters.
 _CAP = 1021
-# Not `.agents/skills`, where Codex starts its sandbox for each file that it looks at: 0.2 s for each skill in each run.
-# It reads the skills of its home directly, so they are linked from there.
+# In the project, where the model may read them.
 _STUBS = ".agents/listed"
 
 
@@ -78,8 +77,7 @@ class Codex(Program):
         readable = dict.fromkeys((":minimal", str(project), *map(str, self._readable)), "read")
         config = self._config | _CONFIG | {"permissions": {"skillgate": {"filesystem": readable}}}
         staging.write(home / ".codex/config.toml", tomli_w.dumps(config))
-        (home / ".agents").mkdir()
-        (home / ".agents/skills").symlink_to(project / _STUBS)
+        _link_stubs(home, project)
         return {
             "HOME": str(home),
             "CODEX_HOME": str(home / ".codex"),
@@ -128,6 +126,17 @@ class Codex(Program):
         except Died as died:
             return died.errors or "its sandbox does not start"
         return ""
+
+
+def _link_stubs(home: Path, project: Path) -> None:
+    """It reads its home's skills directly. For a project's, each run starts the sandbox a few times for each skill."""
+    (home / ".agents").mkdir()
+    try:
+        (home / ".agents/skills").symlink_to(project / _STUBS)
+    except OSError:
+        # This disk has no links, so they become the project's.
+        if (project / _STUBS).exists():
+            (project / _STUBS).rename(project / ".agents/skills")
 
 
 def _texts_of(messages: Any) -> str:
