@@ -149,7 +149,7 @@ RUNNERS = {
         key="CODEX_API_KEY",
         package="@openai/codex@0.177.3",
         megabytes=50,
-        cpu_seconds=2,
+        cpu_seconds=1,
         caveat="Codex is measured with descriptions on. By default it sends names only, until its config.toml has "
         "features.omit_skill_descriptions = false.",
     ),

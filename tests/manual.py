@@ -12,13 +12,13 @@ _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 _END_OF_STEP = "@@ end of step @@\n"
 # What differs between two correct runs. The totals include controls, whose number depends on the order of the replies.
 _VARYING = {
+    r"(?m)^skillgate: \d+/\d+ runs.*\n": "",
     r"--base [0-9a-f]{12}": "--base COMMIT",
     r"git version .*": "git version VERSION",
     r"[\d,]+ tokens": "SOME tokens",
     r"\$\d+\.\d\d": "SOME dollars",
     r"(?m)^(skillgate: .*)\b\d+ runs, SOME": r"\1SOME runs, SOME",
     r"(whole gate\nskillgate: measuring: at least) \d+ runs, and about \d+": r"\1 SOME runs",
-    r"(?m)^skillgate: \d+/\d+ runs.*\n": "",
 }
 
 

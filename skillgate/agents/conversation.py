@@ -61,7 +61,7 @@ class Conversation(ABC):
         assert not workspace.files
         offer = offer_of(listing)
         is_cached = len(offer.system) >= SHORTEST_CACHED * CHARACTERS_A_TOKEN
-        async with self.throttle.after_the_first(is_cached and listing) as has_begun:
+        async with self.throttle.after_the_first(listing if is_cached else None) as has_begun:
             return await self._in_time(self._converse(offer, Turns(listing, watched), query, has_begun))
 
     async def complete(self, prompt: str) -> str | Failure:

@@ -158,7 +158,11 @@ class Program(ABC):
         has_tools: bool = True,
         workspace: Workspace = NO_WORKSPACE,
     ) -> Run | Failure:
-        prefix = (listing, workspace, RUNNERS[self.settings.runner].caches_with_the_query and text)
+        # What the API can cache of it. A preflight, which has tools and no skills to watch, asks no model.
+        prefix = None
+        if reader.has_listing or not has_tools:
+            has_query = has_tools and RUNNERS[self.settings.runner].caches_with_the_query
+            prefix = (listing, workspace, text if has_query else "")
         try:
             project = self.project(listing, workspace)
             arguments = self.command(project, has_tools=has_tools)
@@ -166,7 +170,7 @@ class Program(ABC):
                 ended: Run | Failure = failure(Cause.TIMEOUT)
                 try:
                     async with (
-                        self.throttle.after_the_first(reader.has_listing and prefix) as has_begun,
+                        self.throttle.after_the_first(prefix) as has_begun,
                         self._started(listing, project, home, arguments, text=text) as process,
                     ):
                         ended = await self._read(process, reader, has_begun)

@@ -30,7 +30,7 @@ APIS = ("anthropic", "openai")
 # The other agents have theirs in their users' settings.
 MODELS = {"claude": "claude-sonnet-5-6", "anthropic": "claude-sonnet-5-6", "openai": "gpt-6.2-sol"}
 # A program is charged for its start about the processor seconds that one of its runs takes.
-STARTS = {"claude": 0.5, "codex": 2, "gemini": 2, "copilot": 2, "opencode": 6}
+STARTS = {"claude": 0.5, "codex": 1, "gemini": 2, "copilot": 2, "opencode": 6}
 
 
 def write(repo, skill, **changes):
