@@ -120,7 +120,7 @@ class Row(NamedTuple):
 
 
 ROWS = (
-    Row("Harmless", most_refused=0.005, most_runs=(40, 52, 70)),
+    Row("Harmless", most_refused=0.005, most_runs=(40, 52, 52)),
     Row("One reliable query falls to 0.03", edit=one_falls(0.03), least_refused=0.99),
     Row("... to 0.2", edit=one_falls(0.2), least_refused=0.92),
     Row("... to 0.4", edit=one_falls(0.4), least_refused=0.75),
