@@ -64,9 +64,10 @@ def notes(checked: Checked) -> Iterator[Note]:
     obstacle = checked.limited[0].overall.obstacle
     assert obstacle and obstacle.estimate
     limits = _limits_past(obstacle, checked.changes.settings)
+    holds_a_commit = checked.request.in_commit and checked.exit_code != PASSED
     if checked.request.in_action:
         yield from _in_the_action(checked, obstacle.estimate, limits)
-    elif checked.request.in_commit and checked.request.reuses and obstacle.stop is Stop.MAX_TIME:
+    elif holds_a_commit and checked.request.reuses and obstacle.stop is Stop.MAX_TIME:
         yield Note("Finished runs are kept. Run the same git commit command again, and it resumes from here.")
     else:
         yield from _on_the_command_line(checked, obstacle.estimate, limits)
