@@ -75,9 +75,13 @@ class Batch:
         self.scheduler.waiting += [Job(half, skill, partial(self._run, half)) for half in halves]
 
     def _reserved(self) -> int:
-        """Room is kept for the control that confirms the misses. With none waiting, the last run may have it."""
-        is_last = len(self.scheduler.waiting) == 1 and not self.scheduler.busy
-        return int(not is_last or self._ledger.unconfirmed > 0)
+        """Room is kept for the control that confirms the misses. With none to confirm, the last run may have it.
+
+        So at a limit the run before the last starts alone too: if it hits, it confirms all before it.
+        """
+        if self.scheduler.busy:
+            return 2
+        return int(len(self.scheduler.waiting) > 1 or self._ledger.unconfirmed > 0)
 
     async def _run(self, half: _Half) -> _Answered | Failure:
         slot = half.slot

@@ -57,7 +57,10 @@ def test_the_default_limit_stops_growing(priced, api):
     assert (done.code, api.requests, "but max-runs is 2000" in done.out) == (3, [], True)
 
 
-def test_the_least_that_it_names_is_enough_when_every_run_is_good(edited):
+@pytest.mark.parametrize("slow", ["topic:n", "topic:t"], ids=["misses end last", "hits end last"])
+def test_the_least_that_it_names_is_enough_when_every_run_is_good(edited, api, slow):
+    choose = api.model
+    api.model = lambda request: replace(choose(request), delay=0.3 if slow in request.query else 0)
     least = int(re.search(r"at least (\d+) runs", edited.run("check", "--max-runs", "5").out)[1])
     assert edited.check("--max-runs", least - 1).runs == 0
     done = edited.check("--max-runs", least)
