@@ -1,6 +1,6 @@
 """One check, from two snapshots to its outcomes: select, ask, match, collect, judge, record."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cache, partial
 
@@ -152,7 +152,12 @@ class Turn:
     ) -> list[Outcome]:
         """The one way to an answer. `amended` and `drafted` stand in for the candidate's files, by folder."""
         agendas, matches = self._ask(self._scopes(selection, amended, drafted))
-        answers = judge(list(matches), self._collect(matches), matches)
+        if_passing = set()
+        if self._request.stages:
+            # The others only serve the recording, and a refused commit carries none.
+            of_the_verdicts = (asked.questions for scope, asked in agendas.items() if scope.decides)
+            if_passing = set(matches).difference(*of_the_verdicts)
+        answers = judge(list(matches), self._collect(matches, if_passing), matches)
 
         by_skill: dict[str, list[Outcome]] = {item.folder: [] for item in selection}
         for scope, asked in agendas.items():
@@ -178,11 +183,11 @@ class Turn:
             matches |= {question: its for question, its in found.items() if its.reading or question.trial.cases}
         return agendas, matches
 
-    def _collect(self, matches: Mapping[Question, Match]) -> Evidence:
+    def _collect(self, matches: Mapping[Question, Match], if_passing: Set[Question]) -> Evidence:
         if self._request.mode is Mode.REPLAY:
             return NO_RUNS
         try:
-            return collect(list(matches), self._source, matches)
+            return collect(list(matches), self._source, matches, if_passing)
         except NoModel:
             # Measuring again what a recording stands in for is optional, so only a gap needs the setting.
             if not all(matches[question].reading for question in judge(list(matches), NO_RUNS, matches)):

@@ -208,6 +208,11 @@ class Checked:
             return []
         return self.changes.not_excluded(self.changes.snapshots.uncompared)
 
+    @cached_property
+    def is_a_refused_commit(self) -> bool:
+        """One that would have carried its recordings."""
+        return self.request.stages and self.exit_code != PASSED
+
     @property
     def excuses_submodules(self) -> bool:
         return self.changes.settings.no_looser_than(self.changes.old_settings).on_unmeasured == "warn"

@@ -48,7 +48,7 @@ def _with_commands(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     scope = outcome.scope
     if scope.undrafted or outcome.is_on_drafted_cases:
         yield from drafts.of_skill(outcome, checked)
-    if outcome.owed or outcome.others:
+    if (outcome.owed or outcome.others) and not checked.is_a_refused_commit:
         yield from other_bases.notes(outcome, checked.request)
     if _is_stopped(outcome.overall):
         yield from next_steps.notes(outcome, checked)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from dataclasses import replace
 
 import psutil
@@ -154,6 +155,19 @@ def test_an_edit_of_the_body_does_not_pay_for_earlier_commits(gated, api):
     gated.git("switch", "-c", "topic")
     done = commit(gated.describe(HARMLESS).commit().describe(HARMLESS, body="More."), "-a")
     assert (done.code, committed(gated), api.requests) == (0, [SKILL], [])
+
+
+def test_a_refusal_does_not_pay_for_the_bases_that_only_a_recording_needs(group, api):
+    about = [f"t{number}" for number in range(10)]
+    topics.add(group, "skills/pdf", *about)
+    install(group).git("switch", "-c", "topic")
+    on_main = topics.description(*about)
+    assert_carried(group, commit(group.describe(f"{on_main} Quickly."), "-a"))
+    api.requests.clear()
+    done = commit(group.describe(topics.description(*about[1:])), "-a")
+    assert (done.code, "1 regression" in said(done), "gainst main" in said(done)) == (1, True, False)
+    asked = Counter(request.listing["pdf"] for request in api.requests if request.query == topics.query("t0"))
+    assert asked[on_main] < asked[f"{on_main} Quickly."] - 2
 
 
 def test_a_drafted_set_is_carried_after_an_aborted_try(undrafted):

@@ -186,7 +186,7 @@ def test_the_total_that_progress_shows_does_not_creep(group, monkeypatch):
     monkeypatch.setattr("skillgate.cli.progress._SECONDS_BETWEEN_LINES", 0)
     about = [f"t{number}" for number in range(10)]
     topics.add(group, "skills/pdf", *about, negatives=[f"n{topic}" for topic in about])
-    done = group.commit().describe(topics.description(*about[1:])).check()
+    done = group.commit().describe(topics.description(*about[1:])).check("--workers", "1")
     totals = [int(total) for total in re.findall(r"/(\d+) runs, .* left, pdf", done.err)]
     assert (done.code, len(totals) >= done.runs - 2) == (1, True)
     once_the_loss_shows = totals[35:]
