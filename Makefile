@@ -52,17 +52,20 @@ $(VENV)/demo.ready: $(VENV)/core.ready
 # The tests install skillgate, as pre-commit and the Action do, from these wheels and with no network.
 $(VENV)/test.ready: $(VENV)/core.ready
 	$(PIP) install --editable '.[test]'
-	$(PIP) download --dest $(VENV)/wheels '.[anthropic]' hatchling pip
+	$(PIP) download --dest $(VENV)/wheels '.[anthropic,github]' hatchling pip
 	$(PIP) download --dest $(VENV)/wheels --no-deps claude-agent-sdk==0.2.205
 	@touch $@
 
 # Needs Node.js 20 or newer. The Action's test installs from this cache, with no network.
-# That Claude Code is one that still reads files outside its folder.
+# That Claude Code is one that still reads files outside its folder. From npm 12, install scripts need leave to run.
 $(VENV)/agents.ready: skillgate/runners.py Makefile | $(VENV)/core.ready
+	mkdir -p $(VENV)/agents $(VENV)/others
+	echo '{"allowScripts": {"opencode-ai": true}}' > $(VENV)/agents/package.json
+	echo '{"allowScripts": {"@anthropic-ai/claude-code": true}}' > $(VENV)/others/package.json
 	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/agents --cache $(VENV)/npm-cache \
 		$$($(BIN)/python -c 'from skillgate.runners import RUNNERS; print(*(r.package for r in RUNNERS.values()))')
 	npm install --silent --no-save --no-audit --no-fund --prefix $(VENV)/others \
-		husky@9.1.7 @anthropic-ai/claude-code@2.1.252
+		husky@9.1.7 @anthropic-ai/claude-code@2.1.252 npm@12.2.3
 	npm config get registry > $(VENV)/npm-cache/registry
 	@touch $@
 

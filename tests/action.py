@@ -1,17 +1,48 @@
 """A stand-in for GitHub's runner, which takes the Action's steps from action.yml."""
 
+import itertools
 import json
 import re
+import shutil
+import signal
 import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import yaml
 
 from fixtures import sandbox
 from tests import tools
+from tests.github import NAME
 from tests.repo import Repo
 
 ACTION = yaml.safe_load((tools.ROOT / "action.yml").read_bytes())
-INSTALL, CHECK = ACTION["runs"]["steps"]
+INSTALL, *LATER_STEPS = ACTION["runs"]["steps"]
+# What is left of the first step on a machine that has all that it would install.
+PREPARE = INSTALL | {"run": re.search(r"needs=\$\((.*)\)", (tools.ROOT / "hooks/action-install").read_text())[1]}
+TOKEN = "sk-ant-oat01-dummy-token-for-the-scripted-api"
+_RUN_IDS = itertools.count(1000)
+
+
+def evaluate(expression, context):
+    """As much of GitHub's language as the Action and its workflows use."""
+
+    def look_up(path):
+        value = context
+        for key in path[0].split("."):
+            value = (value or {}).get(key)
+        return repr(value or "")
+
+    python = re.sub(r"\b(inputs|steps|github|secrets)\.[\w.-]+", look_up, expression)
+    return eval(python.replace("&&", "and").replace("||", "or"), {"always": lambda: True})
+
+
+def expand(value, context):
+    def text(value):
+        return str(value).lower() if isinstance(value, bool) else str(value)
+
+    return re.sub(r"\$\{\{ (.*?) \}\}", lambda found: text(evaluate(found[1], context)), text(value))
 
 
 class Runner:
@@ -23,41 +54,92 @@ class Runner:
             **tools.PIP_OFFLINE,
             "RUNNER_TEMP": str(folder),
             "GITHUB_ACTION_PATH": str(folder / "action"),
+            "home": str(folder / "skillgate-venv"),
         }
 
-    def step(self, step, workspace, inputs, variables=()):
-        inputs = {name: spec["default"] for name, spec in ACTION["inputs"].items()} | {"token": "dummy-token"} | inputs
+    def install(self, workspace, inputs, variables=(), payload=()):
+        event = "pull_request" if payload else "push"
+        variables = {**self._files(dict(payload)), "GITHUB_EVENT_NAME": event, **dict(variables)}
+        return self._run(INSTALL, workspace, {"inputs": _with_defaults(inputs)}, variables)
 
-        def expand(expression):
-            name, is_test = re.fullmatch(r"\$\{\{ inputs\.([\w-]+)( != '')? \}\}", expression).groups()
-            return str(inputs[name] != "").lower() if is_test else inputs[name]
+    def _files(self, payload):
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        (folder / "EVENT_PATH").write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
+        (folder / "STEP_SUMMARY").touch()
+        return {f"GITHUB_{name}": str(folder / name) for name in ("EVENT_PATH", "STEP_SUMMARY", "OUTPUT")}
 
+    def _run(self, step, workspace, context, variables, cancel_when=None):
         assert "${{" not in step["run"]
-        environment = {**self.environment, **dict(variables), **{name: expand(e) for name, e in step["env"].items()}}
-        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]]
-        return subprocess.run(command, cwd=workspace, env=environment, capture_output=True, text=True)
+        own = {name: expand(value, context) for name, value in step["env"].items()}
+        output, script = Path(variables["GITHUB_OUTPUT"]), Path(variables["GITHUB_OUTPUT"]).with_name("step.sh")
+        output.write_text("")
+        script.write_text(step["run"])
+        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", script]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+        with subprocess.Popen(command, cwd=workspace, env=self.environment | variables | own, **pipes) as process:
+            if cancel_when:
+                assert cancel_when.wait(60)
+                process.send_signal(signal.SIGINT)
+            # GitHub kills a step ten seconds after that signal.
+            stdout, stderr = process.communicate(timeout=10 if cancel_when else None)
+        assert "Traceback" not in stderr
+        assert "own fault" not in stderr
+        outputs = dict(line.split("=", 1) for line in output.read_text().splitlines())
+        return SimpleNamespace(returncode=process.returncode, stdout=stdout, stderr=stderr, outputs=outputs)
 
-    def job(self, remote, event, payload, commit, *, url=None, variables=(), **inputs):
-        """A checkout as actions/checkout makes it by default, then the check step."""
-        scratch = next(path for n in range(99) if not (path := remote.path.with_name(f"job{n}")).exists())
-        workspace = Repo.create(scratch / "workspace")
-        workspace.git("remote", "add", "origin", remote.path.as_uri())
-        workspace.git("fetch", "--depth=1", "origin", commit)
-        workspace.git("checkout", "--detach", "FETCH_HEAD")
-        (scratch / "event").write_text(json.dumps({"repository": {"default_branch": "main"}, **payload}))
-        (scratch / "summary").touch()
+    def job(self, remote, event, payload, commit, *, url=None, variables=(), checkout=None, cancel_when=None, **inputs):
+        """A checkout as actions/checkout makes it by default, then the steps. `remote` is a repository or a GitHub."""
+        github = None if isinstance(remote, Repo) else remote
+        workspace = Path(tempfile.mkdtemp(dir=self.folder))
+        clone = Repo.create(workspace / inputs.get("working-directory", "."))
+        clone.git("remote", "add", "origin", f"{github.url}/{NAME}" if github else remote.path.as_uri())
+        (checkout or _shallow)(clone, commit)
         variables = {
+            **self._files(payload),
             "GITHUB_EVENT_NAME": event,
-            "GITHUB_EVENT_PATH": str(scratch / "event"),
-            "GITHUB_OUTPUT": str(scratch / "output"),
-            "GITHUB_STEP_SUMMARY": str(scratch / "summary"),
+            "GITHUB_REPOSITORY": NAME,
+            "GITHUB_RUN_ID": str(next(_RUN_IDS)),
+            "GITHUB_RUN_ATTEMPT": "1",
+            **({"GITHUB_SERVER_URL": github.url, "GITHUB_API_URL": f"{github.url}/api"} if github else {}),
             **({"ANTHROPIC_BASE_URL": url} if url else {}),
             **dict(variables),
         }
-        done = self.step(CHECK, workspace.path, {"api-key": sandbox.DUMMY_KEY if url else "", **inputs}, variables)
-        assert "Traceback" not in done.stderr
-        assert workspace.git("status", "--porcelain") == ""
-        done.outputs = dict(line.split("=", 1) for line in (scratch / "output").read_text().splitlines())
-        done.summary = (scratch / "summary").read_text()
-        assert done.outputs["exit-code"] == str(done.returncode)
+        context = {"inputs": _with_defaults({"api-key": sandbox.DUMMY_KEY if url else "", **inputs}), "steps": {}}
+        ref = (
+            f"refs/pull/{payload['pull_request'].get('number')}/merge"
+            if event == "pull_request"
+            else payload.get("ref")
+        )
+
+        has_failed = False
+        # Only the cache needs the first step's outputs.
+        for step in [PREPARE] * (context["inputs"]["cache"] == "true") + LATER_STEPS:
+            condition = step.get("if", "True")
+            if (has_failed and "always()" not in condition) or not evaluate(condition, context):
+                continue
+            if "uses" in step:
+                given = {name: expand(value, context) for name, value in step["with"].items()}
+                getattr(github, re.match(r"actions/cache/(\w+)@", step["uses"])[1])(ref, given)
+                context["steps"][step.get("id")] = {"outcome": "success"}
+                continue
+            done = self._run(step, workspace, context, variables, cancel_when if step["id"] == "check" else None)
+            has_failed = bool(done.returncode)
+            context["steps"][step["id"]] = {"outputs": done.outputs}
+        # The next job gets a new machine.
+        if kept := evaluate("steps.install.outputs.cache", context):
+            shutil.rmtree(kept)
+
+        assert clone.git("status", "--porcelain") == ""
+        done.outputs = {name: expand(output["value"], context) for name, output in ACTION["outputs"].items()}
+        done.summary = Path(variables["GITHUB_STEP_SUMMARY"]).read_text()
+        assert done.outputs["exit-code"] == str(done.returncode), done.stderr
         return done
+
+
+def _with_defaults(inputs):
+    return {name: spec["default"] for name, spec in ACTION["inputs"].items()} | {"token": "dummy-token"} | inputs
+
+
+def _shallow(clone, commit):
+    clone.git("fetch", "--depth=1", "origin", commit)
+    clone.git("checkout", "--detach", "FETCH_HEAD")

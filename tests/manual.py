@@ -71,7 +71,7 @@ def rows(page, heading):
 
 def quoted(text):
     """What stands in backticks."""
-    return re.findall(r"`([^`]+)`", without_blocks(text))
+    return re.findall(r"`([^`]+)`", re.sub(r"(?m)^> ```.*", "", without_blocks(text)))
 
 
 def steps(text):

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 PIP_OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(Path(sys.prefix, "wheels")), "PIP_NO_COMPILE": "1"}
 PATH = os.environ["PATH"]
 
-_FOUND = {name: shutil.which(name) for name in ("actionlint", "chromium", "node", "npm")}
+_FOUND = {name: shutil.which(name) for name in ("actionlint", "chromium", "gh", "node", "npm")}
 _IN_CI = bool(os.environ.get("CI"))
 
 posix_only = pytest.mark.skipif(sandbox.IS_WINDOWS, reason="it needs a shell script as a program, or file modes")

@@ -35,7 +35,7 @@ jobs:
       - if: runner.os == 'Linux'
         name: Allow the user namespaces that Codex's sandbox needs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      # With CI set, the tests that need Chromium or actionlint would fail where those are missing.
+      # With CI set, the tests that need Chromium, actionlint or gh would fail where those are missing.
       - run: env -u CI make test
       - if: runner.os == 'Linux'
         run: make lint test-agents

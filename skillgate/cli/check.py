@@ -88,6 +88,5 @@ def command(
         save=record or bool(record_to),
         save_to=record_to,
         dry_run=dry_run,
-        in_action=bool(os.environ.get("SKILLGATE_ACTION")),
     )
     return report(gate(under_pre_commit(request)), form, reports)

@@ -107,7 +107,8 @@ def _stop(number: int, frame: object) -> None:
     raise Stopped(number)
 
 
-def _stop_on_signals() -> None:
+def stop_on_signals() -> None:
+    """From now on they raise `Stopped`."""
     for number in _SIGNALS:
         # As under `nohup`, a signal that the caller has us ignore stays ignored. An interrupt never does.
         is_ignored = signal.getsignal(number) is signal.SIG_IGN
@@ -119,7 +120,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    _stop_on_signals()
+    stop_on_signals()
     try:
         cli(prog_name="skillgate")
     except Stopped as stopped:

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from skillgate.changes.foreign import allowance
 from skillgate.cli import options
 from skillgate.cli.output import report, show
 from skillgate.cli.progress import Display
@@ -29,7 +30,8 @@ def command(*, paths: tuple[str, ...], base: str | None, write: bool, dry_run: b
     It puts back removed phrases, or takes out added ones, and has the gate confirm the result on fresh runs.
     A PATH is a skill's folder or its name. With none, it takes every refused edit.
     """
-    request = Request(paths=paths, base=base, flags=options.for_spending(flags), dry_run=dry_run)
+    allowed = allowance(flags)
+    request = Request(paths=paths, base=base, flags=allowed.flags, is_foreign=allowed.is_foreign, dry_run=dry_run)
     with Repository() as repository, Display() as progress:
         gate = preview.Preview(repository, request, progress)
         mender = Mender(gate)

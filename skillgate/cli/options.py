@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -26,13 +26,6 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 def examples(*calls: str) -> str:
     """For a command's help. The mark at its start keeps click from joining the lines."""
     return "\b\nExamples:\n" + "\n".join(f"  skillgate {call}" for call in calls)
-
-
-def for_spending(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """A command that the user starts in order to spend runs has a higher limit than the hook."""
-    if flags["max_runs"] is None:
-        return {**flags, "max_runs": SPENDING_LIMIT}
-    return dict(flags)
 
 
 def not_empty(context: click.Context, option: click.Parameter, value: str | None) -> str | None:

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from skillgate.changes.foreign import allowance
 from skillgate.cli import options
 from skillgate.cli.check import gate
 from skillgate.cli.output import report
@@ -37,12 +38,14 @@ def command(
     """
     if accept is not None:
         _require_a_reason(accept)
+    allowed = allowance(flags)
     request = Request(
         paths=paths,
         base=base,
         all=everything,
         shard=shard,
-        flags=options.for_spending(flags),
+        flags=allowed.flags,
+        is_foreign=allowed.is_foreign,
         save=True,
         complete=True,
         accept=accept,

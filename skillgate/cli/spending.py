@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.cli import options
+from skillgate.changes.foreign import allowance
 from skillgate.cli.output import report, say
 from skillgate.cli.progress import Display
 from skillgate.measure import cache
@@ -24,7 +24,7 @@ from skillgate.settings import Settings
 
 @contextmanager
 def harness(settings: Settings, flags: dict[str, Any], *, is_dry: bool) -> Iterator[Harness]:
-    chosen = settings.with_flags(**options.for_spending(flags)).for_one_model()
+    chosen = settings.with_flags(**allowance(flags).flags).for_one_model()
     with Display() as progress, Harness(chosen, progress, is_dry=is_dry) as started:
         yield started
 

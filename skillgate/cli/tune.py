@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from skillgate.changes.foreign import allowance
 from skillgate.cli import options, skill_creator, spending
 from skillgate.cli.output import say, show
 from skillgate.errors import PASSED
@@ -57,7 +58,7 @@ def command(
     subject = skill_creator.subject(
         path=path, skill_path=skill_path, eval_set=eval_set, description=description, runner=flags["runner"]
     )
-    request = Request(base=base, flags=options.for_spending(flags), dry_run=dry_run)
+    request = Request(base=base, flags=allowance(flags).flags, dry_run=dry_run)
     with (
         spending.source(subject.catalog, flags, reuses=True, is_dry=dry_run) as source,
         Repository.around(subject.catalog.snapshot.root) or nullcontext() as repository,

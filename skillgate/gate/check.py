@@ -88,8 +88,9 @@ class Turn:
     def __init__(self, changes: Changes, request: Request, harness: Harness) -> None:
         self._changes = changes
         self._request = request
-        runs = Cache(in_git(changes.snapshots.repository.common_dir), harness.progress.notice)
-        self._source = Source(harness, runs, reuses=request.reuses, can_resume=request.can_resume)
+        runs = Cache(request.cache or in_git(changes.snapshots.repository.common_dir), harness.progress.notice)
+        reuses = request.reuses or bool(request.cache)
+        self._source = Source(harness, runs, reuses=reuses, can_resume=request.can_resume)
         self._drafts = Drafts(self._source)
         # The changes since each base, by its name.
         self._bases = {OWN_BASE: changes}

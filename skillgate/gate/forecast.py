@@ -47,7 +47,11 @@ def forecast(questions: Sequence[Question], source: Source, matches: Matches = N
     if expected:
         asked = {(listing, slot.prompt) for slot in likely for listing in slot.listings}
         listings = {listing for listing, _ in asked}
-        need = need._replace(new_queries=len(asked) / expected, new_listings=len(listings) / expected)
+        need = need._replace(
+            new_queries=len(asked) / expected,
+            new_listings=len(listings) / expected,
+            of_the_query=sum(len(slot.prompt) for slot in likely) // len(likely),
+        )
     return Forecast(need, likely)
 
 

@@ -124,6 +124,14 @@ class Outcome:
         return all(answer.verdict is not Verdict.UNMEASURED for answer in self.answers)
 
     @property
+    def accepts(self) -> bool:
+        """Whether it passes by an acceptance that the baseline does not have."""
+        if self.overall.verdict is not Verdict.ACCEPTED:
+            return False
+        earlier = [given.identity for track in self.change.old_recording.values() for given in track.accepted]
+        return any(given.identity not in earlier for given in self.overall.accepted)
+
+    @property
     def is_on_drafted_cases(self) -> bool:
         return self.is_measured and self.change.evals.draft is DraftState.WRITTEN
 

@@ -58,8 +58,12 @@ class Request(NamedTuple):
     dry_run: bool = False
     # Set by `mend` and `tune`: the verdicts are to be those that a check of the whole change would give.
     is_thorough: bool = False
-    # Whether the GitHub Action made the call. Its limits are inputs there, and its cache ends with the job.
+    # Whether the GitHub Action made the call. Its limits are inputs there.
     in_action: bool = False
+    # A folder that takes the place of the clone's cache, and whose runs count in live mode too.
+    cache: str | None = None
+    # Whether the branch is someone else's, so that its user is told the price before a limit is spent.
+    is_foreign: bool = False
     # Whether git's commit hook made the call.
     in_commit: bool = False
     # Whether that commit takes the place of HEAD.
@@ -74,8 +78,8 @@ class Request(NamedTuple):
 
     @property
     def can_resume(self) -> bool:
-        """Whether a next call would find this one's runs in the cache."""
-        return self.reuses and not self.in_action
+        """Whether to spend up to max-cost even if that gives no verdict, and leave the rest to a next call."""
+        return self.reuses and not self.in_action and not self.is_foreign
 
     @property
     def saves_in_place(self) -> bool:

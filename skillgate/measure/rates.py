@@ -82,6 +82,8 @@ class Need(NamedTuple):
     # The share of the runs that are the first of their query in their listing, and the first of their listing.
     new_queries: float = 0.5
     new_listings: float = 0.05
+    # How many of `characters` are the query's.
+    of_the_query: int = 0
 
 
 class Rates:
@@ -130,13 +132,18 @@ class Rates:
             planned=planned,
             expected=expected,
             models=(self._agent.shown_model,),
-            is_from_runs=bool(self._measured.runs),
+            is_from_runs=self._goes_by_runs(need),
         )
 
-    def _cost_of_a_run(self, need: Need) -> Cost:
+    def _goes_by_runs(self, need: Need) -> bool:
+        """Earlier runs say nothing of a text that is longer than all they took."""
         runs, cost = self._measured
-        if runs:
-            return cost.times(1 / runs)
+        fits = need.characters // CHARACTERS_A_TOKEN * runs <= cost.input_tokens
+        return bool(runs) and (fits or self._own.runs >= _ENOUGH)
+
+    def _cost_of_a_run(self, need: Need) -> Cost:
+        if self._goes_by_runs(need):
+            return self._measured.cost.times(1 / self._measured.runs)
         runner = RUNNERS[self._runner]
         listing = need.characters // CHARACTERS_A_TOKEN
         request = runner.preamble + listing
@@ -144,7 +151,8 @@ class Rates:
         if request >= SHORTEST_CACHED:
             # The agent's own prompt is written to the API's cache once. All that is not new to that is read from it.
             written = runner.preamble / max(need.expected_runs, 1)
-            written += listing * (need.new_queries if runner.caches_with_the_query else need.new_listings)
+            with_the_query = listing if runner.caches_with_the_query else need.of_the_query // CHARACTERS_A_TOKEN
+            written += with_the_query * need.new_queries + (listing - with_the_query) * need.new_listings
             tokens = tokens._replace(cache_write=round(written), cache_read=tokens.input - round(written))
         return cost_of(tokens, self._address)
 

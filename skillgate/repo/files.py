@@ -10,10 +10,10 @@ from skillgate.repo import links
 
 
 def inside(root: str, path: str) -> str:
-    """The real place of `path` under `root`. A link that leads out is refused."""
+    """The real place of `path` under `root`. A link that leads out, or to git's own files, is refused."""
     top = os.path.realpath(root)
     real = links.realpath(os.path.join(top, path))
-    if not real.startswith(os.path.join(top, "")):
+    if not real.startswith(os.path.join(top, "")) or ".git" in os.path.relpath(real, top).lower().split(os.sep):
         raise SkillgateError(f"{path} is a link that leads out of the repository; it was not touched.")
     return real
 

@@ -17,6 +17,7 @@ _BATCH = 60
 _INSTALL = "Install git 2.31 or newer."
 # In a partial clone, git would fetch each missing file by itself. The second stops a git that is too old for the first.
 _NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+_NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}
 _ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 
 
@@ -167,15 +168,26 @@ class Repository:
                 tips[ref] = tip
         return tips
 
+    def has_commits_from_elsewhere(self, base: str) -> bool:
+        """Since `base`, and not made in this clone. Anyone can give a commit any author, but not a line in this log."""
+        commits = set((self._answer("rev-list", "HEAD", f"^{base}") or "").split())
+        if not commits:
+            return False
+        made = ("--grep-reflog=^commit", "--grep-reflog=^(merge|pull)[^:]*: Merge made")
+        own = self._answer("log", "--walk-reflogs", "--all", "--no-show-signature", "--format=%H", "-E", *made)
+        return not commits.issubset((own or "").split())
+
     def origin_address(self) -> str | None:
         return self._answer("config", "--get", "remote.origin.url")
 
     def is_on_origin(self, ref: str) -> bool:
         return bool(self._answer("for-each-ref", "--count=1", f"--contains={ref}", "refs/remotes/origin"))
 
-    def fetch(self, *args: str, environment: Mapping[str, str] = {}) -> bool:
-        extra = {"GIT_TERMINAL_PROMPT": "0", **environment}
-        return self._start("fetch", "--quiet", "--no-tags", *args, extra=extra).returncode == 0
+    def reaches_origin(self) -> bool:
+        return self._start("ls-remote", "origin", "HEAD", extra=_NO_PROMPT).returncode == 0
+
+    def fetch(self, *args: str) -> bool:
+        return self._start("fetch", "--quiet", "--no-tags", *args, extra=_NO_PROMPT).returncode == 0
 
     def is_shallow(self) -> bool:
         return self._answer("rev-parse", "--is-shallow-repository") == "true"
@@ -183,9 +195,14 @@ class Repository:
     def is_ignored(self, path: str) -> bool:
         return self._answer("check-ignore", "--", path) is not None
 
-    def ignored_among(self, paths: Iterable[str]) -> set[str]:
-        done = self._start("check-ignore", "-z", "--stdin", given=_lines(paths, "\0"))
+    def ignored_among(self, paths: Iterable[str], *, work_tree: str = "") -> set[str]:
+        """With `work_tree`, by the .gitignore files of that folder."""
+        elsewhere = ("-C", work_tree, "--git-dir", self.git_dir, "--work-tree", ".") if work_tree else ()
+        done = self._start(*elsewhere, "check-ignore", "-z", "--stdin", given=_lines(paths, "\0"))
         return set(_split(os.fsdecode(done.stdout)))
+
+    def untracked(self) -> list[str]:
+        return self._fields("ls-files", "--others", "--exclude-standard")
 
     def ignored(self) -> Callable[[], set[str]]:
         """Git looks for the files and folders that it ignores. The function that is returned waits for them."""

@@ -15,7 +15,7 @@ from skillgate.reports import check_notes, skill_notes, verdict_reasons
 from skillgate.reports.limits import of_dry_run
 from skillgate.reports.recording_gaps import of_gap
 from skillgate.reports.result import Note, Part, Result, SkillResult
-from skillgate.reports.ways_out import ways_out
+from skillgate.reports.ways_out import way_back, ways_out
 from skillgate.runners import MATCHER
 
 _TRIGGER_KEYS = ("trigger_keywords", "trigger_files", "triggers", "routing", "metadata")
@@ -81,6 +81,7 @@ def of_skill(outcome: Outcome, checked: Checked) -> SkillResult:
     line, column = skill.position(_field_to_point_at(outcome))
     coverage_drop = _coverage_drop(outcome)
     matched = _part(outcome.matched, outcome, checked)
+    is_touched = scope.changes.is_touched(outcome.folder) or outcome.folder in scope.changes.rerecorded
     return SkillResult(
         name=skill.name,
         path=skill.path,
@@ -103,6 +104,9 @@ def of_skill(outcome: Outcome, checked: Checked) -> SkillResult:
         coverage_drop=coverage_drop,
         is_drafted=outcome.is_on_drafted_cases,
         is_repeat=_is_repeat(outcome, checked),
+        is_touched=is_touched or not checked.request.all,
+        accepts=outcome.accepts,
+        ways_back=list(way_back(outcome, checked.request)),
     )
 
 

@@ -2,8 +2,8 @@
 
 from skillgate.reports import repeats, skill_layout, text_report
 from skillgate.reports.located_messages import Message, messages
-from skillgate.reports.plain import inert
-from skillgate.reports.result import Result, line_of_others
+from skillgate.reports.plain import inert, inert_lines
+from skillgate.reports.result import Result, line_of_others, note_lines
 
 _COMMANDS = {"error": "error", "warning": "warning", "note": "notice"}
 
@@ -16,7 +16,14 @@ def render(result: Result) -> str:
             finding = finding._replace(message=f"{finding.message} {line_of_others(others)}")
         findings.append(finding)
     once = Result(result.exit_code, findings, skill_layout.to_read(result._replace(ways_out=())))
-    return "".join(map(_annotation, messages(once))) + text_report.render(result)
+    return _preface(result) + "".join(map(_annotation, messages(once))) + text_report.render(result)
+
+
+def _preface(result: Result) -> str:
+    """As an annotation, it heads the job's page as well as its log."""
+    if not result.preface:
+        return ""
+    return f"::error title=skillgate::{_as_data(inert_lines(note_lines(result.preface)).rstrip())}\n"
 
 
 def _annotation(message: Message) -> str:

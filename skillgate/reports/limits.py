@@ -77,6 +77,8 @@ def _in_the_action(checked: Checked, estimate: Estimate, limits: Mapping[str, fl
     inputs = " and ".join(f"{commands.flag_name(name)}: {value}" for name, value in limits.items())
     place = "the settings" if "max_time" in limits else "the step's inputs"
     advice = f"To measure it here, set {inputs} in {place}, or split it with the shard input."
+    if checked.request.cache and checked.spent.runs:
+        advice += " The pull request's next job goes on from the runs that were finished."
     yield _after_the_state(checked, advice)
     yield _record_instead(checked, estimate)
 
@@ -100,6 +102,8 @@ def _after_the_state(checked: Checked, advice: str, command: str = "") -> Note:
         sentences.append(f"That is for {skills:,} skills.")
     if not checked.spent.runs:
         sentences.append("Nothing was spent.")
+    if checked.request.is_foreign:
+        sentences.append("This branch has commits from elsewhere, so its settings raise no limit.")
     return Note(" ".join([*sentences, advice]), command)
 
 

@@ -1,9 +1,10 @@
-"""The report for a step summary or a pull request comment."""
+"""The report for a step summary, and the blocks that a pull request's comment is made of too."""
 
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import starmap
+from itertools import chain, groupby, starmap
+from typing import NamedTuple
 
 from skillgate.judge.result import CaseResult
 from skillgate.lint.findings import Finding
@@ -16,19 +17,28 @@ from skillgate.reports.summary import summary
 _MOST_BYTES = 900_000
 # It does not wrap the lines of a block.
 _WIDTH = 100
+# A diff may take the room of so many other texts.
+_TEXTS_IN_A_DIFF = 8
 
-# What could start HTML, Markdown, a link, an emoji or a mention.
-_MARKS = r"[&<>@]|[\\`*_\[\]|~$#!]|:(?=//|\w+:)|(?<=www)\."
-# A backslash escapes the other marks.
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}
-# What would make a line an item of a list, or the underline of a heading.
-_LINE_START = r"^(\s*\d*)([-+=.)])"
+_LETTERS = r"[A-Za-z\x80-\U0010ffff]+"
+# A word or a figure with its punctuation, which GitHub takes for nothing else.
+_PLAIN = re.compile(
+    rf"""(?!.*www\.)["'(]*(?:{_LETTERS}(?:[-']{_LETTERS})*|\d{{1,3}}(?:,\d{{3}})*%?|\d{{1,4}}/\d{{1,4}}|->)["'),.:;?!]*"""
+)
 
 
 def render(result: Result) -> str:
+    whole = Blocks()
+    blocks = chain(
+        [f"## skillgate: {summary(result)}"],
+        whole.of_notes(result.preface),
+        chain.from_iterable(map(whole.of_skill, skill_layout.to_read(result))),
+        whole.of_findings(result.findings),
+        whole.of_notes(repeats.of_notes(result.every_note)),
+    )
     kept = []
     size = 0
-    for block in _blocks(result):
+    for block in blocks:
         size += len(block.encode()) + 2
         if size > _MOST_BYTES:
             kept.append("The rest is left out for its size. The JSON and HTML reports hold everything.")
@@ -37,32 +47,61 @@ def render(result: Result) -> str:
     return "\n\n".join(kept) + "\n"
 
 
-def _blocks(result: Result) -> Iterator[str]:
-    yield f"## skillgate: {summary(result)}"
-    for skill in skill_layout.to_read(result):
-        yield from _skill(skill)
-        yield from _notes(skill.notes)
-    if findings := repeats.of_findings(result.findings):
-        yield table(["Where", "Severity", "Rule", "Finding"], starmap(_finding_row, findings))
-        for finding, others in findings:
-            yield from _others(others, f"{finding.rule}: {len(others):,} more")
-    yield from _notes(repeats.of_notes(result.every_note))
+class Blocks(NamedTuple):
+    """Lays the parts of a result out. It may cut tables and texts short, but never a command."""
 
+    most_rows: int | None = None
+    most_characters: int | None = None
 
-def _skill(skill: SkillResult) -> Iterator[str]:
-    yield f"### {text(skill_layout.with_runner(skill.path, skill))}: {skill.verdict}"
-    reason = skill.reason
-    if origin := skill_layout.origin(skill):
-        reason += f" ({origin})"
-    yield text(reason)
-    yield from _others(skill.others)
-    if skill.wording:
-        yield _code("text", textwrap.wrap(diffs.marked(*skill.wording), _WIDTH, break_on_hyphens=False))
-    for section in skill_layout.sections(skill):
-        if caption := skill_layout.caption(skill, section):
-            yield text(caption)
-        if cases := case_rows.shown(section.part):
-            yield table(["Case", "Hits", "Query", "Remark"], map(_case_row, cases))
+    def of_skill(self, skill: SkillResult) -> Iterator[str]:
+        yield f"### {self._text(skill_layout.with_runner(skill.path, skill))}: {skill.verdict}"
+        reason = skill.reason
+        if origin := skill_layout.origin(skill):
+            reason += f" ({origin})"
+        yield self._text(reason)
+        yield from self._others(skill.others)
+        if skill.wording:
+            diff = self._cut(diffs.marked(*skill.wording), _TEXTS_IN_A_DIFF)
+            yield _code("text", textwrap.wrap(diff, _WIDTH, break_on_hyphens=False))
+        for section in skill_layout.sections(skill):
+            if caption := skill_layout.caption(skill, section):
+                yield self._text(caption)
+            if cases := case_rows.shown(section.part):
+                yield from self._table(["Case", "Hits", "Query", "Remark"], list(map(_case_row, cases)))
+        with_commands = [note for note in skill.notes if note.command]
+        others = [note for note in skill.notes if not note.command]
+        yield from self.of_notes([*others[: self.most_rows], *with_commands])
+
+    def of_findings(self, findings: Sequence[Finding]) -> Iterator[str]:
+        if kinds := repeats.of_findings(findings):
+            yield from self._table(["Where", "Severity", "Rule", "Finding"], list(starmap(_finding_row, kinds)))
+            for finding, others in kinds[: self.most_rows]:
+                yield from self._others(others, f"{finding.rule}: {len(others):,} more")
+
+    def of_notes(self, notes: Sequence[Note]) -> Iterator[str]:
+        for note in notes:
+            yield self._text(note.text)
+            yield from self._others(note.others)
+            if note.command:
+                yield _code("sh", [note.command])
+
+    def _others(self, others: Sequence[str], title: str = "") -> Iterator[str]:
+        if others:
+            yield folded(title or more_like_it(others), self._text(", ".join(others)))
+
+    def _table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+        shown = rows[: self.most_rows]
+        yield table(header, [list(map(self._cut, row)) for row in shown])
+        if len(shown) < len(rows):
+            yield f"And {len(rows) - len(shown):,} more."
+
+    def _text(self, value: str) -> str:
+        return text(self._cut(value))
+
+    def _cut(self, value: str, texts: int = 1) -> str:
+        if self.most_characters and len(value) > self.most_characters * texts:
+            return f"{value[: self.most_characters * texts]} ..."
+        return value
 
 
 def _case_row(case: CaseResult) -> list[str]:
@@ -76,38 +115,40 @@ def _finding_row(finding: Finding, others: Sequence[str]) -> list[str]:
     return [place, finding.severity, finding.rule, finding.message]
 
 
-def _others(others: Sequence[str], title: str = "") -> Iterator[str]:
-    """All of them, folded away."""
-    if others:
-        yield f"<details><summary>{title or more_like_it(others)}</summary>\n\n{text(', '.join(others))}\n\n</details>"
-
-
-def _notes(notes: Sequence[Note]) -> Iterator[str]:
-    for note in notes:
-        yield text(note.text)
-        yield from _others(note.others)
-        if note.command:
-            yield _code("sh", [note.command])
+def folded(title: str, content: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{content}\n\n</details>"
 
 
 def text(value: str) -> str:
-    """A user's string, escaped so that it is shown as it is."""
-    escaped = re.sub(_MARKS, _escape, inert(value))
-    return re.sub(_LINE_START, r"\1\\\2", escaped)
+    """A user's string, shown as it is: whatever is no plain word is set as code.
 
-
-def _escape(mark: re.Match[str]) -> str:
-    return _ENTITIES.get(mark[0], "\\" + mark[0])
+    Escapes would not do. GitHub looks for mentions, references and emoji once it has read the Markdown, outside code.
+    """
+    words = [word for word in inert(value).split(" ") if word]
+    starts_a_list = words and re.fullmatch(r"\d+[.)]", words[0])
+    pieces = []
+    for is_plain, run in groupby(words, lambda word: bool(_PLAIN.fullmatch(word)) and not starts_a_list):
+        piece = " ".join(run)
+        if not is_plain:
+            ticks = _more_backticks_than(piece)
+            padding = " " if "`" in piece else ""
+            piece = f"{ticks}{padding}{piece}{padding}{ticks}"
+        pieces.append(piece)
+    return " ".join(pieces)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header)]
-    lines += [list(map(text, row)) for row in rows]
+    lines += [[text(cell).replace("|", "\\|") for cell in row] for row in rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _code(language: str, lines: list[str]) -> str:
     body = "\n".join(map(inert, lines))
-    most_backticks = max(map(len, re.findall("`*", body)))
-    fence = "`" * max(3, most_backticks + 1)
+    fence = max("```", _more_backticks_than(body))
     return f"{fence}{language}\n{body}\n{fence}"
+
+
+def _more_backticks_than(value: str) -> str:
+    longest: str = max(re.findall("`*", value))
+    return f"{longest}`"

@@ -82,6 +82,11 @@ class SkillResult(NamedTuple):
     is_repeat: bool = False
     # Where it stands for other skills with the same result: their paths.
     others: Sequence[str] = ()
+    # Whether the change concerns it. With `--all`, the others are checked too.
+    is_touched: bool = True
+    # Whether it passes by an acceptance that the change itself brings, and the command that mends it instead.
+    accepts: bool = False
+    ways_back: Sequence[Note] = ()
 
     @property
     def every_note(self) -> list[Note]:
@@ -105,6 +110,8 @@ class Result(NamedTuple):
     estimate: "Estimate | None" = None
     # Where there are several refusals: commands that cover them all.
     ways_out: Sequence[Note] = ()
+    # What a reader of a job's log or summary has to know before all else.
+    preface: Sequence[Note] = ()
 
     @property
     def every_note(self) -> list[Note]:

@@ -39,7 +39,9 @@ def notes(checked: Checked) -> Iterator[Note]:
         yield Note("Git knows a recording by its old spelling. From the repository's root:", command)
     had_questions = any(outcome.matches for outcome in checked.outcomes)
     if checked.written or checked.saved_sets:
-        yield _of_written(checked)
+        # The Action has an output for the folder, which is of no use to a reader.
+        if not checked.request.in_action:
+            yield _of_written(checked)
     elif checked.request.complete and not had_questions:
         yield _nothing_to_record(checked)
 

@@ -1,5 +1,6 @@
 """The ways out of a regression: to mend the wording, or else to accept the loss."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from skillgate.gate import losses
@@ -19,6 +20,19 @@ def ways_out(refused: Sequence[Outcome], request: Request) -> Iterator[Note]:
     scopes = [outcome.scope for outcome in acceptable]
     for command in commands.covering("record", scopes, request, commands.ACCEPT):
         yield Note(f"{_how_to_mend_by_hand(acceptable)}If the change is meant:", command)
+
+
+def way_back(outcome: Outcome, request: Request) -> Iterator[Note]:
+    """For a reviewer who does not agree to a loss. While it is accepted, `mend` finds nothing to do."""
+    scope = outcome.scope
+    if not outcome.accepts or not scope.commit:
+        return
+    undo = f"git restore --source {scope.commit[:12]} -- {shlex.quote(f':/{outcome.change.recording_path}')}"
+    if outcome.overall is outcome.by_model and outcome.change.old_entry and outcome.change.entry_changed:
+        [mend] = commands.covering("mend", [scope], request)
+        yield Note("To take the acceptance back, and find the wording that mends it:", f"{undo} && {mend}")
+    else:
+        yield Note("To take the acceptance back:", undo)
 
 
 def _how_to_mend_by_hand(outcomes: Sequence[Outcome]) -> str:

@@ -1,12 +1,13 @@
 """The texts that `init` writes: a setting among the user's own, and the workflow."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from typing import Any
 
 from skillgate.errors import SkillgateError
 from skillgate.repo import toml
+from skillgate.repo.snapshot import Snapshot, join, parent
 from skillgate.runners import CLAUDE, RUNNERS
 from skillgate.settings import OWN_FILE, PYPROJECT
 from skillgate.setup.source import Source
@@ -29,6 +30,8 @@ _FETCH = """\
           git -C .git/skillgate-action fetch --quiet --depth=1 -- "$ADDRESS" "$REVISION"
           git -C .git/skillgate-action checkout --quiet FETCH_HEAD
 """
+_RUNNER = "          runner: {}\n"
+_ANY = "ANYTHING"
 # The folder is fetched by the step before. It is not in the repository, as zizmor takes it to be.
 _FETCHED = "./.git/skillgate-action # zizmor: ignore[self-repository]"
 
@@ -58,6 +61,13 @@ def _checked(path: str, edited: str, line: str, *table: str) -> str:
     return edited
 
 
+def gating_workflows(snapshot: Snapshot) -> list[str]:
+    folder = parent(WORKFLOW_FILE)
+    paths = [join(folder, name) for name in sorted(snapshot.children(folder)) if name.endswith((".yml", ".yaml"))]
+    # A copy of skillgate can have any name.
+    return [path for path in paths if runs_the_gate(snapshot.text(path)) or is_as_written(snapshot.text(path))]
+
+
 def runs_the_gate(workflow_text: str) -> bool:
     """A mention in a comment, a name or a list of paths does not."""
     try:
@@ -85,8 +95,21 @@ def _steps(workflow_text: str) -> list[dict[str, Any]]:
 
 
 def workflow(source: Source, branch: str, runners: Sequence[str]) -> str:
+    return _filled({"BRANCH": scalar(branch), **_action_values(source), **_runner_values(runners)})
+
+
+def is_as_written(workflow_text: str) -> bool:
+    """Whether it has no line but those that `init` writes, with any of their values, and any version of an action."""
+    values = dict.fromkeys(("BRANCH", "ACTION", "SECRET"), _ANY)
+    values |= {"FETCH": _FETCH.format(address=_ANY, revision=_ANY), "RUNNER": _RUNNER.format(_ANY)}
+    patterns = [re.escape(line.strip()).replace(_ANY, ".+") for line in _filled(values).splitlines()]
+    lines = [line.strip() for line in workflow_text.splitlines()]
+    has_two_actions = sum(line.startswith("- uses:") for line in lines) == 2
+    return has_two_actions and all(re.fullmatch("|".join(patterns), line) for line in lines)
+
+
+def _filled(values: Mapping[str, str]) -> str:
     template = resources.files(__package__).joinpath("workflow.yml").read_text(encoding="utf-8")
-    values = {"BRANCH": scalar(branch), **_action_values(source), **_runner_values(runners)}
     return re.sub("@([A-Z]+)@", lambda found: values[found[1]], template)
 
 
@@ -103,4 +126,4 @@ def _runner_values(runners: Sequence[str]) -> dict[str, str]:
     claudes_key = RUNNERS[CLAUDE].key
     if not any(RUNNERS[runner].package for runner in runners):
         return {"RUNNER": "", "SECRET": claudes_key}
-    return {"RUNNER": f"          runner: {', '.join(runners)}\n", "SECRET": RUNNERS[runners[0]].key or claudes_key}
+    return {"RUNNER": _RUNNER.format(", ".join(runners)), "SECRET": RUNNERS[runners[0]].key or claudes_key}

@@ -27,7 +27,7 @@ from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
 from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, program_variable
 from skillgate.settings import Settings
-from skillgate.setup import hooks
+from skillgate.setup import hooks, plain_hook
 from skillgate.skills import skill as skills
 from skillgate.skills.listing import text_length
 
@@ -77,6 +77,9 @@ def _settings(catalog: Catalog) -> Diagnosis:
 
 
 def _hook(repository: Repository, catalog: Catalog) -> Diagnosis:
+    if (plain := plain_hook.find(repository)) and not plain.works:
+        text = f"every commit fails, as {plain.python} has gone or has no skillgate"
+        return Diagnosis("hook", text, "skillgate init --git-hook", exit_code=USAGE)
     if hooks.is_installed(repository, catalog.snapshot):
         return Diagnosis("hook", "installed")
     config = hooks.config_in_force(repository, catalog.snapshot)

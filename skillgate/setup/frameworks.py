@@ -1,9 +1,10 @@
 """The configuration of pre-commit and prek: which file is in force, and the hook's entry in it."""
 
+import contextlib
 import json
 import re
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product, takewhile
 from typing import Any, NamedTuple
 
 from skillgate.errors import SkillgateError
@@ -13,7 +14,7 @@ from skillgate.setup.source import Source
 from skillgate.setup.texts import scalar, with_lines
 from skillgate.skills import nodes
 from skillgate.skills.faults import Unreadable, position
-from skillgate.skills.nested import as_list, value_at
+from skillgate.skills.nested import as_list, as_map, value_at
 
 
 class Config(NamedTuple):
@@ -39,6 +40,10 @@ _CONFIGS = (
 )
 # Of YAML: not a blank line, a comment, or one of the marks around a document.
 _LINE_OF_DATA = r"^(?!---\s|\.\.\.(?:\s|$)|%)(?P<indent> *)[^\s#].*\n?"
+_LINE_OF_THE_ID = r"""^[^#\n]*\bid["']? *[:=]\s*["']?skillgate["']?\s*([,}#]|$)"""
+_HOOK = {"id": "skillgate"}
+# In either format.
+_LINES_OF_AN_ENTRY = 4
 # TOML's is a ValueError.
 _PARSE_ERRORS = (Unreadable, ValueError)
 
@@ -71,8 +76,7 @@ def _is_there(config: Config, snapshot: Snapshot) -> bool:
 
 
 def has_hook(config: Config, snapshot: Snapshot) -> bool:
-    entry = r"""^[^#\n]*\bid["']? *[:=]\s*["']?skillgate["']?\s*([,}#]|$)"""
-    return bool(re.search(entry, snapshot.text(config.path), re.MULTILINE))
+    return bool(re.search(_LINE_OF_THE_ID, snapshot.text(config.path), re.MULTILINE))
 
 
 def with_hook(config: Config, text: str, source: Source) -> str:
@@ -87,6 +91,50 @@ def with_hook(config: Config, text: str, source: Source) -> str:
     return edited
 
 
+def without_hook(config: Config, text: str) -> str:
+    """The entry's lines go, or the hook's one if the user has added others to it. Comments among them stay."""
+    with contextlib.suppress(*_PARSE_ERRORS):
+        wanted = _less_the_hook(config, _parse(config, text))
+        for edited in _without_lines(config, text):
+            if not config.is_toml and value_at(wanted, "repos") == []:
+                edited = re.sub(r"""(?m)^( *["']?repos["']? *:)""", r"\1 []", edited, count=1)
+            with contextlib.suppress(*_PARSE_ERRORS):
+                if _less_the_hook(config, _parse(config, edited)) == wanted:
+                    return edited
+    raise SkillgateError(f"{config.path} was left as it is, as you have changed the hook there. Take it out by hand.")
+
+
+def _without_lines(config: Config, text: str) -> Iterator[str]:
+    """Less those that end with the hook's: an entry's, and then that one alone."""
+    lines = list(re.finditer(_LINE_OF_DATA, text, re.MULTILINE))
+    ends = [number + 1 for number, line in enumerate(lines) if re.search(_LINE_OF_THE_ID, line[0])]
+    for end, length in product(ends, (_LINES_OF_AN_ENTRY, 1)):
+        gone = lines[max(end - length, 0) : end]
+        head = text[: gone[0].start()]
+        if config.is_toml:
+            # The blank line that set the entry apart.
+            head = re.sub(r"(?m)^\r?\n\Z", "", head)
+        between = (text[one.end() : other.start()] for one, other in pairwise(gone))
+        yield head + "".join(between) + text[gone[-1].end() :]
+
+
+def _less_the_hook(config: Config, data: Any) -> Any:
+    """A parsed file. An entry that had no other hook goes too."""
+    table = as_map(value_at(data, *config.table))
+    repos = []
+    for entry in as_list(table.get("repos")):
+        hooks = as_list(value_at(entry, "hooks"))
+        if hooks != [_HOOK]:
+            repos.append({**as_map(entry), "hooks": [hook for hook in hooks if hook != _HOOK]})
+    table["repos"] = repos
+    return data
+
+
+def holds_nothing(text: str) -> bool:
+    """As a file that `init` made does, once its hook is out."""
+    return text.strip() in ("", "repos: []")
+
+
 def _why_unreadable(config: Config, text: str, error: Exception) -> str:
     if not isinstance(error, Unreadable) or isinstance(error, nodes.TooComplex):
         return f"{config.path} cannot be read here: {error}"
@@ -99,7 +147,7 @@ def _gains_only_the_entry(config: Config, data: Any, edited: str, source: Source
     table = value_at(data, *config.table)
     if not isinstance(table, dict):
         return False
-    entry = {"repo": source.address, "rev": source.revision, "hooks": [{"id": "skillgate"}]}
+    entry = {"repo": source.address, "rev": source.revision, "hooks": [_HOOK]}
     table["repos"] = [*as_list(table.get("repos")), entry]
     try:
         return bool(_parse(config, edited) == data)

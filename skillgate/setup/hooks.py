@@ -2,17 +2,15 @@
 
 import os
 import re
-import shlex
-import sys
 from itertools import product
 
 from skillgate.encoding import decode
-from skillgate.errors import SkillgateError
-from skillgate.repo import files, programs
+from skillgate.repo import programs
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import Snapshot, holds, read_disk
+from skillgate.repo.snapshot import Snapshot, read_disk
 from skillgate.setup import frameworks
 from skillgate.setup.frameworks import Config
+from skillgate.setup.plain_hook import hook_path
 from skillgate.setup.texts import without_comments
 
 _LEFTHOOK_FILES = [
@@ -22,14 +20,14 @@ _LEFTHOOK_FILES = [
 
 
 def config_in_force(repository: Repository, snapshot: Snapshot) -> Config:
-    named = _config_named_in(_script(_path(repository)), snapshot)
+    named = _config_named_in(_script(hook_path(repository)), snapshot)
     if named and snapshot.read(named.path) is not None:
         return named
     return frameworks.found_in(snapshot)
 
 
 def is_installed(repository: Repository, snapshot: Snapshot) -> bool:
-    path = _path(repository)
+    path = hook_path(repository)
     script = _script(path)
     if not script:
         return False
@@ -41,6 +39,11 @@ def is_installed(repository: Repository, snapshot: Snapshot) -> bool:
         return True
     is_huskys = ".husky" in path.split(os.sep)
     return is_huskys and _calls_it(snapshot, ".husky/pre-commit")
+
+
+def has_a_framework(repository: Repository) -> bool:
+    """Whether git runs pre-commit or prek."""
+    return "hook-impl" in _script(hook_path(repository))
 
 
 def _framework_runs_it(path: str, script: str, snapshot: Snapshot) -> bool:
@@ -83,22 +86,3 @@ def how_to_install(config: Config, snapshot: Snapshot) -> str:
     if frameworks.has_hook(config, snapshot):
         return f"{framework} install"
     return "skillgate init"
-
-
-def write_plain(repository: Repository) -> str:
-    """Its path. It names this Python, as an editor that commits may not have skillgate on its PATH."""
-    path = _path(repository)
-    by_hand = "Have it run: skillgate check --staged"
-    if os.path.lexists(path):
-        raise SkillgateError(f"{path} is there already, and was left as it is. {by_hand}")
-    if not holds(os.path.realpath(repository.common_dir), os.path.realpath(path)):
-        raise SkillgateError(f"core.hooksPath makes {path} the hook, which others may share. {by_hand}")
-    # -P keeps the repository's own files from being imported.
-    script = f"#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m skillgate check --staged\n"
-    files.write(path, os.fsencode(script))
-    os.chmod(path, 0o755)
-    return path
-
-
-def _path(repository: Repository) -> str:
-    return os.path.normpath(repository.git_path("hooks/pre-commit"))

@@ -1,6 +1,5 @@
 """Setting a repository up. What the user wrote is kept, and a second call changes nothing."""
 
-import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -12,76 +11,68 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
 from skillgate.catalog.strays import Stray, Strays
-from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
 from skillgate.gate.forecast import RUNS_OF_A_DRAFTED_EDIT
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.repo import files, programs
 from skillgate.repo.git import Repository
-from skillgate.repo.snapshot import Folder, Snapshot, join
+from skillgate.repo.snapshot import Folder, Snapshot
 from skillgate.reports.commands import git_add
 from skillgate.reports.overlooked import passed_over
 from skillgate.reports.plain import argument
 from skillgate.runners import MATCHER
 from skillgate.settings import OWN_FILE, PYPROJECT, Settings
-from skillgate.setup import configs, frameworks, hooks
+from skillgate.setup import configs, frameworks, hooks, plain_hook
 from skillgate.setup.source import Source
+from skillgate.setup.texts import edit
 from skillgate.skills.faults import first_few
 
 _MOST_NAMED = 10
 _WITH_SETTING = {OWN_FILE: configs.with_setting, PYPROJECT: configs.pyproject_with_setting}
 
 
-def init(repository: Repository, source: Source, *, git_hook: bool) -> Iterator[str]:
+def init(repository: Repository, find_source: Callable[[], Source], *, git_hook: bool) -> Iterator[str]:
     """`git_hook` asks for a plain hook in the place of pre-commit's."""
+    # First, as that needs neither an address nor settings that can be read.
+    if (plain := plain_hook.find(repository)) and plain.mend():
+        yield f"Mended {os.path.relpath(plain.path)}, which now runs this skillgate."
     snapshot = whole_project(repository.root).snapshot
-    if git_hook:
-        yield _git_hook(repository, snapshot)
-    else:
+    gating = configs.gating_workflows(snapshot)
+    source = find_source() if not (git_hook and gating) else None
+    if source and not git_hook:
         yield _hook(repository, snapshot, source)
-    yield _workflow(snapshot, source, repository)
+    else:
+        yield _git_hook(repository, snapshot)
+    if source and not gating:
+        yield _workflow(snapshot, source, repository)
+    else:
+        yield f"{gating[0]} is there already, and was left as it is."
     yield from _settings(snapshot)
-    if source.is_local:
+    if source and source.is_local:
         yield f"Note: {source.address} exists on this machine only. For CI, write a git URL in its place."
-    if source.is_unpushed:
+    if source and source.is_unpushed:
         yield f"Note: {source.address} is not known to have the commit {source.revision[:12]}. Push it there."
     catalog = whole_project(repository.root)
     yield from _eval_sets(catalog)
     yield from _next_steps(repository, catalog)
 
 
-def _edit(snapshot: Snapshot, path: str, change: Callable[[str], str]) -> None:
-    content = snapshot.read(path) or b""
-    try:
-        text = decode(content)
-    except UnicodeDecodeError as error:
-        raise SkillgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    edited = change(text).encode()
-    if content.startswith(codecs.BOM_UTF8):
-        edited = codecs.BOM_UTF8 + edited
-    files.write(files.inside(snapshot.root, path), edited)
-
-
 def _hook(repository: Repository, snapshot: Snapshot, source: Source) -> str:
     config = hooks.config_in_force(repository, snapshot)
     if frameworks.has_hook(config, snapshot):
         return f"{config.path} has the hook already."
-    _edit(snapshot, config.path, lambda text: frameworks.with_hook(config, text, source))
+    edit(snapshot, config.path, lambda text: frameworks.with_hook(config, text, source))
     return f"Added the hook to {config.path}."
 
 
 def _git_hook(repository: Repository, snapshot: Snapshot) -> str:
     if hooks.is_installed(repository, snapshot):
         return "Git runs the hook already."
-    return f"Wrote {os.path.relpath(hooks.write_plain(repository))}."
+    return f"Wrote {os.path.relpath(plain_hook.write(repository))}."
 
 
 def _workflow(snapshot: Snapshot, source: Source, repository: Repository) -> str:
     folder = os.path.dirname(configs.WORKFLOW_FILE)
-    for name in sorted(snapshot.children(folder)):
-        path = join(folder, name)
-        if path.endswith((".yml", ".yaml")) and configs.runs_the_gate(snapshot.text(path)):
-            return f"{path} is there already, and was left as it is."
     if os.path.basename(configs.WORKFLOW_FILE) in snapshot.children(folder):
         return f"Note: {configs.WORKFLOW_FILE} runs no check, and was left as it is. Move it away to have one written."
     branch = next(iter(repository.default_branches()), "main").removeprefix("origin/")
@@ -103,7 +94,7 @@ def _settings(snapshot: Snapshot) -> Iterator[str]:
             continue
         try:
             # Read anew, as the last turn may have made the file.
-            _edit(Folder(snapshot.root), path, partial(_WITH_SETTING[path], line=f"{key} = {value}"))
+            edit(Folder(snapshot.root), path, partial(_WITH_SETTING[path], line=f"{key} = {value}"))
         except SkillgateError as error:
             yield f"Note: {error}"
         else:

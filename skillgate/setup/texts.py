@@ -1,10 +1,27 @@
-"""Searching the text of the user's configuration files, and adding to it."""
+"""Searching the text of the user's configuration files, and editing it."""
 
+import codecs
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from skillgate.encoding import decode
+from skillgate.errors import SkillgateError
+from skillgate.repo import files
+from skillgate.repo.snapshot import Snapshot
 from skillgate.skills import nodes
+
+
+def edit(snapshot: Snapshot, path: str, change: Callable[[str], str]) -> None:
+    content = snapshot.read(path) or b""
+    try:
+        text = decode(content)
+    except UnicodeDecodeError as error:
+        raise SkillgateError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    edited = change(text).encode()
+    if content.startswith(codecs.BOM_UTF8):
+        edited = codecs.BOM_UTF8 + edited
+    files.write(files.inside(snapshot.root, path), edited)
 
 
 def without_comments(text: str) -> str:

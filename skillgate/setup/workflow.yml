@@ -9,9 +9,17 @@ on:
 permissions:
   contents: read
 
+# A new push to a pull request cancels its older job. No other job is cancelled, as each checks its own commits.
+concurrency:
+  group: ${{ github.workflow }}-${{ github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
+
 jobs:
   skillgate:
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      pull-requests: write # for the comment
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
         with:
@@ -20,3 +28,5 @@ jobs:
         with:
 @RUNNER@          # Without this secret, as on a fork, the committed recordings are replayed.
           api-key: ${{ secrets.@SECRET@ }}
+          comment: true
+          cache: true

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import yaml
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
 from tests import drafts, tools, topics
-from tests.action import ACTION, INSTALL, Runner
+from tests.action import TOKEN
+from tests.manual import PAGES, blocks, text_of
 from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, SIGN, Repo
 from tests.topics import description
 
@@ -19,20 +21,6 @@ pytestmark = pytest.mark.xdist_group("action")
 
 OWN_WORKFLOW = tools.ROOT / ".github/workflows/tests.yml"
 ZEROS = "0" * 40
-TOKEN = "sk-ant-oat01-dummy-token-for-the-scripted-api"
-
-
-@pytest.fixture(scope="module")
-def runner(tmp_path_factory):
-    runner = Runner(tmp_path_factory.mktemp("runner"))
-    # A pull request could bring modules of these names.
-    workspace = Repo(runner.folder / "workspace").write("venv.py", "1/0").write("pip.py", "1/0")
-    # A login in the job's variables has to bring the agent, as a key does.
-    done = runner.step(INSTALL, workspace.path, {"python": sys.executable}, {"CLAUDE_CODE_OAUTH_TOKEN": TOKEN})
-    assert done.returncode == 0, done.stderr
-    inputs = {"api-key": sandbox.DUMMY_KEY, "runner": "anthropic", "python": sys.executable}
-    assert runner.step(INSTALL, workspace.path, inputs).returncode == 0
-    return runner
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +54,13 @@ def history(tmp_path_factory):
 def event(kind, name, commits):
     """The event's name, the fields of its payload that matter, and the commit that is checked out."""
     tip, merge = commits[name], commits[f"{name} merge"]
-    request = {"pull_request": {"base": {"ref": "main", "sha": commits["start"]}, "head": {"ref": name, "sha": tip}}}
+    request = {
+        "pull_request": {
+            "number": 7,
+            "base": {"ref": "main", "sha": commits["start"]},
+            "head": {"ref": name, "sha": tip},
+        }
+    }
     push = {"ref": f"refs/heads/{name}", "after": tip, "created": False, "forced": False}
     return {
         "pull request": ("pull_request", request, merge),
@@ -118,7 +112,6 @@ def test_what_a_reviewer_gets(runner, history):
     assert done.stdout.startswith("::error file=skills/pdf/SKILL.md,line=3,col=14,title=skillgate%3A regression::")
     assert SIGN in done.summary
     assert len(list(Path(done.outputs["reports"]).iterdir())) == 5
-    assert done.outputs.keys() == ACTION["outputs"].keys()
 
 
 def test_a_base_that_is_gone_is_never_no_changes(runner, history):
@@ -158,7 +151,13 @@ def logins(url):
         "ANTHROPIC_VERTEX_PROJECT_ID": "dummy",
         "CLOUD_ML_REGION": "global",
     }
+    foundry = {
+        "CLAUDE_CODE_USE_FOUNDRY": "1",
+        "ANTHROPIC_FOUNDRY_BASE_URL": f"{url}/foundry",
+        "ANTHROPIC_FOUNDRY_API_KEY": "dummy-foundry",
+    }
     return {
+        "foundry": ({}, foundry, "/foundry/v1/messages", "dummy-foundry"),
         "token as api-key": ({"api-key": TOKEN}, api, "/v1/messages", f"Bearer {TOKEN}"),
         "token as a variable": ({}, api | {"CLAUDE_CODE_OAUTH_TOKEN": TOKEN}, "/v1/messages", f"Bearer {TOKEN}"),
         "bedrock": ({}, bedrock, "/model/", "AWS4-HMAC-SHA256 Credential=dummy-id/"),
@@ -195,7 +194,7 @@ def test_a_token_never_goes_to_an_api_runner(runner, history, api):
     [
         ({"runner": "gemini"}, "GEMINI_API_KEY"),
         ({"runner": "copilot, codex"}, "COPILOT_GITHUB_TOKEN"),
-        ({"runner": "opencode", "model": "openai/gpt"}, "OPENAI_API_KEY"),
+        ({"runner": "opencode", "model": "their-own/model"}, "THEIR_OWN_API_KEY"),
     ],
 )
 @tools.posix_only
@@ -210,16 +209,38 @@ def test_the_key_goes_to_the_first_runner_of_the_input(runner, history, tmp_path
     assert "dummy-token" not in (tmp_path / "seen").read_text()
 
 
-def test_a_forks_own_token_is_no_login(runner, history):
-    name, payload, commit = event("pull request", "harmless", history[1])
-    payload["pull_request"]["head"]["repo"] = {"full_name": "fork/skills"}
-    done = runner.job(history[0], name, payload, commit, **{"api-key": "dummy-token"})
-    assert (done.returncode, "recordings are replayed" in done.stderr) == (0, True)
+@pytest.mark.parametrize("name", ["pull_request", "pull_request_review", "workflow_run"])
+def test_no_key_serves_a_fork_even_where_its_job_is_given_one(runner, history, api, name):
+    _, payload, commit = event("pull request", "unrecorded", history[1])
+    payload["pull_request"]["head"]["repo"] = fork = {"full_name": "fork/skills"}
+    if name == "workflow_run":
+        payload = {name: {"head_repository": fork, "repository": {"full_name": "owner/skills"}}}
+    done = runner.job(history[0], name, payload, commit, url=api.url, base=history[1]["main"])
+    assert (done.returncode, "no login serves a fork" in done.stderr, api.requests) == (3, True, [])
+
+
+def test_pull_request_target_is_refused(runner, history, api):
+    _, payload, commit = event("pull request", "harmless", history[1])
+    done = runner.job(history[0], "pull_request_target", payload, commit, url=api.url)
+    assert (done.returncode, "Use pull_request." in done.stderr, api.requests) == (2, True, [])
+
+
+def test_a_checkout_in_another_folder(runner, history):
+    inputs = {"working-directory": "in here/too"}
+    done = runner.job(history[0], *event("pull request", "damaging", history[1]), **inputs)
+    # GitHub looks an annotation's file up in the repository, not in the workspace.
+    assert (done.returncode, done.stdout.startswith("::error file=skills/pdf/SKILL.md,")) == (1, True)
+
+
+@pytest.mark.parametrize(("inputs", "words"), [({"mode": "fast"}, "the input 'mode'"), ({"shard": "5/4"}, "I/N")])
+def test_a_wrong_input_is_named(runner, history, api, inputs, words):
+    done = runner.job(history[0], *event("push", "harmless", history[1]), url=api.url, **inputs)
+    assert (done.returncode, words in done.stderr, api.requests) == (2, True, [])
 
 
 def test_a_pull_requests_settings_install_no_agent(runner, repo):
     inputs = {"api-key": sandbox.DUMMY_KEY, "python": sys.executable}
-    assert runner.step(INSTALL, repo.configure('runner = "codex"').path, inputs).returncode == 0
+    assert runner.install(repo.configure('runner = "codex"').path, inputs).returncode == 0
     assert not (runner.folder / "skillgate-agents").exists()
 
 
@@ -300,15 +321,20 @@ def test_the_recording_workflows_patches_add_up(remote, api, tmp_path):
 
 @pytest.fixture
 def workflows(repo):
-    """Both kinds that `init` writes, those in the docs, and the project's own."""
+    """Both kinds that `init` writes, those in the docs, one around each step that they show, and the project's own."""
     for name, address in (("github", "https://github.com/owner/skillgate"), ("other", "https://git.example/s.git")):
         other = Repo.create(repo.path.with_name(name))
         other.run("init", "--repo", address, "--rev", "a1" * 20)
         repo.write(f".github/workflows/{name}.yml", other.read(".github/workflows/skillgate.yml"))
+    [start] = re.findall(r"(?s).*persist-credentials: false\n", repo.read(".github/workflows/github.yml"))
+    steps = [block for page in PAGES for block in blocks(text_of(page), "yaml") if block.startswith("- uses:")]
+    for number, text in enumerate(steps):
+        text = textwrap.indent(text.replace("@COMMIT", "@" + "a1" * 20), " " * 6)
+        repo.write(f".github/workflows/shown-{number}.yml", start + text)
     for file in (tools.ROOT / "docs/examples").glob("github-*.yml"):
         repo.write(f".github/workflows/{file.name}", file.read_text().replace("@COMMIT", "@" + "a1" * 20))
     repo.write(".github/workflows/tests.yml", OWN_WORKFLOW.read_bytes())
-    assert len(repo.files()) == 6
+    assert steps and len(repo.files()) == 6 + len(steps)
     return repo
 
 

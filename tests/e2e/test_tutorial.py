@@ -7,7 +7,7 @@ import yaml
 
 from fixtures import practice, sandbox
 from tests import manual, tools
-from tests.action import INSTALL, Runner
+from tests.action import Runner
 from tests.repo import Repo
 
 pytestmark = [tools.posix_only, pytest.mark.xdist_group("tutorial")]
@@ -23,9 +23,9 @@ def followed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def github(tmp_path_factory):
+def machine(tmp_path_factory):
     runner = Runner(tmp_path_factory.mktemp("runner"))
-    done = runner.step(INSTALL, runner.folder, {"python": sys.executable})
+    done = runner.install(runner.folder, {"python": sys.executable})
     assert done.returncode == 0, done.stderr
     return runner
 
@@ -39,16 +39,16 @@ def remote(followed, tmp_path, repo):
     return pushed
 
 
-def pull_request_job(github, remote):
-    """The step of the workflow that `init` wrote, in a repository that has no secret."""
+def pull_request_job(machine, remote):
+    """The step of the workflow that `init` wrote, in a repository that has no secret. test_pull_requests.py has more."""
     [job] = yaml.safe_load(remote.read(".github/workflows/skillgate.yml"))["jobs"].values()
     assert job["steps"][-1] == {
         "uses": "your-org/skillgate@main",
-        "with": {"api-key": "${{ secrets.ANTHROPIC_API_KEY }}"},
+        "with": {"api-key": "${{ secrets.ANTHROPIC_API_KEY }}", "comment": True, "cache": True},
     }
     head = remote.git("rev-parse", "reword")
     event = {"pull_request": {"base": {"ref": "main"}, "head": {"ref": "reword", "sha": head}}}
-    return github.job(remote, "pull_request", event, head)
+    return machine.job(remote, "pull_request", event, head)
 
 
 def test_each_command_prints_what_the_page_shows(followed):
@@ -58,17 +58,17 @@ def test_each_command_prints_what_the_page_shows(followed):
         assert manual.steady(output) == manual.steady(step.shown), step.command
 
 
-def test_the_workflows_job_is_green_and_prints_what_the_pages_check_does(github, remote):
+def test_the_workflows_job_is_green_and_prints_what_the_pages_check_does(machine, remote):
     [check] = [step for step in STEPS if "--mode replay" in step.command]
-    done = pull_request_job(github, remote)
+    done = pull_request_job(machine, remote)
     assert (done.returncode, done.outputs["verdict"]) == (0, "pass")
     assert done.stdout == check.shown
 
 
-def test_without_the_new_recording_the_job_is_unmeasured(github, remote):
+def test_without_the_new_recording_the_job_is_unmeasured(machine, remote):
     remote.git("restore", "--source", "main", ".skillgate")
     remote.commit()
-    done = pull_request_job(github, remote)
+    done = pull_request_job(machine, remote)
     assert (done.returncode, done.outputs["verdict"]) == (3, "unmeasured")
 
 

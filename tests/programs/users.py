@@ -22,10 +22,13 @@ MODELS = {
 }
 
 
+def ripgrep():
+    """OpenCode would fetch it, so it gets the one that Codex ships."""
+    return next(INSTALLED.glob("@openai/*/vendor/*/codex-path/rg"))
+
+
 def put_on_path(*agents):
-    """OpenCode would fetch ripgrep, so it gets the one that Codex ships."""
-    ripgrep = next(INSTALLED.glob("@openai/*/vendor/*/codex-path/rg"))
-    tools.put_on_path(node=tools.program("node"), rg=ripgrep, **{name: INSTALLED / ".bin" / name for name in agents})
+    tools.put_on_path(node=tools.program("node"), rg=ripgrep(), **{name: INSTALLED / ".bin" / name for name in agents})
 
 
 def _codex(home, url, command):

@@ -3,13 +3,16 @@ import re
 from html.parser import HTMLParser
 
 import pytest
+from hypothesis import example, given, strategies
 from junitparser import Error, Failure, JUnitXml
-from markdown_it import MarkdownIt
 from sarif import loader
 
 from skillgate import reports
+from skillgate.reports import markdown
+from skillgate.reports.plain import inert
 from skillgate.reports.result import Note, Result
 from tests import browser, topics
+from tests.github import Rendered
 from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN, arguments
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
@@ -47,11 +50,32 @@ def test_annotations_are_encoded(written):
 
 
 def test_markdown_renders_users_text_as_text(written):
-    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse((written / "markdown").read_text())
-    inline = [child for token in tokens for child in token.children or ()]
-    assert {child.type for child in inline} == {"text"}
-    assert "html_block" not in {token.type for token in tokens}
-    assert any(SCRIPT in child.content and MARKUP in child.content.replace("\u200b", "") for child in inline)
+    page = Rendered((written / "markdown").read_text())
+    assert not page.live
+    assert f"{SCRIPT} {MARKUP}" in page.text
+
+
+PIECES = [
+    *"`|\\*_~[]()<>!#@:$&;.-+=/'\"1a é",
+    "www.",
+    "http://",
+    "GH-",
+    "a.example",
+    "<!--",
+    "-->",
+    "&amp;",
+    "    ",
+    "1.",
+]
+
+
+@given(strategies.lists(strategies.sampled_from(PIECES), max_size=12).map("".join))
+@example("see #12, GH-12, a/b#12, 0123abcd, JIRA-12, :smile:, $x$, @someone and me@a.example")
+def test_any_text_is_shown_as_it_is_in_a_paragraph_and_in_a_table(value):
+    words = inert(value).split()
+    for page, heading in ((markdown.text(value), []), (markdown.table(["h", "i"], [[value, "j"]]), ["h", "i"])):
+        shown = Rendered(page)
+        assert (shown.live, shown.text.split()) == ([], heading + words + ["j"] * bool(heading))
 
 
 def test_sarif_is_read_by_another_library(written):
@@ -180,7 +204,7 @@ def test_the_worst_skill_comes_last_in_a_terminal_and_first_on_a_page(group):
 
     text = group.run("check", "--report", "markdown:page.md").out
     assert re.findall(r"^skills/(\w)/SKILL.md:3  (?:pass|regression)", text, re.MULTILINE) == ["a", "c", "b"]
-    assert re.findall(r"^### skills/(\w)", group.read("page.md"), re.MULTILINE) == ["b", "a", "c"]
+    assert re.findall(r"^### `skills/(\w)", group.read("page.md"), re.MULTILINE) == ["b", "a", "c"]
 
 
 def test_markdown_is_cut_to_what_a_step_summary_holds():

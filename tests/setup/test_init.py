@@ -51,7 +51,7 @@ def test_added_lines_end_as_the_files_own_do(repo):
 def test_the_workflow_names_the_agents_that_the_action_has_to_install(repo):
     repo.configure('runner = ["gemini", "claude"]').run("init", *FLAGS)
     inputs = yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["with"]
-    assert inputs == {"runner": "gemini, claude", "api-key": "${{ secrets.GEMINI_API_KEY }}"}
+    assert (inputs["runner"], inputs["api-key"]) == ("gemini, claude", "${{ secrets.GEMINI_API_KEY }}")
 
 
 def test_the_workflow_names_the_action_and_an_existing_one_stays(repo):

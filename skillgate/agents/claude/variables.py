@@ -11,13 +11,18 @@ from skillgate.agents.staging import picked
 from skillgate.skills.nested import as_map
 
 _EXTRA_BODY = "CLAUDE_CODE_EXTRA_BODY"
+# Each has it log in to a cloud, in the place of Anthropic's own API.
+CLOUDS = tuple(
+    f"CLAUDE_CODE_USE_{name}"
+    for name in ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD")
+)
 # These follow CLAUDE_CODE_.
 _LOGIN = (
     *("OAUTH_*", "CUSTOM_OAUTH_URL", "API_KEY_*", "FEDERATION_CACHE_DIR", "FORCE_WINDOWS_CREDMAN"),
     *("HOST_AUTH_*", "HOST_CREDS_FILE", "HOST_GATEWAY_*", "PROVIDER_MANAGED_BY_HOST", "ORGANIZATION_UUID"),
 )
 _CLOUD = (
-    *("USE_BEDROCK", "USE_VERTEX", "USE_FOUNDRY", "USE_MANTLE", "USE_ANTHROPIC_*", "USE_GATEWAY*"),
+    *("USE_ANTHROPIC_*", "USE_GATEWAY*"),
     *("SKIP_*_AUTH", "SKIP_AWS_CRED_CACHE", "SKIP_GOOGLE_CREDENTIAL_CHECK", "GOOGLE_CREDENTIAL_HOSTS"),
 )
 _NETWORK = (
@@ -35,6 +40,7 @@ GIVEN = Variables(
     own_prefixes=("CLAUDE", "SYSTEM_REMINDER_"),
     needed=(
         *LOGINS,
+        *CLOUDS,
         *("CLAUDE_CONFIG_DIR", "CLAUDE_SECURESTORAGE_CONFIG_DIR", "*_TOKEN_FILE", "*_TIMEOUT_MS"),
         *(f"CLAUDE_CODE_{name}" for name in (*_LOGIN, *_CLOUD, *_NETWORK, *_MODEL, *_OTHERS)),
     ),

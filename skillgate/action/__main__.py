@@ -1,0 +1,200 @@
+"""The Action's two commands. `prepare` says what to install and to restore, and `check` does the rest."""
+
+import contextlib
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from skillgate import reports, settings
+from skillgate.action import base, logins
+from skillgate.action.job import Job, annotate, append, set_outputs
+from skillgate.cli import check as check_command
+from skillgate.cli import crash
+from skillgate.cli.main import Stopped, stop_on_signals
+from skillgate.cli.output import report
+from skillgate.errors import SkillgateError
+from skillgate.gate.request import Mode, Request
+from skillgate.judge.result import Verdict
+from skillgate.lint.findings import ERROR
+from skillgate.reports import comment, keyless
+from skillgate.reports.result import Note, Result
+from skillgate.runners import RUNNERS
+from skillgate.skills.names import RECORDINGS
+
+_MOST_DOLLARS = 100
+_REPORTS = {"json": "json", "markdown": "md", "sarif": "sarif", "junit": "xml", "html": "html"}
+
+
+def prepare(job: Job) -> int:
+    """Prints the words that hooks/action-install acts on. A pull request's settings bring no agent but Claude Code."""
+    if _comments(job):
+        print("github")
+    # The next step reports it, with its outputs and its comment.
+    with contextlib.suppress(SkillgateError):
+        job.enter_the_checkout()
+        if not logins.has_login(job):
+            return 0
+        print(*(name for name in job.runners if not RUNNERS[name].package))
+        packages = dict(RUNNERS[name].package.rsplit("@", 1) for name in job.named_runners if RUNNERS[name].package)
+        if packages:
+            # From version 12, npm runs an install script only by this leave. OpenCode's puts its program in place.
+            manifest = {"dependencies": packages, "allowScripts": dict.fromkeys(packages, True)}
+            (job.temporary / logins.AGENTS).mkdir(exist_ok=True)
+            (job.temporary / logins.AGENTS / "package.json").write_text(json.dumps(manifest))
+            print("npm")
+        if folder := _cache(job):
+            os.makedirs(folder, exist_ok=True)
+            # An entry of GitHub's cache cannot be changed. So each attempt saves its own, and restores the latest.
+            prefix = "skillgate-{}-{}-{}of{}-".format(job.pull_request["number"], job.name, *job.shard)
+            key = f"{prefix}{os.environ['GITHUB_RUN_ID']}-{os.environ['GITHUB_RUN_ATTEMPT']}"
+            set_outputs({"cache": folder, "cache-prefix": prefix, "cache-key": key})
+    return 0
+
+
+def _cache(job: Job) -> str | None:
+    """Not the clone's own, which on a machine that is used again would carry runs from one branch to another."""
+    if job.is_on("cache") and job.pull_request:
+        return str(job.temporary / "skillgate-cache" / job.name)
+    return None
+
+
+def _comments(job: Job) -> bool:
+    return job.is_on("comment") and bool(job.pull_request)
+
+
+def check(job: Job) -> int:
+    folder = Path(tempfile.mkdtemp(prefix="skillgate-", dir=job.temporary))
+    recordings = folder / "recordings"
+    try:
+        request = _request(job, recordings)
+        result = check_command.gate(request)
+    except SkillgateError as error:
+        annotate("error", str(error))
+        set_outputs({"exit-code": error.exit_code})
+        _comment(job, str(error))
+        return error.exit_code
+
+    result = result._replace(preface=_ways_out_with_no_key(job, request, result.exit_code))
+    report(result, "github", [(name, str(folder / f"reports/skillgate.{end}")) for name, end in _REPORTS.items()])
+    append("GITHUB_STEP_SUMMARY", reports.render(result, "markdown"))
+    skills = result.skills or ()
+    verdicts = [skill.verdict for skill in skills]
+    verdicts += [Verdict.INVALID for finding in result.findings if finding.severity == ERROR]
+    set_outputs(
+        {
+            "exit-code": result.exit_code,
+            "verdict": max(verdicts, key=lambda verdict: verdict.weight, default=Verdict.UNCHANGED),
+            "reports": folder / "reports",
+            "recordings": recordings / RECORDINGS if recordings.exists() else "",
+            "drafts": recordings if any(skill.is_drafted for skill in skills) else "",
+            "runs": result.spent.runs if result.spent else 0,
+        }
+    )
+    _comment(job, result)
+    return result.exit_code
+
+
+def _request(job: Job, recordings: Path) -> Request:
+    """It also readies the process: its folder, git's login and the agents'."""
+    if job.event_name == "pull_request_target":
+        raise SkillgateError("pull_request_target does not check out the change. Use pull_request.")
+    job.enter_the_checkout()
+    base.lend_the_token(job)
+    mode = job.given("mode") or Mode.LIVE
+    if not logins.has_login(job):
+        mode = Mode.REPLAY
+        logins.say_why_it_replays(job)
+    else:
+        logins.log_in(job)
+        if not job.given("mode") and job.is_on("cache") and job.event_name in ("push", "merge_group"):
+            # GitHub does not let a merge read its pull request's cache. The recordings are what spares it the runs.
+            mode = Mode.AUTO
+
+    options = {"mode": mode, "model": job.given("model"), "shard": job.given("shard"), **_limits(job)}
+    words = [f"--{name}={value}" for name, value in options.items() if value]
+    words += [f"--runner={name}" for name in job.named_runners]
+    try:
+        given = check_command.command.make_context("check", words).params
+    except click.UsageError as error:
+        raise SkillgateError(error.format_message().replace("'--", "the input '")) from error
+
+    commit = base.of_event(job)
+    measures = mode != Mode.REPLAY
+    return Request(
+        base=commit,
+        head="HEAD" if commit else None,
+        all=job.is_on("all") or not commit,
+        mode=Mode(mode),
+        shard=given["shard"],
+        flags={name: given[name] for name in ("runner", "model", "max_runs", "max_cost")},
+        save=measures,
+        save_to=str(recordings) if measures else None,
+        in_action=True,
+        cache=_cache(job) if measures else None,
+    )
+
+
+def _limits(job: Job) -> dict[str, str]:
+    """What is set nowhere gets a default under which ten edited skills get a verdict in one job."""
+    chosen = {name: job.given(name) for name in ("max-runs", "max-cost")}
+    if chosen["max-runs"] or "max-runs" in job.settings.written:
+        return chosen
+    chosen["max-runs"] = str(settings.SPENDING_LIMIT)
+    if not chosen["max-cost"] and "max-cost" not in job.settings.written:
+        chosen["max-cost"] = str(_MOST_DOLLARS)
+    return chosen
+
+
+def _ways_out_with_no_key(job: Job, request: Request, exit_code: int) -> list[Note]:
+    has_no_secrets = job.is_from_a_fork or (job.is_dependabots and not logins.has_login(job))
+    if not exit_code or not job.pull_request or not request.base or not has_no_secrets:
+        return []
+    own_base = base.on_the_branch(job, request.base)
+    pull = keyless.Keyless(
+        number=int(job.pull_request["number"]),
+        address=f"{job.server}/{job.repository_name}",
+        is_from_a_fork=job.is_from_a_fork,
+        takes_maintainers_pushes=not job.is_from_a_fork or job.pull_request.get("maintainer_can_modify", True),
+        base=own_base or request.base,
+        is_behind=not own_base,
+    )
+    return keyless.ways_out(pull, request, exit_code)
+
+
+def _comment(job: Job, found: Result | str) -> None:
+    """An error only takes the place of an earlier verdict, as the pull request may touch no skill."""
+    if not _comments(job):
+        return
+    # Its client is installed only for a job that comments.
+    from skillgate.action.comment import publish
+
+    folder = os.path.normpath(job.given("working-directory"))
+    inputs = [job.given("runner"), job.given("model"), "" if folder == "." else folder]
+    author = comment.Author(job.name, job.shard, ", ".join(filter(None, inputs)), job.pull_request["head"]["sha"])
+    if isinstance(found, str):
+        publish(job, author, comment.share_of_error(found, author), may_create=False)
+    else:
+        publish(job, author, comment.share_of(found, author))
+
+
+def main() -> int:
+    stop_on_signals()
+    try:
+        return {"prepare": prepare, "check": check}[sys.argv[1]](Job())
+    except Stopped as stopped:
+        code = 128 + int(stopped.args[0])
+    except (SkillgateError, OSError) as error:
+        annotate("error", str(error))
+        code = SkillgateError.exit_code
+    except Exception as error:
+        code = crash.report(error)
+    set_outputs({"exit-code": code})
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main())
