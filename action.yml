@@ -82,6 +82,7 @@ runs:
         SKILLGATE_SHARD: ${{ inputs.shard }}
         SKILLGATE_RUNNER: ${{ inputs.runner }}
         SKILLGATE_MODEL: ${{ inputs.model }}
+        SKILLGATE_MATRIX: ${{ toJSON(matrix) }}
       run: bash "$GITHUB_ACTION_PATH/hooks/action-install"
 
     - name: Restore the pull request's runs
@@ -107,6 +108,7 @@ runs:
         SKILLGATE_SHARD: ${{ inputs.shard }}
         SKILLGATE_RUNNER: ${{ inputs.runner }}
         SKILLGATE_MODEL: ${{ inputs.model }}
+        SKILLGATE_MATRIX: ${{ toJSON(matrix) }}
         SKILLGATE_MAX_RUNS: ${{ inputs.max-runs }}
         SKILLGATE_MAX_COST: ${{ inputs.max-cost }}
         SKILLGATE_TOKEN: ${{ inputs.token }}

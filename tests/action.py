@@ -34,6 +34,8 @@ def evaluate(expression, context):
             value = (value or {}).get(key)
         return repr(value or "")
 
+    if expression == "toJSON(matrix)":
+        return json.dumps(context.get("matrix"), indent=2)
     python = re.sub(r"\b(inputs|steps|github|secrets)\.[\w.-]+", look_up, expression)
     return eval(python.replace("&&", "and").replace("||", "or"), {"always": lambda: True})
 
@@ -104,7 +106,8 @@ class Runner:
             **({"ANTHROPIC_BASE_URL": url} if url else {}),
             **dict(variables),
         }
-        context = {"inputs": _with_defaults({"api-key": sandbox.DUMMY_KEY if url else "", **inputs}), "steps": {}}
+        context = {"matrix": inputs.pop("matrix", None), "steps": {}}
+        context["inputs"] = _with_defaults({"api-key": sandbox.DUMMY_KEY if url else "", **inputs})
         ref = (
             f"refs/pull/{payload['pull_request'].get('number')}/merge"
             if event == "pull_request"

@@ -11,7 +11,7 @@ import click
 
 from skillgate import reports, settings
 from skillgate.action import base, logins
-from skillgate.action.job import Job, annotate, append, set_outputs
+from skillgate.action.job import GitHubJob, annotate, append, set_outputs
 from skillgate.cli import check as check_command
 from skillgate.cli import crash
 from skillgate.cli.main import Stopped, stop_on_signals
@@ -29,10 +29,8 @@ _MOST_DOLLARS = 100
 _REPORTS = {"json": "json", "markdown": "md", "sarif": "sarif", "junit": "xml", "html": "html"}
 
 
-def prepare(job: Job) -> int:
+def prepare(job: GitHubJob) -> int:
     """Prints the words that hooks/action-install acts on. A pull request's settings bring no agent but Claude Code."""
-    if _comments(job):
-        print("github")
     # The next step reports it, with its outputs and its comment.
     with contextlib.suppress(SkillgateError):
         job.enter_the_checkout()
@@ -49,24 +47,20 @@ def prepare(job: Job) -> int:
         if folder := _cache(job):
             os.makedirs(folder, exist_ok=True)
             # An entry of GitHub's cache cannot be changed. So each attempt saves its own, and restores the latest.
-            prefix = "skillgate-{}-{}-{}of{}-".format(job.pull_request["number"], job.name, *job.shard)
+            prefix = "skillgate-{}-{}-{}-{}of{}-".format(job.pull_request["number"], job.name, job.cell, *job.shard)
             key = f"{prefix}{os.environ['GITHUB_RUN_ID']}-{os.environ['GITHUB_RUN_ATTEMPT']}"
             set_outputs({"cache": folder, "cache-prefix": prefix, "cache-key": key})
     return 0
 
 
-def _cache(job: Job) -> str | None:
+def _cache(job: GitHubJob) -> str | None:
     """Not the clone's own, which on a machine that is used again would carry runs from one branch to another."""
     if job.is_on("cache") and job.pull_request:
         return str(job.temporary / "skillgate-cache" / job.name)
     return None
 
 
-def _comments(job: Job) -> bool:
-    return job.is_on("comment") and bool(job.pull_request)
-
-
-def check(job: Job) -> int:
+def check(job: GitHubJob) -> int:
     folder = Path(tempfile.mkdtemp(prefix="skillgate-", dir=job.temporary))
     recordings = folder / "recordings"
     try:
@@ -98,7 +92,7 @@ def check(job: Job) -> int:
     return result.exit_code
 
 
-def _request(job: Job, recordings: Path) -> Request:
+def _request(job: GitHubJob, recordings: Path) -> Request:
     """It also readies the process: its folder, git's login and the agents'."""
     if job.event_name == "pull_request_target":
         raise SkillgateError("pull_request_target does not check out the change. Use pull_request.")
@@ -138,7 +132,7 @@ def _request(job: Job, recordings: Path) -> Request:
     )
 
 
-def _limits(job: Job) -> dict[str, str]:
+def _limits(job: GitHubJob) -> dict[str, str]:
     """What is set nowhere gets a default under which ten edited skills get a verdict in one job."""
     chosen = {name: job.given(name) for name in ("max-runs", "max-cost")}
     if chosen["max-runs"] or "max-runs" in job.settings.written:
@@ -149,7 +143,7 @@ def _limits(job: Job) -> dict[str, str]:
     return chosen
 
 
-def _ways_out_with_no_key(job: Job, request: Request, exit_code: int) -> list[Note]:
+def _ways_out_with_no_key(job: GitHubJob, request: Request, exit_code: int) -> list[Note]:
     has_no_secrets = job.is_from_a_fork or (job.is_dependabots and not logins.has_login(job))
     if not exit_code or not job.pull_request or not request.base or not has_no_secrets:
         return []
@@ -165,26 +159,28 @@ def _ways_out_with_no_key(job: Job, request: Request, exit_code: int) -> list[No
     return keyless.ways_out(pull, request, exit_code)
 
 
-def _comment(job: Job, found: Result | str) -> None:
+def _comment(job: GitHubJob, found: Result | str) -> None:
     """An error only takes the place of an earlier verdict, as the pull request may touch no skill."""
-    if not _comments(job):
+    if not job.is_on("comment") or not job.pull_request:
         return
     # Its client is installed only for a job that comments.
     from skillgate.action.comment import publish
 
     folder = os.path.normpath(job.given("working-directory"))
     inputs = [job.given("runner"), job.given("model"), "" if folder == "." else folder]
-    author = comment.Author(job.name, job.shard, ", ".join(filter(None, inputs)), job.pull_request["head"]["sha"])
+    sender = comment.Sender(
+        job.name, job.cell, job.shard, ", ".join(filter(None, inputs)), job.pull_request["head"]["sha"]
+    )
     if isinstance(found, str):
-        publish(job, author, comment.share_of_error(found, author), may_create=False)
+        publish(job, sender, comment.share_of_error(found, sender), may_create=False)
     else:
-        publish(job, author, comment.share_of(found, author))
+        publish(job, sender, comment.share_of(found, sender))
 
 
 def main() -> int:
     stop_on_signals()
     try:
-        return {"prepare": prepare, "check": check}[sys.argv[1]](Job())
+        return {"prepare": prepare, "check": check}[sys.argv[1]](GitHubJob())
     except Stopped as stopped:
         code = 128 + int(stopped.args[0])
     except (SkillgateError, OSError) as error:

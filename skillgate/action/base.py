@@ -3,7 +3,7 @@
 import base64
 import os
 
-from skillgate.action.job import Job
+from skillgate.action.job import GitHubJob
 from skillgate.changes.snapshots import NOTHING, take
 from skillgate.errors import SkillgateError
 from skillgate.repo.git import Repository
@@ -11,7 +11,7 @@ from skillgate.repo.git import Repository
 _DEPTHS = (50, 1000)
 
 
-def lend_the_token(job: Job) -> None:
+def lend_the_token(job: GitHubJob) -> None:
     """To every later call of git, if the checkout kept no credentials. A partial clone fetches files as it goes."""
     with Repository() as repository:
         if not job.token or repository.reaches_origin():
@@ -24,7 +24,7 @@ def lend_the_token(job: Job) -> None:
     os.environ[f"GIT_CONFIG_VALUE_{number}"] = f"AUTHORIZATION: basic {credentials}"
 
 
-def of_event(job: Job) -> str | None:
+def of_event(job: GitHubJob) -> str | None:
     """None for an event that has no base."""
     with Repository() as repository:
         remote = _Remote(repository)
@@ -46,7 +46,7 @@ def of_event(job: Job) -> str | None:
     return base
 
 
-def on_the_branch(job: Job, base: str) -> str | None:
+def on_the_branch(job: GitHubJob, base: str) -> str | None:
     """A commit of the pull request's own history that serves as well. None if skills have changed since it forked."""
     with Repository() as repository:
         tip = repository.find(job.pull_request["head"]["sha"])
@@ -87,7 +87,7 @@ class _Remote:
         return self.repository.find("FETCH_HEAD")
 
 
-def _of_pull_request(remote: _Remote, job: Job) -> str | None:
+def _of_pull_request(remote: _Remote, job: GitHubJob) -> str | None:
     parents = remote.repository.parents(remote.head)
     # The event's base.sha can lag behind the test merge, and would pull in other people's changes.
     is_test_merge = len(parents) == 2 and parents[1] == job.pull_request["head"]["sha"]
@@ -96,7 +96,7 @@ def _of_pull_request(remote: _Remote, job: Job) -> str | None:
     return remote.merge_base(f"refs/heads/{job.pull_request['base']['ref']}")
 
 
-def _of_push(remote: _Remote, job: Job) -> str | None:
+def _of_push(remote: _Remote, job: GitHubJob) -> str | None:
     event = job.event
     default = f"refs/heads/{event['repository']['default_branch']}"
     is_new = not event["before"].strip("0")

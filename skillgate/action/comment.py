@@ -7,9 +7,9 @@ import time
 from github import Auth, Github, GithubException, RateLimitExceededException
 from github.IssueComment import IssueComment
 
-from skillgate.action.job import Job, annotate
+from skillgate.action.job import GitHubJob, annotate
 from skillgate.redaction import redact
-from skillgate.reports.comment import MARK, Author, Share, updated
+from skillgate.reports.comment import MARK, Sender, Share, updated
 
 _MOST_SECONDS = 120
 _MOST_FAULTS = 3
@@ -17,7 +17,7 @@ _MOST_FAULTS = 3
 _A_MINUTE = 60
 
 
-def publish(job: Job, author: Author, share: Share | None, *, may_create: bool = True) -> None:
+def publish(job: GitHubJob, sender: Sender, share: Share | None, *, may_create: bool = True) -> None:
     """Whatever GitHub answers, the verdict stands.
 
     GitHub cannot make a write depend on what was read. So a job waits for any write that may have crossed its own,
@@ -41,12 +41,13 @@ def publish(job: Job, author: Author, share: Share | None, *, may_create: bool =
     while True:
         started = time.monotonic()
         try:
-            if not _write(client, job, author, share, may_create=may_create):
+            if not _write(client, job, sender, share, may_create=may_create):
                 return
             # A second is also the least that GitHub asks for between writes.
             wait = 1 + random.uniform(2, 3) * (time.monotonic() - started)
             problem = "other jobs kept writing to it"
-        except (GithubException, OSError) as error:
+        except Exception as error:
+            # Of any kind, as the client lets a proxy's odd answer through as one of Python's own.
             limited = _wait_for_the_limit(error)
             if limited is None and isinstance(error, GithubException) and error.status in (401, 403):
                 _say_that_it_may_not(job)
@@ -61,15 +62,15 @@ def publish(job: Job, author: Author, share: Share | None, *, may_create: bool =
         time.sleep(wait)
 
 
-def _write(client: Github, job: Job, author: Author, share: Share | None, *, may_create: bool) -> bool:
+def _write(client: Github, job: GitHubJob, sender: Sender, share: Share | None, *, may_create: bool) -> bool:
     """Whether there was anything to write."""
     pull = client.get_repo(job.repository_name).get_pull(job.pull_request["number"])
-    if pull.head.sha != author.commit:
+    if pull.head.sha != sender.commit:
         # The job of a later push has the say.
         return False
     own = [comment for comment in pull.get_issue_comments() if _is_ours(comment, client)]
     old = own[0].body if own else ""
-    new = updated(old, author, share)
+    new = updated(old, sender, share)
     if new == old and len(own) < 2:
         return False
     if not own:
@@ -104,14 +105,14 @@ def _wait_for_the_limit(error: Exception) -> float | None:
     if not isinstance(error, GithubException) or error.status not in (403, 429):
         return None
     headers = error.headers or {}
-    if "retry-after" in headers:
+    if str(headers.get("retry-after")).isdigit():
         return max(float(headers["retry-after"]), 1)
     if headers.get("x-ratelimit-remaining") == "0":
         return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 0) + 1
     return _A_MINUTE if error.status == 429 or isinstance(error, RateLimitExceededException) else None
 
 
-def _say_that_it_may_not(job: Job) -> None:
+def _say_that_it_may_not(job: GitHubJob) -> None:
     text = "The token may not comment on this pull request, so the verdict is in the job's summary alone."
     if job.is_from_a_fork:
         annotate("notice", f"{text} A fork's never may.")

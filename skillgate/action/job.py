@@ -17,7 +17,7 @@ from skillgate.reports.plain import inert
 from skillgate.skills.nested import value_at
 
 
-class Job:
+class GitHubJob:
     def __init__(self) -> None:
         # The inputs that are secret leave the environment, which the agents inherit.
         self.key = os.environ.pop("SKILLGATE_KEY", "").strip()
@@ -83,6 +83,11 @@ class Job:
         """It tells this job from a pull request's others, but for its own shards, and stays from push to push."""
         place = [os.environ.get(name) for name in ("GITHUB_WORKFLOW", "GITHUB_JOB")]
         return digest([place, *map(self.given, ("runner", "model", "working-directory"))])
+
+    @property
+    def cell(self) -> str:
+        """Its place in a matrix, whose jobs may differ in a login or a variable alone."""
+        return digest(self.given("matrix"))
 
     @property
     def shard(self) -> tuple[int, int]:

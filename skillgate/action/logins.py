@@ -3,7 +3,7 @@
 import os
 import sysconfig
 
-from skillgate.action.job import Job, annotate
+from skillgate.action.job import GitHubJob, annotate
 from skillgate.agents.claude.variables import CLOUDS
 from skillgate.cli.output import say
 from skillgate.errors import SkillgateError
@@ -19,7 +19,7 @@ _OAUTH_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _OAUTH_PREFIX = "sk-ant-oat"
 
 
-def has_login(job: Job) -> bool:
+def has_login(job: GitHubJob) -> bool:
     """An API key counts only as an input: one in the job's variables may be there for another step."""
     if job.is_from_a_fork:
         # Even where the repository or the machine gives it one. The queries are a stranger's.
@@ -37,7 +37,7 @@ def _clouds() -> list[str]:
     return [name for name in CLOUDS if os.environ.get(name, "").lower() in TRUE_WORDS]
 
 
-def say_why_it_replays(job: Job) -> None:
+def say_why_it_replays(job: GitHubJob) -> None:
     unused = ["api-key"] if job.key and job.key != job.token else []
     unused += [name for name in (*_KEYS, _OAUTH_TOKEN) if os.environ.get(name)] + _clouds()
     text = "There is no login, so the committed recordings are replayed."
@@ -50,7 +50,7 @@ def say_why_it_replays(job: Job) -> None:
         annotate("warning", f"{text} {unused[0]} is not used. {rule}")
 
 
-def log_in(job: Job) -> None:
+def log_in(job: GitHubJob) -> None:
     """Sets the variables that lead the check to the installed agents, and them to their key."""
     for name in job.runners:
         if RUNNERS[name].package and name not in job.named_runners:
@@ -73,7 +73,7 @@ def log_in(job: Job) -> None:
         os.environ[_OAUTH_TOKEN] = job.key
 
 
-def _key_variables(job: Job) -> list[str]:
+def _key_variables(job: GitHubJob) -> list[str]:
     """By the workflow's choice alone: a pull request's settings must not send a key to another company."""
     name = next(iter(job.named_runners), CLAUDE)
     if RUNNERS[name].key:

@@ -156,16 +156,17 @@ class Repository:
 
     def default_branches(self) -> dict[str, str]:
         """The default branch's tips by name: the remote's and the local one may differ."""
-        remote = self._answer("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        remote = self._answer("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
         if remote:
-            return self._tips(remote.removeprefix("origin/"))
+            return self._tips(remote.removeprefix("refs/remotes/origin/"))
         return self._tips("main") or self._tips("master")
 
     def _tips(self, branch: str) -> dict[str, str]:
         tips = {}
-        for ref in (f"origin/{branch}", branch):
-            if tip := self.find(ref):
-                tips[ref] = tip
+        for kind, name in (("remotes", f"origin/{branch}"), ("heads", branch)):
+            # In full, as a pull request's branch can be called origin/main.
+            if tip := self.find(f"refs/{kind}/{name}"):
+                tips[name] = tip
         return tips
 
     def has_commits_from_elsewhere(self, base: str) -> bool:

@@ -27,11 +27,13 @@ _BLOCKS = markdown.Blocks(most_rows=10, most_characters=300)
 _PREFACE, _REFUSED, _ACCEPTED, _UNMEASURED, _NOTABLE, _FOLDED = range(6)
 
 
-class Author(NamedTuple):
+class Sender(NamedTuple):
     """The job that has a share."""
 
     # The same for every shard of it.
     job: str
+    # Its place in a matrix.
+    cell: str
     shard: tuple[int, int]
     # What tells a reader whose verdict it is.
     label: str
@@ -39,7 +41,7 @@ class Author(NamedTuple):
 
 
 class Share(NamedTuple):
-    author: Author
+    sender: Sender
     # Each with its place.
     items: tuple[tuple[int, str], ...]
     # For the heading.
@@ -51,7 +53,7 @@ class Share(NamedTuple):
     left_out: int = 0
 
 
-def share_of(result: Result, author: Author) -> Share | None:
+def share_of(result: Result, sender: Sender) -> Share | None:
     """None if the job has nothing to tell a reviewer."""
     skills = result.skills or ()
     errors = [finding for finding in result.findings if finding.severity == ERROR]
@@ -71,7 +73,7 @@ def share_of(result: Result, author: Author) -> Share | None:
         else:
             place = _REFUSED if skill.exit_code else _FOLDED
         heading, *blocks = _BLOCKS.of_skill(skill._replace(notes=[*skill.notes, *skill.ways_back]))
-        items.append(_item(place, [_with_label(heading, author), *blocks]))
+        items.append(_item(place, [_with_label(heading, sender), *blocks]))
 
     loosened = [finding for finding in result.findings if finding.rule == "settings-loosened"]
     warnings = [finding for finding in result.findings if finding.severity != ERROR and finding not in loosened]
@@ -81,38 +83,40 @@ def share_of(result: Result, author: Author) -> Share | None:
         items.append(_item(_NOTABLE if result.exit_code else _FOLDED, _BLOCKS.of_notes([note])))
 
     return Share(
-        author=author,
+        sender=sender,
         items=tuple(item for item in items if item[1]),
-        verdicts=dict(Counter(skill.verdict for skill in skills if skill.verdict is not Verdict.UNCHANGED)),
+        verdicts=dict(
+            Counter(skill.verdict for skill in skills if skill.verdict is not Verdict.UNCHANGED or skill.notes)
+        ),
         errors=len(errors),
         removed=len(result.removed),
         spent=result.spent or Amount(),
     )
 
 
-def share_of_error(message: str, author: Author) -> Share:
-    blocks = [_with_label("### Nothing was checked", author), *_BLOCKS.of_notes([Note(message)])]
-    return Share(author, (_item(_REFUSED, blocks),), errors=1)
+def share_of_error(message: str, sender: Sender) -> Share:
+    blocks = [_with_label("### Nothing was checked", sender), *_BLOCKS.of_notes([Note(message)])]
+    return Share(sender, (_item(_REFUSED, blocks),), errors=1)
 
 
 def _item(place: int, blocks: Iterable[str]) -> tuple[int, str]:
     return place, "\n\n".join(blocks)
 
 
-def _with_label(heading: str, author: Author) -> str:
-    return f"{heading} ({markdown.text(author.label)})" if author.label else heading
+def _with_label(heading: str, sender: Sender) -> str:
+    return f"{heading} ({markdown.text(sender.label)})" if sender.label else heading
 
 
-def updated(body: str, author: Author, share: Share | None) -> str:
+def updated(body: str, sender: Sender, share: Share | None) -> str:
     """The comment with this share in the place of the job's last one. Both bodies are empty while there is none."""
     shares = _shares_in(body)
-    others = [other for other in shares if not _gives_way(other.author, author)]
+    others = [other for other in shares if not _gives_way(other.sender, sender)]
     if not share and others == shares:
         return body
     # In an order of their own, so that each job comes to the same text.
-    shares = _fitted(sorted(filter(None, [*others, share]), key=lambda one: one.author))
+    shares = _fitted(sorted(filter(None, [*others, share]), key=lambda one: one.sender))
     hidden = base64.b64encode(zlib.compress(msgspec.json.encode(shares))).decode()
-    return "\n\n".join([f"{MARK}{hidden} -->", *_blocks(shares, author.commit)])
+    return "\n\n".join([f"{MARK}{hidden} -->", *_blocks(shares, sender.commit)])
 
 
 def _shares_in(body: str) -> list[Share]:
@@ -124,9 +128,10 @@ def _shares_in(body: str) -> list[Share]:
         return []
 
 
-def _gives_way(earlier: Author, author: Author) -> bool:
+def _gives_way(earlier: Sender, sender: Sender) -> bool:
     """Once a job is split in another way, its old shards will not report again."""
-    return earlier.job == author.job and (earlier.shard == author.shard or earlier.shard[1] != author.shard[1])
+    is_its_own = (earlier.cell, earlier.shard) == (sender.cell, sender.shard)
+    return earlier.job == sender.job and (is_its_own or earlier.shard[1] != sender.shard[1])
 
 
 def _fitted(shares: Sequence[Share]) -> list[Share]:
@@ -150,10 +155,10 @@ def _blocks(shares: Sequence[Share], commit: str) -> Iterator[str]:
     texts: dict[int, list[str]] = {place: [] for place in range(_FOLDED + 1)}
     for share in shares:
         # Its job may still be running, and its refusal must not vanish meanwhile.
-        is_earlier = share.author.commit != commit
+        is_earlier = share.sender.commit != commit
         for place, text in share.items:
             texts[place].append(
-                f"{text}\n\n*As of the earlier commit {share.author.commit[:7]}.*" if is_earlier else text
+                f"{text}\n\n*As of the earlier commit {share.sender.commit[:7]}.*" if is_earlier else text
             )
     for place in range(_FOLDED):
         yield from dict.fromkeys(texts[place])
@@ -164,7 +169,7 @@ def _blocks(shares: Sequence[Share], commit: str) -> Iterator[str]:
 
     spent = Amount()
     for share in shares:
-        if share.author.commit == commit:
+        if share.sender.commit == commit:
             spent = spent.plus(share.spent)
     yield f"Cost of checking {commit[:7]}: {costs.of_spent(spent)}."
 

@@ -13,16 +13,16 @@ import pytest
 
 from fixtures.scripted_api import Reply, word_overlap
 from skillgate.action import comment as keeping
-from skillgate.action.job import Job
+from skillgate.action.job import GitHubJob
 from skillgate.cli.check import gate
 from skillgate.gate.request import Request
-from skillgate.reports.comment import MARK, Author, share_of, share_of_error, updated
+from skillgate.reports.comment import MARK, Sender, share_of, share_of_error, updated
 from tests import topics
 from tests.github import BOT, MOST_CHARACTERS, NAME, Rendered, primary_limit, secondary_limit
 from tests.manual import blocks
 from tests.repo import DAMAGED, FILL, HARMLESS, SIGN
 
-AUTHOR = Author("job", (1, 1), "", "c" * 40)
+SENDER = Sender("job", "cell", (1, 1), "", "c" * 40)
 HOSTILE = "@someone #1 GH-2 <img src=x> ![a](https://a.example) www.b.example :smile: </details> ``` | <!-- skillgate "
 
 
@@ -42,7 +42,7 @@ def shown(body):
 
 
 def comment_on(result):
-    return shown(updated("", AUTHOR, share_of(result, AUTHOR)))
+    return shown(updated("", SENDER, share_of(result, SENDER)))
 
 
 def test_refusals_lead_then_accepted_losses_then_passes_fold_and_the_cost_is_last(group, checked):
@@ -83,6 +83,11 @@ def test_a_lint_error_and_a_loosened_gate_are_not_folded(quick, checked):
     assert all(rule in text.partition("<details>")[0] for rule in ("description-cut", "settings-loosened"))
 
 
+def test_a_change_that_only_takes_a_case_out_is_told(quick, checked):
+    text = comment_on(checked(quick.cases({FILL: True, SIGN: True})))
+    assert (text.startswith("## skillgate: 1 unchanged\n"), "removed the case" in text) == (True, True)
+
+
 def test_users_text_stays_text(quick, api, checked):
     api.model = lambda request: (
         Reply("No.") if SIGN in request.query and "@" in str(request.listing) else word_overlap(request)
@@ -117,8 +122,8 @@ def test_it_fits_whatever_the_jobs_found_and_refusals_get_the_room(quick, checke
 
     body = ""
     for shard in range(1, 33):
-        author = AUTHOR._replace(shard=(shard, 32))
-        body = updated(body, author, share_of(many(refused, 15) if shard == 32 else many(passed, 2), author))
+        sender = SENDER._replace(shard=(shard, 32))
+        body = updated(body, sender, share_of(many(refused, 15) if shard == 32 else many(passed, 2), sender))
         assert len(body.encode()) < MOST_CHARACTERS
     text = shown(body)
     assert text.startswith("## skillgate: 15 regression, 62 pass\n\n### `s0`: regression")
@@ -126,14 +131,14 @@ def test_it_fits_whatever_the_jobs_found_and_refusals_get_the_room(quick, checke
     assert int(re.search(r"no room here for (\d+) more", text)[1]) + text.count("### ") == 77
 
 
-def share(shard, **author):
-    author = AUTHOR._replace(shard=shard, **author)
-    return author, share_of_error(f"word of shard {shard[0]}", author)
+def share(shard, **sender):
+    sender = SENDER._replace(shard=shard, **sender)
+    return sender, share_of_error(f"word of shard {shard[0]}", sender)
 
 
 def test_a_share_stays_until_its_own_job_reports_again():
     body = updated(updated("", *share((1, 2))), *share((2, 2)))
-    later = AUTHOR._replace(shard=(1, 2), commit="d" * 40)
+    later = SENDER._replace(shard=(1, 2), commit="d" * 40)
     body = updated(body, later, None)
     assert re.findall(r"shard \d|earlier commit \w+", body) == ["shard 2", "earlier commit ccccccc"]
     # The workflow no longer has shards.
@@ -160,7 +165,7 @@ def keep(github, tmp_path, monkeypatch):
     monkeypatch.setattr(keeping, "time", SimpleNamespace(sleep=sleep, time=time.time, monotonic=time.monotonic))
 
     def publish(shard=(1, 1), token="dummy-token", commit=payload["pull_request"]["head"]["sha"]):
-        job = Job()
+        job = GitHubJob()
         job.token = token
         keeping.publish(job, *share(shard, commit=commit))
         return waits
@@ -238,8 +243,8 @@ def test_it_waits_as_github_asks_and_then_reads_again(github, keep, capsys, refu
 
 @pytest.mark.parametrize(
     ("refusal", "requests", "words"),
-    [(primary_limit(3000), 1, "rate limit"), ((500, {"message": "Down"}), 3, "Down")],
-    ids=["a long limit", "a lasting outage"],
+    [(primary_limit(3000), 1, "rate limit"), ((500, {"message": "Down"}), 3, "Down"), ((200, b"<p>"), 3, "stands")],
+    ids=["a long limit", "a lasting outage", "a proxy's page"],
 )
 def test_it_gives_up_with_one_warning(github, keep, capsys, refusal, requests, words):
     github.intercept = lambda method, path: refusal

@@ -216,6 +216,13 @@ def test_it_raises_no_limit_unasked(stranger, api, own, cases, words):
     assert (raised.code, "over the limit" in raised.out) == (0, False)
 
 
+def test_its_name_does_not_make_it_the_default_branch(stranger, api):
+    maintainer = checked_out(stranger.write("skillgate.toml", 'runner = "openai"\nmodel = "any"'))
+    maintainer.git("branch", "--move", "origin/main")
+    maintainer.git("remote", "set-head", "origin", "--delete")
+    assert (maintainer.run("record").code, api.requests) == (2, [])
+
+
 def test_the_limits_are_lower_only_for_commits_that_were_made_elsewhere(stranger, api):
     stranger.connect(api).commit().commit("--amend", "-m", "Again")
     stranger.upstream.write("README.md", "Meanwhile.").commit()

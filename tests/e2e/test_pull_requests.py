@@ -156,6 +156,17 @@ def test_shards_and_runners_share_the_comment_and_have_caches_of_their_own(runne
     assert len(github.caches) == 3
 
 
+def test_an_accepted_loss_leads_and_a_matrixs_jobs_each_have_their_say(runner, github, quick, api):
+    quick.git("switch", "-c", "edit")
+    quick.describe(DAMAGED).record("pdf", "--accept", "signing has moved")
+    quick.commit().git("switch", "main")
+    event = github.pull_request("edit")
+    runner.job(github, *event, url=api.url, comment="true", matrix={"login": "key"})
+    runner.job(github, *event, comment="true", matrix={"login": "none"})
+    assert github.comment.startswith("## skillgate: 2 accepted\n\n### `skills/pdf`: accepted")
+    assert github.comment.partition("<details>")[0].count("accepted: signing has moved") == 2
+
+
 def test_a_read_only_token_is_named_once_and_the_verdict_stands(runner, github, quick, api):
     for description, code in ((DAMAGED, 1), (HARMLESS, 0)):
         event = github.pull_request(on_a_branch(quick, description))

@@ -40,7 +40,7 @@ def remote(followed, tmp_path, repo):
 
 
 def pull_request_job(machine, remote):
-    """The step of the workflow that `init` wrote, in a repository that has no secret. test_pull_requests.py has more."""
+    """The step of the workflow that `init` wrote, in a repository that has no secret, with no comment."""
     [job] = yaml.safe_load(remote.read(".github/workflows/skillgate.yml"))["jobs"].values()
     assert job["steps"][-1] == {
         "uses": "your-org/skillgate@main",
