@@ -115,6 +115,6 @@ def _wait_for_the_limit(error: Exception) -> float | None:
 def _say_that_it_may_not(job: GitHubJob) -> None:
     text = "The token may not comment on this pull request, so the verdict is in the job's summary alone."
     if job.is_from_a_fork:
-        annotate("notice", f"{text} A fork's never may.")
+        annotate("notice", f"{text} A fork's token is read-only.")
     else:
         annotate("warning", f"{text} Give the job the permission pull-requests: write.")

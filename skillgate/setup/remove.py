@@ -1,5 +1,6 @@
 """Taking out what `init` wrote. Where the user's own lines cannot be told from that, it is left, and named."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 
@@ -65,4 +66,7 @@ def _delete(snapshot: Snapshot, path: str) -> str:
     # The folder is resolved, not the file: removing a link must not remove what it leads to.
     place = files.inside(snapshot.root, folder) if folder else snapshot.root
     files.remove(os.path.join(place, name))
+    # The folders that this leaves empty.
+    with contextlib.suppress(OSError):
+        os.removedirs(place)
     return f"Removed {path}."

@@ -30,6 +30,7 @@ def test_it_leaves_the_files_as_they_were_before_init(repo, name, text):
     assert repo.run("init", *FLAGS).code == 0
     done = repo.run("init", "--remove")
     assert (done.code, repo.files(), "Note" in done.out) == (0, before, False)
+    assert not (repo.path / ".github").exists()
     assert "Nothing that init writes" in repo.run("init", "--remove").out
 
 
