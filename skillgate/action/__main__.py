@@ -14,7 +14,7 @@ from skillgate.action import base, logins
 from skillgate.action.job import GitHubJob, annotate, append, set_outputs
 from skillgate.cli import check as check_command
 from skillgate.cli import crash
-from skillgate.cli.main import Stopped, stop_on_signals
+from skillgate.cli.main import Stopped, ready_the_process
 from skillgate.cli.output import report
 from skillgate.errors import SkillgateError
 from skillgate.gate.request import Mode, Request
@@ -178,7 +178,7 @@ def _comment(job: GitHubJob, found: Result | str) -> None:
 
 
 def main() -> int:
-    stop_on_signals()
+    ready_the_process()
     try:
         return {"prepare": prepare, "check": check}[sys.argv[1]](GitHubJob())
     except Stopped as stopped:

@@ -107,8 +107,11 @@ def _stop(number: int, frame: object) -> None:
     raise Stopped(number)
 
 
-def stop_on_signals() -> None:
-    """From now on they raise `Stopped`."""
+def ready_the_process() -> None:
+    """From now on signals raise `Stopped`, and a console that lacks a character is no error."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     for number in _SIGNALS:
         # As under `nohup`, a signal that the caller has us ignore stays ignored. An interrupt never does.
         is_ignored = signal.getsignal(number) is signal.SIG_IGN
@@ -117,10 +120,7 @@ def stop_on_signals() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    stop_on_signals()
+    ready_the_process()
     try:
         cli(prog_name="skillgate")
     except Stopped as stopped:

@@ -19,8 +19,16 @@ def skillgate(*words: str) -> str:
 
 
 def git_add(paths: Iterable[str]) -> str:
+    return _git("add", paths)
+
+
+def git_restore(commit: str, paths: Iterable[str]) -> str:
+    return _git(f"restore --source {commit[:12]} --", paths)
+
+
+def _git(command: str, paths: Iterable[str]) -> str:
     """It works from any folder of the repository."""
-    return " ".join(["git add", *(shlex.quote(f":/{path}") for path in paths)])
+    return " ".join(["git", command, *(shlex.quote(f":/{path}") for path in paths)])
 
 
 def fetch(submodule: str, root: str) -> str:

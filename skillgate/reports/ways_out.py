@@ -1,6 +1,5 @@
 """The ways out of a regression: to mend the wording, or else to accept the loss."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 
 from skillgate.gate import losses
@@ -27,8 +26,11 @@ def way_back(outcome: Outcome, request: Request) -> Iterator[Note]:
     scope = outcome.scope
     if not outcome.accepts or not scope.commit:
         return
-    undo = f"git restore --source {scope.commit[:12]} -- {shlex.quote(f':/{outcome.change.recording_path}')}"
-    if outcome.overall is outcome.by_model and outcome.change.old_entry and outcome.change.entry_changed:
+    change = outcome.change
+    # A renamed skill's earlier acceptances are in a file of its old name.
+    paths = [change.recording_path, change.old_recording_path] if change.old_recording else [change.recording_path]
+    undo = commands.git_restore(scope.commit, dict.fromkeys(paths))
+    if outcome.overall is outcome.by_model and change.old_entry and change.entry_changed:
         [mend] = commands.covering("mend", [scope], request)
         yield Note("To take the acceptance back, and find the wording that mends it:", f"{undo} && {mend}")
     else:

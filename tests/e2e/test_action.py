@@ -114,6 +114,16 @@ def test_what_a_reviewer_gets(runner, history):
     assert len(list(Path(done.outputs["reports"]).iterdir())) == 5
 
 
+def test_a_log_that_lacks_a_character_still_gets_its_verdict(repo, tmp_path):
+    """As on Windows. The step's own command lets no variable choose the encoding."""
+    repo.describe("Cut #here", "技能/pdf").commit()
+    (tmp_path / "EVENT_PATH").write_text("{}")
+    files = {f"GITHUB_{name}": str(tmp_path / name) for name in ("EVENT_PATH", "OUTPUT", "STEP_SUMMARY")}
+    job = repo.using(PYTHONIOENCODING="cp1252", RUNNER_TEMP=str(tmp_path), **files)
+    done = job.shell(sys.executable, "-m", "skillgate.action", "check")
+    assert "\\u6280\\u80fd/pdf/SKILL.md" in done.out
+
+
 def test_a_base_that_is_gone_is_never_no_changes(runner, history):
     remote, commits = history
     done = runner.job(remote, "push", {"ref": "refs/heads/main", "before": "1" * 40}, commits["damaging"])

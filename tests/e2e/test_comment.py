@@ -71,6 +71,17 @@ def test_refusals_lead_then_accepted_losses_then_passes_fold_and_the_cost_is_las
     assert "b2" in group.read("skills/b/SKILL.md")
 
 
+def test_taking_an_acceptance_back_keeps_a_renamed_skills_earlier_ones(group, checked):
+    topics.add(group, "skills/a", "a1", "a2", "a3")
+    group.commit().describe(topics.description("a1", "a2"), "skills/a").record("a", "--accept", "the first")
+    group.commit().git("mv", "skills/a", "skills/b")
+    group.describe(topics.description("a1"), "skills/b").record("b", "--accept", "the second")
+    [way_back] = blocks(comment_on(checked(group)), "sh")
+    assert group.commit().follow(way_back.partition("&&")[0]).code == 0
+    recordings = b"".join(content for name, content in group.files().items() if name.startswith(".skillgate"))
+    assert (b"the first" in recordings, b"the second" in recordings) == (True, False)
+
+
 def test_a_loss_that_was_accepted_earlier_does_not_lead(quick, checked):
     quick.describe(DAMAGED).record("pdf", "--accept", "it moved")
     quick.commit().skill("Track contract changes.", "other/docx", {"track contract changes": True})
