@@ -133,6 +133,7 @@ class Runner:
             shutil.rmtree(kept)
 
         assert clone.git("status", "--porcelain") == ""
+        done.written = done.outputs.keys()
         done.outputs = {name: expand(output["value"], context) for name, output in ACTION["outputs"].items()}
         done.summary = Path(variables["GITHUB_STEP_SUMMARY"]).read_text()
         assert done.outputs["exit-code"] == str(done.returncode), done.stderr

@@ -9,14 +9,15 @@ from pathlib import Path
 
 import click
 
-from skillgate import reports, settings
+from skillgate import settings
 from skillgate.action import base, logins
 from skillgate.action.job import GitHubJob, annotate, append, set_outputs
 from skillgate.cli import check as check_command
 from skillgate.cli import crash
 from skillgate.cli.main import Stopped, ready_the_process
 from skillgate.cli.output import report
-from skillgate.errors import SkillgateError
+from skillgate.encoding import decode
+from skillgate.errors import USAGE, SkillgateError
 from skillgate.gate.request import Mode, Request
 from skillgate.judge.result import Verdict
 from skillgate.lint.findings import ERROR
@@ -67,14 +68,12 @@ def check(job: GitHubJob) -> int:
         request = _request(job, recordings)
         result = check_command.gate(request)
     except SkillgateError as error:
-        annotate("error", str(error))
-        set_outputs({"exit-code": error.exit_code})
         _comment(job, str(error))
-        return error.exit_code
+        raise
 
     result = result._replace(preface=_ways_out_with_no_key(job, request, result.exit_code))
     report(result, "github", [(name, str(folder / f"reports/skillgate.{end}")) for name, end in _REPORTS.items()])
-    append("GITHUB_STEP_SUMMARY", reports.render(result, "markdown"))
+    append("GITHUB_STEP_SUMMARY", decode((folder / "reports/skillgate.md").read_bytes()))
     skills = result.skills or ()
     verdicts = [skill.verdict for skill in skills]
     verdicts += [Verdict.INVALID for finding in result.findings if finding.severity == ERROR]
@@ -185,7 +184,7 @@ def main() -> int:
         code = 128 + int(stopped.args[0])
     except (SkillgateError, OSError) as error:
         annotate("error", str(error))
-        code = SkillgateError.exit_code
+        code = error.exit_code if isinstance(error, SkillgateError) else USAGE
     except Exception as error:
         code = crash.report(error)
     set_outputs({"exit-code": code})

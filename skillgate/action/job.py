@@ -2,18 +2,18 @@
 
 import json
 import os
-import re
 import sys
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from skillgate import settings
+from skillgate.cli.options import shard_in
 from skillgate.errors import SkillgateError
 from skillgate.measure.digests import digest
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
-from skillgate.reports.plain import inert
+from skillgate.reports.github import of_the_job
 from skillgate.skills.nested import value_at
 
 
@@ -92,12 +92,11 @@ class GitHubJob:
     @property
     def shard(self) -> tuple[int, int]:
         """The check refuses an input that this cannot read."""
-        found = re.fullmatch(r"([0-9]+)/([0-9]+)", self.given("shard"))
-        return (int(found[1]), int(found[2])) if found else (1, 1)
+        return shard_in(self.given("shard")) or (1, 1)
 
 
 def annotate(level: str, text: str) -> None:
-    print(f"::{level} title=skillgate::{inert(text).replace('%', '%25')}", file=sys.stderr, flush=True)
+    print(of_the_job(level, [text]), end="", file=sys.stderr, flush=True)
 
 
 def set_outputs(outputs: dict[str, object]) -> None:

@@ -56,13 +56,19 @@ def _setting(text: str, default: object) -> str:
     return f"{text}  [default: the setting, else {default}]"
 
 
+def shard_in(text: str) -> tuple[int, int] | None:
+    found = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        return None
+    return int(found[1]), int(found[2])
+
+
 def _shard(context: click.Context, option: click.Parameter, value: str | None) -> tuple[int, int] | None:
     if value is None:
         return None
-    found = re.fullmatch(r"([0-9]+)/([0-9]+)", value)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise click.BadParameter("write I/N with I from 1 to N, such as 2/4")
-    return int(found[1]), int(found[2])
+    if found := shard_in(value):
+        return found
+    raise click.BadParameter("write I/N with I from 1 to N, such as 2/4")
 
 
 paths = click.argument("paths", nargs=-1, metavar="[PATH]...")

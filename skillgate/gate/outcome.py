@@ -128,8 +128,8 @@ class Outcome:
         """Whether it passes by an acceptance that the baseline does not have."""
         if self.overall.verdict is not Verdict.ACCEPTED:
             return False
-        earlier = [given.identity for track in self.change.old_recording.values() for given in track.accepted]
-        return any(given.identity not in earlier for given in self.overall.accepted)
+        history = self.scope.history(MATCHER if self.overall is self.matched else None)
+        return not all(map(history.is_spent, self.overall.accepted))
 
     @property
     def is_on_drafted_cases(self) -> bool:

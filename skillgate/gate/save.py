@@ -19,7 +19,6 @@ from skillgate.recordings.recording import NO_TRACK, Recording, Track
 from skillgate.repo import files
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
-from skillgate.skills.names import RECORDINGS
 
 
 class News(NamedTuple):
@@ -137,9 +136,7 @@ class _Writer:
         self.written[path] = None
 
     def remove(self, path: str) -> None:
-        # The folder is resolved, not the file: removing a link must not remove what it leads to.
-        place = os.path.join(files.inside(self._root, RECORDINGS), path.partition("/")[2])
-        if files.remove(place):
+        if files.remove(files.itself(self._root, path)):
             self.written[path] = None
 
 

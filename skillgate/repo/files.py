@@ -18,6 +18,12 @@ def inside(root: str, path: str) -> str:
     return real
 
 
+def itself(root: str, path: str) -> str:
+    """As `inside`, but only its folder is resolved: removing a link must not remove what it leads to."""
+    folder, name = os.path.split(path)
+    return os.path.join(inside(root, folder) if folder else root, name)
+
+
 def lock(path: str) -> contextlib.AbstractContextManager[object]:
     """It waits for any other process that holds it, and ends with its own process."""
     # It imports asyncio, which a commit that writes nothing does not wait for.

@@ -81,7 +81,7 @@ def of_skill(outcome: Outcome, checked: Checked) -> SkillResult:
     line, column = skill.position(_field_to_point_at(outcome))
     coverage_drop = _coverage_drop(outcome)
     matched = _part(outcome.matched, outcome, checked)
-    is_touched = scope.changes.is_touched(outcome.folder) or outcome.folder in scope.changes.rerecorded
+    changes = scope.changes
     return SkillResult(
         name=skill.name,
         path=skill.path,
@@ -104,8 +104,7 @@ def of_skill(outcome: Outcome, checked: Checked) -> SkillResult:
         coverage_drop=coverage_drop,
         is_drafted=outcome.is_on_drafted_cases,
         is_repeat=_is_repeat(outcome, checked),
-        is_touched=is_touched or not checked.request.all,
-        accepts=outcome.accepts,
+        is_touched=not checked.request.all or changes.is_touched(skill.folder) or skill.folder in changes.rerecorded,
         ways_back=list(way_back(outcome, checked.request)),
     )
 

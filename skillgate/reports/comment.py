@@ -15,6 +15,7 @@ from skillgate.measure.cost import Amount
 from skillgate.reports import costs, markdown, repeats, skill_layout
 from skillgate.reports.plain import count
 from skillgate.reports.result import Note, Result
+from skillgate.reports.summary import of_verdicts
 
 MARK = "<!-- skillgate "
 # GitHub takes 65,536 characters. At worst, the first line needs half as much again as what is shown.
@@ -66,7 +67,7 @@ def share_of(result: Result, sender: Sender) -> Share | None:
 
     items = [_item(_PREFACE, _BLOCKS.of_notes(result.preface))]
     for skill in shown:
-        if skill.accepts:
+        if skill.ways_back:
             place = _ACCEPTED
         elif skill.verdict is Verdict.UNMEASURED:
             place = _UNMEASURED
@@ -120,7 +121,7 @@ def updated(body: str, sender: Sender, share: Share | None) -> str:
 
 
 def _shares_in(body: str) -> list[Share]:
-    """None, if someone has edited that line."""
+    """Empty if someone has edited that line."""
     hidden = re.match(rf"{MARK}(\S*)", body)
     try:
         return msgspec.json.decode(zlib.decompress(base64.b64decode(hidden[1] if hidden else "")), type=list[Share])
@@ -175,8 +176,7 @@ def _blocks(shares: Sequence[Share], commit: str) -> Iterator[str]:
 
 
 def _headline(shares: Sequence[Share]) -> str:
-    verdicts = sum((Counter(share.verdicts) for share in shares), Counter[Verdict]())
-    parts = [f"{verdicts[verdict]} {verdict}" for verdict in Verdict if verdicts[verdict]]
+    parts = of_verdicts(sum((Counter(share.verdicts) for share in shares), Counter[Verdict]()))
     # Every runner's job reports the same ones.
     if removed := max((share.removed for share in shares), default=0):
         parts.append(f"removed {count(removed, 'skill')}")

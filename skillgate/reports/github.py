@@ -1,5 +1,7 @@
 """Workflow commands that GitHub shows as annotations, followed by the text report for the log."""
 
+from collections.abc import Iterable
+
 from skillgate.reports import repeats, skill_layout, text_report
 from skillgate.reports.located_messages import Message, messages
 from skillgate.reports.plain import inert, inert_lines
@@ -16,14 +18,14 @@ def render(result: Result) -> str:
             finding = finding._replace(message=f"{finding.message} {line_of_others(others)}")
         findings.append(finding)
     once = Result(result.exit_code, findings, skill_layout.to_read(result._replace(ways_out=())))
-    return _preface(result) + "".join(map(_annotation, messages(once))) + text_report.render(result)
+    # As an annotation, it heads the job's page as well as its log.
+    preface = of_the_job("error", note_lines(result.preface)) if result.preface else ""
+    return preface + "".join(map(_annotation, messages(once))) + text_report.render(result)
 
 
-def _preface(result: Result) -> str:
-    """As an annotation, it heads the job's page as well as its log."""
-    if not result.preface:
-        return ""
-    return f"::error title=skillgate::{_as_data(inert_lines(note_lines(result.preface)).rstrip())}\n"
+def of_the_job(level: str, lines: Iterable[str]) -> str:
+    """An annotation that belongs to no file."""
+    return f"::{level} title=skillgate::{_as_data(inert_lines(lines).rstrip())}\n"
 
 
 def _annotation(message: Message) -> str:

@@ -84,8 +84,7 @@ class SkillResult(NamedTuple):
     others: Sequence[str] = ()
     # Whether the change concerns it. With `--all`, the others are checked too.
     is_touched: bool = True
-    # Whether it passes by an acceptance that the change itself brings, and the command that mends it instead.
-    accepts: bool = False
+    # Where it passes by an acceptance that the change itself brings: the command that takes that back.
     ways_back: Sequence[Note] = ()
 
     @property

@@ -1,9 +1,13 @@
 """The one line that sums a result up."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from skillgate.reports.plain import count
 from skillgate.reports.result import Result
+
+if TYPE_CHECKING:
+    from skillgate.judge.result import Verdict
 
 
 def summary(result: Result) -> str:
@@ -16,8 +20,7 @@ def summary(result: Result) -> str:
 
         return f"dry run: {of_estimate(result.estimate)}"
 
-    counts = Counter(skill.verdict for skill in result.skills)
-    parts = [f"{counts[verdict]} {verdict}" for verdict in sorted(counts, key=lambda verdict: -verdict.weight)]
+    parts = of_verdicts(Counter(skill.verdict for skill in result.skills))
     if result.removed:
         cases = f" that had {count(sum(result.removed), 'case')}" if any(result.removed) else ""
         parts.append(f"removed {count(len(result.removed), 'skill')}{cases}")
@@ -31,3 +34,8 @@ def summary(result: Result) -> str:
 
         parts.append(of_spent(result.spent))
     return ", ".join(parts)
+
+
+def of_verdicts(counts: "Counter[Verdict]") -> list[str]:
+    """The worst first."""
+    return [f"{counts[verdict]} {verdict}" for verdict in sorted(counts, key=lambda verdict: -verdict.weight)]

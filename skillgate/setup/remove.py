@@ -62,11 +62,9 @@ def _settings(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _delete(snapshot: Snapshot, path: str) -> str:
-    folder, name = os.path.split(path)
-    # The folder is resolved, not the file: removing a link must not remove what it leads to.
-    place = files.inside(snapshot.root, folder) if folder else snapshot.root
-    files.remove(os.path.join(place, name))
+    place = files.itself(snapshot.root, path)
+    files.remove(place)
     # The folders that this leaves empty.
     with contextlib.suppress(OSError):
-        os.removedirs(place)
+        os.removedirs(os.path.dirname(place))
     return f"Removed {path}."

@@ -12,7 +12,7 @@ import yaml
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
 from tests import drafts, tools, topics
-from tests.action import TOKEN
+from tests.action import ACTION, TOKEN
 from tests.manual import PAGES, blocks, text_of
 from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, SIGN, Repo
 from tests.topics import description
@@ -112,6 +112,8 @@ def test_what_a_reviewer_gets(runner, history):
     assert done.stdout.startswith("::error file=skills/pdf/SKILL.md,line=3,col=14,title=skillgate%3A regression::")
     assert SIGN in done.summary
     assert len(list(Path(done.outputs["reports"]).iterdir())) == 5
+    # The last is for the step that saves the cache.
+    assert done.written == {*ACTION["outputs"], "runs"}
 
 
 def test_a_log_that_lacks_a_character_still_gets_its_verdict(repo, tmp_path):

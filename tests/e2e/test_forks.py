@@ -10,7 +10,7 @@ import pytest
 
 from tests import drafts, tools, topics
 from tests.github import FORK, LOCAL
-from tests.manual import blocks
+from tests.manual import blocks, section
 from tests.repo import CASES, FILL, GOOD, HARMLESS, RECORDING, SIGN, Repo
 
 in_the_action = pytest.mark.xdist_group("action")
@@ -75,6 +75,20 @@ def test_dependabot_gets_the_same_advice_unless_it_has_a_key(runner, github, qui
     assert (red.returncode, "gh pr checkout 7" in red.stdout.splitlines()[0]) == (3, True)
     assert github.comment.split("\n\n")[1].startswith("This pull request is Dependabot's")
     assert runner.job(github, *event, variables=variables, url=api.url).returncode == 0
+
+
+@in_the_action
+@tools.posix_only
+def test_the_manuals_commands_turn_it_green_too(runner, github, quick, api, tmp_path):
+    tools.put_on_path(gh=tools.program("gh"))
+    author = github.fork().clone()
+    author.git("switch", "-c", "wording")
+    author.describe(HARMLESS).commit().git("push", "origin", "wording")
+    assert runner.job(github, *github.pull_request("wording", source=FORK)).returncode == 3
+    [typed] = blocks(section("ci.md", "Forks"), "text")
+    desk = Repo(tmp_path / "desk").connect(api).using(no_proxy="127.0.0.1", **github.as_proxy)
+    assert desk.shell("bash", "-ec", typed.replace("OWNER", "owner")).code == 0
+    assert runner.job(github, *github.pull_request("wording", source=FORK)).outputs["verdict"] == "pass"
 
 
 # A hostile branch
