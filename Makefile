@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # The tests read the project's own files, which Windows would take to be in its code page.
 export PYTHONUTF8 = 1
 
-.PHONY: demo practice test test-agents lint fixtures benchmark noise
+.PHONY: demo practice test test-agents test-model lint fixtures benchmark noise
 
 demo: $(VENV)/demo.ready
 	@$(BIN)/python -m fixtures.demo
@@ -18,6 +18,10 @@ test: $(VENV)/test.ready
 
 test-agents: $(VENV)/test.ready $(VENV)/agents.ready
 	$(BIN)/pytest -n 2 -m programs tests/programs $(ARGS)
+
+# Spends real runs on the model that ARGS names, so CI leaves it out.
+test-model: $(VENV)/test.ready
+	@$(BIN)/python -m fixtures.real_model $(ARGS)
 
 lint: $(VENV)/lint.ready
 	$(BIN)/ruff check .
