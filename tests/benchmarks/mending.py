@@ -1,4 +1,4 @@
-"""How often `mend` finds the phrase that matters, and how a required case fares, with the noisy model of `make noise`.
+"""How often `mend` finds the phrase that matters, and how a required case fares, with the noisy models of `make noise`.
 
 The runs are made up. The refusal, the search and each of its decisions come from skillgate's own code.
 """
@@ -24,6 +24,7 @@ LEAST_FOUND = 0.9
 
 
 class Row(NamedTuple):
+    profile: noise.Profile
     title: str
     # What the phrase's loss does to the skill.
     edit: object
@@ -38,19 +39,20 @@ def several_fall(count):
     return change
 
 
-ROWS = (
-    Row("One reliable query falls to 0.03", noise.one_falls(0.03)),
-    Row("... to 0.2", noise.one_falls(0.2)),
-    Row("... to 0.4", noise.one_falls(0.4)),
-    Row("Three fall to 0.03", several_fall(3)),
-    Row("One quiet negative starts firing", noise.one_falls(0.03, "negatives")),
-)
+EDITS = {
+    "One reliable query falls to 0.03": noise.one_falls(0.03),
+    "... to 0.2": noise.one_falls(0.2),
+    "... to 0.4": noise.one_falls(0.4),
+    "Three fall to 0.03": several_fall(3),
+    "One quiet negative starts firing": noise.one_falls(0.03, "negatives"),
+}
+ROWS = tuple(Row(profile, title, edit) for profile in noise.PROFILES for title, edit in EDITS.items())
 
 
 def refusal(generator, row):
     """The chances on both sides of an edit that the gate refused, and the cases that it lost."""
     while True:
-        old = noise.real(generator)
+        old = row.profile.skill(generator)
         new = row.edit(old)
         question = noise.question_of(old, "old", "new")
         answers, _ = noise.measure(generator, [question], {"old": old, "new": new})
@@ -105,12 +107,12 @@ def refused_as_required(chance, trials):
 
 def main():
     trials = int(sys.argv[1]) if sys.argv[1:] else noise.TRIALS
-    print(f"| Without the phrase | Found within {MOST_RUNS} runs | Mean runs | Over {MOST_RUNS} |")
+    print(f"| Model | Without the phrase | Found within {MOST_RUNS} runs | Mean runs | Over {MOST_RUNS} |")
     with ProcessPoolExecutor() as pool:
         results = list(pool.map(simulate, range(len(ROWS)), [trials] * len(ROWS)))
     for row, (found, runs) in zip(ROWS, results, strict=True):
         over = sum(spent > MOST_RUNS for spent in runs) / trials
-        print(f"| {row.title} | {found:.1%} | {statistics.mean(runs):.0f} | {over:.1%} |")
+        print(f"| {row.profile.name} | {row.title} | {found:.1%} | {statistics.mean(runs):.0f} | {over:.1%} |")
     for chance in (0.995, 0.9, 0.8, 0.5, 0.2, 0.03):
         print(f"A required case with a chance of {chance} is refused in {refused_as_required(chance, trials):.2%}")
     if any(found < LEAST_FOUND for found, _ in results):

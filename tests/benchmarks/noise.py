@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from enum import Enum
+from functools import partial
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Run
@@ -24,10 +25,8 @@ SEED = 1
 LEAST_STOPPED = 0.9
 AGENT = Agent("simulated", "1", "simulated")
 SKILL, SIBLING = "skill", "sibling"
-
-# Chances of a good run, fitted to 455 published results of real models, a query each, from 10 repositories.
-POSITIVES = {0.995: 716, 0.7: 8, 0.6: 132, 0.5: 18, 0.4: 4, 0.3: 13, 0.2: 14, 0.03: 2, 0.005: 91}
-NEGATIVES = {0.995: 965, 0.8: 26, 0.3: 9}
+# A case with a higher chance of a good run is reliable.
+RELIABLE = 0.99
 
 
 class Chances(NamedTuple):
@@ -54,12 +53,35 @@ def draw_flaky(generator, size):
     return [generator.uniform(0.25, 0.75) for _ in range(size)]
 
 
-def real(generator, size=10):
-    return Chances(draw(generator, POSITIVES, size), draw(generator, NEGATIVES, size))
+class Profile(NamedTuple):
+    """A family of models: of 1,000 cases, how many have each chance of a good run."""
+
+    name: str
+    positives: dict
+    negatives: dict
+
+    def skill(self, generator, size=10):
+        return Chances(draw(generator, self.positives, size), draw(generator, self.negatives, size))
+
+    def large_skill(self, generator):
+        return self.skill(generator, 50)
+
+    def skill_with_probes(self, generator):
+        return self.skill(generator)._replace(probes=draw(generator, self.negatives, 20))
 
 
-def large(generator):
-    return real(generator, 50)
+# Fitted to published runs of hosted models. docs/figures.md has the method and the credit.
+CLAUDE = Profile(
+    "Claude",
+    positives={0.999: 426, 0.8: 259, 0.2: 94, 0.001: 221},
+    negatives={0.999: 995, 0.6: 4, 0.4: 1},
+)
+GPT = Profile(
+    "GPT",
+    positives={0.999: 648, 0.8: 207, 0.6: 53, 0.4: 19, 0.2: 17, 0.001: 56},
+    negatives={0.999: 746, 0.8: 149, 0.6: 37, 0.4: 16, 0.2: 15, 0.001: 37},
+)
+PROFILES = (CLAUDE, GPT)
 
 
 def flawless(generator):
@@ -74,10 +96,6 @@ def flaky_with_probes(generator):
     return flaky(generator)._replace(probes=draw_flaky(generator, 20))
 
 
-def real_with_probes(generator):
-    return real(generator)._replace(probes=draw(generator, NEGATIVES, 20))
-
-
 def unchanged(chances):
     return chances
 
@@ -85,7 +103,7 @@ def unchanged(chances):
 def one_falls(to, kind="positives"):
     def change(chances):
         rates = list(getattr(chances, kind))
-        reliable = [index for index, rate in enumerate(rates) if rate > 0.99]
+        reliable = [index for index, rate in enumerate(rates) if rate > RELIABLE]
         if reliable:
             rates[reliable[0]] = to
         return chances._replace(**{kind: rates})
@@ -104,8 +122,9 @@ class Recorded(Enum):
 
 
 class Row(NamedTuple):
+    model: str
     title: str
-    population: Callable = real
+    population: Callable
     edit: Callable = unchanged
     # What happened to the model since the recording.
     drift: Callable = unchanged
@@ -119,20 +138,33 @@ class Row(NamedTuple):
         return self.least_refused <= refused <= self.most_refused and runs <= most_runs
 
 
+def rows_of(profile):
+    row = partial(Row, profile.name, population=profile.skill)
+    return (
+        row("Harmless", most_refused=0.005, most_runs=(40, 52, 52)),
+        row("One reliable query falls to 0.03", edit=one_falls(0.03), least_refused=0.99),
+        row("... to 0.2", edit=one_falls(0.2), least_refused=0.92),
+        row("... to 0.4", edit=one_falls(0.4), least_refused=0.75),
+        row("One quiet negative starts firing", edit=one_falls(0.03, "negatives"), least_refused=0.95),
+        row("Every positive falls to 0.6 of its chance", edit=all_times(0.6), least_refused=0.98),
+        row("... to 0.8", edit=all_times(0.8), least_refused=0.55),
+        row("Harmless, but the model fell to 0.6 since", drift=all_times(0.6), most_refused=0.01),
+        row("Harmless, 50 + 50 cases", population=profile.large_skill, most_refused=0.01),
+        row(
+            "It takes one of 20 probes",
+            population=profile.skill_with_probes,
+            edit=one_falls(0.03, "probes"),
+            least_refused=0.95,
+        ),
+    )
+
+
 ROWS = (
-    Row("Harmless", most_refused=0.005, most_runs=(40, 52, 52)),
-    Row("One reliable query falls to 0.03", edit=one_falls(0.03), least_refused=0.99),
-    Row("... to 0.2", edit=one_falls(0.2), least_refused=0.92),
-    Row("... to 0.4", edit=one_falls(0.4), least_refused=0.75),
-    Row("One quiet negative starts firing", edit=one_falls(0.03, "negatives"), least_refused=0.95),
-    Row("Every positive falls to 0.6 of its chance", edit=all_times(0.6), least_refused=0.98),
-    Row("... to 0.8", edit=all_times(0.8), least_refused=0.55),
-    Row("Harmless, a flawless skill", flawless, most_refused=0),
-    Row("Harmless, every case flaky", flaky, most_refused=0.01),
-    Row("Harmless, and 20 flaky probes too", flaky_with_probes, most_refused=0.01),
-    Row("Harmless, but the model fell to 0.6 since", drift=all_times(0.6), most_refused=0.01),
-    Row("Harmless, 50 + 50 cases", large, most_refused=0.01),
-    Row("It takes one of 20 probes", real_with_probes, edit=one_falls(0.03, "probes"), least_refused=0.95),
+    *rows_of(CLAUDE),
+    *rows_of(GPT),
+    Row("Any", "Harmless, a flawless skill", flawless, most_refused=0),
+    Row("Any", "Harmless, every case flaky", flaky, most_refused=0.01),
+    Row("Any", "Harmless, and 20 flaky probes too", flaky_with_probes, most_refused=0.01),
 )
 
 
@@ -189,6 +221,9 @@ def as_recorded(answer, listing):
 
 def trial(generator, row, recorded):
     then = row.population(generator)
+    # A skill with no reliable query has none to lose, and to pass it would be no miss.
+    while row.edit is not unchanged and row.edit(then) == then:
+        then = row.population(generator)
     earlier = None
     if recorded is not Recorded.NOT:
         # The old text was recorded by a harmless edit, which leaves fewer runs than a survey.
@@ -255,12 +290,12 @@ def line(number, trials):
     results = {recorded: simulate(row, recorded, trials) for recorded in Recorded}
     cells = [f"{refused:.1%}, {runs:.0f}" for refused, runs in results.values()]
     is_met = all(row.is_met_by(recorded, *results[recorded]) for recorded in Recorded)
-    return f"| {row.title} | {' | '.join(cells)} |", is_met
+    return f"| {row.model} | {row.title} | {' | '.join(cells)} |", is_met
 
 
 def main():
     trials = int(sys.argv[1]) if sys.argv[1:] else TRIALS
-    print(f"| Change | {' | '.join(recorded.value for recorded in Recorded)} |")
+    print(f"| Model | Change | {' | '.join(recorded.value for recorded in Recorded)} |")
     missed = 0
     with ProcessPoolExecutor() as pool:
         for text, is_met in pool.map(line, range(len(ROWS)), [trials] * len(ROWS)):
@@ -268,9 +303,11 @@ def main():
                 text += " misses its target"
                 missed += 1
             print(text, flush=True)
-        (stopped, lost), (_, real_lost) = pool.map(small_losses, (reliable, real), [trials] * 2)
+        populations = [reliable, *(profile.skill for profile in PROFILES)]
+        (stopped, lost), *of_profiles = pool.map(small_losses, populations, [trials] * len(populations))
     print(f"Ten edits of 5 points, from 100%: {stopped:.1%} stopped at 60% or more, {lost:.0f} points lost on average")
-    print(f"The same for real cases: {real_lost:.0f} points lost on average")
+    for profile, (_, points) in zip(PROFILES, of_profiles, strict=True):
+        print(f"The same for {profile.name}: {points:.0f} points lost on average")
     if missed or stopped < LEAST_STOPPED:
         sys.exit("A target was missed.")
 

@@ -319,7 +319,7 @@ def test_max_cost_stops_it(refused, api):
     assert (done.code, "max-cost" in done.skill["explanation"], done.runs < 6) == (3, True, True)
 
 
-@pytest.mark.parametrize("number", range(len(mending.ROWS)), ids=lambda number: mending.ROWS[number].title)
+@pytest.mark.parametrize("number", range(len(mending.ROWS)), ids=[f"{r.profile.name}: {r.title}" for r in mending.ROWS])
 def test_with_a_noisy_model_it_finds_the_phrase_nine_times_in_ten(number):
     found, _ = mending.simulate(number, trials=150)
     assert found >= mending.LEAST_FOUND
