@@ -41,8 +41,8 @@ benchmark: $(VENV)/test.ready
 	$(BIN)/python -m tests.benchmarks.inputs
 
 noise: $(VENV)/core.ready
-	$(BIN)/python -m tests.benchmarks.noise
 	$(BIN)/python -m tests.benchmarks.mending
+	$(BIN)/python -m tests.benchmarks.noise
 
 $(VENV)/core.ready: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import cache
 from itertools import product
 
-# Chances of a good run, each with its share of real cases.
+# Chances of a good run, each with the share of cases that it is taken to have. One rough prior serves every model.
 _PRIOR = ((0.98, 0.70), (0.03, 0.10), *((tenths / 10, 0.20 / 9) for tenths in range(1, 10)))
 _RELIABLE = 0.85
 # What a reliable case falls to when it falls, and what is left of every positive in a general weakening.
