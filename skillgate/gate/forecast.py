@@ -14,10 +14,10 @@ from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
 from skillgate.skills.listing import text_length
 
-# How many times more runs the noise of real models takes, in the simulation of `make noise`.
-NOISE_OF_PAIRS = 1.25
-NOISE_WITH_THE_OLD_SIDE_UNKNOWN = 1.55
-NOISE_OF_A_SURVEY = 1.4
+# How many times more runs the noise of real models takes: the mean of the two profiles of `make noise`.
+NOISE_OF_PAIRS = 1.45
+NOISE_WITH_THE_OLD_SIDE_UNKNOWN = 1.85
+NOISE_OF_A_SURVEY = 1.55
 # For a harmless edit of ten positives and ten negatives, with no recording and no probe.
 RUNS_OF_AN_EDIT = 50
 RUNS_OF_A_DRAFTED_EDIT = 65

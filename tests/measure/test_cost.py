@@ -177,7 +177,7 @@ def test_the_expected_runs_are_those_of_the_simulation(purpose, factor):
         question = noise.question_of(chances, "old", "new", purpose=purpose)
         return noise.measure(generator, [question], {"old": chances, "new": chances})[1]
 
-    mean = statistics.mean(runs(noise.real(generator)) for _ in range(400))
+    mean = statistics.mean(runs(profile.skill(generator)) for profile in noise.PROFILES for _ in range(200))
     assert runs(noise.flawless(generator)) * factor == pytest.approx(mean, rel=0.05)
     assert purpose is Purpose.SURVEY or pytest.approx(mean + 2, rel=0.05) == forecast.RUNS_OF_AN_EDIT
 
@@ -190,7 +190,8 @@ def test_the_total_that_progress_shows_does_not_creep(group, monkeypatch):
     totals = [int(total) for total in re.findall(r"/(\d+) runs, .* left, pdf", done.err)]
     assert (done.code, len(totals) >= done.runs - 2) == (1, True)
     once_the_loss_shows = totals[35:]
-    assert 0.8 * done.runs < min(once_the_loss_shows) <= max(totals) < 1.25 * done.runs
+    # The total allows for the noise of a real model, and this one has none.
+    assert 0.8 * done.runs < min(once_the_loss_shows) <= max(totals) < 1.3 * done.runs
 
 
 def test_writes_to_openais_cache_have_their_own_price(priced, api):
