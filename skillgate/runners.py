@@ -65,6 +65,8 @@ class Runner(NamedTuple):
     cpu_seconds: float = 0.01
     # Whether the API can cache its listing only together with the query.
     caches_with_the_query: bool = False
+    # Whether it can be given earlier turns as real ones.
+    takes_history: bool = False
     # What a reader of its figures has to know.
     caveat: str = ""
 
@@ -140,6 +142,7 @@ RUNNERS = {
         megabytes=50,
         cpu_seconds=0.5,
         caches_with_the_query=True,
+        takes_history=True,
     ),
     CODEX: Runner(
         module="codex",
@@ -189,6 +192,7 @@ RUNNERS = {
         preamble=500,
         login="Set ANTHROPIC_API_KEY.",
         key="ANTHROPIC_API_KEY",
+        takes_history=True,
     ),
     "openai": Runner(
         module="openai_api",
@@ -196,6 +200,7 @@ RUNNERS = {
         preamble=150,
         login="Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.",
         key="OPENAI_API_KEY",
+        takes_history=True,
     ),
     MATCHER: Runner(module="", agent="", preamble=0, login=""),
 }

@@ -254,7 +254,7 @@ ROLES = {
     "Skills that may be chosen instead": ["allow"],
     "Skills that must not be chosen": ["forbid"],
     "Several queries with one label": ["queries"],
-    "The rest of a case": ["required", "workspace", "files"],
+    "The rest of a case": ["required", "workspace", "history", "files"],
 }
 
 

@@ -13,7 +13,7 @@ from skillgate.agents.run import Agent, Caveat, Entries, OnHunch, Run
 from skillgate.agents.runner import timed_out
 from skillgate.agents.tokens import CHARACTERS_A_TOKEN, SHORTEST_CACHED, Report
 from skillgate.agents.turns import Call, Reply, Turns
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.settings import Settings
 
 Answer = TypeVar("Answer")
@@ -60,17 +60,18 @@ class Conversation(ABC):
         listing: Entries,
         query: str,
         watched: Collection[str],
-        workspace: Workspace = NO_WORKSPACE,
+        context: Context = NO_CONTEXT,
         on_hunch: OnHunch | None = None,
     ) -> Run | Failure:
-        assert not workspace.files
+        assert not context.workspace.files
+        messages = [*(turn._asdict() for turn in context.history.turns), {"role": "user", "content": query}]
         offer = offer_of(listing)
         is_cached = len(offer.system) >= SHORTEST_CACHED * CHARACTERS_A_TOKEN
         async with self.throttle.after_the_first(listing if is_cached else None) as has_begun:
-            return await self._in_time(self._converse(offer, Turns(listing, watched), query, has_begun, on_hunch))
+            return await self._in_time(self._converse(offer, Turns(listing, watched), messages, has_begun, on_hunch))
 
     async def complete(self, prompt: str) -> str | Failure:
-        reply = await self._in_time(self._reply(None, [{"role": "user", "content": prompt}]))
+        reply = await self._in_time(self._reply(None, [{"role": "user", "content": prompt}], is_first=True))
         if isinstance(reply, Failure):
             return reply
         return reply.unfinished or reply.text
@@ -84,11 +85,11 @@ class Conversation(ABC):
             return timed_out(self.timeout)
 
     async def _converse(
-        self, offer: Offer, turns: Turns, query: str, has_begun: Callable[[], None], on_hunch: OnHunch | None
+        self, offer: Offer, turns: Turns, messages: list[Any], has_begun: Callable[[], None], on_hunch: OnHunch | None
     ) -> Run | Failure:
-        messages: list[Any] = [{"role": "user", "content": query}]
+        given = len(messages)
         while True:
-            reply = await self._reply(offer, messages)
+            reply = await self._reply(offer, messages, is_first=len(messages) == given)
             has_begun()
             if isinstance(reply, Failure):
                 return reply
@@ -99,7 +100,7 @@ class Conversation(ABC):
             answers = [(call, turns.answer_to(call)) for call in reply.calls]
             messages += [reply.message, *self.results(answers)]
 
-    async def _reply(self, offer: Offer | None, messages: list[Any]) -> Reply | Failure:
+    async def _reply(self, offer: Offer | None, messages: list[Any], *, is_first: bool) -> Reply | Failure:
         body = await self.api.answer(self.send(offer, messages))
         if isinstance(body, Failure):
             return body
@@ -107,7 +108,7 @@ class Conversation(ABC):
         if isinstance(reply, Failure):
             return reply
         self._report(reply.tokens)
-        return _fault_of(reply, is_first=len(messages) == 1) or reply
+        return _fault_of(reply, is_first=is_first) or reply
 
 
 def _fault_of(reply: Reply, *, is_first: bool) -> Failure | None:

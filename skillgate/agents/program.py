@@ -24,7 +24,7 @@ from skillgate.agents.staging import write_workspace
 from skillgate.agents.throttle import Throttle
 from skillgate.agents.tokens import Report, Tokens, usage_of
 from skillgate.encoding import decode
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, NO_WORKSPACE, Context, Dialogue, Workspace
 from skillgate.redaction import redact
 from skillgate.runners import LOADERS, RUNNERS
 from skillgate.settings import Settings
@@ -97,6 +97,10 @@ class Program(ABC):
         """The user's files and folders that a process is lent, by their places in its private folder."""
         return {}
 
+    def resume(self, home: Path, history: Dialogue) -> Sequence[str]:
+        """The arguments with which a run follows these turns. Only a runner that `takes_history` is given any."""
+        raise NotImplementedError
+
     def as_text(self, query: str, listing: Entries) -> str:
         """The query in a form that the agent does not act on itself."""
         return query
@@ -129,12 +133,12 @@ class Program(ABC):
         listing: Entries,
         query: str,
         watched: Collection[str],
-        workspace: Workspace = NO_WORKSPACE,
+        context: Context = NO_CONTEXT,
         on_hunch: OnHunch | None = None,
     ) -> Run | Failure:
         reader = self.reader(watched, listing, is_patient=self.has_answered)
         reader.on_hunch = on_hunch
-        return await self.ask(listing, self.as_text(query, listing), reader, workspace=workspace)
+        return await self.ask(listing, self.as_text(query, listing), reader, context=context)
 
     async def complete(self, prompt: str) -> str | Failure:
         try:
@@ -162,17 +166,20 @@ class Program(ABC):
         reader: Reader,
         *,
         has_tools: bool = True,
-        workspace: Workspace = NO_WORKSPACE,
+        context: Context = NO_CONTEXT,
     ) -> Run | Failure:
         # What the API can cache of it. A preflight, which has tools and no skills to watch, asks no model.
         prefix = None
         if reader.has_listing or not has_tools:
             has_query = has_tools and RUNNERS[self.settings.runner].caches_with_the_query
-            prefix = (listing, workspace, text if has_query else "")
+            prefix = (listing, context, text if has_query else "")
         try:
-            project = self.project(listing, workspace)
-            arguments = self.command(project, has_tools=has_tools)
+            project = self.project(listing, context.workspace)
+            arguments = list(self.command(project, has_tools=has_tools))
             async with self._private_folder() as home:
+                if context.history.turns:
+                    with _starting():
+                        arguments += self.resume(home, context.history)
                 ended: Run | Failure = failure(Cause.TIMEOUT)
                 try:
                     async with (

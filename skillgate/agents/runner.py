@@ -6,7 +6,7 @@ from typing import Protocol
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.run import Agent, Caveat, Entries, OnHunch, Run
 from skillgate.agents.throttle import Throttle
-from skillgate.evals.prompts import Workspace
+from skillgate.evals.prompts import Context
 from skillgate.skills.plugins import command_name
 from skillgate.skills.skill import Entry
 
@@ -30,7 +30,7 @@ class Runner(Protocol):
         listing: Entries,
         query: str,
         watched: Collection[str],
-        workspace: Workspace = ...,
+        context: Context = ...,
         on_hunch: OnHunch | None = ...,
     ) -> Run | Failure:
         """The run ends early once it has chosen every watched skill."""

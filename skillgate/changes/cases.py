@@ -6,6 +6,7 @@ from typing import NamedTuple
 from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
 from skillgate.judge.result import Edit, Key
+from skillgate.runners import RUNNERS
 from skillgate.settings import Settings
 
 
@@ -36,8 +37,10 @@ def merge(before: Sequence[Case], after: Sequence[Case]) -> tuple[MergedCase, ..
 
 
 def is_left_out(case: Case, settings: Settings) -> bool:
-    """Without its files, it would be another case."""
-    return bool(case.workspace.name) and not settings.has_files
+    """Without its files or its earlier turns, it would be another case."""
+    if case.context.workspace.name and not settings.has_files:
+        return True
+    return bool(case.context.history.name) and not RUNNERS[settings.runner].takes_history
 
 
 def for_a_model(cases: Iterable[MergedCase], settings: Settings) -> dict[str, MergedCase]:
@@ -68,6 +71,8 @@ class LeftOut(NamedTuple):
 
     # The runner has no files.
     with_workspace: list[Case]
+    # The runner takes no earlier turns.
+    with_history: list[Case]
     # Their prompt has the other label too.
     torn: list[Case]
     # Whether they are all that the skill has, or all of its positives.
@@ -77,19 +82,22 @@ class LeftOut(NamedTuple):
 def left_out(cases: Sequence[MergedCase], evals: EvalSet, settings: Settings) -> LeftOut:
     given = _labels_of(for_a_model(cases, settings))
     with_workspace = []
+    with_history = []
     torn = []
     for case, _ in cases:
         if given.get(case.prompt) == case.should_trigger:
             continue
-        if is_left_out(case, settings):
+        if not is_left_out(case, settings):
+            torn.append(case)
+        elif case.context.workspace.name and not settings.has_files:
             with_workspace.append(case)
         else:
-            torn.append(case)
-    missing = [*with_workspace, *torn]
+            with_history.append(case)
+    missing = [*with_workspace, *with_history, *torn]
     torn += evals.conflicts
-    if any(case.should_trigger for case in with_workspace + torn):
-        return LeftOut(with_workspace, torn, leaves_too_few=not any(given.values()))
-    return LeftOut(with_workspace, torn, leaves_too_few=bool(missing) and not given)
+    if any(case.should_trigger for case in missing + torn):
+        return LeftOut(with_workspace, with_history, torn, leaves_too_few=not any(given.values()))
+    return LeftOut(with_workspace, with_history, torn, leaves_too_few=bool(missing) and not given)
 
 
 def left_out_of(evals: EvalSet, settings: Settings) -> LeftOut:

@@ -10,7 +10,7 @@ from skillgate.changes.cases import is_left_out
 from skillgate.changes.change import Change
 from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
-from skillgate.evals.prompts import Workspace
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.judge.result import CaseResult, Key
 from skillgate.judge.standard import Acceptance
 from skillgate.recordings.recording import NO_TRACK, Track
@@ -126,10 +126,10 @@ class Group:
         folders = [self.folders[name] for name in names if name in self.folders]
         return sorted({path for folder in folders for path in self._catalog.eval_set(folder).unreadable})
 
-    def workspaces(self, names: Iterable[str]) -> dict[str, Workspace]:
+    def contexts(self, names: Iterable[str]) -> dict[str, Context]:
         """Of these members' cases, by prompt."""
         cases = chain.from_iterable(map(self.cases_old_and_new, names))
-        return {case.prompt: case.workspace for case in cases if case.workspace.name}
+        return {case.prompt: case.context for case in cases if case.context != NO_CONTEXT}
 
     def claims(self, name: str, prompt: str) -> bool:
         """Whether the query is one of its positive cases after the change."""

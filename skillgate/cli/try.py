@@ -12,7 +12,7 @@ from skillgate.cli.output import show
 from skillgate.errors import PASSED, SkillgateError
 from skillgate.evals import workspaces
 from skillgate.evals.cases import as_query
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_WORKSPACE, Context, Workspace
 from skillgate.improve.trying import Asked, Asker
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
@@ -46,10 +46,10 @@ def command(
     query = as_query(query)
     if not query:
         raise click.UsageError("the query is empty, or is not text")
-    asked = Asked(query=query, workspace=_workspace(folder), path=path, runs=runs)
+    asked = Asked(query=query, context=Context(_workspace(folder)), path=path, runs=runs)
     project = whole_project()
     settings = project.settings.with_flags(**flags).for_one_model()
-    if asked.workspace.files and not settings.has_files:
+    if asked.context.workspace.files and not settings.has_files:
         raise SkillgateError(f"the {settings.runner} runner has no files, so it cannot be given a workspace")
 
     with ExitStack() as stack:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace, prompt_of
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.skills.faults import Fault, first_few, position, quoted
 
 MOST_CASES = 2000
@@ -24,7 +24,7 @@ class Case(NamedTuple):
     query: str
     should_trigger: bool
     files: tuple[str, ...] = ()
-    workspace: Workspace = NO_WORKSPACE
+    context: Context = NO_CONTEXT
     # It must be good, whatever the baseline did.
     required: bool = False
     # For a positive that allows any of several skills: their names. A run that chooses one of them is a hit.
@@ -32,17 +32,17 @@ class Case(NamedTuple):
 
     @property
     def prompt(self) -> str:
-        return prompt_of(self.query, self.workspace.name)
+        return self.context.prompt(self.query)
 
     @property
     def needs_its_skill(self) -> bool:
         """Whether it is a positive that no other skill can meet."""
         return self.should_trigger and not self.alternatives
 
-    def in_workspace(self, workspace: Workspace) -> "Case":
-        """For trigger fields and `paths`, its files are the ones at hand, unless the case names others."""
-        at_hand = tuple(path for path, _ in workspace.files)
-        return self._replace(workspace=workspace, files=self.files or at_hand)
+    def in_context(self, context: Context) -> "Case":
+        """For trigger fields and `paths`, its workspace's files are the ones at hand, unless the case names others."""
+        at_hand = tuple(path for path, _ in context.workspace.files)
+        return self._replace(context=context, files=self.files or at_hand)
 
 
 class Row(NamedTuple):

@@ -22,6 +22,7 @@ SPELLINGS = {
     "kind": "expectation expected_result expected_outcome expected_behavior polarity kind type category",
     "files": "files file",
     "workspace": "workspace",
+    "history": "history",
     "required": "required",
     "skill": "skill skill_name skill_id skill_under_test",
     "expect": "expected_skill expected_skills",

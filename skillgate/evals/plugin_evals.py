@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from skillgate.evals import documents, input_match, workspaces
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals import documents, history, input_match, logs, workspaces
+from skillgate.evals.prompts import NO_HISTORY, NO_WORKSPACE, Context, Dialogue, Workspace
 from skillgate.evals.scenarios import Expectation, Scenario, Skipped, SuiteReading, TooLarge, Unusable
 from skillgate.repo.snapshot import join
-from skillgate.skills.faults import Unreadable
+from skillgate.skills.faults import Unreadable, quoted
 from skillgate.skills.nested import as_list, value_at
 
 _FRONTMATTER = re.compile(r"(---[ \t]*\r?\n(?:.*?\n)??)---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
@@ -61,7 +61,7 @@ class _CaseFolder:
             path=self.main_file,
             query=_query(body, case, expectations),
             expectations=expectations,
-            workspace=self._fixtures(case),
+            context=Context(self._fixtures(case), self._history(case)),
         )
 
     def _parsed(self, path: str, parse: Callable[[str], Any]) -> Any:
@@ -95,6 +95,29 @@ class _CaseFolder:
             self._reading.skipped.append(Skipped(self._case_file, reason, self.text))
             return NO_WORKSPACE
 
+    def _history(self, case: Any) -> Dialogue:
+        """Without its turns, the prompt would be another case."""
+        written = value_at(case, "context", "history_file")
+        if not written:
+            return NO_HISTORY
+        name = workspaces.folder_name(str(written))
+        path = join(self._folder, name)
+        # A snapshot follows no link out of the repository, but one inside it can lead to a file that git ignores.
+        snapshot = self._reading.snapshot
+        is_inside = name.partition("/")[0] not in ("", "..")
+        if not is_inside or snapshot.resolve(path) != join(snapshot.resolve(self._folder) or "", name):
+            raise Unusable(f"its history_file {quoted(str(written))} is missing, a link or outside the case's folder")
+        content = self._reading.content(path) or b""
+        if len(content) > documents.MOST_BYTES:
+            raise Unusable(f"its history_file {quoted(name)} is over 5 MiB")
+        turns = logs.turns(content)
+        if not turns:
+            raise Unusable(f"its history_file {quoted(name)} holds no turn of a Claude Code log")
+        try:
+            return history.of_turns(turns)
+        except history.BadHistory as problem:
+            raise Unusable(f"its history_file {quoted(name)} is refused: {problem}") from problem
+
 
 def _checks_a_skill(text: str) -> bool:
     return ("tool_used" in text or "tool_order" in text) and "Skill" in text
@@ -122,8 +145,6 @@ def _query(body: str, case: Any, expectations: tuple[Expectation, ...]) -> str:
     query = body.strip() or value_at(case, "execution", "prompt")
     if not expectations:
         raise Unusable("it has no grader that requires or forbids a Skill call, and so no label")
-    if value_at(case, "context", "history_file"):
-        raise Unusable("its prompt continues a conversation, and a case is a first turn")
     if not isinstance(query, str) or not query.strip():
         raise Unusable("it has no prompt")
     return query

@@ -1,9 +1,12 @@
-"""A prompt is what a run is given: a query, and any workspace. Runs, cases and recordings are keyed by it.
+"""A prompt is what a run is given: a query and its context. Runs, cases and recordings are keyed by it.
 
-It is one text, so that it can be a key anywhere. With no workspace, it is the query itself.
+It is one text, so that it can be a key anywhere. With no context, it is the query itself.
 """
 
 from typing import NamedTuple
+
+USER = "user"
+ASSISTANT = "assistant"
 
 
 class Workspace(NamedTuple):
@@ -15,26 +18,70 @@ class Workspace(NamedTuple):
     files: tuple[tuple[str, bytes], ...] = ()
 
 
+class Utterance(NamedTuple):
+    role: str
+    content: str
+
+
+class Dialogue(NamedTuple):
+    """A case's history: the turns before its query."""
+
+    # It starts as the user's last turn does, and ends with a digest of them all.
+    name: str = ""
+    # The roles alternate, from the user's to the assistant's.
+    turns: tuple[Utterance, ...] = ()
+
+
 NO_WORKSPACE = Workspace()
+NO_HISTORY = Dialogue()
 
 
-def prompt_of(query: str, workspace_name: str) -> str:
-    """No query ends with a line break, so the two kinds cannot be mixed up."""
-    if not workspace_name:
-        return query
-    return f"{query}\n{workspace_name}\n"
+class Context(NamedTuple):
+    workspace: Workspace = NO_WORKSPACE
+    history: Dialogue = NO_HISTORY
+
+    def prompt(self, query: str) -> str:
+        return Parts(query, self.workspace.name, self.history.name).prompt
+
+
+NO_CONTEXT = Context()
+
+
+class Parts(NamedTuple):
+    """A query, and the names of its context's parts. Reports and recordings have no more of a case."""
+
+    query: str
+    workspace: str = ""
+    history: str = ""
+
+    @property
+    def prompt(self) -> str:
+        """No query ends with a line break, and no name holds one, so the three kinds cannot be mixed up."""
+        if self.history:
+            return f"{self.query}\n{self.workspace}\n{self.history}\n\n"
+        if self.workspace:
+            return f"{self.query}\n{self.workspace}\n"
+        return self.query
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Those that it has, by their key in a case."""
+        return {key: name for key, name in (("workspace", self.workspace), ("history", self.history)) if name}
+
+
+def split_prompt(prompt: str) -> Parts:
+    if prompt.endswith("\n\n"):
+        return Parts(*prompt[:-2].rsplit("\n", 2))
+    if prompt.endswith("\n"):
+        return Parts(*prompt[:-1].rsplit("\n", 1))
+    return Parts(prompt)
+
+
+def with_history(prompt: str) -> str:
+    """The query, and enough of any history to tell what it is about."""
+    query, _, history = split_prompt(prompt)
+    return f"{query} (after: {history})" if history else query
 
 
 def query_of(prompt: str) -> str:
-    return _split(prompt)[0]
-
-
-def workspace_name_of(prompt: str) -> str:
-    return _split(prompt)[1]
-
-
-def _split(prompt: str) -> tuple[str, str]:
-    if not prompt.endswith("\n"):
-        return prompt, ""
-    query, _, name = prompt[:-1].rpartition("\n")
-    return query, name
+    return split_prompt(prompt).query

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skillgate.evals import items, keys
+from skillgate.evals import history, items, keys
 from skillgate.evals.cases import (
     EVERY_SKILL,
     MOST_CASES,
@@ -17,11 +17,12 @@ from skillgate.evals.cases import (
 )
 from skillgate.evals.items import Item
 from skillgate.evals.keys import Keys
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_HISTORY, NO_WORKSPACE, Context, Dialogue, Workspace
 from skillgate.repo.snapshot import Snapshot, parent
 from skillgate.skills.faults import quoted
 
 WORKSPACE_INVALID = "workspace-invalid"
+HISTORY_INVALID = "history-invalid"
 
 
 class RowMaker:
@@ -72,7 +73,8 @@ class RowMaker:
                 continue
             if not case:
                 case = Case(query, True, files, required=self._is_required(item, query))
-                case = case.in_workspace(self._workspace(item, query)) if "workspace" in item else case
+                if "workspace" in item or "history" in item:
+                    case = case.in_context(Context(self._workspace(item, query), self._history(item, query)))
             positive = Row(case._replace(query=query), skill, number=number)
             self._file.rows += self._rows(item, positive, own_label, label_of_list)
 
@@ -139,7 +141,7 @@ class RowMaker:
     def _workspace(self, item: Item, query: str) -> Workspace:
         from skillgate.evals import workspaces
 
-        written = item["workspace"]
+        written = item.get("workspace")
         key = workspaces.folder_name(written) if written and isinstance(written, str) else repr(written)
         if key not in self._workspaces:
             try:
@@ -148,6 +150,13 @@ class RowMaker:
                 self._report(WORKSPACE_INVALID, f"the workspace of {quoted(query)} is refused: {problem}.", near=query)
                 self._workspaces[key] = NO_WORKSPACE
         return self._workspaces[key]
+
+    def _history(self, item: Item, query: str) -> Dialogue:
+        try:
+            return history.read(item.get("history"))
+        except history.BadHistory as problem:
+            self._report(HISTORY_INVALID, f"the history of {quoted(query)} is refused: {problem}.", near=query)
+            return NO_HISTORY
 
     def _report_no_label(self, item: Item, query: str) -> None:
         self._file.unlabelled.append(query)

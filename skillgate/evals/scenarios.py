@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from skillgate.encoding import decode
 from skillgate.evals import documents
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills.faults import Fault, Unreadable
 from skillgate.skills.nodes import TooComplex
@@ -38,7 +38,7 @@ class Scenario(NamedTuple):
     path: str
     query: str
     expectations: tuple[Expectation, ...]
-    workspace: Workspace = NO_WORKSPACE
+    context: Context = NO_CONTEXT
 
 
 class Skipped(NamedTuple):

@@ -8,7 +8,7 @@ from skillgate.evals.cases import MOST_CASES, MOST_LABELS, UNKNOWN_KEY, EvalFile
 from skillgate.evals.documents import normal_key
 from skillgate.evals.items import Item, ItemReader
 from skillgate.evals.keys import Meaning
-from skillgate.evals.rows import WORKSPACE_INVALID, RowMaker
+from skillgate.evals.rows import HISTORY_INVALID, WORKSPACE_INVALID, RowMaker
 from skillgate.repo.snapshot import Snapshot
 from skillgate.skills import nodes
 from skillgate.skills.faults import Fault, Unreadable
@@ -43,7 +43,7 @@ def add_cases(file: EvalFile, data: Any, reader: ItemReader, snapshot: Snapshot 
     elif search.unread:
         file.skipped.append(named_rows("rows with unknown keys, which the eval-keys setting can name", search.unread))
     # Without that case, an edit would be passed on fewer than its author wrote.
-    file.unreadable = any(fault.rule == WORKSPACE_INVALID for fault in file.faults)
+    file.unreadable = any(fault.rule in (WORKSPACE_INVALID, HISTORY_INVALID) for fault in file.faults)
 
 
 class _Search:
@@ -78,6 +78,9 @@ class _Search:
         item = self._reader.one(own) if may_be_an_item else {}
         is_a_case = bool(items.queries(item)) and items.has_plain_label(item)
         count = self._rows.count
+        if is_a_case:
+            # Its earlier turns are no cases.
+            own = {key: value for key, value in own.items() if not self._keys.plays(key, "history")}
         if "query" in item or not is_a_case:
             self._below(own, skill, depth=depth)
         if self._rows.count > count:

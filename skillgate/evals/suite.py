@@ -60,7 +60,7 @@ class Suite:
         query = as_query(scenario.query)
         if not query:
             raise Unusable("its prompt is empty, or is not text")
-        negative = Case(query, False).in_workspace(scenario.workspace)
+        negative = Case(query, False).in_context(scenario.context)
         cases = self._cases(scenario, negative)
         if any(item.forbids_every_skill for item in scenario.expectations):
             self.negatives_for_all.append((scenario.path, negative))

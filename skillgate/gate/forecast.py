@@ -50,7 +50,7 @@ def forecast(questions: Sequence[Question], source: Source, matches: Matches = N
         need = need._replace(
             new_queries=len(asked) / expected,
             new_listings=len(listings) / expected,
-            of_the_query=sum(len(slot.prompt) for slot in likely) // len(likely),
+            of_the_query=sum(map(_prompt_size, likely)) // len(likely),
         )
     return Forecast(need, likely)
 
@@ -117,5 +117,9 @@ def _mean_size(slots: Mapping[Slot, Question]) -> int:
         listing = slot.listings[-1]
         if listing not in lengths:
             lengths[listing] = text_length(question.trial.listings[listing])
-        total += lengths[listing] + len(slot.prompt)
+        total += lengths[listing] + _prompt_size(slot)
     return total // max(len(slots), 1)
+
+
+def _prompt_size(slot: Slot) -> int:
+    return len(slot.prompt) + sum(len(turn.content) for turn in slot.context.history.turns)

@@ -148,7 +148,7 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
     for case in trials.with_alternatives(question, group):
         if then := by_key.get(case.key):
             heirs = tuple(heir for heir in then.heirs if group.claims(heir, case.prompt))
-            own.append(case._replace(old_name=then.old_name, name=then.name, heirs=heirs, workspace=then.workspace))
+            own.append(case._replace(old_name=then.old_name, name=then.name, heirs=heirs, context=then.context))
     probes = [case for case in recorded.cases if case.is_probe]
     reading = _read(question, recorded._replace(cases=(*own, *probes)), past)
     if not reading:

@@ -23,7 +23,7 @@ from skillgate.changes.cases import MergedCase, for_a_model, merge, required
 from skillgate.changes.change import Change
 from skillgate.changes.group import Group
 from skillgate.evals.cases import Case
-from skillgate.evals.prompts import NO_WORKSPACE, query_of, workspace_name_of
+from skillgate.evals.prompts import NO_CONTEXT, split_prompt
 from skillgate.gate import hidden, matcher, trials
 from skillgate.gate.apart import apart
 from skillgate.gate.listings import Listings
@@ -141,7 +141,9 @@ def _why_unmeasurable(scope: Scope) -> Ground | None:
 def _why_too_few_cases(change: Change) -> Ground | None:
     if not change.after.listed or not change.left_out.leaves_too_few:
         return None
-    return Ground.NO_FILES if change.left_out.with_workspace else Ground.TORN_CASES
+    if change.left_out.with_workspace:
+        return Ground.NO_FILES
+    return Ground.NO_HISTORY if change.left_out.with_history else Ground.TORN_CASES
 
 
 class _Asker:
@@ -215,13 +217,15 @@ class _Asker:
             decided = {found.sides.group for found in self._history.comparisons(self._entry) if found.decided}
             groups = [group for group in groups if group in decided] or groups
 
-        # A recording knows a case by its prompt alone, and has no workspace's files.
+        # A recording knows a case by its prompt alone, and has neither a workspace's files nor a history's turns.
         present = [case._replace(files=()) for case in self._change.evals.cases]
-        workspaces = {"": NO_WORKSPACE} | {case.workspace.name: case.workspace for case in present}
+        contexts = {(case.context.workspace.name, case.context.history.name): case.context for case in present}
+        contexts["", ""] = NO_CONTEXT
         recorded = []
         for prompt, measured in last_cleared.own.items():
-            if workspace := workspaces.get(workspace_name_of(prompt)):
-                recorded.append(Case(query_of(prompt), measured.should_trigger, workspace=workspace))
+            query, workspace, history = split_prompt(prompt)
+            if context := contexts.get((workspace, history)):
+                recorded.append(Case(query, measured.should_trigger, context=context))
         cases = for_a_model(merge(recorded, present), self._settings)
 
         purpose = Purpose.MOVED if last_cleared.among else None

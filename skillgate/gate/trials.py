@@ -5,7 +5,7 @@ from itertools import islice
 
 from skillgate.changes.cases import MergedCase
 from skillgate.changes.group import Group
-from skillgate.evals.prompts import NO_WORKSPACE
+from skillgate.evals.prompts import NO_CONTEXT
 from skillgate.gate.listings import Listings, Staged
 from skillgate.judge.question import Case, Measurement, Question, Trial
 from skillgate.judge.result import Edit, Key
@@ -19,7 +19,7 @@ Cases = Mapping[str, MergedCase]
 def own_cases(entry: Entry, cases: Cases) -> tuple[Case, ...]:
     """As a question holds them."""
     return tuple(
-        Case(prompt, case.should_trigger, entry.name, entry.name, edit=edit, workspace=case.workspace)
+        Case(prompt, case.should_trigger, entry.name, entry.name, edit=edit, context=case.context)
         for prompt, (case, edit) in cases.items()
     )
 
@@ -77,7 +77,7 @@ def stage(
     for case in with_alternatives(question, group):
         its_heirs = heirs(case.prompt, name) if case.should_trigger else ()
         cases.append(case._replace(old_name=old_name, heirs=its_heirs, watched=watched(case.prompt)))
-    workspaces = group.workspaces({key.owner for key in probes})
+    contexts = group.contexts({key.owner for key in probes})
     for prompt, owner in probes:
         if owner in listed:
             old = group.member(owner).old if _has_old_siblings(question) else None
@@ -91,7 +91,7 @@ def stage(
                 heirs=heirs(prompt, owner) if is_positive else (),
                 alternatives=group.alternatives(owner, prompt) if is_positive else (),
                 watched=watched(prompt),
-                workspace=workspaces.get(prompt, NO_WORKSPACE),
+                context=contexts.get(prompt, NO_CONTEXT),
             )
             cases.append(probe)
     earlier = earlier.counted_as(cases) if earlier else None

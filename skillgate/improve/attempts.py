@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skillgate.errors import SkillgateError
+from skillgate.evals.prompts import with_history
 from skillgate.gate.trials import Cases
 from skillgate.improve.scores import Score, count_passes
 from skillgate.improve.vetting import Refusal
@@ -71,10 +72,10 @@ class Attempt:
 
         That takes in the held-out cases that the gate refuses it for, as no text can win without them.
         """
-        found = [Failure(score.query, score.should_trigger) for score in self.train if not score.passes]
+        found = [Failure(with_history(score.prompt), score.should_trigger) for score in self.train if not score.passes]
         if self.refusal:
             for case in self.refusal.cases:
-                found.append(Failure(case.query, should_load=case.should_trigger and not case.owner))
+                found.append(Failure(with_history(case.prompt), should_load=case.should_trigger and not case.owner))
         return list(dict.fromkeys(found))
 
     @property

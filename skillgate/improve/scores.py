@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from skillgate.evals.prompts import query_of, workspace_name_of
+from skillgate.evals.prompts import query_of, split_prompt, with_history
 from skillgate.gate.collect import collect, foresee
 from skillgate.improve.subject import Subject
 from skillgate.judge.question import Question
@@ -52,12 +52,11 @@ class Score(NamedTuple):
 
     def line(self) -> str:
         label = "positive" if self.should_trigger else "negative"
-        return f"  {_OUTCOMES[self.passes]}  {self.tally}  {label}: {self.query}"
+        return f"  {_OUTCOMES[self.passes]}  {self.tally}  {label}: {with_history(self.prompt)}"
 
     def data(self) -> dict[str, Any]:
         data: dict[str, Any] = {"query": self.query, "should_trigger": self.should_trigger}
-        if workspace := workspace_name_of(self.prompt):
-            data["workspace"] = workspace
+        data |= split_prompt(self.prompt).names
         data |= {"trigger_rate": self.rate, "triggers": self.tally.hits, "runs": self.tally.runs, "pass": self.passes}
         return data
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from skillgate.changes.group import Group
-from skillgate.evals.prompts import NO_WORKSPACE
+from skillgate.evals.prompts import NO_CONTEXT
 from skillgate.gate import losses
 from skillgate.gate.collect import foresee, pursue
 from skillgate.gate.forecast import NOISE_OF_A_SURVEY
@@ -49,7 +49,7 @@ class Search:
         owners = {case.owner for case in lost if case.owner in group}
         self._listings = Listings(group, most_probes=0)
         self._siblings = sorted(owners.union(self._siblings_in(answer, question.name, change.after.listed, lost)))
-        self._workspaces = group.workspaces(owners) | {item.case.prompt: item.case.workspace for item in change.cases}
+        self._contexts = group.contexts(owners) | {item.case.prompt: item.case.context for item in change.cases}
         self._cases = {case.key: case for case in lost if self._can_be_run(case)}
 
     def _siblings_in(self, refusal: Answer, name: str, entry: Entry, lost: Sequence[CaseResult]) -> Sequence[str]:
@@ -59,8 +59,8 @@ class Search:
         return self._listings.siblings(entry, [case.prompt for case in lost])
 
     def _can_be_run(self, case: CaseResult) -> bool:
-        """A recording can hold a case whose files are gone."""
-        return not case.workspace or case.prompt in self._workspaces
+        """A recording can hold a case whose files or earlier turns are gone."""
+        return case.prompt == case.query or case.prompt in self._contexts
 
     def need(self, source: Source) -> Need:
         """At the least, one phrase brings every case back. It is expected that each has a phrase of its own."""
@@ -122,8 +122,8 @@ class Search:
         listing = self._listings.stage(self._siblings, entry, entry, as_before=False).new
         # A stolen query is back once its owner has it again.
         name = case.owner or entry.name
-        workspace = self._workspaces.get(case.prompt, NO_WORKSPACE)
-        asked = Case(case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, workspace=workspace)
+        context = self._contexts.get(case.prompt, NO_CONTEXT)
+        asked = Case(case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, context=context)
         first_number = _FIRST_NUMBER + test.repeat * narrowing.MOST_RUNS
         return survey(listing, asked, narrowing.rates_of(case).schedule, first_number)
 

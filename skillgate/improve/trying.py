@@ -9,7 +9,7 @@ from skillgate.catalog.project import skills_at
 from skillgate.changes.changes import Changes
 from skillgate.changes.group import Group
 from skillgate.errors import SkillgateError
-from skillgate.evals.prompts import Workspace, prompt_of
+from skillgate.evals.prompts import Context
 from skillgate.gate.collect import collect, foresee
 from skillgate.gate.listings import Listings
 from skillgate.gate.nearness import Nearness
@@ -29,7 +29,7 @@ class Asked(NamedTuple):
     """What the user asks."""
 
     query: str
-    workspace: Workspace
+    context: Context
     # A skill whose group is to be listed. Without one, it is the group of the skill nearest to the query.
     path: str | None
     runs: int
@@ -48,7 +48,7 @@ class Asker:
         listings = Listings(self._group, most_probes=0)
         old, new = self._group.member(catalog.skill(folder).name)
         assert new
-        self._prompt = prompt_of(asked.query, asked.workspace.name)
+        self._prompt = asked.context.prompt(asked.query)
         staged = listings.stage(listings.siblings(new, [self._prompt]), old, new, as_before=True)
         # Where the two listings are the same, so are their runs.
         self._before = self._question(staged.old)
@@ -62,7 +62,7 @@ class Asker:
 
     def _question(self, listing: Entries) -> Question:
         nobodys_case = Case(
-            prompt=self._prompt, should_trigger=False, old_name="", name="", workspace=self._asked.workspace
+            prompt=self._prompt, should_trigger=False, old_name="", name="", context=self._asked.context
         )
         return survey(listing, nobodys_case, fixed(self._asked.runs), first_number=0)
 

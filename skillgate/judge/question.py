@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Chosen, Entries, Usage
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.judge import survey
 from skillgate.judge.result import CaseResult, Edit, Key, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
@@ -72,7 +72,7 @@ class Case(NamedTuple):
     alternatives: tuple[str, ...] = ()
     # Only a run needs these, so no recording has them. See `Slot`.
     watched: tuple[str, ...] = ()
-    workspace: Workspace = NO_WORKSPACE
+    context: Context = NO_CONTEXT
 
     @property
     def owner(self) -> str:

@@ -195,9 +195,7 @@ class Reader:
         self._live: dict[Slot, tuple[Run, ...]] = {}
 
     def _slot(self, case: Case, side: Side, number: int) -> Slot:
-        return Slot(
-            self._listings[side], case.prompt, self.question.first_number + number, case.watched, case.workspace
-        )
+        return Slot(self._listings[side], case.prompt, self.question.first_number + number, case.watched, case.context)
 
     def _by_slot(self, recorded: Comparison) -> dict[Slot, tuple[Chosen, ...]]:
         stored: dict[Slot, tuple[Chosen, ...]] = {}

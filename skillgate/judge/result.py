@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple, Protocol, TypeVar
 
-from skillgate.evals.prompts import query_of, workspace_name_of
+from skillgate.evals.prompts import query_of
 
 
 class Verdict(StrEnum):
@@ -102,10 +102,6 @@ class CaseResult(NamedTuple):
     @property
     def query(self) -> str:
         return query_of(self.prompt)
-
-    @property
-    def workspace(self) -> str:
-        return workspace_name_of(self.prompt)
 
     @property
     def key(self) -> Key:

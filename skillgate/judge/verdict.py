@@ -39,6 +39,7 @@ class Ground(Enum):
     # A draft is owed, and the model wrote none that is of use.
     UNDRAFTED = auto()
     NO_FILES = auto()
+    NO_HISTORY = auto()
     TORN_CASES = auto()
     DELETED_CASES = auto()
     NO_DESCRIPTION = auto()

@@ -38,6 +38,7 @@ RULES: dict[str, tuple[str, str]] = {
     "query-empty": (ERROR, "A case has no query"),
     "query-conflict": (ERROR, "A query has both labels"),
     "label-invalid": (ERROR, "A label is missing, or is neither true nor false"),
+    "history-invalid": (ERROR, "A case's history is too long, or holds more than turns of text"),
     "workspace-invalid": (ERROR, "A case's workspace is missing, too large, or holds a file that is not allowed"),
     "upload-key": (ERROR, "With `--strict`: a key that claude.ai refuses"),
     "upload-name": (ERROR, "With `--strict`: a name that claude.ai refuses"),

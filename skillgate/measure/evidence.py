@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from skillgate.agents.causes import Failure
 from skillgate.agents.run import Agent, Run
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.measure.cost import Estimate
 
 
@@ -64,7 +64,7 @@ class Slot(NamedTuple):
     # Every skill of the group that has this query as a case. The run ends once they are all chosen.
     watched: tuple[str, ...]
     # The one that the prompt names.
-    workspace: Workspace = NO_WORKSPACE
+    context: Context = NO_CONTEXT
 
 
 class Evidence(NamedTuple):

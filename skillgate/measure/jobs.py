@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.run import Entries, Hunch, Run, has_chosen_all
-from skillgate.evals.prompts import NO_WORKSPACE, query_of
+from skillgate.evals.prompts import NO_CONTEXT, query_of
 from skillgate.measure.cache import Ledger
 from skillgate.measure.evidence import Obstacle, Slot, Stop
 from skillgate.measure.harness import Harness
@@ -79,7 +79,7 @@ class Batch:
         self._halves[slot] = {}
         halves = [_Half(slot, side) for side in range(len(slot.listings))]
         # A toss decides which half of a pair starts first, so that going first favours neither side.
-        if zlib.crc32(repr(slot._replace(workspace=NO_WORKSPACE)).encode(errors="replace")) % 2:
+        if zlib.crc32(repr(slot._replace(context=NO_CONTEXT)).encode(errors="replace")) % 2:
             halves.reverse()
         for half in halves:
             listing = listings[slot.listings[half.side]]
@@ -99,7 +99,7 @@ class Batch:
         started = self._ledger.clock
         watched = [entry.name for entry in listing if entry.name in slot.watched]
         on_hunch = partial(self._note_a_hunch, half)
-        run = await self._harness.runner.run(listing, query_of(slot.prompt), watched, slot.workspace, on_hunch)
+        run = await self._harness.runner.run(listing, query_of(slot.prompt), watched, slot.context, on_hunch)
         if isinstance(run, Failure):
             if run.cause is Cause.AUTH and run.status == HTTPStatus.FORBIDDEN:
                 # The control has proved the login. So a 403 comes from a filter on inputs, whatever its words.

@@ -5,7 +5,7 @@ from typing import Self
 import msgspec
 
 from skillgate.agents.run import Agent
-from skillgate.evals.prompts import prompt_of, query_of, workspace_name_of
+from skillgate.evals.prompts import Parts, split_prompt
 from skillgate.judge.result import Key, Tally
 from skillgate.judge.standard import MIN_RECALL, Acceptance, Kind, Lost
 from skillgate.skills.skill import Entry
@@ -26,15 +26,17 @@ def tally(hits: int, runs: int) -> Tally:
 class KeyJson(Json, kw_only=True, frozen=True):
     query: str
     workspace: str = ""
+    history: str = ""
     owner: str = ""
 
     @property
     def key(self) -> Key:
-        return Key(prompt_of(self.query, self.workspace), self.owner)
+        return Key(Parts(self.query, self.workspace, self.history).prompt, self.owner)
 
     @classmethod
     def at(cls, key: Key, **fields: object) -> Self:
-        return cls(query=query_of(key.prompt), workspace=workspace_name_of(key.prompt), owner=key.owner, **fields)
+        query, workspace, history = split_prompt(key.prompt)
+        return cls(query=query, workspace=workspace, history=history, owner=key.owner, **fields)
 
 
 class CountJson(KeyJson, kw_only=True, frozen=True):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from skillgate.evals.prompts import query_of, workspace_name_of
+from skillgate.evals.prompts import split_prompt
 from skillgate.judge.result import CaseResult, Status, Verdict
 from skillgate.reports.result import Part
 
@@ -64,7 +64,10 @@ def hits(case: CaseResult) -> str:
 
 def remark(case: CaseResult) -> str:
     remarks = []
-    files = ", ".join(case.files) or case.workspace
+    _, workspace, history = split_prompt(case.prompt)
+    if history:
+        remarks.append(f"after: {history}")
+    files = ", ".join(case.files) or workspace
     if files:
         remarks.append(f"with {files}")
     if case.owner:
@@ -89,7 +92,10 @@ def lines(cases: Sequence[CaseResult]) -> Iterator[str]:
 
 
 def of_prompt(prompt: str) -> str:
-    query = f'"{query_of(prompt)}"'
-    if workspace := workspace_name_of(prompt):
-        return f"{query} with {workspace}"
-    return query
+    query, workspace, history = split_prompt(prompt)
+    text = f'"{query}"'
+    if history:
+        text += f" after: {history}"
+    if workspace:
+        text += f" with {workspace}"
+    return text

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from skillgate.evals.prompts import split_prompt
 from skillgate.judge.result import CaseResult, Figures, Tally
 from skillgate.lint.findings import Finding
 from skillgate.measure.cost import Amount
@@ -93,8 +94,7 @@ def _case(case: CaseResult) -> dict[str, Any]:
     data: dict[str, Any] = {"query": case.query, "should_trigger": case.should_trigger}
     if case.files:
         data["files"] = case.files
-    if case.workspace:
-        data["workspace"] = case.workspace
+    data |= split_prompt(case.prompt).names
     data |= {
         "taken_by": case.taken_by,
         "baseline": _side(case.baseline),

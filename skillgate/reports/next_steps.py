@@ -43,6 +43,8 @@ def _of_files(outcome: Outcome, checked: Checked) -> Note:
         return Note(f"Write its cases in {sets.target(change.folder)}, or have them drafted again:", record)
     if overall.ground is Ground.NO_FILES:
         return Note("Give it a positive case with no workspace, or use a runner that has files. Then:", record)
+    if overall.ground is Ground.NO_HISTORY:
+        return Note("Give it a positive case with no history, or use the claude runner or an API's. Then:", record)
     if overall.ground is Ground.DROPPED:
         return Note("Mend the file so that the agent lists it. Then:", record)
     return Note("Give it a positive case that a model can be asked. Then:", record)

@@ -95,13 +95,19 @@ def _of_cases_left_out(outcome: Outcome) -> Iterator[Note]:
 def of_left_out(by_skill: Sequence[LeftOut], runner: str) -> Iterator[str]:
     """The cases that the runner was not given, and why."""
     with_workspace = []
+    with_history = []
     with_both_labels = []
     for left_out in by_skill:
         with_workspace += [quoted(case.query) for case in left_out.with_workspace]
+        with_history += [quoted(case.query) for case in left_out.with_history]
         with_both_labels += [quoted(case.query) for case in left_out.torn]
     if with_workspace:
         cases = f"{count(len(with_workspace), 'case')} with a workspace"
         yield f"The {runner} runner has no files, so it left out {cases}: {first_few(with_workspace, _MOST_NAMED)}."
+    if with_history:
+        cases = f"{count(len(with_history), 'case')} with a history"
+        queries = first_few(with_history, _MOST_NAMED)
+        yield f"The {runner} runner takes no earlier turns, so it left out {cases}: {queries}."
     if with_both_labels:
         queries = first_few(list(dict.fromkeys(with_both_labels)), _MOST_NAMED)
         yield (

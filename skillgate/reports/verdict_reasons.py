@@ -21,6 +21,7 @@ _WITHOUT_FIGURES = {
     Ground.MISSING_SIBLINGS: "it has siblings in a submodule that is not here",
     Ground.UNDRAFTED: "the model's draft of its cases is unusable",
     Ground.NO_FILES: "it cannot be judged without its workspaces, and this runner has no files",
+    Ground.NO_HISTORY: "it cannot be judged without its histories, and this runner takes no earlier turns",
     Ground.TORN_CASES: "no positive case is left to put to a model",
     Ground.DELETED_CASES: "this change leaves it with no eval set, and require-evals is set",
     Ground.NO_DESCRIPTION: "an agent finds no description to choose by",

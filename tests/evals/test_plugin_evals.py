@@ -164,7 +164,7 @@ def test_a_prompt_that_is_also_in_a_converted_set_is_no_repeat(bare):
         ([grader("pdf(")], {}, "no regular expression"),
         ([grader(r"^(?:.|..|.?.){1,60}(.*)(.*)(.*)\1\2\3\d$")], {}, "takes too long"),
         ([grader(min="many")], {}, "no whole number"),
-        ([grader()], {"context": {"history_file": "earlier.jsonl"}}, "continues a conversation"),
+        ([grader()], {"context": {"history_file": "earlier.jsonl"}}, "is missing, a link or outside"),
     ],
 )
 def test_a_case_that_gives_no_label_is_named(bare, graders, fields, words):

@@ -10,6 +10,7 @@ from skillgate.agents.causes import Cause
 from skillgate.agents.runner import MOST_TURNS
 from skillgate.errors import Unmeasured
 from skillgate.evals import workspaces
+from skillgate.evals.prompts import Context
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
 from skillgate.skills.listing import size
@@ -188,7 +189,7 @@ def test_the_model_can_read_its_workspace_and_its_last_words_are_kept(runner, ag
         "opencode": ("read", {"filePath": "docs/note.txt"}),
     }
     api.model = steps(Reply(calls=[reads[agent]]), load("pdf"))
-    run = runner.run(PDF, FILL, (), workspaces.of_files({"docs/note.txt": b"WORKSPACE-TEXT\n"}))
+    run = runner.run(PDF, FILL, (), Context(workspaces.of_files({"docs/note.txt": b"WORKSPACE-TEXT\n"})))
     assert (run.chosen, run.reply) == (("pdf",), "Done.")
     assert "WORKSPACE-TEXT" in json.dumps(api.requests[1].body)
     api.requests.clear()

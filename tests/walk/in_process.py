@@ -25,7 +25,7 @@ class Runner:
     async def identify(self, listing):
         return self.agent
 
-    async def run(self, listing, query, watched, workspace=None, on_hunch=None):
+    async def run(self, listing, query, watched, context=None, on_hunch=None):
         shown = {entry.listed_name: entry.text for entry in listing}
         reply = self.model(SimpleNamespace(listing=shown, query=query, turn=0, is_control=CONTROL in shown))
         return Run(tuple(given["skill"] for _, given in reply.calls), model=self.agent.model)

@@ -1,6 +1,9 @@
 """The `claude` runner: the user's own Claude Code, in a throwaway folder."""
 
+import json
+import uuid
 from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,7 @@ from skillgate.agents.program import Program, without_leading_slash
 from skillgate.agents.run import Agent, Caveat, Entries, OnHunch, Run
 from skillgate.agents.runner import MOST_TURNS
 from skillgate.agents.tokens import Report, number
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, USER, Context, Dialogue
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 
@@ -73,6 +76,21 @@ class Claude(Program):
         if self._version and versions.is_old(self._version):
             return stage.settings_for_old_versions
         return stage.settings
+
+    def resume(self, home: Path, history: Dialogue) -> Sequence[str]:
+        """The log is written here, with words alone. One from a pull request could hold settings and attachments."""
+        shared = {"sessionId": str(uuid.uuid4()), "timestamp": datetime.now(UTC).isoformat()}
+        lines = []
+        parent = None
+        for role, text in history.turns:
+            content = text if role == USER else [{"type": "text", "text": text}]
+            own = str(uuid.uuid4())
+            message = {"role": role, "content": content}
+            lines.append(json.dumps({"type": role, "uuid": own, "parentUuid": parent, "message": message, **shared}))
+            parent = own
+        log = home / "history.jsonl"
+        log.write_text("\n".join([*lines, ""]))
+        return ["--resume", str(log)]
 
     def as_text(self, query: str, listing: Entries) -> str:
         """With a leading slash it would be a command, or be sent without the listing."""
@@ -141,14 +159,15 @@ class Claude(Program):
         listing: Entries,
         query: str,
         watched: Collection[str],
-        workspace: Workspace = NO_WORKSPACE,
+        context: Context = NO_CONTEXT,
         on_hunch: OnHunch | None = None,
     ) -> Run | Failure:
-        if problem := self.unsafe(query):
-            return problem
+        for text in (query, *(turn.content for turn in context.history.turns)):
+            if problem := self.unsafe(text):
+                return problem
         stream = Stream(watched, listing, is_patient=self.has_answered, is_listed=listing in self._confirmed)
         stream.on_hunch = on_hunch
-        ended = await self.ask(listing, self.as_text(query, listing), stream, workspace=workspace)
+        ended = await self.ask(listing, self.as_text(query, listing), stream, context=context)
         has_changed = any(stream.agent != agent._replace(settings="") for agent in self.agents.values())
         if has_changed and isinstance(ended, Run):
             return failure(Cause.CONTEXT_CHANGED)

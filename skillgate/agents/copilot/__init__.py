@@ -14,7 +14,7 @@ from skillgate.agents.program import DEFAULT_MODEL, Program, Shown
 from skillgate.agents.reader import Reader
 from skillgate.agents.run import Agent, Entries, OnHunch, Run
 from skillgate.agents.tokens import Report
-from skillgate.evals.prompts import NO_WORKSPACE, Workspace
+from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.runners import COPILOT
 from skillgate.settings import Settings
 from skillgate.skills import built_ins
@@ -112,14 +112,14 @@ class Copilot(Program):
         listing: Entries,
         query: str,
         watched: Collection[str],
-        workspace: Workspace = NO_WORKSPACE,
+        context: Context = NO_CONTEXT,
         on_hunch: OnHunch | None = None,
     ) -> Run | Failure:
         """`skill list` leaves out an administrator's plugins, so they show only here."""
         stream = Stream(watched, listing, is_patient=self.has_answered)
         stream.expects_counts = self._has_counted
         stream.on_hunch = on_hunch
-        ended = await self.ask(listing, query, stream, workspace=workspace)
+        ended = await self.ask(listing, query, stream, context=context)
         self._has_counted |= stream.expects_counts
         self.name_managed(stream.managed)
         return ended
