@@ -14,7 +14,7 @@ from skillgate.errors import USAGE, SkillgateError
 
 # By what a user is doing.
 SECTIONS = {
-    "Set a repository up": ("init", "doctor", "draft", "list"),
+    "Set a repository up": ("init", "doctor", "draft", "learn", "list"),
     "Check a change": ("check", "record", "lint"),
     "After a refusal": ("mend", "try", "map"),
     "Improve a description": ("eval", "tune"),

@@ -4,26 +4,35 @@ from typing import Any
 
 import click
 
-from skillgate.catalog.project import whole_project
+from skillgate.catalog.project import one_skill, whole_project
 from skillgate.changes.changes import Changes
 from skillgate.changes.snapshots import take
 from skillgate.cli import options, spending
 from skillgate.cli.output import show
 from skillgate.errors import PASSED, SkillgateError
 from skillgate.evals import workspaces
-from skillgate.evals.cases import as_query
+from skillgate.evals.cases import Case, as_query
 from skillgate.evals.prompts import NO_WORKSPACE, Context, Workspace
+from skillgate.improve import saving
 from skillgate.improve.trying import Asked, Asker
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
-from skillgate.reports import tries
+from skillgate.reports import commands, tries
+from skillgate.reports.plain import argument
 
 
-@click.command("try", epilog=options.examples('try "sign this lease"', 'try "sign this lease" pdf-forms --base main'))
+@click.command(
+    "try",
+    epilog=options.examples(
+        'try "sign this lease"', 'try "sign this lease" pdf-forms --base main', 'try "sign this lease" --save pdf-forms'
+    ),
+)
 @click.argument("query")
 @click.argument("path", required=False)
 @click.option("--base", metavar="REF", callback=options.not_empty, help="Also try it at the merge base of REF.")
 @click.option("--workspace", "folder", type=click.Path(exists=True, file_okay=False), help="Files for the agent.")
+@click.option("--save", metavar="SKILL", callback=options.not_empty, help="Add the query to this skill's eval set.")
+@click.option("--negative", is_flag=True, help="With --save: the skill should not trigger.")
 @options.runs
 @options.runner
 @options.measuring
@@ -34,6 +43,8 @@ def command(
     path: str | None,
     base: str | None,
     folder: str | None,
+    save: str | None,
+    negative: bool,
     runs: int,
     dry_run: bool,
     form: str,
@@ -46,7 +57,15 @@ def command(
     query = as_query(query)
     if not query:
         raise click.UsageError("the query is empty, or is not text")
-    asked = Asked(query=query, context=Context(_workspace(folder)), path=path, runs=runs)
+    if negative and not save:
+        raise click.UsageError("--negative needs --save SKILL")
+    if save and folder:
+        raise click.UsageError("--save does not save a workspace. Write that case into the eval set yourself.")
+    planned = None
+    if save:
+        owner, skill = one_skill(save)
+        planned = saving.plan(owner, skill, Case(query, not negative))
+    asked = Asked(query=query, context=Context(_workspace(folder)), path=path or save, runs=runs)
     project = whole_project()
     settings = project.settings.with_flags(**flags).for_one_model()
     if asked.context.workspace.files and not settings.has_files:
@@ -66,8 +85,15 @@ def command(
         if dry_run:
             spending.show_estimate(asker.estimate(source), source.harness, form)
             return PASSED
+        # It is saved first, so that a run which fails or is stopped does not lose it.
+        if planned:
+            planned.write(owner.snapshot.root)
         tried = asker.ask(source)
-    show(tries.render(tried, form))
+    saved = None
+    if planned:
+        record = commands.skillgate("record", argument(skill or "."), commands.agent_flags(flags))
+        saved = tries.Saved(planned.path, not negative, is_new=planned.content is not None, record=record)
+    show(tries.render(tried, saved, form))
     return tried.exit_code
 
 

@@ -13,6 +13,7 @@ from skillgate.skills import nodes
 from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position
 
 MOST_BYTES = 5 * 1024 * 1024
+SEPARATORS = ",;\t|"
 _MOST_CELLS = 100_000
 _Row = TypeVar("_Row")
 _TOO_COMPLEX = "it is nested too deeply, or holds an endless number"
@@ -114,7 +115,7 @@ def _csv(text: str, is_header: Callable[[list[str]], bool]) -> Any:
     """The header is the first row that names a query column, and its separator is the file's."""
     import csv
 
-    for separator in ",;\t|":
+    for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
         rows = (list(map(str.strip, row)) for row in reader)
         try:

@@ -122,6 +122,9 @@ class Finder(Places):
         content = self._snapshot.read(path, documents.MOST_BYTES + 1)
         if content is None:
             return self._absent(path, required=required)
+        return self.parse(path, content, required=required, name=name)
+
+    def parse(self, path: str, content: bytes, *, required: bool, name: str = "") -> EvalFile:
         if documents.is_promptfoo(path, content):
             return EvalFile(path, is_promptfoo=True)
         label = self._label_of_lines(path)

@@ -33,10 +33,31 @@ class Tried(NamedTuple):
         return UNMEASURED if self.error else PASSED
 
 
-def render(tried: Tried, form: str) -> str:
+class Saved(NamedTuple):
+    """With `--save`."""
+
+    path: str
+    should_trigger: bool
+    # False if the eval set had it already.
+    is_new: bool
+    # The command that records it.
+    record: str
+
+
+def render(tried: Tried, saved: Saved | None, form: str) -> str:
     if form == "json":
-        return json_report.dump(_data(tried))
-    return plain.inert_lines(_lines(tried))
+        data = _data(tried)
+        if saved:
+            data["saved"] = saved.path if saved.is_new else None
+        return json_report.dump(data)
+    lines = list(_lines(tried))
+    if saved:
+        label = "positive" if saved.should_trigger else "negative"
+        if saved.is_new:
+            lines += [f"Saved as a {label} in {saved.path}. Record it:", f"  {saved.record}"]
+        else:
+            lines.append(f"The eval set has it as a {label} already.")
+    return plain.inert_lines(lines)
 
 
 def _lines(tried: Tried) -> Iterator[str]:

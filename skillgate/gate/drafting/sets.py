@@ -69,10 +69,10 @@ def of_reply(reply: str, entry: Entry) -> tuple[Case, ...]:
 
 
 def _gives_away(query: str, entry: Entry) -> bool:
-    return _names(query, entry.name) or _echoes(query, entry.text)
+    return names_the_skill(query, entry.name) or _echoes(query, entry.text)
 
 
-def _names(query: str, skill: str) -> bool:
+def names_the_skill(query: str, skill: str) -> bool:
     name = re.escape(skill)
     if "-" in skill:
         return bool(re.search(rf"\b{name}\b", query, re.IGNORECASE))
