@@ -10,8 +10,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
-import tomli_w
-
 from skillgate.evals import documents, items, keys
 from skillgate.evals.cases import Case, as_query, without_plugin
 from skillgate.evals.items import ItemReader
@@ -116,18 +114,17 @@ def _in_toml(text: str, data: dict[str, Any], addition: Addition) -> Iterator[In
     for name, written in data.items():
         for _, item in addition.items_like(written if isinstance(written, list) else []):
             if isinstance(item, dict):
-                # Left to itself, the library would put a history's turns at the top of the file's tables.
-                body = tomli_w.dumps({key: value for key, value in item.items() if not isinstance(value, list)})
-                lists = [f"{key} = {_toml_list(value)}\n" for key, value in item.items() if isinstance(value, list)]
-                yield _last_line(text, f"\n[[{name}]]\n{body}{''.join(lists)}".rstrip())
+                yield _last_line(text, "\n".join(["", f"[[{name}]]", *_toml_pairs(item)]))
 
 
-def _toml_list(values: list[Any]) -> str:
-    written = [
-        "{ " + ", ".join(tomli_w.dumps(value).splitlines()) + " }" if isinstance(value, dict) else json.dumps(value)
-        for value in values
-    ]
-    return f"[{', '.join(written)}]"
+def _toml_pairs(item: dict[str, Any]) -> Iterator[str]:
+    """TOML spells texts, numbers and lists of them as JSON does."""
+    for key, value in item.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            tables = (f"{{ {', '.join(_toml_pairs(turn))} }}" for turn in value)
+            yield f"{key} = [{', '.join(tables)}]"
+        else:
+            yield f"{key} = {json.dumps(value, ensure_ascii=False, default=str)}"
 
 
 def _in_json_lines(text: str, addition: Addition) -> Iterator[Insertion]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +13,7 @@ from skillgate.agents.claude.isolation import config_folder
 from skillgate.catalog.catalog import Catalog
 from skillgate.evals import history, logs
 from skillgate.evals.cases import Case
-from skillgate.evals.logs import Act, Logged
+from skillgate.evals.logs import Act, Logged, LogLine
 from skillgate.evals.prompts import ASSISTANT, USER, Context, Utterance
 from skillgate.gate.drafting.sets import names_the_skill
 from skillgate.redaction import may_hold_a_key
@@ -82,20 +83,22 @@ class Learner:
 
     def read(self, file: IO[bytes]) -> bool:
         """Whether it holds a conversation."""
-        self._has_prompts = False
-        for exchange, folder, why in self._uses(file):
+        lines = logs.read(file)
+        first = next((line for line in lines if line[0].message), None)
+        if first is None:
+            return False
+        self._conversations += 1
+        for exchange, folder, why in self._uses(chain([first], lines)):
             self._propose(exchange, folder, why)
-        self._conversations += self._has_prompts
-        return self._has_prompts
+        return True
 
-    def _uses(self, file: IO[bytes]) -> Iterator[tuple[_Exchange, str, str]]:
+    def _uses(self, lines: Iterable[tuple[LogLine, list[Logged]]]) -> Iterator[tuple[_Exchange, str, str]]:
         """Each exchange that a skill was asked for after, or chosen in."""
         before: _Exchange | None = None
         current: _Exchange | None = None
-        for line, happened in logs.read(file):
+        for line, happened in lines:
             for logged in happened:
                 act = logged.act
-                self._has_prompts |= act in (Act.PROMPT, Act.COMMAND)
                 if act is Act.PROMPT:
                     before = current
                     current = _Exchange(logged, line.timestamp, (before.prompt, before.reply) if before else None)
