@@ -23,7 +23,7 @@ _MEGABYTES_BETWEEN_LINES = 100
 
 
 @click.command("learn", epilog=options.examples("learn", "learn --take 1,3", "learn ~/.claude/projects"))
-@click.argument("paths", metavar="[FILE]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.argument("paths", metavar="[FILE]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--take", metavar="NUMBERS", help="Save these proposals, as in 1,3 or 2-5.")
 @options.text_or_json
 def command(*, paths: Sequence[Path], take: str | None, form: str) -> int:
@@ -52,7 +52,8 @@ def command(*, paths: Sequence[Path], take: str | None, form: str) -> int:
     if form == "text":
         for number in picked or numbered:
             show(inert_lines(proposals.lines(number, numbered[number])))
-        show(inert_lines(proposals.summary(learnt)))
+        if not picked:
+            show(inert_lines(proposals.summary(learnt)))
         if numbered and not picked and sys.stdin.isatty() and sys.stdout.isatty():
             picked = _ask(len(numbered))
         elif numbered and not picked:

@@ -57,6 +57,7 @@ class _Content(msgspec.Struct):
 
 class _Attachment(msgspec.Struct):
     type: str = ""
+    prompt: str | list[_Block] = ""
 
 
 class LogLine(msgspec.Struct, rename="camel"):
@@ -99,23 +100,24 @@ def read(file: IO[bytes]) -> Iterator[tuple[LogLine, list[Logged]]]:
 
 
 def _acts(line: LogLine) -> Iterator[Logged]:
+    role, message = line.type, line.message
     if line.attachment and line.attachment.type == "queued_command":
         # The user wrote more while the agent worked.
-        yield Logged(Act.BREAK)
-    if not line.message or line.is_meta:
+        role, message = USER, _Content(line.attachment.prompt)
+    if not message or line.is_meta:
         return
-    blocks = line.message.content
+    blocks = message.content
     if isinstance(blocks, str):
         blocks = [_Block("text", blocks)]
     texts = [text for block in blocks if (text := as_query(block.text))]
 
     # Claude Code puts a synthetic reply in the place of one that failed.
-    if line.type == ASSISTANT and line.message.model != "<synthetic>":
+    if role == ASSISTANT and message.model != "<synthetic>":
         yield Logged(Act.REPLY, "\n\n".join(texts))
         for block in blocks:
             if block.type == "tool_use" and block.name == "Skill":
                 yield Logged(Act.CHOICE, str(as_map(block.input).get("skill", "")).strip().removeprefix("/"))
-    if line.type != USER or any(block.type == "tool_result" for block in blocks):
+    if role != USER or any(block.type == "tool_result" for block in blocks):
         return
 
     typed = "\n\n".join(text for text in texts if not _NOTE.fullmatch(text))

@@ -11,6 +11,7 @@ from typing import IO
 
 from skillgate.agents.claude.isolation import config_folder
 from skillgate.catalog.catalog import Catalog
+from skillgate.errors import SkillgateError
 from skillgate.evals import history, logs
 from skillgate.evals.cases import Case
 from skillgate.evals.logs import Act, Logged, LogLine
@@ -52,6 +53,8 @@ def own_logs(root: str) -> list[Path]:
 def logs_at(paths: Iterable[Path]) -> list[Path]:
     found = []
     for path in paths:
+        if not path.exists():
+            raise SkillgateError(f"{path} does not exist")
         found += sorted(filter(Path.is_file, path.rglob("*.jsonl"))) if path.is_dir() else [path]
     return list(dict.fromkeys(found))
 

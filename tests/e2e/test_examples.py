@@ -6,8 +6,10 @@ import shutil
 import pytest
 
 from fixtures import practice
+from fixtures.scripted_api import ScriptedAPI
 from tests import manual, tools
 from tests.repo import Repo
+from tests.sessions import Session
 
 pytestmark = [tools.posix_only, pytest.mark.xdist_group("examples")]
 
@@ -119,6 +121,13 @@ def keyword_removed(repo):
     replace(repo, f"{PDF}/SKILL.md", "forms, lease", "forms")
 
 
+def used(repo):
+    repo.link(".claude/skills", "../skills")
+    with ScriptedAPI() as api:
+        session = Session(repo.using().connect(api), api)
+        session.say("complete my tax return").say("/pdf-forms").say("can you fill in the visa forms?")
+
+
 # By page and heading: what has happened before each of the section's blocks.
 SCENES = {
     ("README.md", "skillgate"): [bad_edit],
@@ -129,6 +138,8 @@ SCENES = {
     ("groups.md", "A skill that stops loading"): [too_deep_for_its_plugin],
     ("lint-rules.md", "Lint rules"): [cut_description],
     ("lint-rules.md", "Files that an agent drops"): [dropped_by_copilot],
+    ("real-use.md", "Learning from your logs"): [used],
+    ("real-use.md", "Saving a query"): [as_it_is],
     ("recordings.md", "Recordings"): [harmless_edit],
     ("recordings.md", "Checking unchanged skills"): [bad_edit_past_the_hook],
     ("refusals.md", "Mending an edit"): [bad_edit],

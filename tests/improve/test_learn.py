@@ -1,5 +1,7 @@
+import json
 import os
 import subprocess
+import threading
 import tracemalloc
 from pathlib import Path
 from unittest import mock
@@ -7,7 +9,7 @@ from unittest import mock
 import pytest
 
 from fixtures import sandbox
-from fixtures.scripted_api import Reply, ScriptedAPI, in_conversation
+from fixtures.scripted_api import Reply, ScriptedAPI, in_conversation, load
 from skillgate.evals import logs
 from skillgate.redaction import may_hold_a_key
 from tests.repo import BREAD, CASES, FILL, GOOD, SIGN, Repo
@@ -173,6 +175,34 @@ def test_a_plugins_author_gives_the_logs_of_another_folder(repo, api, tmp_path):
     session.say("use the pdf skill on those lease papers")
     found = [("asked-for", "pdf", TAX), ("asked-for", "pdf", "renew my passport")]
     assert proposed(learn(repo, session.log)) == found
+
+
+def test_a_choice_belongs_to_the_prompt_that_was_typed_while_the_agent_worked(repo, api):
+    command = [sandbox.pinned_claude(), "-p", "--verbose", "--allowed-tools", "Skill"]
+    command += ["--input-format", "stream-json", "--output-format", "stream-json"]
+    repo.connect(api).skill(folder=PDF)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "bufsize": 0}
+    with subprocess.Popen(command, cwd=repo.path, env=repo.environment, **pipes) as claude:
+        has_ended = threading.Event()
+
+        def send(*texts):
+            message = {"role": "user", "content": [{"type": "text", "text": text} for text in texts]}
+            claude.stdin.write(json.dumps({"type": "user", "message": message}).encode() + b"\n")
+
+        def model(request):
+            if not request.turn:
+                send("<ide_opened_file>a.txt</ide_opened_file>", QUICKLY)
+            if "Base directory" in str(request.body):
+                has_ended.set()
+                return Reply("Done.")
+            if QUICKLY in str(request.body):
+                return load("pdf")
+            return Reply(calls=[("Read", {"file_path": "a"})], delay=0.1)
+
+        api.model = model
+        send(TAX)
+        assert has_ended.wait(60)
+    assert proposed(learn(repo)) == [("chosen", "pdf", QUICKLY)]
 
 
 @pytest.mark.parametrize(
