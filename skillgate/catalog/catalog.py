@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from skillgate.errors import SkillgateError
-from skillgate.evals.evalsets import EvalSet
+from skillgate.evals.evalsets import OWN, EvalSet
 from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, above, basename, parent
 from skillgate.runners import listing_agent
@@ -172,6 +172,14 @@ class Catalog:
     def without_evals(self) -> list[Skill]:
         """The skills that a model may choose and no eval set gates."""
         return [skill for skill in self.skills() if not skill.disabled and not self.eval_set(skill.folder).files]
+
+    def lacks_own_cases(self, folder: str) -> bool:
+        """Whether it has no case, or only shared ones that pass without it. Such a skill can have cases drafted."""
+        evals = self.eval_set(folder)
+        if evals.unreadable or evals.conflicts or any(case.needs_its_skill for case in evals.cases):
+            return False
+        places = self.finder.places(folder, self.skill(folder).names)
+        return not evals.cases or {place.path for place in places if place.reach != OWN} >= set(evals.files)
 
     def forget(self, folder: str) -> None:
         """Lets one pass over a large catalog run in constant memory."""

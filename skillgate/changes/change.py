@@ -8,7 +8,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.cases import LeftOut, MergedCase, labels, left_out, merge, required
 from skillgate.changes.losses import Loss
 from skillgate.errors import SkillgateError
-from skillgate.evals.evalsets import OWN, EvalSet
+from skillgate.evals.evalsets import EvalSet
 from skillgate.judge.result import Key
 from skillgate.recordings import store
 from skillgate.recordings.recording import Recording
@@ -168,10 +168,7 @@ class Change:
         """Whether the model sees a change to a skill that has no case, or only shared ones that pass without it."""
         if not self.after.listed or self.after.is_command or not self.changes_listing:
             return False
-        if self.evals.unreadable or self.evals.conflicts or any(item.case.needs_its_skill for item in self.cases):
-            return False
-        places = self.catalog.finder.places(self.folder, self.after.names)
-        return not self.evals.cases or {place.path for place in places if place.reach != OWN} >= set(self.evals.files)
+        return not any(item.case.needs_its_skill for item in self.cases) and self.catalog.lacks_own_cases(self.folder)
 
     @property
     def needs_recording(self) -> bool:

@@ -61,7 +61,7 @@ def command(*, paths: Sequence[Path], take: str | None, form: str) -> int:
 
     folders = list(dict.fromkeys(numbered[number].folder for number in picked))
     for folder in folders:
-        saving.refuse_if_unreadable(catalog, folder)
+        saving.refuse_if_not_ready(catalog, folder)
     saved = {}
     for number in picked:
         # Each is added to the files as the last has left them.

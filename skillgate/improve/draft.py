@@ -26,8 +26,8 @@ def committed(catalog: Catalog, repository: Repository | None) -> Catalog:
 
 def existing(catalog: Catalog, folder: str) -> str | None:
     """The path of an eval set that the skill has, or of a file that is in the way of one."""
-    if found := catalog.eval_set(folder).files:
-        return found[0]
+    if not catalog.lacks_own_cases(folder):
+        return catalog.eval_set(folder).files[0]
     if sets.is_taken(catalog.snapshot.root, folder):
         return sets.target(folder)
     return None

@@ -16,6 +16,7 @@ from skillgate.evals.places import Place
 from skillgate.gate.drafting import sets
 from skillgate.repo import files
 from skillgate.repo.snapshot import join
+from skillgate.reports.plain import argument
 from skillgate.skills.faults import quoted
 
 
@@ -32,14 +33,21 @@ class Saving(NamedTuple):
             files.write(files.inside(root, self.path), self.content)
 
 
-def refuse_if_unreadable(catalog: Catalog, folder: str) -> None:
+def refuse_if_not_ready(catalog: Catalog, folder: str) -> None:
     if unreadable := catalog.eval_set(folder).unreadable:
         raise SkillgateError(f"nothing was saved, as {unreadable[0]} cannot be read. To see why: skillgate lint")
+    skill = catalog.skill(folder)
+    is_drafted_for = catalog.settings.on_no_evals == "draft" and skill.listed and catalog.lacks_own_cases(folder)
+    if is_drafted_for and not sets.is_taken(catalog.snapshot.root, folder):
+        raise SkillgateError(
+            f"nothing was saved. Edits of {skill.name} are judged on drafted cases, and would be on this one alone. "
+            f"Save a draft first: skillgate draft {argument(folder or '.')}"
+        )
 
 
 def plan(catalog: Catalog, folder: str, case: Case) -> Saving:
     """It goes into one of the skill's files that can hold it, or else into a new one."""
-    refuse_if_unreadable(catalog, folder)
+    refuse_if_not_ready(catalog, folder)
     evals = catalog.eval_set(folder)
     skill = catalog.as_written(folder)
     labels = {other.should_trigger for other in (*evals.cases, *evals.conflicts) if other.prompt == case.prompt}

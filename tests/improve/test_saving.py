@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.repo import BREAD, CASES, FILL, GOOD
+from fixtures.scripted_api import Reply, word_overlap
+from tests.repo import BREAD, CASES, FILL, GOOD, SIGN
 
 EVALS = "skills/pdf/evals"
 NEW = 'file "my" taxes: #2, für 😀'
@@ -89,6 +90,18 @@ def test_in_a_shared_file_it_is_a_case_of_no_other_skill(saver):
     assert save(saver, "--format", "json", "--negative", query=BREAD).json["saved"] == f"{EVALS}/triggers.json"
     assert saver.eval_set() == {"a": True, "c": False, NEW: True, BREAD: False}
     assert saver.eval_set("skills/docx") == {"b": True, "c": False}
+
+
+def test_a_first_case_does_not_take_the_place_of_the_drafted_ones(saver, api):
+    saver.configure('on-no-evals = "draft"\nevals = ["negatives.json"]').write("negatives.json", '{"negatives": ["b"]}')
+    refused = save(saver.commit(), "--negative")
+    assert (refused.code, saver.eval_set()) == (2, {"b": False})
+
+    drafted = {f"{words} {number}": words == SIGN for words in (SIGN, BREAD) for number in range(4)}
+    reply = Reply(json.dumps([{"query": query, "should_trigger": label} for query, label in drafted.items()]))
+    api.model = lambda request: word_overlap(request) if request.listing else reply
+    assert (saver.follow(refused.err.rpartition(": ")[2]).code, save(saver, "--negative").code) == (0, 0)
+    assert saver.eval_set() == {"b": False, **drafted, NEW: False}
 
 
 def test_the_printed_command_records_the_case_even_if_the_try_was_not_measured(quick):
