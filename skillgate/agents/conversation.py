@@ -64,7 +64,7 @@ class Conversation(ABC):
         on_hunch: OnHunch | None = None,
     ) -> Run | Failure:
         assert not context.workspace.files
-        messages = [*(turn._asdict() for turn in context.history.turns), {"role": "user", "content": query}]
+        messages = [*context.history.messages, {"role": "user", "content": query}]
         offer = offer_of(listing)
         is_cached = len(offer.system) >= SHORTEST_CACHED * CHARACTERS_A_TOKEN
         async with self.throttle.after_the_first(listing if is_cached else None) as has_begun:

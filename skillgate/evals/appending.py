@@ -62,8 +62,8 @@ class Addition(NamedTuple):
                     item[key] = value
             elif key.lower() == "id" and (new := _next_id(value, [as_map(other).get(key) for other in others])):
                 item[key] = new
-        if turns := self.case.context.history.turns:
-            item[layout.roles.get("history", "history")] = [turn._asdict() for turn in turns]
+        if messages := self.case.context.history.messages:
+            item[layout.roles.get("history", "history")] = messages
         return item
 
 

@@ -17,14 +17,14 @@ from skillgate.skills.nested import as_map
 LONGEST_LINE = 8 * 1024 * 1024
 # Claude Code logs its own notes under the user's role: reminders, a command's output, the file that is open.
 _NOTE = re.compile(r"<[a-z]+[-_][\w-]+>.*</[a-z]+[-_][\w-]+>|\[Request interrupted[^\]]*\]", re.DOTALL)
-_COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>")
+_COMMAND = re.compile(r"<command-name>/?([^<]*)</command-name>(?:.*?<command-args>(.*)</command-args>)?", re.DOTALL)
 _USERS_LINE = re.compile(rb'"role": ?"user", ?"content": ?(?:"|\[\{"type": ?"(?!tool_result))')
 
 
 class Act(Enum):
     # The user typed this text.
     PROMPT = auto()
-    # The user called the skill or command of this name.
+    # The user called a skill or a command: its name, and then any arguments.
     COMMAND = auto()
     # The model said this, which is nothing if it only called a tool.
     REPLY = auto()
@@ -128,7 +128,7 @@ def _acts(line: LogLine) -> Iterator[Logged]:
     elif typed or has_attachment:
         yield Logged(Act.PROMPT, typed, has_attachment)
     elif command := _COMMAND.search(notes):
-        yield Logged(Act.COMMAND, command[1])
+        yield Logged(Act.COMMAND, " ".join(filter(None, command.groups())))
     elif notes.startswith("<task-notification>"):
         yield Logged(Act.BREAK)
 

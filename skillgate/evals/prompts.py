@@ -31,6 +31,11 @@ class Dialogue(NamedTuple):
     # The roles alternate, from the user's to the assistant's.
     turns: tuple[Utterance, ...] = ()
 
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """As an eval file and both APIs spell them."""
+        return [turn._asdict() for turn in self.turns]
+
 
 NO_WORKSPACE = Workspace()
 NO_HISTORY = Dialogue()

@@ -110,7 +110,7 @@ class Learner:
                 elif act is Act.COMMAND:
                     # One such as /model gets no reply, and the prompt is then still the turn before.
                     current.is_over = True
-                    yield from _if_missed(current, self._folder(logged.text))
+                    yield from _if_missed(current, self._folder(logged.text.partition(" ")[0]))
                 elif current.is_over or act in (Act.BREAK, Act.SUMMARY):
                     before = current = None
                 elif act is Act.REPLY:
@@ -153,7 +153,7 @@ class Learner:
         if folder not in self._known:
             evals = self._catalog.eval_set(folder)
             self._known[folder] = {_plain(other) for other in (*evals.cases, *evals.conflicts)}
-        if _plain(case) in self._known[folder]:
+        if self._known[folder] & {_plain(case), _plain(Case(query, True))}:
             return
         found = self._found.setdefault((folder, why), {})
         found.setdefault(_plain(case), Proposal(self._catalog.skill(folder).name, folder, case, why, exchange.time))

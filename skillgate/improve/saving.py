@@ -1,6 +1,7 @@
 """Adding one case to a skill's eval set, for `try --save` and `learn`."""
 
 import codecs
+import contextlib
 import json
 import os
 from collections import Counter
@@ -17,13 +18,12 @@ from skillgate.gate.drafting import sets
 from skillgate.repo import files
 from skillgate.repo.snapshot import join
 from skillgate.reports.plain import argument
-from skillgate.skills.faults import quoted
+from skillgate.skills.faults import Unreadable, quoted
 
 
 class Saving(NamedTuple):
     """What would be written, and where."""
 
-    folder: str
     path: str
     # None if the set has the case already.
     content: bytes | None
@@ -34,8 +34,10 @@ class Saving(NamedTuple):
 
 
 def refuse_if_not_ready(catalog: Catalog, folder: str) -> None:
-    if unreadable := catalog.eval_set(folder).unreadable:
-        raise SkillgateError(f"nothing was saved, as {unreadable[0]} cannot be read. To see why: skillgate lint")
+    evals = catalog.eval_set(folder)
+    for path, fault in evals.faults:
+        if path in evals.unreadable:
+            raise SkillgateError(f"nothing was saved, as {path} cannot be read, at line {fault.line}: {fault.message}")
     skill = catalog.skill(folder)
     is_drafted_for = catalog.settings.on_no_evals == "draft" and skill.listed and catalog.lacks_own_cases(folder)
     if is_drafted_for and not sets.is_taken(catalog.snapshot.root, folder):
@@ -52,7 +54,7 @@ def plan(catalog: Catalog, folder: str, case: Case) -> Saving:
     skill = catalog.as_written(folder)
     labels = {other.should_trigger for other in (*evals.cases, *evals.conflicts) if other.prompt == case.prompt}
     if case.should_trigger in labels:
-        return Saving(folder, evals.files[0], None)
+        return Saving(evals.files[0], None)
     if labels:
         label = "negative" if case.should_trigger else "positive"
         where = " or ".join(evals.files)
@@ -64,17 +66,18 @@ def plan(catalog: Catalog, folder: str, case: Case) -> Saving:
         # A link's file may be other skills' too, and a suite is another tool's.
         if os.path.islink(os.path.join(root, place.path)) or catalog.finder.suite_with(place.path):
             continue
-        if content := _appended(catalog, folder, place, case):
-            return Saving(folder, place.path, content)
+        with contextlib.suppress(Unreadable):
+            if content := _appended(catalog, folder, place, case):
+                return Saving(place.path, content)
 
     path = sets.target(folder)
     if sets.is_taken(root, folder):
         paths = (join(folder, f"evals/triggers_{number}.json") for number in count(2))
         path = next(path for path in paths if not os.path.lexists(os.path.join(root, path)))
     item: dict[str, Any] = {"query": case.query, "should_trigger": case.should_trigger}
-    if turns := case.context.history.turns:
-        item["history"] = [turn._asdict() for turn in turns]
-    return Saving(folder, path, (json.dumps([item], indent=2, ensure_ascii=False) + "\n").encode())
+    if messages := case.context.history.messages:
+        item["history"] = messages
+    return Saving(path, (json.dumps([item], indent=2, ensure_ascii=False) + "\n").encode())
 
 
 def _appended(catalog: Catalog, folder: str, place: Place, case: Case) -> bytes | None:

@@ -55,8 +55,8 @@ def as_json(learnt: Learnt, saved: Mapping[int, str]) -> str:
     for number, proposal in enumerate(learnt.proposals, start=1):
         case = proposal.case
         data: dict[str, Any] = {"number": number, "query": case.query}
-        if turns := case.context.history.turns:
-            data["history"] = [turn._asdict() for turn in turns]
+        if messages := case.context.history.messages:
+            data["history"] = messages
         data |= {"skill": proposal.skill, "path": proposal.folder or ".", "should_trigger": case.should_trigger}
         proposals.append(data | {"why": proposal.why, "saved": saved.get(number)})
     left_out = {reason: learnt.left_out.get(reason, 0) for reason in _REASONS}

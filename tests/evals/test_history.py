@@ -125,7 +125,7 @@ def plugin_case(repo, history_file):
 
 def test_a_history_file_gives_the_words_of_a_real_log(repo, api):
     session = Session(repo.connect(api).describe(GOOD, ".claude/skills/forms"), api)
-    session.say(FILL).say(SIGN, Reply(OFFER))
+    session.say(FILL).say("/forms once more").say(SIGN, Reply(OFFER))
     log = session.log.read_bytes()
     repo.git("clean", "-fdq")
     # The user took the second turn back, and typed another in its place.
@@ -136,7 +136,7 @@ def test_a_history_file_gives_the_words_of_a_real_log(repo, api):
     api.model = in_conversation
     plugin_case(repo.describe(GOOD), "./earlier.jsonl").write("skills/pdf/evals/lease/earlier.jsonl", log)
     assert triggers(repo) == [1]
-    before = (("user", FILL), ("assistant", "Done."))
+    before = (("user", FILL), ("assistant", "Done."), ("user", "/forms once more"), ("assistant", "Done."))
     assert conversations(api) == {(*before, ("user", SIGN), ("assistant", OFFER), ("user", DO_IT))}
 
     repo.recorded().write("skills/pdf/evals/lease/earlier.jsonl", b"\xef\xbb\xbf" + log.replace(b"\n", b"\r\n"))

@@ -63,6 +63,8 @@ def test_yaml_gets_quotes_only_where_it_needs_them(saver, query, written):
     [
         {},
         {f"{EVALS}/triggers.json": "[]"},
+        {f"{EVALS}/a.json": '{"query": "a", "should_trigger": true}'},
+        {f"{EVALS}/a.jsonl": '[{"query": "a", "should_trigger": true}]\n[{"query": "b", "should_trigger": false}]'},
         {f"{EVALS}/evals.json": '{"evals": [{"id": 1, "prompt": "a", "expected_output": "b"}]}'},
         {f"{EVALS}/a/prompt.md": "a", f"{EVALS}/a/graders/a.md": "---\ntype: tool_used\ntool: Skill\n---\n"},
         {"promptfooconfig.yaml": "tests:\n- vars: {query: a}\n  assert: [{type: skill-used, value: pdf}]\n"},
@@ -119,7 +121,7 @@ def test_the_printed_command_records_the_case_even_if_the_try_was_not_measured(q
         ([NEW, "--save", "pdf", "--dry-run"], 0, "runs"),
         ([BREAD, "--save", "pdf"], 2, "is a negative of pdf. Change its label in skills/pdf/evals/triggers.json"),
         ([NEW, "--save", "pfd"], 2, "no skill at pfd"),
-        ([NEW, "--save", "docx"], 2, "skills/docx/evals/triggers.json cannot be read"),
+        ([NEW, "--save", "docx"], 2, "docx/evals/triggers.json cannot be read, at line 1: it is not valid JSON"),
         ([NEW, "--save", "linked"], 2, "leads out of the repository"),
         ([NEW, "--negative"], 2, "needs --save"),
         ([NEW, "--save", "pdf", "--workspace", "."], 2, "does not save a workspace"),
