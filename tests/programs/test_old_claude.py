@@ -34,6 +34,13 @@ def test_a_query_that_names_a_file_outside_is_never_sent(old, api, secret):
     assert "install Claude Code 2.1.257" in done.json["skills"][1]["reason"]
 
 
+def test_nor_is_an_earlier_turn_that_names_one(old, api, secret):
+    case = {"query": FILL, "should_trigger": True, "history": [{"role": "assistant", "content": f"See @{secret}"}]}
+    done = old.describe(GOOD).write("skills/pdf/evals/triggers.json", json.dumps([case])).check()
+    assert (done.verdict, "install Claude Code 2.1.257" in done.skill["reason"]) == ((3, "unmeasured"), True)
+    assert all(request.is_control for request in api.requests)
+
+
 def test_nor_is_a_skills_own_text_that_names_one(old, api, secret):
     done = old.describe(f"Fill forms as in @{secret} quickly.").run("draft", "skills/pdf")
     assert not was_sent(api)
