@@ -19,8 +19,8 @@ NOISE_OF_PAIRS = 1.45
 NOISE_WITH_THE_OLD_SIDE_UNKNOWN = 1.85
 NOISE_OF_A_SURVEY = 1.55
 # For a harmless edit of ten positives and ten negatives, with no recording and no probe.
-RUNS_OF_AN_EDIT = 50
-RUNS_OF_A_DRAFTED_EDIT = 65
+RUNS_OF_AN_EDIT = 57
+RUNS_OF_A_DRAFTED_EDIT = 73
 _SURVEYED = (Purpose.NEW, Purpose.SURVEY, Purpose.DRIFT, Purpose.REQUIRED)
 
 # What the agent chooses, by listing and query.

@@ -117,7 +117,8 @@ def _lines(mending: Mending) -> Iterator[str]:
     yield from text_report.of_findings(mending.errors)
     for mended in mending.skills:
         judged = mended.verdict
-        yield skill_layout.headline(judged, f"{mended.ending}  {judged.verdict}: {judged.reason}")
+        verdict = "" if str(judged.verdict) == str(mended.ending) else f"{judged.verdict}: "
+        yield skill_layout.headline(judged, f"{mended.ending}  {verdict}{judged.reason}")
         for line in _details(mended, mending.settings):
             yield f"  {line}".rstrip()
     yield from note_lines(_next_steps(mending))

@@ -313,6 +313,11 @@ def test_a_search_that_cannot_end_within_the_limit_is_not_begun(refused):
     assert (done.code, done.runs) == (3, 0)
 
 
+def test_an_edit_that_cannot_be_measured_is_called_so_once(refused):
+    done = refused.offline.run("mend")
+    assert (done.code, done.out.splitlines()[0].count("unmeasured")) == (3, 1)
+
+
 def test_max_cost_stops_it(refused, api):
     refused.check("--model", "claude-sonnet-4-6")
     done = mend(refused, "--model", "claude-sonnet-4-6", "--max-cost", "0.001")
