@@ -1,7 +1,7 @@
 """The cases that both sides are judged on: the baseline's plus any new ones, with the old label winning."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
@@ -36,18 +36,20 @@ def merge(before: Sequence[Case], after: Sequence[Case]) -> tuple[MergedCase, ..
     return (*merged, *(MergedCase(case, Edit.ADDED) for case in added.values()))
 
 
-def is_left_out(case: Case, settings: Settings) -> bool:
-    """Without its files or its earlier turns, it would be another case."""
+def part_not_taken(case: Case, settings: Settings) -> Literal["workspace", "history"] | None:
+    """What the runner cannot be given of it. It is then left out, as it would be another case without that."""
     if case.context.workspace.name and not settings.has_files:
-        return True
-    return bool(case.context.history.name) and not RUNNERS[settings.runner].takes_history
+        return "workspace"
+    if case.context.history.name and not RUNNERS[settings.runner].takes_history:
+        return "history"
+    return None
 
 
 def for_a_model(cases: Iterable[MergedCase], settings: Settings) -> dict[str, MergedCase]:
     """By prompt, which is all that a model is given. One whose label depends on its files is for the matcher only."""
     by_prompt: dict[str, list[MergedCase]] = {}
     for item in cases:
-        if not is_left_out(item.case, settings):
+        if not part_not_taken(item.case, settings):
             by_prompt.setdefault(item.case.prompt, []).append(item)
     given = {}
     for prompt, items in by_prompt.items():
@@ -87,15 +89,16 @@ def left_out(cases: Sequence[MergedCase], evals: EvalSet, settings: Settings) ->
     for case, _ in cases:
         if given.get(case.prompt) == case.should_trigger:
             continue
-        if not is_left_out(case, settings):
-            torn.append(case)
-        elif case.context.workspace.name and not settings.has_files:
-            with_workspace.append(case)
-        else:
-            with_history.append(case)
+        match part_not_taken(case, settings):
+            case "workspace":
+                with_workspace.append(case)
+            case "history":
+                with_history.append(case)
+            case None:
+                torn.append(case)
     missing = [*with_workspace, *with_history, *torn]
     torn += evals.conflicts
-    if any(case.should_trigger for case in missing + torn):
+    if any(case.should_trigger for case in (*missing, *evals.conflicts)):
         return LeftOut(with_workspace, with_history, torn, leaves_too_few=not any(given.values()))
     return LeftOut(with_workspace, with_history, torn, leaves_too_few=bool(missing) and not given)
 

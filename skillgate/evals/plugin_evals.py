@@ -101,13 +101,12 @@ class _CaseFolder:
         if not written:
             return NO_HISTORY
         name = workspaces.folder_name(str(written))
-        path = join(self._folder, name)
-        # A snapshot follows no link out of the repository, but one inside it can lead to a file that git ignores.
-        snapshot = self._reading.snapshot
-        is_inside = name.partition("/")[0] not in ("", "..")
-        if not is_inside or snapshot.resolve(path) != join(snapshot.resolve(self._folder) or "", name):
-            raise Unusable(f"its history_file {quoted(str(written))} is missing, a link or outside the case's folder")
-        content = self._reading.content(path) or b""
+        try:
+            workspaces.path_below(self._reading.snapshot, self._folder, name, "file")
+        except workspaces.Refused as problem:
+            reason = f"its history_file {quoted(str(written))} is missing, a link or outside the case's folder"
+            raise Unusable(reason) from problem
+        content = self._reading.content(join(self._folder, name)) or b""
         if len(content) > documents.MOST_BYTES:
             raise Unusable(f"its history_file {quoted(name)} is over 5 MiB")
         turns = logs.turns(content)

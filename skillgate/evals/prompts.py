@@ -46,7 +46,7 @@ class Context(NamedTuple):
     history: Dialogue = NO_HISTORY
 
     def prompt(self, query: str) -> str:
-        return Parts(query, self.workspace.name, self.history.name).prompt
+        return prompt_of(query, self.workspace.name, self.history.name)
 
 
 NO_CONTEXT = Context()
@@ -60,18 +60,18 @@ class Parts(NamedTuple):
     history: str = ""
 
     @property
-    def prompt(self) -> str:
-        """No query ends with a line break, and no name holds one, so the three kinds cannot be mixed up."""
-        if self.history:
-            return f"{self.query}\n{self.workspace}\n{self.history}\n\n"
-        if self.workspace:
-            return f"{self.query}\n{self.workspace}\n"
-        return self.query
-
-    @property
     def names(self) -> dict[str, str]:
         """Those that it has, by their key in a case."""
         return {key: name for key, name in (("workspace", self.workspace), ("history", self.history)) if name}
+
+
+def prompt_of(query: str, workspace: str, history: str) -> str:
+    """No query ends with a line break, and no name holds one, so the three kinds cannot be mixed up."""
+    if history:
+        return f"{query}\n{workspace}\n{history}\n\n"
+    if workspace:
+        return f"{query}\n{workspace}\n"
+    return query
 
 
 def split_prompt(prompt: str) -> Parts:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skillgate.evals import history, items, keys
+from skillgate.evals import items, keys
 from skillgate.evals.cases import (
     EVERY_SKILL,
     MOST_CASES,
@@ -152,6 +152,8 @@ class RowMaker:
         return self._workspaces[key]
 
     def _history(self, item: Item, query: str) -> Dialogue:
+        from skillgate.evals import history
+
         try:
             return history.read(item.get("history"))
         except history.BadHistory as problem:

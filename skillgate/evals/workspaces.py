@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from skillgate.evals.prompts import NO_WORKSPACE, Workspace
-from skillgate.repo.snapshot import Snapshot, above, join
+from skillgate.repo.snapshot import Kind, Snapshot, above, join
 from skillgate.skills.discovery import is_installed
 from skillgate.skills.faults import first_few, quoted
 
@@ -53,7 +53,7 @@ def _encoded(path: str, text: object) -> bytes:
 
 def files_below(snapshot: Snapshot, beside: str, written: str) -> dict[str, bytes]:
     """By their path in the folder that `written` names. No link is followed."""
-    folder = _folder(snapshot, beside, written)
+    folder = path_below(snapshot, beside, written, "folder")
     files: dict[str, bytes] = {}
     for path, kind in snapshot.walk(folder):
         name = path.removeprefix(f"{folder}/")
@@ -70,15 +70,16 @@ def folder_name(written: str) -> str:
     return posixpath.normpath(written.strip().replace("\\", "/"))
 
 
-def _folder(snapshot: Snapshot, beside: str, written: str) -> str:
+def path_below(snapshot: Snapshot, beside: str, written: str, kind: Kind) -> str:
+    """Of the file or folder that a case names. Even a link inside the repository can lead to what git ignores."""
     relative = folder_name(written)
     first_step = relative.partition("/")[0]
     if first_step in ("", ".", ".."):
-        raise Refused(f"{quoted(written)} is no folder below {beside or 'the root'}")
-    folder = join(snapshot.resolve(beside) or beside, relative)
-    if snapshot.resolve(folder) != folder or snapshot.kind(folder) != "folder":
-        raise Refused(f"{quoted(folder)} is missing, a link or no folder")
-    return folder
+        raise Refused(f"{quoted(written)} is no {kind} below {beside or 'the root'}")
+    path = join(snapshot.resolve(beside) or beside, relative)
+    if snapshot.resolve(path) != path or snapshot.kind(path) != kind:
+        raise Refused(f"{quoted(path)} is missing, a link or no {kind}")
+    return path
 
 
 def of_files(files: Mapping[str, bytes]) -> Workspace:

@@ -15,6 +15,7 @@ from skillgate.evals.cases import Case, EvalFile
 from skillgate.evals.items import ItemReader
 from skillgate.evals.places import Place
 from skillgate.gate.drafting import sets
+from skillgate.improve import draft
 from skillgate.repo import files
 from skillgate.repo.snapshot import join
 from skillgate.reports.plain import argument
@@ -39,8 +40,7 @@ def refuse_if_not_ready(catalog: Catalog, folder: str) -> None:
         if path in evals.unreadable:
             raise SkillgateError(f"nothing was saved, as {path} cannot be read, at line {fault.line}: {fault.message}")
     skill = catalog.skill(folder)
-    is_drafted_for = catalog.settings.on_no_evals == "draft" and skill.listed and catalog.lacks_own_cases(folder)
-    if is_drafted_for and not sets.is_taken(catalog.snapshot.root, folder):
+    if catalog.settings.on_no_evals == "draft" and skill.listed and not draft.existing(catalog, folder):
         raise SkillgateError(
             f"nothing was saved. Edits of {skill.name} are judged on drafted cases, and would be on this one alone. "
             f"Save a draft first: skillgate draft {argument(folder or '.')}"

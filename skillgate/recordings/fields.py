@@ -5,7 +5,7 @@ from typing import Self
 import msgspec
 
 from skillgate.agents.run import Agent
-from skillgate.evals.prompts import Parts, split_prompt
+from skillgate.evals.prompts import prompt_of, split_prompt
 from skillgate.judge.result import Key, Tally
 from skillgate.judge.standard import MIN_RECALL, Acceptance, Kind, Lost
 from skillgate.skills.skill import Entry
@@ -31,7 +31,7 @@ class KeyJson(Json, kw_only=True, frozen=True):
 
     @property
     def key(self) -> Key:
-        return Key(Parts(self.query, self.workspace, self.history).prompt, self.owner)
+        return Key(prompt_of(self.query, self.workspace, self.history), self.owner)
 
     @classmethod
     def at(cls, key: Key, **fields: object) -> Self:
