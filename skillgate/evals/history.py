@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 
 from skillgate.evals.cases import as_query
@@ -24,7 +25,7 @@ def read(written: object) -> Dialogue:
     """`written` is a list of turns, or one turn. A table's cell has the list as JSON."""
     if written in (None, ""):
         return NO_HISTORY
-    if isinstance(written, str) and written.lstrip().startswith(('["', "[{", "[]")):
+    if isinstance(written, str) and re.match(r'\s*\[\s*["{\]]', written):
         try:
             written = json.loads(written)
         except (ValueError, RecursionError) as error:

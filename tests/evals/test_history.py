@@ -74,6 +74,12 @@ def test_one_history_can_be_written_in_several_ways(quick, api):
     assert (triggers(quick), quick.passed_over()) == ([1], {})
 
 
+def test_a_list_in_a_cell_may_be_spaced_out(quick, api):
+    cell = json.dumps(LEASE, indent=2).replace('"', '""')
+    triggers(quick.write("skills/pdf/evals/a.csv", f'query,should_trigger,history\n"{DO_IT}",true,"{cell}"\n'))
+    assert conversations(api) == {(("user", SIGN), ("assistant", OFFER), ("user", DO_IT))}
+
+
 def test_the_roles_always_alternate(quick, api):
     said = [{"role": "assistant", "content": text} for text in ("Hi.", OFFER)]
     triggers(with_cases(quick, [*said, "wait", SIGN], others=()))
