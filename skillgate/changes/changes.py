@@ -10,7 +10,7 @@ from skillgate.changes.loading import Loading
 from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots, is_recording
-from skillgate.evals.finder import Place
+from skillgate.evals.places import Place
 from skillgate.recordings.store import path_of
 from skillgate.repo.snapshot import above, basename, join, parent
 from skillgate.repo.tree import Tree
