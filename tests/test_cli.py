@@ -18,7 +18,7 @@ def test_the_help_says_where_to_start_and_groups_the_commands(repo):
     text = repo.run("--help").out
     assert "skillgate init" in text.partition("Options:")[0]
     assert re.findall(r"^  (\w+)  +[A-Z]", text, re.MULTILINE) == list(COMMANDS)
-    assert re.search(r"After a refusal:\n  mend .*\n  try .*\n  map ", text)
+    assert re.search(r"Every day:\n  check .*\n  record .*\n  mend .*\n  try .*\n\nSet a repository up:", text)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

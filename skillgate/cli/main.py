@@ -14,9 +14,9 @@ from skillgate.errors import USAGE, SkillgateError
 
 # By what a user is doing.
 SECTIONS = {
-    "Set a repository up": ("init", "doctor", "draft", "learn", "list"),
-    "Check a change": ("check", "record", "lint"),
-    "After a refusal": ("mend", "try", "map"),
+    "Every day": ("check", "record", "mend", "try"),
+    "Set a repository up": ("init", "doctor", "draft", "learn"),
+    "Look the skills over": ("list", "lint", "map"),
     "Improve a description": ("eval", "tune"),
     "Work with other tools": ("detect", "mcp", "transcript"),
 }
