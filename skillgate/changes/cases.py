@@ -5,19 +5,19 @@ from typing import Literal, NamedTuple
 
 from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
-from skillgate.judge.result import Edit, Key
+from skillgate.judge.result import CaseEdit, Key
 from skillgate.runners import RUNNERS
 from skillgate.settings import Settings
 
 
 class MergedCase(NamedTuple):
     case: Case
-    edit: Edit = Edit.NONE
+    edit: CaseEdit = CaseEdit.NONE
 
     @property
     def is_given_up(self) -> bool:
         """It was a positive, and the change takes it out of the skill's positives."""
-        return self.case.should_trigger and self.edit in (Edit.REMOVED, Edit.RELABELLED)
+        return self.case.should_trigger and self.edit in (CaseEdit.REMOVED, CaseEdit.RELABELLED)
 
 
 def merge(before: Sequence[Case], after: Sequence[Case]) -> tuple[MergedCase, ...]:
@@ -28,12 +28,12 @@ def merge(before: Sequence[Case], after: Sequence[Case]) -> tuple[MergedCase, ..
     for case in before:
         now = added.pop((case.prompt, case.files), None)
         if now is None:
-            merged.append(MergedCase(case, Edit.REMOVED))
+            merged.append(MergedCase(case, CaseEdit.REMOVED))
         elif now.should_trigger != case.should_trigger:
-            merged.append(MergedCase(case, Edit.RELABELLED))
+            merged.append(MergedCase(case, CaseEdit.RELABELLED))
         else:
             merged.append(MergedCase(now))
-    return (*merged, *(MergedCase(case, Edit.ADDED) for case in added.values()))
+    return (*merged, *(MergedCase(case, CaseEdit.ADDED) for case in added.values()))
 
 
 def part_not_taken(case: Case, settings: Settings) -> Literal["workspace", "history"] | None:
@@ -63,8 +63,8 @@ def _deciding(items: Sequence[MergedCase]) -> Sequence[MergedCase]:
     """Of one prompt's cases. A new case cannot take an old one out of the comparison, nor a removed one a kept one."""
     if len(items) == 1:
         return items
-    old = [item for item in items if item.edit is not Edit.ADDED]
-    kept = [item for item in old if item.edit is not Edit.REMOVED]
+    old = [item for item in items if item.edit is not CaseEdit.ADDED]
+    kept = [item for item in old if item.edit is not CaseEdit.REMOVED]
     return kept or old or items
 
 

@@ -13,7 +13,7 @@ from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
 
 
-class _Side:
+class _Earlier:
     """One earlier snapshot, against the candidate."""
 
     def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str], changed: set[str]) -> None:
@@ -110,8 +110,8 @@ class Loading:
         renames: Mapping[str, str],
     ) -> None:
         self._after = after
-        self._baseline = _Side(before, after, renames, snapshots.changed)
-        self._parents = [_Side(parent, after, {}, snapshots.changed) for parent in parents]
+        self._baseline = _Earlier(before, after, renames, snapshots.changed)
+        self._parents = [_Earlier(parent, after, {}, snapshots.changed) for parent in parents]
         self._changed = snapshots.changed
         self._has_same_layout = before.listable == after.listable and not snapshots.may_regroup
         # Of the skills whose loading an edit alone can change.

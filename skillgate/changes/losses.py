@@ -6,7 +6,7 @@ from typing import NamedTuple
 from skillgate.runners import titles
 
 
-class Cause(Enum):
+class LossCause(Enum):
     # Of a plugin.
     LEFT_OUT = auto()
     BROKEN_MANIFEST = auto()
@@ -29,7 +29,7 @@ class Loss(NamedTuple):
     # The group that it was loaded in; for a policy, the agent.
     where: str
     agents: tuple[str, ...]
-    cause: Cause
+    cause: LossCause
     # The file, link or folder that the cause lies in, and for a policy its key.
     path: str
     # Whether that is a regression, given positive cases. Otherwise it is a warning.
@@ -39,7 +39,7 @@ class Loss(NamedTuple):
     @property
     def place(self) -> str:
         """What an acceptance names."""
-        if self.cause is Cause.NOT_OFFERED:
+        if self.cause is LossCause.NOT_OFFERED:
             return offer_of(self.where, self.path)
         return self.where
 
@@ -49,19 +49,19 @@ def offer_of(group: str, marketplace: str) -> str:
 
 
 _CAUSES = {
-    Cause.LEFT_OUT: "{path} leaves it out",
-    Cause.BROKEN_MANIFEST: "{agents} refuses {path}",
-    Cause.NO_PLUGIN: "{path} no longer has that plugin",
-    Cause.NOT_OFFERED: "{path} no longer offers that plugin",
-    Cause.OTHER_PLUGIN: "it went to another plugin",
-    Cause.TOO_DEEP: "{path} lies too deep",
-    Cause.NOT_READ: "no skill is read from {path} as it is now",
-    Cause.UNLINKED: "{path} no longer leads to it",
-    Cause.MOVED_OUT: "it moved out of {where}",
-    Cause.POLICY: "{key} in {path} turns it off",
-    Cause.BLOCKED: "{key} in {path} refuses every call of it",
-    Cause.NAMESAKE: "{path} has the same name",
-    Cause.DROPPED: "{path} has a flaw that leaves it out",
+    LossCause.LEFT_OUT: "{path} leaves it out",
+    LossCause.BROKEN_MANIFEST: "{agents} refuses {path}",
+    LossCause.NO_PLUGIN: "{path} no longer has that plugin",
+    LossCause.NOT_OFFERED: "{path} no longer offers that plugin",
+    LossCause.OTHER_PLUGIN: "it went to another plugin",
+    LossCause.TOO_DEEP: "{path} lies too deep",
+    LossCause.NOT_READ: "no skill is read from {path} as it is now",
+    LossCause.UNLINKED: "{path} no longer leads to it",
+    LossCause.MOVED_OUT: "it moved out of {where}",
+    LossCause.POLICY: "{key} in {path} turns it off",
+    LossCause.BLOCKED: "{key} in {path} refuses every call of it",
+    LossCause.NAMESAKE: "{path} has the same name",
+    LossCause.DROPPED: "{path} has a flaw that leaves it out",
 }
 
 
@@ -69,5 +69,5 @@ def describe(loss: Loss, name: str) -> str:
     cause = _CAUSES[loss.cause].format(path=loss.path, where=loss.where, key=loss.key, agents=titles(loss.agents))
     if loss.where.startswith("plugin:"):
         return f"the plugin {loss.where.removeprefix('plugin:')} no longer loads {name}: {cause}"
-    verb = "load" if loss.cause is Cause.BLOCKED else "list"
+    verb = "load" if loss.cause is LossCause.BLOCKED else "list"
     return f"{titles(loss.agents)} no longer {verb}{'s' if len(loss.agents) == 1 else ''} {name}: {cause}"

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.losses import Cause, Loss
+from skillgate.changes.losses import Loss, LossCause
 from skillgate.repo.snapshot import parent, under
 from skillgate.runners import CLAUDE, loader, titles
 from skillgate.skills import flaws, loaders
@@ -12,11 +12,11 @@ from skillgate.skills.mounts import Mount
 from skillgate.skills.plugins import Plugin
 from skillgate.skills.policies import Ban, Kind
 
-_CAUSES = {Kind.OFF: Cause.POLICY, Kind.BLOCKED: Cause.BLOCKED, Kind.HIDDEN_BY: Cause.NAMESAKE}
+_CAUSES = {Kind.OFF: LossCause.POLICY, Kind.BLOCKED: LossCause.BLOCKED, Kind.HIDDEN_BY: LossCause.NAMESAKE}
 
 
 class _Why(NamedTuple):
-    cause: Cause
+    cause: LossCause
     path: str
 
 
@@ -44,7 +44,9 @@ class Unloading:
 
         # No agent loads it any more, so it makes no difference which of them the settings name.
         if not losses and were_loading.isdisjoint(self._after.settings.named_agents):
-            losses = [Loss(old[0].group, tuple(sorted(were_loading)), Cause.DROPPED, self._after.files[folder], True)]
+            losses = [
+                Loss(old[0].group, tuple(sorted(were_loading)), LossCause.DROPPED, self._after.files[folder], True)
+            ]
         return [loss._replace(hides=True) for loss in losses]
 
     def _is_of_others(self, loss: Loss) -> bool:
@@ -69,9 +71,9 @@ class Unloading:
                 return None
             return _loss(mount, self._why_not_in_plugin(folder, mount), hides=hides)
         if self._is_withdrawn(mount.plugin, heirs.values()):
-            return _loss(mount, _Why(Cause.NOT_OFFERED, mount.plugin.marketplace), hides=hides)
+            return _loss(mount, _Why(LossCause.NOT_OFFERED, mount.plugin.marketplace), hides=hides)
         if mount.group not in heirs and mount.group in self._after.groups.members:
-            return _loss(mount, _Why(Cause.OTHER_PLUGIN, mount.plugin.manifest), hides=False)
+            return _loss(mount, _Why(LossCause.OTHER_PLUGIN, mount.plugin.manifest), hides=False)
         return None
 
     def _is_withdrawn(self, plugin: Plugin, heirs: Iterable[Plugin]) -> bool:
@@ -93,17 +95,17 @@ class Unloading:
         for path, fault in self._after.found.plugins.faults:
             is_its_own = path == plugin.marketplace or under(path, plugin.root)
             if is_its_own and fault.message.startswith(titles((plugin.agent,))):
-                return _Why(Cause.BROKEN_MANIFEST, path)
-        return _Why(Cause.NO_PLUGIN, plugin.manifest)
+                return _Why(LossCause.BROKEN_MANIFEST, path)
+        return _Why(LossCause.NO_PLUGIN, plugin.manifest)
 
     def _why_left_out(self, folder: str, mount: Mount, plugin: Plugin) -> _Why:
         has_moved = folder != mount.folder
         if has_moved and any(under(folder, path) for path in plugin.paths):
-            return _Why(Cause.TOO_DEEP, folder)
+            return _Why(LossCause.TOO_DEEP, folder)
         was_linked = mount.place != mount.folder
         if was_linked and self._after.found.skill_at(mount.place) != folder:
-            return _Why(Cause.UNLINKED, mount.place)
-        return _Why(Cause.LEFT_OUT, plugin.manifest)
+            return _Why(LossCause.UNLINKED, mount.place)
+        return _Why(LossCause.LEFT_OUT, plugin.manifest)
 
     def _of_agent_folder(self, folder: str, mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> Loss | None:
         """An agent that comes by the skill in a new way has not lost it. One that had a second way has it still."""
@@ -171,8 +173,8 @@ def _why_not_in_folder(folder: str, mount: Mount, new: Sequence[Mount]) -> _Why:
     place = next((other.place for other in new if other.group == mount.group), folder)
     if under(place, mount.group):
         if place.count("/") > mount.place.count("/"):
-            return _Why(Cause.TOO_DEEP, place)
-        return _Why(Cause.NOT_READ, place)
+            return _Why(LossCause.TOO_DEEP, place)
+        return _Why(LossCause.NOT_READ, place)
     if mount.place == mount.folder:
-        return _Why(Cause.MOVED_OUT, folder)
-    return _Why(Cause.UNLINKED, mount.place)
+        return _Why(LossCause.MOVED_OUT, folder)
+    return _Why(LossCause.UNLINKED, mount.place)

@@ -8,7 +8,7 @@ from skillgate.changes.locations import Locations
 from skillgate.cli import options
 from skillgate.cli.output import say, show
 from skillgate.cli.progress import Display
-from skillgate.gate.inventory import Item, failing, inventory
+from skillgate.gate.inventory import InventoryItem, failing, inventory
 from skillgate.repo import git
 from skillgate.repo.git import Repository
 from skillgate.reports.inventory import Inventory, marked_as_failing, render
@@ -33,7 +33,7 @@ def command(*, form: str) -> None:
     show(render(found, form))
 
 
-def _items(catalog: Catalog) -> list[Item]:
+def _items(catalog: Catalog) -> list[InventoryItem]:
     items = inventory(catalog, Locations(catalog))
     repository = Repository.around(catalog.snapshot.root)
     if not repository:

@@ -7,7 +7,7 @@ from skillgate.changes.unloading import loading_agents
 from skillgate.gate import hidden
 from skillgate.gate.outcome import Outcome
 from skillgate.judge.result import Key, Status, Tally, Verdict
-from skillgate.judge.standard import MIN_RECALL, Acceptance, Kind, Lost
+from skillgate.judge.standard import MIN_RECALL, Acceptance, Lost, LostKind
 from skillgate.judge.verdict import Answer
 from skillgate.measure.digests import digest, entry_digest
 from skillgate.recordings.recording import NO_TRACK, Recording
@@ -54,11 +54,13 @@ def _parts(outcome: Outcome) -> Iterator[tuple[str, Answer, str, str]]:
 
 def _losses(answer: Answer, outcome: Outcome) -> dict[Lost, Tally | None]:
     if answer is outcome.unloaded:
-        return {Lost(Kind.UNLOADED, loss.place): None for loss in outcome.change.hiding_losses}
+        return {Lost(LostKind.UNLOADED, loss.place): None for loss in outcome.change.hiding_losses}
     losses: dict[Lost, Tally | None] = {}
     for case in answer.cases:
         if case.status in _FALLEN:
-            losses[Lost(Kind.CASE, *case.key) if case.candidate else Lost(Kind.HIDDEN, case.prompt)] = case.candidate
+            losses[Lost(LostKind.CASE, *case.key) if case.candidate else Lost(LostKind.HIDDEN, case.prompt)] = (
+                case.candidate
+            )
     if answer.under is not None:
         losses[MIN_RECALL] = None
     return losses
@@ -122,20 +124,20 @@ def _is_repaired(lost: Lost, given: Acceptance, outcome: Outcome) -> bool:
     skill = change.after
     measured = outcome.answers[0] if outcome.is_measured and outcome.answers[0].is_new else None
     match lost.kind:
-        case Kind.HIDDEN:
+        case LostKind.HIDDEN:
             return not skill.disabled and not skill.paths
-        case Kind.UNLOADED:
+        case LostKind.UNLOADED:
             mounts = change.catalog.groups.mounts.get(change.folder, [])
             loaded = {mount.group for mount in mounts if mount.is_read_by_all}
             loaded |= {offer_of(mount.group, mount.plugin.marketplace) for mount in mounts if mount.plugin}
             loaded |= set(LOADERS) - {ban.agent for ban in change.catalog.bans(change.folder)}
             return lost.name in loaded and bool(loading_agents(change.catalog, change.folder))
-        case Kind.MIN_RECALL:
+        case LostKind.MIN_RECALL:
             answer = outcome.matched if outcome.scope.runner == MATCHER else measured
             if not answer or answer.is_zero or not answer.candidate:
                 return False
             return answer.candidate.recall is not None and answer.under is None
-        case Kind.CASE:
+        case LostKind.CASE:
             if not measured or given.candidate == entry_digest(skill.entry):
                 return False
             key = Key(lost.name, lost.owner)

@@ -18,7 +18,7 @@ from skillgate.skills.skill import Entry
 _CONFLICT = re.compile(rb"^<{7} [^\n]*\n(.*?)(?:^\|{7}.*?)?^={7}\r?\n(.*?)^>{7} [^\n]*\n?", re.MULTILINE | re.DOTALL)
 
 
-class Mended(NamedTuple):
+class Rejoined(NamedTuple):
     path: str
     found: bytes
     joined: bytes
@@ -33,7 +33,7 @@ class _Merge(NamedTuple):
     result: Changes | None
 
 
-class _Sides(NamedTuple):
+class _Versions(NamedTuple):
     """Of one skill."""
 
     # The file's own comes first. Empty if it has markers, and no commit tells what the sides were.
@@ -44,7 +44,7 @@ class _Sides(NamedTuple):
     is_edited_since: bool
 
 
-def mended(snapshots: Snapshots, request: Request) -> dict[str, Mended]:
+def mended(snapshots: Snapshots, request: Request) -> dict[str, Rejoined]:
     """By the skill's folder: each recording that lacks something which a side had."""
     repository = snapshots.repository
     if not repository.head:
@@ -76,11 +76,11 @@ def mended(snapshots: Snapshots, request: Request) -> dict[str, Mended]:
             sides = sides._replace(recordings=[store.parse(path, side) for side in contents])
         joined = _joined(sides, [_recording(target, folder) for target in targets])
         if joined != own:
-            found[folder] = Mended(path, content, store.dump(folder, joined))
+            found[folder] = Rejoined(path, content, store.dump(folder, joined))
     return found
 
 
-def _sides(changes: Changes, folder: str, merge: _Merge | None, own: Recording | None) -> _Sides:
+def _sides(changes: Changes, folder: str, merge: _Merge | None, own: Recording | None) -> _Versions:
     """`own` is None for a file with conflict markers."""
     skill = changes.after.skill(folder)
     recordings = [] if own is None else [own]
@@ -98,8 +98,8 @@ def _sides(changes: Changes, folder: str, merge: _Merge | None, own: Recording |
             joined_at = merge.result or changes
     before = joined_at.of(folder).before
     if own is None or not before or (merge and not merge.result):
-        return _Sides(recordings, ancestor, skill.entry, is_edited_since=False)
-    return _Sides(recordings, ancestor, before.entry, is_edited_since=before.entry != skill.entry)
+        return _Versions(recordings, ancestor, skill.entry, is_edited_since=False)
+    return _Versions(recordings, ancestor, before.entry, is_edited_since=before.entry != skill.entry)
 
 
 def _names_in(recordings: Sequence[Recording]) -> set[str]:
@@ -107,7 +107,7 @@ def _names_in(recordings: Sequence[Recording]) -> set[str]:
     return {found.entry.name for found in measurements if found and found.entry}
 
 
-def _joined(sides: _Sides, targets: Sequence[Recording]) -> Recording:
+def _joined(sides: _Versions, targets: Sequence[Recording]) -> Recording:
     """For each runner, the figures of the first that is of the joined entry, with the acceptances of all."""
     joined = {}
     for runner in dict.fromkeys(runner for recording in sides.recordings for runner in recording):

@@ -7,7 +7,7 @@ from skillgate.changes.change import Change
 from skillgate.evals.cases import Case
 from skillgate.gate.scope import Scope
 from skillgate.judge.result import CaseResult, Status, Verdict
-from skillgate.judge.standard import Acceptance, Kind, Lost
+from skillgate.judge.standard import Acceptance, Lost, LostKind
 from skillgate.judge.verdict import Answer, Ground
 from skillgate.recordings.recording import digests_of
 from skillgate.skills.globs import any_matches, normal_path
@@ -17,7 +17,7 @@ from skillgate.skills.skill import Entry
 _Paths = tuple[str, ...]
 
 
-class Shown(NamedTuple):
+class Visible(NamedTuple):
     entry: Entry
     paths: _Paths
 
@@ -29,7 +29,7 @@ def by_its_place(scope: Scope) -> Answer | None:
         return None
     standard = scope.history().standard(change.after.entry, digests_of(change.old_entry), is_recheck=False)
     cases = [_lost(item) for item in change.written_positives]
-    covering = [standard.latest_for(Lost(Kind.UNLOADED, loss.place)) for loss in change.hiding_losses]
+    covering = [standard.latest_for(Lost(LostKind.UNLOADED, loss.place)) for loss in change.hiding_losses]
     if None in covering:
         return Answer(Verdict.REGRESSION, Ground.UNLOADED, cases)
     used = tuple(filter(None, covering))
@@ -46,7 +46,7 @@ def by_its_frontmatter(scope: Scope) -> Answer | None:
     if not shown or not cases:
         return None
     standard = scope.history().standard(skill.entry, digests_of(shown.entry), is_recheck=scope.is_rechecked)
-    covering = [standard.latest_for(Lost(Kind.HIDDEN, case.prompt)) for case in cases]
+    covering = [standard.latest_for(Lost(LostKind.HIDDEN, case.prompt)) for case in cases]
     cases = list(map(_accepted, cases, covering))
     ground = Ground.DISABLED if skill.disabled else Ground.OUT_OF_PATHS
     if None in covering:
@@ -56,7 +56,7 @@ def by_its_frontmatter(scope: Scope) -> Answer | None:
     )
 
 
-def last_shown(scope: Scope) -> Shown | None:
+def last_shown(scope: Scope) -> Visible | None:
     """The entry and `paths` that the skill had before it was hidden, if it may have been."""
     committed = scope.history().committed
     before = scope.change.before
@@ -65,10 +65,10 @@ def last_shown(scope: Scope) -> Shown | None:
         return None
     may_be_hidden_now = after.disabled or before.paths != after.paths
     if before.listed and may_be_hidden_now:
-        return Shown(before.listed, before.paths)
+        return Visible(before.listed, before.paths)
     if scope.is_rechecked and committed.current and committed.current.entry:
         # Only a listed skill is ever measured, so this one was hidden since.
-        return Shown(committed.current.entry, committed.paths)
+        return Visible(committed.current.entry, committed.paths)
     return None
 
 

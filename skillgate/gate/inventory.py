@@ -41,7 +41,7 @@ class State(StrEnum):
 _LACKING = (State.NONE, State.STALE, State.INCOMPLETE)
 
 
-class Item(NamedTuple):
+class InventoryItem(NamedTuple):
     name: str
     path: str
     evals: tuple[str, ...]
@@ -62,13 +62,15 @@ class Item(NamedTuple):
         return f"{self.path} ({self.runner})" if names_runner else self.path
 
 
-def inventory(catalog: Catalog, locations: Locations) -> list[Item]:
+def inventory(catalog: Catalog, locations: Locations) -> list[InventoryItem]:
     """An item for each skill and runner."""
     by_runner = catalog.by_runner()
     return [_item(own, folder, locations.path(folder)) for folder in catalog.files for own in by_runner]
 
 
-def failing(items: Sequence[Item], repository: Repository, settings: Settings, progress: Progress) -> Iterator[Outcome]:
+def failing(
+    items: Sequence[InventoryItem], repository: Repository, settings: Settings, progress: Progress
+) -> Iterator[Outcome]:
     """Those that `check --all` refuses. It is the gate's own replay, so that the two cannot differ."""
     replayable = [item for item in items if item.recording in (State.CURRENT, State.INCOMPLETE)]
     if not replayable:
@@ -100,11 +102,11 @@ def _has_unrecorded(catalog: Catalog, locations: Locations) -> bool:
     return False
 
 
-def _item(catalog: Catalog, folder: str, recording: str) -> Item:
+def _item(catalog: Catalog, folder: str, recording: str) -> InventoryItem:
     skill = catalog.skill(folder)
     evals = catalog.eval_set(folder)
     settings = catalog.settings
-    item = Item(
+    item = InventoryItem(
         name=skill.name,
         path=skill.path,
         evals=evals.files,

@@ -11,7 +11,7 @@ from skillgate.gate.listings import Listings
 from skillgate.judge import rule, survey, tallies
 from skillgate.judge.question import Comparison, Gap, Lack, Match, Origin, Purpose, Question, Reading, Trial
 from skillgate.judge.reading import read
-from skillgate.judge.result import CaseResult, Edit, Key, Status, Verdict
+from skillgate.judge.result import CaseEdit, CaseResult, Key, Status, Verdict
 from skillgate.judge.verdict import Answer
 from skillgate.measure.digests import entry_digest
 from skillgate.measure.evidence import NO_RUNS, Evidence
@@ -40,12 +40,12 @@ class Past:
     # Those that its files have tracks of, and that the settings do not name.
     other_runners: Collection[str] = ()
 
-    def surveys(self, question: Question) -> format1.Replay | None:
+    def surveys(self, question: Question) -> format1.SurveyReplay | None:
         own, committed, model = self.history
         if not own.surveys and not committed.surveys:
             return None
         is_probe = partial(self.listings.group.is_probe, question.name)
-        return format1.Replay(own.surveys, committed.surveys, model, is_probe)
+        return format1.SurveyReplay(own.surveys, committed.surveys, model, is_probe)
 
 
 class _Replay(NamedTuple):
@@ -235,7 +235,7 @@ def _chain(question: Question, past: Past) -> _Replay | None:
     old = entry_digest(question.before)
     if not current or own.cleared or not history.is_renewed or old not in own.lineage:
         return None
-    if not current.has_cases(case.prompt for case in question.cases if case.edit is not Edit.REMOVED):
+    if not current.has_cases(case.prompt for case in question.cases if case.edit is not CaseEdit.REMOVED):
         return None
     is_unrecorded = question.before and not history.committed.is_of(question.before)
     if is_unrecorded and any(history.is_spent(given) and old in given.against for given in own.accepted):
@@ -331,7 +331,7 @@ def _with_todays_label(case: CaseResult, question: Question) -> CaseResult:
     """For a required case. Another keeps the label that it was judged by."""
     if case.key not in question.standard.required:
         return case
-    labels = {asked.key: asked.should_trigger for asked in question.cases if asked.edit is not Edit.RELABELLED}
+    labels = {asked.key: asked.should_trigger for asked in question.cases if asked.edit is not CaseEdit.RELABELLED}
     return case._replace(should_trigger=labels.get(case.key, case.should_trigger))
 
 
@@ -368,7 +368,7 @@ def _as_it_was_refused(question: Question, past: Past) -> _Replay | None:
     current = history.current(question.entry)
     if not current or not history.uncleared(question.entry):
         return None
-    is_whole = current.has_cases(case.prompt for case in question.cases if case.edit is not Edit.REMOVED)
+    is_whole = current.has_cases(case.prompt for case in question.cases if case.edit is not CaseEdit.REMOVED)
     before = entry_digest(question.before)
     recorded = history.comparisons(question.entry)
     here = [found for found in recorded if found.sides.group == question.group]

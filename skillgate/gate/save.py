@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from skillgate.changes.change import Change
 from skillgate.evals.cases import Case
-from skillgate.gate.conflicts import Mended
+from skillgate.gate.conflicts import Rejoined
 from skillgate.gate.drafting import sets
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.record import track_of
@@ -61,7 +61,7 @@ def lock(repository: Repository) -> contextlib.AbstractContextManager[object]:
     return files.lock(os.path.join(repository.common_dir, "skillgate.lock"))
 
 
-def save(checked: Checked, mended: Mapping[str, Mended]) -> Checked:
+def save(checked: Checked, mended: Mapping[str, Rejoined]) -> Checked:
     """Writes each file once. `mended` are those that had a conflict."""
     changes = checked.changes
     request = checked.request
@@ -93,7 +93,7 @@ class _Writer:
         # By the name that git knows: the right one, which differs from it in letter case alone.
         self.miscased: dict[str, str] = {}
 
-    def replace_conflict(self, file: Mended) -> None:
+    def replace_conflict(self, file: Rejoined) -> None:
         """Unless another call has mended it meanwhile."""
         # Git may have changed the line ends on their way to the disk.
         if (Folder(self._root).read(file.path) or b"").split() == file.found.split():

@@ -7,8 +7,8 @@ from skillgate.changes.cases import MergedCase
 from skillgate.changes.group import Group
 from skillgate.evals.prompts import NO_CONTEXT
 from skillgate.gate.listings import Listings, Staged
-from skillgate.judge.question import Case, Measurement, Question, Trial
-from skillgate.judge.result import Edit, Key
+from skillgate.judge.question import Measurement, Question, Trial, TrialCase
+from skillgate.judge.result import CaseEdit, Key
 from skillgate.measure.digests import entry_digest, listing_digest
 from skillgate.skills.skill import Entry
 
@@ -16,15 +16,15 @@ from skillgate.skills.skill import Entry
 Cases = Mapping[str, MergedCase]
 
 
-def own_cases(entry: Entry, cases: Cases) -> tuple[Case, ...]:
+def own_cases(entry: Entry, cases: Cases) -> tuple[TrialCase, ...]:
     """As a question holds them."""
     return tuple(
-        Case(prompt, case.should_trigger, entry.name, entry.name, edit=edit, context=case.context)
+        TrialCase(prompt, case.should_trigger, entry.name, entry.name, edit=edit, context=case.context)
         for prompt, (case, edit) in cases.items()
     )
 
 
-def with_alternatives(question: Question, group: Group) -> list[Case]:
+def with_alternatives(question: Question, group: Group) -> list[TrialCase]:
     """Its own cases, each with the other skills that it allows today."""
     cases = []
     for case in question.cases:
@@ -82,7 +82,7 @@ def stage(
         if owner in listed:
             old = group.member(owner).old if _has_old_siblings(question) else None
             is_positive = prompt in group.positives(owner)
-            probe = Case(
+            probe = TrialCase(
                 prompt,
                 should_trigger=is_positive,
                 old_name=old.name if old else owner,
@@ -106,7 +106,7 @@ def siblings_of(
         return listings.as_recorded(name, recorded)
     first = list(question.rivals)
     for case in question.cases:
-        if case.should_trigger and case.edit in (Edit.REMOVED, Edit.RELABELLED):
+        if case.should_trigger and case.edit in (CaseEdit.REMOVED, CaseEdit.RELABELLED):
             # The change may hand this case over to them.
             first += [other for other in listings.group.claimants(case.prompt) if other != name]
     owners = list(dict.fromkeys(key.owner for key in probes))

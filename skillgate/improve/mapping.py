@@ -16,7 +16,7 @@ from skillgate.gate.match import Past, match
 from skillgate.gate.request import Mode
 from skillgate.gate.trials import own_cases, siblings_of, stage
 from skillgate.judge import matrix, survey
-from skillgate.judge.matrix import Asked, Matrix
+from skillgate.judge.matrix import Matrix, Routed
 from skillgate.judge.question import Purpose, Question, Reading
 from skillgate.judge.result import Key
 from skillgate.judge.rule import judge
@@ -156,7 +156,7 @@ class Mapper:
         return Matrix(group=group.path, skills=listed, cases=by_owner, unasked=unasked)
 
 
-def _asked(row: _Row, answers: Mapping[Question, Answer], found: Map) -> list[Asked]:
+def _asked(row: _Row, answers: Mapping[Question, Answer], found: Map) -> list[Routed]:
     """Empty if any of its cases has no runs."""
     new: dict[str, _Runs] = {}
     obstacle = None
@@ -171,7 +171,7 @@ def _asked(row: _Row, answers: Mapping[Question, Answer], found: Map) -> list[As
         found.recorded_models.add(row.recorded_model)
     if row.is_outdated and not new:
         found.outdated.append(Unmapped(row.folder, obstacle))
-    return [Asked(prompt, runs[prompt], _heirs(row, prompt, runs[prompt])) for prompt in row.positives]
+    return [Routed(prompt, runs[prompt], _heirs(row, prompt, runs[prompt])) for prompt in row.positives]
 
 
 def _measured(name: str, answer: Answer) -> dict[str, _Runs]:

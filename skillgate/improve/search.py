@@ -14,7 +14,7 @@ from skillgate.improve import narrowing
 from skillgate.improve.edits import Edit
 from skillgate.improve.narrowing import Test, Untested
 from skillgate.improve.surveys import survey
-from skillgate.judge.question import Case, Question
+from skillgate.judge.question import Question, TrialCase
 from skillgate.judge.result import CaseResult
 from skillgate.judge.rule import judge
 from skillgate.judge.verdict import Answer
@@ -123,7 +123,7 @@ class Search:
         # A stolen query is back once its owner has it again.
         name = case.owner or entry.name
         context = self._contexts.get(case.prompt, NO_CONTEXT)
-        asked = Case(case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, context=context)
+        asked = TrialCase(case.prompt, case.should_trigger, name, name, alternatives=case.alternatives, context=context)
         first_number = _FIRST_NUMBER + test.repeat * narrowing.MOST_RUNS
         return survey(listing, asked, narrowing.rates_of(case).schedule, first_number)
 

@@ -14,7 +14,7 @@ from skillgate.gate.collect import collect, foresee
 from skillgate.gate.listings import Listings
 from skillgate.gate.nearness import Nearness
 from skillgate.improve.surveys import survey
-from skillgate.judge.question import Case, Question
+from skillgate.judge.question import Question, TrialCase
 from skillgate.judge.rule import judge
 from skillgate.judge.survey import fixed
 from skillgate.measure.cost import Estimate
@@ -61,7 +61,7 @@ class Asker:
         return Group(path, self._catalog)
 
     def _question(self, listing: Entries) -> Question:
-        nobodys_case = Case(
+        nobodys_case = TrialCase(
             prompt=self._prompt, should_trigger=False, old_name="", name="", context=self._asked.context
         )
         return survey(listing, nobodys_case, fixed(self._asked.runs), first_number=0)

@@ -11,7 +11,7 @@ from skillgate.judge.result import CaseResult
 NO_SKILL = ""
 
 
-class Asked(NamedTuple):
+class Routed(NamedTuple):
     """One positive case."""
 
     prompt: str
@@ -40,7 +40,7 @@ class Pair(NamedTuple):
     # Of the owner's queries.
     share: float
     # Those that went astray, the worst first.
-    cases: Sequence[Asked]
+    cases: Sequence[Routed]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ class Matrix:
     # Every skill that the agent lists.
     skills: Sequence[str]
     # By owner. Only for those that were measured.
-    cases: Mapping[str, Sequence[Asked]]
+    cases: Mapping[str, Sequence[Routed]]
     # Of those that the call is about: the ones with no positive case.
     unasked: Sequence[str] = ()
 
@@ -88,11 +88,11 @@ class Matrix:
         return [name for name in dict.fromkeys(names) if name != NO_SKILL]
 
 
-def _gone_to(skill: str, cases: Iterable[Asked]) -> list[Asked]:
+def _gone_to(skill: str, cases: Iterable[Routed]) -> list[Routed]:
     """Those that it took and may not have, the worst first."""
     astray = [case for case in cases if skill in case.runs and skill not in case.heirs]
     return sorted(astray, key=lambda case: case.share(skill), reverse=True)
 
 
-def _mean_share(cases: Iterable[Asked], chosen: str, among: int) -> float:
+def _mean_share(cases: Iterable[Routed], chosen: str, among: int) -> float:
     return sum(case.share(chosen) for case in cases) / among

@@ -12,7 +12,7 @@ from itertools import count
 
 from skillgate.judge import odds
 from skillgate.judge.question import Purpose, Rule
-from skillgate.judge.reader import CaseLog, Reader, Side, Wanted
+from skillgate.judge.reader import CaseLog, RunReader, Side, Wanted
 from skillgate.judge.result import Status, Tally, is_zero
 from skillgate.measure.evidence import Slot
 
@@ -31,7 +31,7 @@ _NOBODY = ""
 class Pairing:
     """A case is open while it may have fallen, and settled once more pairs could not change the verdict."""
 
-    def __init__(self, reader: Reader, logs: Sequence[CaseLog]) -> None:
+    def __init__(self, reader: RunReader, logs: Sequence[CaseLog]) -> None:
         self._reader = reader
         self._logs = logs
         self._skill = reader.question.name

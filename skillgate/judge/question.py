@@ -9,7 +9,7 @@ from typing import NamedTuple
 from skillgate.agents.run import Agent, Chosen, Entries, Usage
 from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.judge import survey
-from skillgate.judge.result import CaseResult, Edit, Key, Tally, is_zero, telling
+from skillgate.judge.result import CaseEdit, CaseResult, Key, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
 from skillgate.measure.evidence import Slot
 from skillgate.skills.skill import Entry
@@ -58,7 +58,7 @@ class Rule(StrEnum):
     NEW_SIDE_FIRST = "pairs-2"
 
 
-class Case(NamedTuple):
+class TrialCase(NamedTuple):
     prompt: str
     should_trigger: bool
     # The skill that a hit means on the old side, and on the new.
@@ -67,7 +67,7 @@ class Case(NamedTuple):
     is_probe: bool = False
     # Siblings that have it as a positive case, and so may have the query.
     heirs: tuple[str, ...] = ()
-    edit: Edit = Edit.NONE
+    edit: CaseEdit = CaseEdit.NONE
     # The other skills that the case allows. A run that chooses one is a hit, on either side.
     alternatives: tuple[str, ...] = ()
     # Only a run needs these, so no recording has them. See `Slot`.
@@ -124,7 +124,7 @@ class Measurement(NamedTuple):
     def has_cases(self, prompts: Iterable[str]) -> bool:
         return all(Key(prompt) in self.cases for prompt in prompts)
 
-    def counted_as(self, cases: Iterable[Case]) -> "Measurement":
+    def counted_as(self, cases: Iterable[TrialCase]) -> "Measurement":
         """Without the counts of those cases that allowed other skills then than they do now."""
         now = {case.key: case.alternatives for case in cases}
         kept = {key: then for key, then in self.cases.items() if now.get(key, then.alternatives) == then.alternatives}
@@ -181,7 +181,7 @@ class Trial(NamedTuple):
 
     sides: Sides
     # The skill's own, and then the probes.
-    cases: tuple[Case, ...]
+    cases: tuple[TrialCase, ...]
     # By their digest. One that is only being replayed has none, and so can get no further run.
     listings: Mapping[str, Entries] = {}
     # Recorded counts of the old side; for a survey, of the entry itself.
@@ -200,7 +200,7 @@ class Question:
     # The old listing, where it is not this group's.
     among: Entries = ()
     # The skill's own.
-    cases: tuple[Case, ...] = ()
+    cases: tuple[TrialCase, ...] = ()
     standard: Standard = field(default_factory=Standard)
     # Whether an earlier change is being judged again, so that both sides have today's siblings.
     is_recheck: bool = False
@@ -249,7 +249,7 @@ class Comparison(NamedTuple):
     # The digest of the skill's entry on the old side.
     before: str
     sides: Sides
-    cases: tuple[Case, ...]
+    cases: tuple[TrialCase, ...]
     agent: Agent
     runs: Mapping[Key, Runs]
     rule: Rule

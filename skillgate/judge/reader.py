@@ -10,7 +10,7 @@ from enum import StrEnum
 
 from skillgate.agents.run import Chosen, Run, Usage, total
 from skillgate.judge.odds import Score
-from skillgate.judge.question import Case, Comparison, Question, Runs, Trial
+from skillgate.judge.question import Comparison, Question, Runs, Trial, TrialCase
 from skillgate.judge.result import CaseResult, Status, Tally, first_choices
 from skillgate.measure.evidence import Evidence, Slot
 
@@ -26,7 +26,7 @@ class Side(StrEnum):
 class CaseLog:
     """The runs of one case so far. Its sums are kept up as runs are added, since a rule asks for them at every step."""
 
-    def __init__(self, case: Case, earlier: Tally | None = None, first_number: int = 0) -> None:
+    def __init__(self, case: TrialCase, earlier: Tally | None = None, first_number: int = 0) -> None:
         self.case = case
         self.alternatives = case.alternatives
         self.first_number = first_number
@@ -176,7 +176,7 @@ class Wanted(Exception):
         self.ahead = tuple(ahead)
 
 
-class Reader:
+class RunReader:
     """Hands out runs by their slot. Recorded runs are evidence like any other, if the same agent made them."""
 
     def __init__(self, question: Question, trial: Trial, evidence: Evidence, recorded: Comparison | None) -> None:
@@ -194,7 +194,7 @@ class Reader:
         self._fetched = evidence.runs
         self._live: dict[Slot, tuple[Run, ...]] = {}
 
-    def _slot(self, case: Case, side: Side, number: int) -> Slot:
+    def _slot(self, case: TrialCase, side: Side, number: int) -> Slot:
         return Slot(self._listings[side], case.prompt, self.question.first_number + number, case.watched, case.context)
 
     def _by_slot(self, recorded: Comparison) -> dict[Slot, tuple[Chosen, ...]]:
@@ -206,7 +206,7 @@ class Reader:
                     stored.setdefault(self._slot(case, side, number), chosen)
         return stored
 
-    def earlier(self, case: Case) -> Tally | None:
+    def earlier(self, case: TrialCase) -> Tally | None:
         """The count that takes the place of old runs.
 
         An old miss excuses a new one only if this agent and model made it on the baseline's own listing.

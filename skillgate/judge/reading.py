@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from skillgate.agents.run import total
 from skillgate.judge import survey, surveying, tallies
 from skillgate.judge.pairs import Pairing
-from skillgate.judge.question import Case, Comparison, Measurement, Purpose, Question, Reading, Trial
-from skillgate.judge.reader import CaseLog, Reader, Wanted
+from skillgate.judge.question import Comparison, Measurement, Purpose, Question, Reading, Trial, TrialCase
+from skillgate.judge.reader import CaseLog, RunReader, Wanted
 from skillgate.judge.result import CaseResult, Key, Status, Tally, is_zero, telling
 from skillgate.judge.standard import Standard
 from skillgate.measure.digests import entry_digest
@@ -22,12 +22,12 @@ _FALLEN = (Status.LOST, Status.ACCEPTED)
 def read(question: Question, trial: Trial, evidence: Evidence, recorded: Comparison | None = None) -> Reading:
     """`recorded` has runs of the trial's two listings."""
     try:
-        return _BY_PURPOSE[question.purpose](Reader(question, trial, evidence, recorded))
+        return _BY_PURPOSE[question.purpose](RunReader(question, trial, evidence, recorded))
     except Wanted as wanted:
         return Reading(wanted=wanted.slots, ahead=wanted.ahead)
 
 
-def _edit(reader: Reader) -> Reading:
+def _edit(reader: RunReader) -> Reading:
     own, probes = _own_and_probes(reader)
     logs = own + probes
     positives = telling(log for log in own if log.case.should_trigger)
@@ -53,7 +53,7 @@ def _edit(reader: Reader) -> Reading:
     return _reading(reader, logs, baseline_is_zero=was_zero)
 
 
-def _survey_after_pairs(reader: Reader, own: Sequence[CaseLog], positives: Sequence[CaseLog]) -> bool:
+def _survey_after_pairs(reader: RunReader, own: Sequence[CaseLog], positives: Sequence[CaseLog]) -> bool:
     """What pairs do not settle: a zero, min-recall and the required cases. Whether both sides are zero today."""
     counted = [log for log in own if log.case.should_trigger and _counts_in_recall(log, reader.question.name)]
     are_both_zero = False
@@ -65,7 +65,7 @@ def _survey_after_pairs(reader: Reader, own: Sequence[CaseLog], positives: Seque
     return are_both_zero
 
 
-def _new(reader: Reader) -> Reading:
+def _new(reader: RunReader) -> Reading:
     own, probes = _own_and_probes(reader)
     pairing = Pairing(reader, probes)
     surveying.begin(reader, own, probes)
@@ -75,7 +75,7 @@ def _new(reader: Reader) -> Reading:
     return _reading(reader, own + probes)
 
 
-def _earlier_entry(reader: Reader) -> Reading:
+def _earlier_entry(reader: RunReader) -> Reading:
     """Zeros and min-recall are left to the question that this one follows."""
     own, _ = _own_and_probes(reader)
     pairing = Pairing(reader, own)
@@ -85,7 +85,7 @@ def _earlier_entry(reader: Reader) -> Reading:
     return _reading(reader, own)
 
 
-def _one_listing(reader: Reader) -> Reading:
+def _one_listing(reader: RunReader) -> Reading:
     """Cases that this agent has been measured on, in this listing, are not run again."""
     cases = reader.trial.cases
     earlier = reader.trial.earlier
@@ -106,7 +106,7 @@ def _one_listing(reader: Reader) -> Reading:
     return reading._replace(cases=tuple(results[case.key] for case in cases))
 
 
-def _known_results(earlier: Measurement, cases: Sequence[Case], standard: Standard) -> dict[Key, CaseResult]:
+def _known_results(earlier: Measurement, cases: Sequence[TrialCase], standard: Standard) -> dict[Key, CaseResult]:
     """An edit is cleared on a run or two a case. A slip among so few is no figure to hold against a floor."""
     known = {}
     for case in cases:
@@ -120,7 +120,7 @@ def _known_results(earlier: Measurement, cases: Sequence[Case], standard: Standa
     return known
 
 
-def _drift(reader: Reader) -> Reading:
+def _drift(reader: RunReader) -> Reading:
     """A nightly job tries every skill every night, so drift has to show twice before it is believed."""
     recorded = reader.trial.earlier
     assert recorded
@@ -142,7 +142,7 @@ def _against(recorded: Measurement, logs: Sequence[CaseLog], question: Question)
     return tuple(result._replace(baseline=then.get(result.prompt)) for result in marked)
 
 
-def _as_surveyed(case: Case, recorded: Mapping[str, Tally]) -> Tally | None:
+def _as_surveyed(case: TrialCase, recorded: Mapping[str, Tally]) -> Tally | None:
     """An edit is cleared on fewer runs than a survey takes. With so few, no fall could ever be proved."""
     tally = recorded.get(case.prompt)
     fewest = survey.fewest(case.should_trigger)
@@ -153,7 +153,7 @@ def _as_surveyed(case: Case, recorded: Mapping[str, Tally]) -> Tally | None:
     return Tally(fewest, fewest).good(case.should_trigger)
 
 
-_BY_PURPOSE: dict[Purpose, Callable[[Reader], Reading]] = {
+_BY_PURPOSE: dict[Purpose, Callable[[RunReader], Reading]] = {
     Purpose.EDIT: _edit,
     Purpose.NEW: _new,
     Purpose.MOVED: _earlier_entry,
@@ -164,14 +164,14 @@ _BY_PURPOSE: dict[Purpose, Callable[[Reader], Reading]] = {
 }
 
 
-def _own_and_probes(reader: Reader) -> tuple[list[CaseLog], list[CaseLog]]:
+def _own_and_probes(reader: RunReader) -> tuple[list[CaseLog], list[CaseLog]]:
     cases = reader.trial.cases
     own = [CaseLog(case, reader.earlier(case)) for case in cases if not case.is_probe]
     probes = [CaseLog(case) for case in cases if case.is_probe]
     return own, probes
 
 
-def _surveyed(reader: Reader, cases: Sequence[Case]) -> tuple[list[CaseLog], list[CaseLog]]:
+def _surveyed(reader: RunReader, cases: Sequence[TrialCase]) -> tuple[list[CaseLog], list[CaseLog]]:
     """The skill's own cases after a whole survey, and the probes after one run each."""
     own = [CaseLog(case) for case in cases if not case.is_probe]
     probes = [CaseLog(case) for case in cases if case.is_probe]
@@ -219,7 +219,7 @@ def _without_baseline(case: CaseResult) -> CaseResult:
     return case._replace(baseline=None, status=Status.NONE)
 
 
-def _reading(reader: Reader, logs: Sequence[CaseLog], *, baseline_is_zero: bool = False) -> Reading:
+def _reading(reader: RunReader, logs: Sequence[CaseLog], *, baseline_is_zero: bool = False) -> Reading:
     question = reader.question
     cases = [_result(log, question.name, question.standard) for log in logs]
     if baseline_is_zero:

@@ -45,7 +45,7 @@ class Status(StrEnum):
     REQUIRED = "required"
 
 
-class Edit(StrEnum):
+class CaseEdit(StrEnum):
     """What a change does to a case."""
 
     NONE = ""
@@ -90,7 +90,7 @@ class CaseResult(NamedTuple):
     owner: str = ""
     stolen: int = 0
     files: tuple[str, ...] = ()
-    edit: Edit = Edit.NONE
+    edit: CaseEdit = CaseEdit.NONE
     status: Status = Status.NONE
     # Why its loss was accepted.
     accepted: str = ""
@@ -120,7 +120,7 @@ class CaseResult(NamedTuple):
     @property
     def is_own(self) -> bool:
         """Whether it counts in the skill's figures. One that the skill gave away does not."""
-        given_away = self.status is Status.HANDED_OVER and self.edit in (Edit.REMOVED, Edit.RELABELLED)
+        given_away = self.status is Status.HANDED_OVER and self.edit in (CaseEdit.REMOVED, CaseEdit.RELABELLED)
         return not self.owner and not given_away
 
     @property

@@ -8,7 +8,7 @@ from skillgate.judge.result import CaseResult, Figures, Key, Tally
 from skillgate.judge.survey import RUNS_OF_A_SLIP
 
 
-class Kind(Enum):
+class LostKind(Enum):
     CASE = auto()
     # A positive query that the skill is hidden from.
     HIDDEN = auto()
@@ -20,14 +20,14 @@ class Kind(Enum):
 class Lost(NamedTuple):
     """One thing that an acceptance gives up."""
 
-    kind: Kind
+    kind: LostKind
     # The prompt, or the place.
     name: str = ""
     # For a stolen query, the sibling whose case it is.
     owner: str = ""
 
 
-MIN_RECALL = Lost(Kind.MIN_RECALL)
+MIN_RECALL = Lost(LostKind.MIN_RECALL)
 
 
 class Acceptance(NamedTuple):
@@ -52,9 +52,9 @@ class Acceptance(NamedTuple):
     @property
     def is_of_runs(self) -> bool:
         """Whether it gives up something that runs showed, and not that the skill is out of reach."""
-        return any(lost.kind in (Kind.CASE, Kind.MIN_RECALL) for lost in self.losses)
+        return any(lost.kind in (LostKind.CASE, LostKind.MIN_RECALL) for lost in self.losses)
 
-    def names(self, kind: Kind) -> tuple[str, ...]:
+    def names(self, kind: LostKind) -> tuple[str, ...]:
         return tuple(sorted(lost.name for lost in self.losses if lost.kind is kind))
 
 
@@ -71,7 +71,7 @@ class Standard(NamedTuple):
         """The acceptance that lets the case fall furthest. Among equals, the oldest."""
         if not self.accepted:
             return None
-        covering = [given for given in self.accepted if Lost(Kind.CASE, *key) in given.losses]
+        covering = [given for given in self.accepted if Lost(LostKind.CASE, *key) in given.losses]
         return min(covering, key=lambda given: given.cases[key].good(should_trigger).rate, default=None)
 
     def latest_for(self, lost: Lost) -> Acceptance | None:

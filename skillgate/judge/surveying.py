@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from skillgate.judge import survey
-from skillgate.judge.reader import CaseLog, Reader, Side, Wanted
+from skillgate.judge.reader import CaseLog, RunReader, Side, Wanted
 from skillgate.judge.result import Status, Tally, figures, is_zero
 
 
-def begin(reader: Reader, own: Sequence[CaseLog], probes: Sequence[CaseLog]) -> None:
+def begin(reader: RunReader, own: Sequence[CaseLog], probes: Sequence[CaseLog]) -> None:
     """The first runs of a survey and one for each probe, so that they are all wanted at once."""
     surveyed = [(log, Side.NEW, reader.question.schedule((), log.case.should_trigger)) for log in own]
     probed = [(log, Side.NEW, 1) for log in probes]
     reader.read(surveyed + probed)
 
 
-def complete(reader: Reader, logs: Sequence[CaseLog]) -> None:
+def complete(reader: RunReader, logs: Sequence[CaseLog]) -> None:
     def in_full(log: CaseLog) -> None:
         while _read_more(reader, [log], Side.NEW):
             pass
@@ -22,7 +22,7 @@ def complete(reader: Reader, logs: Sequence[CaseLog]) -> None:
     reader.each(logs, in_full)
 
 
-def _read_more(reader: Reader, logs: Sequence[CaseLog], side: Side) -> bool:
+def _read_more(reader: RunReader, logs: Sequence[CaseLog], side: Side) -> bool:
     """Whether any case wanted more runs."""
     steps = []
     for log in logs:
@@ -34,7 +34,7 @@ def _read_more(reader: Reader, logs: Sequence[CaseLog], side: Side) -> bool:
     return bool(steps)
 
 
-def _stays_zero(reader: Reader, logs: Sequence[CaseLog], side: Side, tallies: Callable[[], list[Tally]]) -> bool:
+def _stays_zero(reader: RunReader, logs: Sequence[CaseLog], side: Side, tallies: Callable[[], list[Tally]]) -> bool:
     """Surveys these cases until the tallies are no zero, or the survey ends."""
     while is_zero(tallies()):
         if not _read_more(reader, logs, side):
@@ -46,7 +46,7 @@ def _old_scores(positives: Sequence[CaseLog]) -> list[Tally]:
     return [Tally(*log.old_score) for log in positives]
 
 
-def old_side_is_silent(reader: Reader, positives: Sequence[CaseLog]) -> bool:
+def old_side_is_silent(reader: RunReader, positives: Sequence[CaseLog]) -> bool:
     """A draft that is zero blames nobody, so it is given up on fewer runs than a zero takes to prove."""
     if not is_zero(_old_scores(positives)):
         return False
@@ -54,7 +54,7 @@ def old_side_is_silent(reader: Reader, positives: Sequence[CaseLog]) -> bool:
     return is_zero(_old_scores(positives))
 
 
-def until_the_old_side_fires(reader: Reader, positives: Sequence[CaseLog]) -> None:
+def until_the_old_side_fires(reader: RunReader, positives: Sequence[CaseLog]) -> None:
     """On the cases that have no count of it. One is tried first, as that is nearly always enough."""
     untried = [log for log in positives if not log.old_tally]
     for logs in (untried[:1], untried[1:]):
@@ -62,7 +62,7 @@ def until_the_old_side_fires(reader: Reader, positives: Sequence[CaseLog]) -> No
             reader.read_next(logs, Side.OLD)
 
 
-def old_side_is_zero(reader: Reader, positives: Sequence[CaseLog]) -> bool:
+def old_side_is_zero(reader: RunReader, positives: Sequence[CaseLog]) -> bool:
     """False also where a case has no count of it: that one fires now, and a zero could not have lost a positive."""
     if not all(log.old_tally for log in positives):
         return False
@@ -70,7 +70,7 @@ def old_side_is_zero(reader: Reader, positives: Sequence[CaseLog]) -> bool:
     return _stays_zero(reader, unsure, Side.OLD, lambda: _old_scores(positives))
 
 
-def old_side_is_zero_today(reader: Reader, positives: Sequence[CaseLog]) -> bool:
+def old_side_is_zero_today(reader: RunReader, positives: Sequence[CaseLog]) -> bool:
     """The recorded hits are left out: a model that has stopped choosing the skill is not the edit's fault."""
 
     def tallies() -> list[Tally]:
@@ -79,7 +79,7 @@ def old_side_is_zero_today(reader: Reader, positives: Sequence[CaseLog]) -> bool
     return _stays_zero(reader, positives, Side.OLD, tallies)
 
 
-def new_side_is_zero(reader: Reader, positives: Sequence[CaseLog]) -> bool:
+def new_side_is_zero(reader: RunReader, positives: Sequence[CaseLog]) -> bool:
     if is_any_lost(positives) and not any(log.new_tally.hits for log in positives):
         return True
     return _stays_zero(reader, positives, Side.NEW, lambda: [log.new_tally for log in positives])
@@ -89,7 +89,7 @@ def is_any_lost(logs: Sequence[CaseLog]) -> bool:
     return Status.LOST in [log.status for log in logs]
 
 
-def for_min_recall(reader: Reader, positives: Sequence[CaseLog]) -> None:
+def for_min_recall(reader: RunReader, positives: Sequence[CaseLog]) -> None:
     question = reader.question
     if not question.standard.min_recall:
         return
@@ -104,7 +104,7 @@ def for_min_recall(reader: Reader, positives: Sequence[CaseLog]) -> None:
             raise
 
 
-def for_required_cases(reader: Reader, own: Sequence[CaseLog]) -> None:
+def for_required_cases(reader: RunReader, own: Sequence[CaseLog]) -> None:
     question = reader.question
     if not question.standard.required:
         return

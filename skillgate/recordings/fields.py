@@ -7,7 +7,7 @@ import msgspec
 from skillgate.agents.run import Agent
 from skillgate.evals.prompts import prompt_of, split_prompt
 from skillgate.judge.result import Key, Tally
-from skillgate.judge.standard import MIN_RECALL, Acceptance, Kind, Lost
+from skillgate.judge.standard import MIN_RECALL, Acceptance, Lost, LostKind
 from skillgate.skills.skill import Entry
 
 Names = tuple[str, ...]
@@ -84,9 +84,9 @@ class AcceptanceJson(Json, kw_only=True, frozen=True):
 
     def read(self) -> Acceptance:
         losses: dict[Lost, Tally | None] = {}
-        losses |= {Lost(Kind.CASE, *case.key): tally(case.hits, case.runs) for case in self.cases}
-        losses |= {Lost(Kind.HIDDEN, prompt): None for prompt in self.hidden}
-        losses |= {Lost(Kind.UNLOADED, place): None for place in self.unloaded}
+        losses |= {Lost(LostKind.CASE, *case.key): tally(case.hits, case.runs) for case in self.cases}
+        losses |= {Lost(LostKind.HIDDEN, prompt): None for prompt in self.hidden}
+        losses |= {Lost(LostKind.UNLOADED, place): None for place in self.unloaded}
         if self.under_min_recall:
             losses[MIN_RECALL] = None
         return Acceptance(self.reason, self.commit, self.candidate, self.against, losses)
@@ -99,7 +99,7 @@ class AcceptanceJson(Json, kw_only=True, frozen=True):
             candidate=given.candidate,
             against=given.against,
             cases=tuple(CountJson.at(key, **fell_to._asdict()) for key, fell_to in sorted(given.cases.items())),
-            hidden=given.names(Kind.HIDDEN),
-            unloaded=given.names(Kind.UNLOADED),
+            hidden=given.names(LostKind.HIDDEN),
+            unloaded=given.names(LostKind.UNLOADED),
             under_min_recall=MIN_RECALL in given.losses,
         )

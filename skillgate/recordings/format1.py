@@ -32,12 +32,12 @@ def name_of(entry: Entry | None) -> str:
     return digest(entry and _fields(entry))
 
 
-class _Context(AgentJson, kw_only=True, frozen=True):
+class _Setting(AgentJson, kw_only=True, frozen=True):
     siblings: Names
     siblings_digest: str
 
 
-class _Case(KeyJson, kw_only=True, frozen=True):
+class _SurveyedCase(KeyJson, kw_only=True, frozen=True):
     should_trigger: bool
     hits: int
     runs: int
@@ -47,8 +47,8 @@ class _Case(KeyJson, kw_only=True, frozen=True):
 class Survey(Json, frozen=True, dict=True):
     # None stands for the siblings alone, which is what a new skill's probes are compared with.
     entry: EntryJson | None
-    context: _Context
-    cases: tuple[_Case, ...]
+    context: _Setting
+    cases: tuple[_SurveyedCase, ...]
 
     def __post_init__(self) -> None:
         for case in self.cases:
@@ -163,13 +163,13 @@ class Surveys(Json, frozen=True):
             return None
         name = name_of(self.baseline.listed)
         standard = Standard(accepted=tuple(given for given in accepted if name in given.against))
-        found = Pair(self.current, self.baseline, self.current.suspects(lambda probe: True))
+        found = _SurveyPair(self.current, self.baseline, self.current.suspects(lambda probe: True))
         if verdict.decide(found.reading(self.current.own, standard).cases, standard).has_loss:
             return self.baseline.measurement.without_probes()
         return None
 
 
-class Pair(NamedTuple):
+class _SurveyPair(NamedTuple):
     """The two surveys of a comparison."""
 
     after: Survey
@@ -193,7 +193,7 @@ class Pair(NamedTuple):
         return Reading(tuple(cases), baseline_is_zero=self.baseline_is_zero, agent=self.after.agent)
 
 
-class Replay:
+class SurveyReplay:
     """The surveys of one skill in two snapshots. Each method gives the survey of its entry, and what that shows."""
 
     def __init__(
@@ -222,7 +222,7 @@ class Replay:
         if question.before:
             old = self.survey_of(question.before)
             labels = {key: label for key, label in labels.items() if old and old.tally(key, label)}
-        pair: Pair | None = Pair(self._own.current, None, None)
+        pair: _SurveyPair | None = _SurveyPair(self._own.current, None, None)
         if question.before or self._own.baseline:
             pair = self._pair(question, labels)
         if not pair or not (reading := _reading(pair, pair.after.own, question)):
@@ -236,7 +236,7 @@ class Replay:
         of_entry = [survey for survey in self._known if survey.listed == entry]
         return [survey for survey in of_entry if all(survey.tally(key, label) for key, label in labels.items())]
 
-    def _pair(self, question: Question, labels: Labels) -> Pair | None:
+    def _pair(self, question: Question, labels: Labels) -> _SurveyPair | None:
         after = next(iter(self._holding(question.entry, labels)), None)
         if not after:
             return None
@@ -254,16 +254,16 @@ class Replay:
                 if not before:
                     return None
                 if not before.is_zero(labels):
-                    return Pair(after, before, suspects)
+                    return _SurveyPair(after, before, suspects)
                 was_zero = True
         # It is judged as a new skill. Only its suspect probes have an old side: the siblings alone.
         if not suspects:
-            return Pair(after, None, suspects, was_zero)
+            return _SurveyPair(after, None, suspects, was_zero)
         alone = max(self._holding(None, probes), key=after.shares_context, default=None)
-        return Pair(after, alone, suspects, was_zero) if alone else None
+        return _SurveyPair(after, alone, suspects, was_zero) if alone else None
 
 
-def _reading(pair: Pair, labels: Labels, question: Question) -> Reading | None:
+def _reading(pair: _SurveyPair, labels: Labels, question: Question) -> Reading | None:
     """Surveys by two agents, or among other siblings, may clear a change but not refuse it."""
     reading = pair.reading(labels, question.standard)
     found = verdict.decide(reading.cases, question.standard, baseline_is_zero=reading.baseline_is_zero)

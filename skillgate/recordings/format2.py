@@ -5,19 +5,19 @@ from typing import Annotated, Literal, Self
 import msgspec
 
 from skillgate.agents.run import Chosen, Usage
-from skillgate.judge.question import Case, Comparison, Measured, Measurement, Purpose, Rule, Runs, Sides
-from skillgate.judge.result import CaseResult, Edit, Key, Status, Tally
+from skillgate.judge.question import Comparison, Measured, Measurement, Purpose, Rule, Runs, Sides, TrialCase
+from skillgate.judge.result import CaseEdit, CaseResult, Key, Status, Tally
 from skillgate.recordings import format1
 from skillgate.recordings.fields import AcceptanceJson, AgentJson, EntryJson, Json, KeyJson, Names, tally
 from skillgate.recordings.recording import Ancestor, Beside, Track
 
 
-class _Usage(Json, frozen=True):
+class _UsageJson(Json, frozen=True):
     input_tokens: int
     output_tokens: int
 
 
-class _Tally(Json, frozen=True):
+class _TallyJson(Json, frozen=True):
     hits: int
     runs: int
 
@@ -25,7 +25,7 @@ class _Tally(Json, frozen=True):
         return tally(self.hits, self.runs)
 
 
-class _Measured(KeyJson, kw_only=True, frozen=True):
+class _MeasuredJson(KeyJson, kw_only=True, frozen=True):
     should_trigger: bool
     required: bool = False
     alternatives: Names = ()
@@ -54,14 +54,14 @@ class _Measured(KeyJson, kw_only=True, frozen=True):
         )
 
 
-class _Measurement(Json, kw_only=True, frozen=True):
+class _MeasurementJson(Json, kw_only=True, frozen=True):
     entry: EntryJson | None
     agent: AgentJson
     siblings: Names
     listing: str
     among: tuple[EntryJson, ...] = ()
-    usage: _Usage
-    cases: list[_Measured]
+    usage: _UsageJson
+    cases: list[_MeasuredJson]
 
     def read(self) -> Measurement:
         return Measurement(
@@ -84,26 +84,26 @@ class _Measurement(Json, kw_only=True, frozen=True):
             siblings=found.siblings,
             listing=found.listing,
             among=tuple(EntryJson(*entry) for entry in found.among),
-            usage=_Usage(*found.usage),
-            cases=[_Measured.of(key, measured) for key, measured in found.cases.items()],
+            usage=_UsageJson(*found.usage),
+            cases=[_MeasuredJson.of(key, measured) for key, measured in found.cases.items()],
         )
 
 
-class _Case(KeyJson, kw_only=True, frozen=True):
+class _CaseJson(KeyJson, kw_only=True, frozen=True):
     should_trigger: bool
     old_name: str = ""
     heirs: Names = ()
     alternatives: Names = ()
-    edit: Edit = Edit.NONE
-    earlier: _Tally | None = None
+    edit: CaseEdit = CaseEdit.NONE
+    earlier: _TallyJson | None = None
     old: tuple[Chosen, ...] = ()
     new: tuple[Chosen, ...] = ()
     pairs: tuple[tuple[Chosen, Chosen], ...] = ()
 
-    def read(self, skill: str) -> Case:
+    def read(self, skill: str) -> TrialCase:
         name = self.owner or skill
         old_name = self.old_name or name
-        return Case(
+        return TrialCase(
             self.key.prompt,
             self.should_trigger,
             old_name,
@@ -119,7 +119,7 @@ class _Case(KeyJson, kw_only=True, frozen=True):
         return Runs(self.earlier.read() if self.earlier else None, self.old, self.new, self.pairs)
 
     @classmethod
-    def of(cls, case: Case, runs: Runs) -> Self:
+    def of(cls, case: TrialCase, runs: Runs) -> Self:
         return cls.at(
             case.key,
             should_trigger=case.should_trigger,
@@ -127,16 +127,16 @@ class _Case(KeyJson, kw_only=True, frozen=True):
             heirs=case.heirs,
             alternatives=case.alternatives,
             edit=case.edit,
-            earlier=_Tally(*runs.earlier) if runs.earlier else None,
+            earlier=_TallyJson(*runs.earlier) if runs.earlier else None,
             old=runs.old,
             new=runs.new,
             pairs=runs.pairs,
         )
 
 
-class _Charge(KeyJson, kw_only=True, frozen=True):
-    old: _Tally | None = None
-    new: _Tally
+class _ChargeJson(KeyJson, kw_only=True, frozen=True):
+    old: _TallyJson | None = None
+    new: _TallyJson
     taken_by: Names
     stolen: int
     status: Status
@@ -158,15 +158,15 @@ class _Charge(KeyJson, kw_only=True, frozen=True):
         assert charge.candidate
         return cls.at(
             charge.key,
-            old=_Tally(*charge.baseline) if charge.baseline else None,
-            new=_Tally(*charge.candidate),
+            old=_TallyJson(*charge.baseline) if charge.baseline else None,
+            new=_TallyJson(*charge.candidate),
             taken_by=charge.taken_by,
             stolen=charge.stolen,
             status=charge.status,
         )
 
 
-class _Listings(Json, frozen=True):
+class _SidesJson(Json, frozen=True):
     group: str
     siblings: Names
     old: str
@@ -174,16 +174,16 @@ class _Listings(Json, frozen=True):
     changed: dict[str, str] = msgspec.field(default_factory=dict)
 
 
-class _Comparison(Json, kw_only=True, frozen=True):
+class _ComparisonJson(Json, kw_only=True, frozen=True):
     purpose: Literal["edit", "new", "moved", "best"]
     rule: str
     before: str
     decided: bool = False
-    listings: _Listings
+    listings: _SidesJson
     agent: AgentJson
-    usage: _Usage
-    cases: list[_Case]
-    took: tuple[_Charge, ...] = ()
+    usage: _UsageJson
+    cases: list[_CaseJson]
+    took: tuple[_ChargeJson, ...] = ()
 
     def read(self, skill: str) -> Comparison:
         if self.rule not in tuple(Rule):
@@ -209,20 +209,20 @@ class _Comparison(Json, kw_only=True, frozen=True):
             rule=found.rule.value,
             before=found.before,
             decided=found.decided,
-            listings=_Listings(sides.group, sides.siblings, sides.old, sides.new, dict(sides.rivals)),
+            listings=_SidesJson(sides.group, sides.siblings, sides.old, sides.new, dict(sides.rivals)),
             agent=AgentJson.of(found.agent),
-            usage=_Usage(*found.usage),
-            cases=[_Case.of(case, found.runs[case.key]) for case in found.cases],
-            took=tuple(map(_Charge.of, found.charges)),
+            usage=_UsageJson(*found.usage),
+            cases=[_CaseJson.of(case, found.runs[case.key]) for case in found.cases],
+            took=tuple(map(_ChargeJson.of, found.charges)),
         )
 
 
-class _Beside(Json, frozen=True):
+class _BesideJson(Json, frozen=True):
     whole: bool
     entries: list[str]
 
 
-class _Ancestor(Json, frozen=True):
+class _AncestorJson(Json, frozen=True):
     digest: str
     entry: EntryJson | None = None
     terms: str = ""
@@ -234,14 +234,14 @@ class _Ancestor(Json, frozen=True):
 class TrackJson(Json, frozen=True):
     accepted: tuple[AcceptanceJson, ...] = ()
     paths: Names = ()
-    current: _Measurement | None = None
-    beside: _Beside | None = None
-    cleared: _Measurement | None = None
-    best: _Measurement | None = None
-    lineage: tuple[_Ancestor, ...] = ()
+    current: _MeasurementJson | None = None
+    beside: _BesideJson | None = None
+    cleared: _MeasurementJson | None = None
+    best: _MeasurementJson | None = None
+    lineage: tuple[_AncestorJson, ...] = ()
     renamed: dict[str, str] = msgspec.field(default_factory=dict)
     silent: Names = ()
-    comparisons: tuple[_Comparison, ...] = ()
+    comparisons: tuple[_ComparisonJson, ...] = ()
     surveys: format1.Surveys | None = None
 
     def read(self) -> Track:
@@ -265,15 +265,15 @@ class TrackJson(Json, frozen=True):
         return cls(
             accepted=tuple(map(AcceptanceJson.of, track.accepted)),
             paths=track.paths,
-            current=_Measurement.of(track.current),
-            beside=_Beside(track.beside.is_whole, sorted(track.beside.entries)) if track.beside else None,
-            cleared=_Measurement.of(track.cleared),
-            best=_Measurement.of(track.best),
+            current=_MeasurementJson.of(track.current),
+            beside=_BesideJson(track.beside.is_whole, sorted(track.beside.entries)) if track.beside else None,
+            cleared=_MeasurementJson.of(track.cleared),
+            best=_MeasurementJson.of(track.best),
             lineage=tuple(
-                _Ancestor(digest, EntryJson(*entry) if entry else None, terms)
+                _AncestorJson(digest, EntryJson(*entry) if entry else None, terms)
                 for digest, (entry, terms) in track.lineage.items()
             ),
-            comparisons=tuple(map(_Comparison.of, track.comparisons)),
+            comparisons=tuple(map(_ComparisonJson.of, track.comparisons)),
             renamed=dict(track.renamed),
             silent=track.silent,
             surveys=track.surveys,

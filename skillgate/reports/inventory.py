@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from skillgate.evals.evalsets import PassedOver
 from skillgate.evals.prompts import query_of
-from skillgate.gate.inventory import Item, State, failing
+from skillgate.gate.inventory import InventoryItem, State, failing
 from skillgate.gate.outcome import Outcome
-from skillgate.judge.standard import MIN_RECALL, Acceptance, Kind
+from skillgate.judge.standard import MIN_RECALL, Acceptance, LostKind
 from skillgate.measure.harness import Progress
 from skillgate.repo.git import Repository
 from skillgate.reports import json_report, overlooked, plain, verdict_reasons
@@ -20,7 +20,7 @@ _MOST_FILES = 3
 
 class Inventory(NamedTuple):
     # One for each skill and runner.
-    items: Sequence[Item]
+    items: Sequence[InventoryItem]
     # For every skill, by its path: the eval files that were found and not read.
     passed_over: Mapping[str, Sequence[PassedOver]]
     # The files of skills and eval sets that git ignores.
@@ -29,11 +29,13 @@ class Inventory(NamedTuple):
     has_several_runners: bool
 
 
-def with_failures(items: Sequence[Item], repository: Repository, settings: Settings, progress: Progress) -> list[Item]:
+def with_failures(
+    items: Sequence[InventoryItem], repository: Repository, settings: Settings, progress: Progress
+) -> list[InventoryItem]:
     return marked_as_failing(items, failing(items, repository, settings, progress))
 
 
-def marked_as_failing(items: Sequence[Item], refused: Iterable[Outcome]) -> list[Item]:
+def marked_as_failing(items: Sequence[InventoryItem], refused: Iterable[Outcome]) -> list[InventoryItem]:
     """The items, of which those that were refused say why."""
     failures = {}
     for outcome in refused:
@@ -51,7 +53,7 @@ def of_acceptance(acceptance: Acceptance) -> str:
     losses = []
     if queries := _queries(acceptance):
         losses.append(f"the loss of {plain.count(len(queries), 'case')}")
-    losses += [f"that {place} does not load it" for place in acceptance.names(Kind.UNLOADED)]
+    losses += [f"that {place} does not load it" for place in acceptance.names(LostKind.UNLOADED)]
     if MIN_RECALL in acceptance.losses:
         losses.append("a recall under min-recall")
     what = " and ".join(losses) or "a loss"
@@ -60,7 +62,7 @@ def of_acceptance(acceptance: Acceptance) -> str:
 
 def _queries(acceptance: Acceptance) -> list[str]:
     prompts = [key.prompt for key in acceptance.cases]
-    prompts += acceptance.names(Kind.HIDDEN)
+    prompts += acceptance.names(LostKind.HIDDEN)
     return list(map(query_of, prompts))
 
 
@@ -79,7 +81,7 @@ def _table(inventory: Inventory) -> str:
     return plain.table([_HEADER, *rows])
 
 
-def _row(item: Item, *, names_runner: bool) -> list[str]:
+def _row(item: InventoryItem, *, names_runner: bool) -> list[str]:
     files = ", ".join(item.evals) or "none"
     if len(item.evals) > _MOST_FILES:
         files = f"{item.evals[0]} and {len(item.evals) - 1} more"
@@ -107,7 +109,7 @@ def _lines_under_the_table(inventory: Inventory) -> Iterator[str]:
     yield f"{plain.count(len(inventory.passed_over), 'skill')}, {inventory.excluded} excluded"
 
 
-def _item_data(item: Item, passed_over: Sequence[PassedOver]) -> dict[str, Any]:
+def _item_data(item: InventoryItem, passed_over: Sequence[PassedOver]) -> dict[str, Any]:
     return {
         **item._asdict(),
         "accepted": list(map(_acceptance_data, item.accepted)),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from skillgate.errors import PASSED, UNMEASURED
 from skillgate.evals.prompts import query_of
-from skillgate.judge.matrix import NO_SKILL, Asked, Matrix, Pair
+from skillgate.judge.matrix import NO_SKILL, Matrix, Pair, Routed
 from skillgate.measure.cost import Amount
 from skillgate.measure.evidence import Obstacle
 from skillgate.reports import case_rows, costs, json_report, plain
@@ -106,7 +106,7 @@ def of_pair(pair: Pair) -> str:
     return f"{percent(pair.share)} of the queries of {pair.owner} go to {name_of(pair.chosen)}"
 
 
-def runs_that_went(case: Asked, chosen: str) -> str:
+def runs_that_went(case: Routed, chosen: str) -> str:
     return f"{case.runs[chosen]}/{sum(case.runs.values())}"
 
 

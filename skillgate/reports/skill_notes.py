@@ -8,7 +8,7 @@ from skillgate.changes.changes import Changes
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import Lack, Measurement, Question
-from skillgate.judge.result import CaseResult, Edit, Key, Status, Verdict
+from skillgate.judge.result import CaseEdit, CaseResult, Key, Status, Verdict
 from skillgate.judge.verdict import Answer
 from skillgate.repo.snapshot import join, under
 from skillgate.reports import drafts, next_steps, other_bases
@@ -65,7 +65,7 @@ def _of_edited_cases(outcome: Outcome, changes: Changes) -> Iterator[Note]:
             heirs = _heirs(item.case.prompt, change, changes)
         if heirs:
             yield Note(f"This change hands the case {quoted(item.case.query)} over to {', '.join(heirs)}.")
-        elif item.edit in (Edit.REMOVED, Edit.RELABELLED):
+        elif item.edit in (CaseEdit.REMOVED, CaseEdit.RELABELLED):
             yield Note(f"This change {item.edit} the case {quoted(item.case.query)}.")
 
 

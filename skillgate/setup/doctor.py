@@ -13,7 +13,7 @@ from skillgate.catalog.project import whole_project
 from skillgate.changes.locations import Locations
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
 from skillgate.gate.forecast import RUNS_OF_AN_EDIT
-from skillgate.gate.inventory import Item, State, has_unrecorded, inventory
+from skillgate.gate.inventory import InventoryItem, State, has_unrecorded, inventory
 from skillgate.lint.findings import select
 from skillgate.measure.cache import Cache, in_git
 from skillgate.measure.evidence import Blocked, Obstacle
@@ -227,7 +227,7 @@ def _misplaced_recordings(locations: Locations) -> Iterator[Diagnosis]:
             yield Diagnosis("recordings", f"{path} is orphaned: its skill is gone", mend)
 
 
-def _recording_counts(items: Sequence[Item], catalog: Catalog) -> Diagnosis:
+def _recording_counts(items: Sequence[InventoryItem], catalog: Catalog) -> Diagnosis:
     states = Counter(item.recording for item in items)
     missing = sum(map(_lacks_a_recording, items))
     failing = states[State.FAILING] + states[State.ZERO]
@@ -241,12 +241,12 @@ def _recording_counts(items: Sequence[Item], catalog: Catalog) -> Diagnosis:
     return Diagnosis("recordings", text, mend)
 
 
-def _lacks_a_recording(item: Item) -> bool:
+def _lacks_a_recording(item: InventoryItem) -> bool:
     can_have_one = bool(item.evals) and item.runner != MATCHER
     return can_have_one and item.recording is State.NONE
 
 
-def _of_item(item: Item, *, names_runner: bool) -> Iterator[Diagnosis]:
+def _of_item(item: InventoryItem, *, names_runner: bool) -> Iterator[Diagnosis]:
     record = f"skillgate record {argument(item.path)}"
     whose = item.title(names_runner=names_runner)
     for acceptance in item.accepted:

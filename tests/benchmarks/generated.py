@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from fixtures import sandbox
 from skillgate.agents.run import Agent
-from skillgate.judge.question import Case, Comparison, Measured, Measurement, Purpose, Rule, Runs, Sides
+from skillgate.judge.question import Comparison, Measured, Measurement, Purpose, Rule, Runs, Sides, TrialCase
 from skillgate.judge.result import Key, Tally
 from skillgate.measure.digests import entry_digest, listing_digest
 from skillgate.recordings import store
@@ -91,10 +91,10 @@ class Skill:
         runs = {}
         for query, label in self.cases.items():
             chosen = ((self.name,),) * 2 if label else ((),)
-            runs[Case(query, label, self.name, self.name)] = Runs(old.cases[Key(query)].tally, new=chosen)
+            runs[TrialCase(query, label, self.name, self.name)] = Runs(old.cases[Key(query)].tally, new=chosen)
         for owner in old.siblings[:20]:
             query = next(iter(Skill(int(owner.partition("-")[2]), self.shape).cases))
-            runs[Case(query, True, owner, owner, is_probe=True)] = Runs(new=((owner,),))
+            runs[TrialCase(query, True, owner, owner, is_probe=True)] = Runs(new=((owner,),))
         return Comparison(
             purpose=Purpose.EDIT,
             before=entry_digest(old.entry),

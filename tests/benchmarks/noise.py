@@ -13,7 +13,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Run
-from skillgate.judge.question import Case, Measured, Measurement, Purpose, Question, Sides, Trial
+from skillgate.judge.question import Measured, Measurement, Purpose, Question, Sides, Trial, TrialCase
 from skillgate.judge.result import Verdict
 from skillgate.judge.rule import judge, next_runs
 from skillgate.measure.evidence import Evidence
@@ -38,11 +38,11 @@ class Chances(NamedTuple):
 
     def cases(self):
         for number, chance in enumerate(self.positives):
-            yield Case(f"positive {number}", True, SKILL, SKILL), chance
+            yield TrialCase(f"positive {number}", True, SKILL, SKILL), chance
         for number, chance in enumerate(self.negatives):
-            yield Case(f"negative {number}", False, SKILL, SKILL), chance
+            yield TrialCase(f"negative {number}", False, SKILL, SKILL), chance
         for number, chance in enumerate(self.probes):
-            yield Case(f"probe {number}", True, SIBLING, SIBLING, is_probe=True), chance
+            yield TrialCase(f"probe {number}", True, SIBLING, SIBLING, is_probe=True), chance
 
 
 def draw(generator, table, size):

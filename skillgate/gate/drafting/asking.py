@@ -45,5 +45,5 @@ def _read(reply: str | Failure, brief: Brief) -> Draft:
         return Draft(problem=reply.explanation)
     try:
         return Draft(sets.of_reply(reply, brief.entry))
-    except sets.Unusable as error:
+    except sets.BadDraft as error:
         return Draft(problem=str(error))

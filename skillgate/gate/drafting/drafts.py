@@ -66,7 +66,7 @@ class Drafts:
         self._briefs[folder] = brief
         self._shared[folder] = change.evals.cases
         # Even live mode takes the cached draft, so that a second try meets the same cases.
-        with contextlib.suppress(sets.Unusable):
+        with contextlib.suppress(sets.BadDraft):
             self._cases[folder] = sets.parse(str(self._source.cache.read(brief.key).get(_SLOT)))
 
     def _absence(self) -> Obstacle | None:

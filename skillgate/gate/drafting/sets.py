@@ -18,7 +18,7 @@ _MOST = 15
 _ECHO = 5
 
 
-class Unusable(Exception):
+class BadDraft(Exception):
     """Its text says what is wrong with the reply."""
 
 
@@ -51,10 +51,10 @@ def dump(cases: Sequence[Case]) -> str:
 def parse(text: str) -> tuple[Case, ...]:
     listed = re.search(r"\[\s*\{.*\}\s*\]", text, re.DOTALL)
     if not listed:
-        raise Unusable("it holds no JSON list")
+        raise BadDraft("it holds no JSON list")
     file = shapes.read("draft.json", listed[0].encode(errors="replace"), required=True)
     if file.faults:
-        raise Unusable(file.faults[0].message)
+        raise BadDraft(file.faults[0].message)
     return evalsets.combine([(file, [Case(row.case.query, row.case.should_trigger) for row in file.rows])]).cases
 
 
@@ -64,7 +64,7 @@ def of_reply(reply: str, entry: Entry) -> tuple[Case, ...]:
     negatives = [case for case in fair if not case.should_trigger][:_MOST]
     if min(len(positives), len(negatives)) < FEWEST:
         counts = f"{len(positives)} positives and {len(negatives)} negatives"
-        raise Unusable(f"only {counts} neither echo nor name the skill")
+        raise BadDraft(f"only {counts} neither echo nor name the skill")
     return (*positives, *negatives)
 
 
