@@ -1,3 +1,4 @@
+import gc
 import os
 from unittest import mock
 
@@ -17,6 +18,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The collector would go through the SDKs' and the tests' modules again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)
