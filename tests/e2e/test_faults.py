@@ -165,10 +165,17 @@ AGENTS = {
 }
 
 
+STARTS = """
+import json, os, signal, subprocess, sys, time
+if "--version" in sys.argv:
+    sys.exit(print("9.0.0 (Claude Code)"))
+"""
+
+
 def with_agent(repo, folder, code):
     """A Python script stands in for Claude Code."""
     agent = folder / "claude"
-    agent.write_text(f"#!{sys.executable} -Wignore\nimport json, os, signal, subprocess, sys, time\n{code}\n")
+    agent.write_text(f"#!{sys.executable} -ISWignore\n{STARTS}\n{code}\n")
     agent.chmod(0o755)
     return repo.using(SKILLGATE_CLAUDE=str(agent))
 
@@ -197,6 +204,9 @@ def say(**event):
 def choose(text="", version="9.0.0"):
     call = {"type": "tool_use", "name": "Skill", "input": {"skill": skill}}
     say(type="system", subtype="init", model="m", claude_code_version=version, skills=[skill], tools=["Skill"])
+    if start == b"/contex":
+        shown = [{"name": name, "source": "projectSettings", "tokens": 99} for name in os.listdir(".claude/skills")]
+        say(type="assistant", context_usage={"skills": shown})
     say(type="assistant", message={"model": "m", "content": [{"type": "text", "text": text}, call]})
     say(type="result")
 """
