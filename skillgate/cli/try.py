@@ -14,7 +14,7 @@ from skillgate.evals import workspaces
 from skillgate.evals.cases import Case, as_query
 from skillgate.evals.prompts import NO_WORKSPACE, Context, Workspace
 from skillgate.improve import saving
-from skillgate.improve.trying import Asked, Asker
+from skillgate.improve.trying import Trier, TryRequest
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
 from skillgate.reports import commands, tries
@@ -65,7 +65,7 @@ def command(
     if save:
         owner, skill = one_skill(save)
         planned = saving.plan(owner, skill, Case(query, not negative))
-    asked = Asked(query=query, context=Context(_workspace(folder)), path=path or save, runs=runs)
+    asked = TryRequest(query=query, context=Context(_workspace(folder)), path=path or save, runs=runs)
     project = whole_project()
     settings = project.settings.with_flags(**flags).for_one_model()
     if asked.context.workspace.files and not settings.has_files:
@@ -80,7 +80,7 @@ def command(
         else:
             changes = None
             catalog = project.for_runner(settings)
-        asker = Asker(asked, catalog, changes)
+        asker = Trier(asked, catalog, changes)
         source = stack.enter_context(spending.source(catalog, flags, reuses=False, is_dry=dry_run))
         if dry_run:
             spending.show_estimate(asker.estimate(source), source.harness, form)

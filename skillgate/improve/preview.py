@@ -30,15 +30,15 @@ class Preview:
         self.budget = budget or Budget(self.snapshots.settings)
 
     def check(self, wordings: Mapping[str, Wording], *, mode: Mode | None = None) -> Checked:
-        """`wordings` are by the skill's file."""
+        """Checks the work tree with these texts in it, which are by the skill's file. Nothing is written."""
         request = self.request._replace(mode=mode or self.request.mode)
         # What an earlier check was not allowed to spend is no part of this one's estimate.
         self.budget.unmet = Estimate()
         tree = self.snapshots.candidate
         contents = {}
         for file, wording in wordings.items():
-            link_target = tree.resolve(file)
-            contents[link_target or file] = _with_wording(tree.read(file) or b"", wording, file)
+            # The text goes where a link leads.
+            contents[tree.resolve(file) or file] = _with_wording(tree.read(file) or b"", wording, file)
         return check(self.snapshots.with_contents(contents), request, self.progress, self.budget)
 
 
@@ -61,7 +61,7 @@ def _with_wording(content: bytes, wording: Wording, file: str) -> bytes:
 
 
 def write(root: str, skill: Skill, wording: Wording) -> None:
-    """The file is read again first, as it may have been edited during the search."""
+    """Puts the texts into the skill's file. That is read again first, as it may have been edited during the search."""
     path = files.inside(root, skill.file)
     content = read_disk(path, None)
     if frontmatter.parse(content).text.split() != skill.block.text.split():

@@ -1,6 +1,5 @@
-"""Putting one query to the agent, among the skills as they are and as they were."""
+"""`try`: putting one query to the agent, among the skills as they are and as they were."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from skillgate.agents.run import Entries, Run
@@ -13,21 +12,19 @@ from skillgate.evals.prompts import Context
 from skillgate.gate.collect import collect, foresee
 from skillgate.gate.listings import Listings
 from skillgate.gate.nearness import Nearness
-from skillgate.improve.surveys import survey
-from skillgate.judge.question import Question, TrialCase
+from skillgate.judge.question import Purpose, Question, Sides, Trial, TrialCase
 from skillgate.judge.rule import judge
-from skillgate.judge.survey import fixed
+from skillgate.judge.survey import Schedule, fixed
 from skillgate.measure.cost import Estimate
-from skillgate.measure.evidence import Evidence
+from skillgate.measure.digests import listing_digest
 from skillgate.measure.source import Source
 from skillgate.reports.limits import with_the_mend
 from skillgate.reports.tries import Tried
+from skillgate.skills.skill import Entry
 from skillgate.skills.words import stems
 
 
-class Asked(NamedTuple):
-    """What the user asks."""
-
+class TryRequest(NamedTuple):
     query: str
     context: Context
     # A skill whose group is to be listed. Without one, it is the group of the skill nearest to the query.
@@ -35,82 +32,76 @@ class Asked(NamedTuple):
     runs: int
 
 
-class Asker:
-    def __init__(self, asked: Asked, catalog: Catalog, changes: Changes | None) -> None:
+class Trier:
+    def __init__(self, request: TryRequest, catalog: Catalog, changes: Changes | None) -> None:
         """With `changes`, the query is also put to the listing as it was before them."""
-        self._asked = asked
-        self._catalog = catalog
-        self._changes = changes
-        folder = _nearest_skill(asked, catalog)
-        self._group = self._group_of(folder)
+        self._query = request.query
+        self._has_a_base = changes is not None
+        folder = _nearest_skill(request, catalog)
+        self._group = catalog.groups.distinct(folder)[0]
+        self._groups_to_choose_from = 1 if request.path else len(catalog.groups.members) - len(catalog.groups.mirrors)
 
         # If the agent's listing cannot hold the whole group, it holds this skill and those nearest to the query.
-        listings = Listings(self._group, most_probes=0)
-        old, new = self._group.member(catalog.skill(folder).name)
+        group = changes.group(self._group) if changes else Group(self._group, catalog)
+        listings = Listings(group, most_probes=0)
+        old, new = group.member(catalog.skill(folder).name)
         assert new
-        self._prompt = asked.context.prompt(asked.query)
-        staged = listings.stage(listings.siblings(new, [self._prompt]), old, new, as_before=True)
+        prompt = request.context.prompt(request.query)
+        staged = listings.stage(listings.siblings(new, [prompt]), old, new, as_before=True)
+        # As it watches for no skill, a run goes on until the model has replied.
+        nobodys_case = TrialCase(prompt=prompt, should_trigger=False, old_name="", name="", context=request.context)
         # Where the two listings are the same, so are their runs.
-        self._before = self._question(staged.old)
-        self._after = self._question(staged.new)
-
-    def _group_of(self, folder: str) -> Group:
-        path = self._catalog.groups.distinct(folder)[0]
-        if self._changes:
-            return self._changes.group(path)
-        return Group(path, self._catalog)
-
-    def _question(self, listing: Entries) -> Question:
-        nobodys_case = TrialCase(
-            prompt=self._prompt, should_trigger=False, old_name="", name="", context=self._asked.context
-        )
-        return survey(listing, nobodys_case, fixed(self._asked.runs), first_number=0)
+        self._questions = [one_prompt(side, nobodys_case, fixed(request.runs)) for side in (staged.old, staged.new)]
 
     def estimate(self, source: Source) -> Estimate:
-        return source.estimate(foresee([self._before, self._after], source).need)
+        return source.estimate(foresee(self._questions, source).need)
 
     def ask(self, source: Source) -> Tried:
-        questions = [self._before, self._after]
-        evidence = collect(questions, source)
-        obstacles = [answer.obstacle for answer in judge(questions, evidence).values() if answer.obstacle]
-        error = None
-        if obstacles:
-            error = with_the_mend(obstacles[0], source.harness.settings)
+        evidence = collect(self._questions, source)
+
+        def runs_of(question: Question) -> list[Run]:
+            slots = [slot for slot in evidence.runs if slot.listings[0] in question.trial.listings]
+            return [evidence.runs[slot][0] for slot in sorted(slots, key=lambda slot: slot.number)]
+
+        before, after = self._questions
+        obstacles = [answer.obstacle for answer in judge(self._questions, evidence).values() if answer.obstacle]
+        settings = source.harness.settings
         return Tried(
-            query=self._asked.query,
-            group=self._group.path,
-            groups=self._groups_to_choose_from(),
-            runner=source.harness.settings.runner,
+            query=self._query,
+            group=self._group,
+            groups=self._groups_to_choose_from,
+            runner=settings.runner,
             model=evidence.agent.shown_model if evidence.agent else "",
-            runs=_runs_of(self._after, evidence),
-            baseline_runs=_runs_of(self._before, evidence) if self._changes else None,
-            is_same_listing=self._before.trial.listings == self._after.trial.listings,
-            error=error,
+            runs=runs_of(after),
+            baseline_runs=runs_of(before) if self._has_a_base else None,
+            is_same_listing=before.trial.listings == after.trial.listings,
+            error=with_the_mend(obstacles[0], settings) if obstacles else None,
             spent=source.harness.budget.spent,
         )
 
-    def _groups_to_choose_from(self) -> int:
-        if self._asked.path:
-            return 1
-        return len(self._catalog.groups.members) - len(self._catalog.groups.mirrors)
 
-
-def _nearest_skill(asked: Asked, catalog: Catalog) -> str:
+def _nearest_skill(request: TryRequest, catalog: Catalog) -> str:
     """The folder of the skill that has most words in common with the query."""
-    folders: Sequence[str] = list(catalog.files)
-    if asked.path:
-        folders = skills_at(catalog, asked.path)
     texts = {}
-    for folder in folders:
+    for folder in skills_at(catalog, request.path) if request.path else catalog.files:
         if entry := catalog.skill(folder).listed:
             texts[folder] = f"{entry.name} {entry.text}"
     if not texts:
         raise SkillgateError("there is no skill here that the agent would list. See: skillgate list")
-    nearest_first = Nearness(texts).nearest(dict.fromkeys(stems(asked.query), 1.0))
+    nearest_first = Nearness(texts).nearest(dict.fromkeys(stems(request.query), 1.0))
     return next(iter(nearest_first or texts))
 
 
-def _runs_of(question: Question, evidence: Evidence) -> list[Run]:
-    slots = [slot for slot in evidence.runs if slot.listings[0] in question.trial.listings]
-    slots.sort(key=lambda slot: slot.number)
-    return [evidence.runs[slot][0] for slot in slots]
+def one_prompt(listing: Entries, case: TrialCase, schedule: Schedule, first_number: int = 0) -> Question:
+    """The question that puts one prompt to one listing, whoever's case it is."""
+    digest = listing_digest(listing)
+    trial = Trial(Sides(group="", siblings=(), old=digest, new=digest), (case,), {digest: listing})
+    return Question(
+        entry=Entry(case.name, ""),
+        group="",
+        purpose=Purpose.SURVEY,
+        cases=(case,),
+        schedule=schedule,
+        first_number=first_number,
+        stage=lambda _: trial,
+    )

@@ -18,7 +18,7 @@ from skillgate.settings import Settings
 from skillgate.skills.skill import Skill
 
 
-class Ending(StrEnum):
+class MendResult(StrEnum):
     MENDED = "mended"
     NOT_REFUSED = "not-refused"
     ONLY_OLD_TEXT = "only-old-text"
@@ -28,12 +28,12 @@ class Ending(StrEnum):
 
 
 _EXPLANATIONS = {
-    Ending.NOT_REFUSED: "The gate does not refuse it, so there is nothing to mend.",
-    Ending.ONLY_OLD_TEXT: "Only the old text passes: every phrase of the edit has to be undone.",
-    Ending.NOT_FOUND: "The search found no text between the two that the gate passes.",
-    Ending.NOT_WORDING: "Undoing a part of an edit cannot mend that, so nothing was searched for.",
+    MendResult.NOT_REFUSED: "The gate does not refuse it, so there is nothing to mend.",
+    MendResult.ONLY_OLD_TEXT: "Only the old text passes: every phrase of the edit has to be undone.",
+    MendResult.NOT_FOUND: "The search found no text between the two that the gate passes.",
+    MendResult.NOT_WORDING: "Undoing a part of an edit cannot mend that, so nothing was searched for.",
 }
-_FAILING = {Ending.ONLY_OLD_TEXT, Ending.NOT_FOUND, Ending.NOT_WORDING}
+_FAILING = {MendResult.ONLY_OLD_TEXT, MendResult.NOT_FOUND, MendResult.NOT_WORDING}
 
 
 class Step(NamedTuple):
@@ -48,9 +48,7 @@ class Step(NamedTuple):
 
     @property
     def action(self) -> str:
-        if self.put_back:
-            return "put back"
-        return "take out"
+        return "put back" if self.put_back else "take out"
 
     @property
     def words(self) -> str:
@@ -63,12 +61,12 @@ class Step(NamedTuple):
         return self.taken_out
 
 
-class Mended(NamedTuple):
+class SkillMend(NamedTuple):
     """How the search for one skill ended."""
 
     # As the work tree has it.
     skill: Skill
-    ending: Ending
+    result: MendResult
     # Of the mended text if there is one, else of the skill's own.
     verdict: SkillResult
     # The new texts, by field.
@@ -76,19 +74,11 @@ class Mended(NamedTuple):
     steps: Sequence[Step]
     obstacle: Obstacle | None
 
-    @property
-    def texts(self) -> tuple[str, str] | None:
-        """The entry's text as it was refused, and as it is mended."""
-        entry = self.skill.entry
-        if not entry or not self.wording:
-            return None
-        return entry.text, entry._replace(**self.wording).text
-
 
 class Mending(NamedTuple):
     """The result of one call of `mend`."""
 
-    skills: Sequence[Mended]
+    skills: Sequence[SkillMend]
     # The edit's lint errors.
     errors: Sequence[Finding]
     request: Request
@@ -99,10 +89,10 @@ class Mending(NamedTuple):
 
     @property
     def exit_code(self) -> int:
-        endings = {mended.ending for mended in self.skills}
-        if endings & _FAILING:
+        results = {mended.result for mended in self.skills}
+        if results & _FAILING:
             return FAILED
-        if Ending.UNMEASURED in endings:
+        if MendResult.UNMEASURED in results:
             return UNMEASURED
         return PASSED
 
@@ -117,28 +107,24 @@ def _lines(mending: Mending) -> Iterator[str]:
     yield from text_report.of_findings(mending.errors)
     for mended in mending.skills:
         judged = mended.verdict
-        verdict = "" if str(judged.verdict) == str(mended.ending) else f"{judged.verdict}: "
-        yield skill_layout.headline(judged, f"{mended.ending}  {verdict}{judged.reason}")
+        verdict = "" if str(judged.verdict) == str(mended.result) else f"{judged.verdict}: "
+        yield skill_layout.headline(judged, f"{mended.result}  {verdict}{judged.reason}")
         for line in _details(mended, mending.settings):
             yield f"  {line}".rstrip()
-    yield from note_lines(_next_steps(mending))
-    yield f"skillgate: {_summary(mending)}"
+    if skills := [mended.skill for mended in mending.skills if mended.wording]:
+        yield from note_lines([_next_step(mending, skills)])
 
-
-def _summary(mending: Mending) -> str:
-    endings = Counter(mended.ending for mended in mending.skills)
-    parts = [f"{number} {ending}" for ending, number in endings.items()]
-    if not parts:
-        parts.append("no skill changed")
+    results = Counter(mended.result for mended in mending.skills)
+    summary = [f"{number} {result}" for result, number in results.items()] or ["no skill changed"]
     if mending.spent.runs:
-        parts.append(costs.of_spent(mending.spent))
-    return ", ".join(parts)
+        summary.append(costs.of_spent(mending.spent))
+    yield f"skillgate: {', '.join(summary)}"
 
 
-def _details(mended: Mended, settings: Settings) -> Iterator[str]:
-    if mended.texts:
+def _details(mended: SkillMend, settings: Settings) -> Iterator[str]:
+    if mended.wording and (entry := mended.skill.entry):
         yield ""
-        yield diffs.marked(*mended.texts)
+        yield diffs.marked(entry.text, entry._replace(**mended.wording).text)
     if mended.steps:
         yield ""
         for step in mended.steps:
@@ -146,7 +132,7 @@ def _details(mended: Mended, settings: Settings) -> Iterator[str]:
         yield ""
     if explanation := _explanation(mended, settings):
         yield explanation
-    if mended.ending in _FAILING:
+    if mended.result in _FAILING:
         yield from note_lines(note for note in mended.verdict.every_note if not note.suggests_mend)
 
 
@@ -154,45 +140,34 @@ def _of_step(step: Step) -> Iterator[str]:
     line = f'{step.action} "{step.words}"'
     yield f'{line} in place of "{step.replaces}"' if step.replaces else line
     for case in step.cases:
-        yield f"  {_effect(case)} {case_rows.of_prompt(case.prompt)}"
+        if case.owner:
+            effect = f"gives {case.owner} back"
+        elif case.should_trigger:
+            effect = "brings back"
+        else:
+            effect = "stops it firing on"
+        yield f"  {effect} {case_rows.of_prompt(case.prompt)}"
     if not step.cases:
         yield "  makes room, as the description is at its limit"
 
 
-def _effect(case: CaseResult) -> str:
-    if case.owner:
-        return f"gives {case.owner} back"
-    if case.should_trigger:
-        return "brings back"
-    return "stops it firing on"
-
-
-def _explanation(mended: Mended, settings: Settings) -> str:
-    if mended.ending is not Ending.UNMEASURED:
-        return _EXPLANATIONS.get(mended.ending, "")
-    if mended.obstacle:
+def _explanation(mended: SkillMend, settings: Settings) -> str:
+    if mended.result is MendResult.UNMEASURED and mended.obstacle:
         return f"No mend is confirmed: {with_the_mend(mended.obstacle, settings)}."
-    return ""
+    return _EXPLANATIONS.get(mended.result, "")
 
 
-def _next_steps(mending: Mending) -> Iterator[Note]:
-    skills = [mended.skill for mended in mending.skills if mended.wording]
-    if not skills:
-        return
+def _next_step(mending: Mending, mended: Sequence[Skill]) -> Note:
     request = mending.request
     options = [commands.flags({"base": request.base}), commands.agent_flags(request.flags)]
-    if mending.is_written:
-        files = ", ".join(skill.file for skill in skills)
-        paths = [plain.argument(skill.path) for skill in skills]
-        command = commands.skillgate("record", *paths, *options)
-        text = f"Wrote {files}. Read it over: a further edit is measured again."
-        if mending.settings.record_on_commit:
-            yield Note(text)
-        else:
-            yield Note(f"{text} To record it as it is:", command)
-    else:
+    if not mending.is_written:
         command = commands.skillgate("mend", *map(plain.argument, request.paths), *options, "--write")
-        yield Note("To write it, which takes no further run:", command)
+        return Note("To write it, which takes no further run:", command)
+    text = f"Wrote {', '.join(skill.file for skill in mended)}. Read it over: a further edit is measured again."
+    if mending.settings.record_on_commit:
+        return Note(text)
+    paths = [plain.argument(skill.path) for skill in mended]
+    return Note(f"{text} To record it as it is:", commands.skillgate("record", *paths, *options))
 
 
 def _data(mending: Mending) -> dict[str, Any]:
@@ -202,29 +177,27 @@ def _data(mending: Mending) -> dict[str, Any]:
         "findings": list(map(json_report.of_finding, mending.errors)),
         **costs.data(mending.spent),
         "search_runs": mending.search_runs,
-        "skills": [_skill_data(mended, mending) for mended in mending.skills],
-    }
-
-
-def _skill_data(mended: Mended, mending: Mending) -> dict[str, Any]:
-    return {
-        "name": mended.skill.name,
-        "path": mended.skill.path,
-        "result": mended.ending,
-        "explanation": _explanation(mended, mending.settings),
-        "verdict": mended.verdict.verdict,
-        "reason": mended.verdict.reason,
-        "mended": dict(mended.wording) or None,
-        "written": mending.is_written and bool(mended.wording),
-        "phrases": [_step_data(step) for step in mended.steps],
-    }
-
-
-def _step_data(step: Step) -> dict[str, Any]:
-    return {
-        "field": step.field,
-        "action": step.action.replace(" ", "-"),
-        "text": step.words,
-        "replaces": step.replaces,
-        "queries": [case.query for case in step.cases],
+        "skills": [
+            {
+                "name": mended.skill.name,
+                "path": mended.skill.path,
+                "result": mended.result,
+                "explanation": _explanation(mended, mending.settings),
+                "verdict": mended.verdict.verdict,
+                "reason": mended.verdict.reason,
+                "mended": dict(mended.wording) or None,
+                "written": mending.is_written and bool(mended.wording),
+                "phrases": [
+                    {
+                        "field": step.field,
+                        "action": step.action.replace(" ", "-"),
+                        "text": step.words,
+                        "replaces": step.replaces,
+                        "queries": [case.query for case in step.cases],
+                    }
+                    for step in mended.steps
+                ],
+            }
+            for mended in mending.skills
+        ],
     }

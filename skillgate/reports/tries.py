@@ -46,21 +46,11 @@ class Saved(NamedTuple):
 
 def render(tried: Tried, saved: Saved | None, form: str) -> str:
     if form == "json":
-        data = _data(tried)
-        if saved:
-            data["saved"] = saved.path if saved.is_new else None
-        return json_report.dump(data)
-    lines = list(_lines(tried))
-    if saved:
-        label = "positive" if saved.should_trigger else "negative"
-        if saved.is_new:
-            lines += [f"Saved as a {label} in {saved.path}. Record it:", f"  {saved.record}"]
-        else:
-            lines.append(f"The eval set has it as a {label} already.")
-    return plain.inert_lines(lines)
+        return json_report.dump(_data(tried, saved))
+    return plain.inert_lines(_lines(tried, saved))
 
 
-def _lines(tried: Tried) -> Iterator[str]:
+def _lines(tried: Tried, saved: Saved | None) -> Iterator[str]:
     if tried.baseline_runs is None:
         yield from _of_runs("", tried.runs)
     elif tried.is_same_listing:
@@ -75,29 +65,31 @@ def _lines(tried: Tried) -> Iterator[str]:
         yield f"Unmeasured: {tried.error}."
     parts = [f"in the group {tried.group}", tried.runner, tried.model, costs.of_spent(tried.spent)]
     yield f"skillgate: {', '.join(filter(None, parts))}"
+    if saved:
+        label = "positive" if saved.should_trigger else "negative"
+        if saved.is_new:
+            yield f"Saved as a {label} in {saved.path}. Record it:"
+            yield f"  {saved.record}"
+        else:
+            yield f"The eval set has it as a {label} already."
 
 
 def _of_runs(side: str, runs: Sequence[Run]) -> Iterator[str]:
     for chosen, times in Counter(run.chosen for run in runs).most_common():
         yield f"{side}{times}/{len(runs)}  {', then '.join(chosen) or 'no skill'}"
         for reply in dict.fromkeys(run.reply for run in runs if run.chosen == chosen):
-            yield from _quoted(reply)
+            lines = [line for paragraph in reply.splitlines() for line in textwrap.wrap(plain.inert(paragraph), _WIDTH)]
+            if len(lines) > _MOST_LINES:
+                lines[_MOST_LINES:] = ["... (--format json has the rest)"]
+            yield from [f"  | {line}" for line in lines] or ["  (it said nothing)"]
             yield ""
 
 
-def _quoted(reply: str) -> list[str]:
-    lines = []
-    for paragraph in reply.splitlines():
-        lines += textwrap.wrap(plain.inert(paragraph), _WIDTH)
-    if not lines:
-        return ["  (it said nothing)"]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = ["... (--format json has the rest)"]
-    return [f"  | {line}" for line in lines]
+def _data(tried: Tried, saved: Saved | None) -> dict[str, Any]:
+    def of_runs(runs: Sequence[Run]) -> list[dict[str, Any]]:
+        return [{"chosen": run.chosen, "reply": run.reply} for run in runs]
 
-
-def _data(tried: Tried) -> dict[str, Any]:
-    return {
+    data = {
         "version": json_report.VERSION,
         "exit_code": tried.exit_code,
         "query": tried.query,
@@ -106,12 +98,9 @@ def _data(tried: Tried) -> dict[str, Any]:
         "error": tried.error,
         "model": tried.model or None,
         **costs.data(tried.spent),
-        "runs": _runs_data(tried.runs),
-        "baseline_runs": _runs_data(tried.baseline_runs),
+        "runs": of_runs(tried.runs),
+        "baseline_runs": None if tried.baseline_runs is None else of_runs(tried.baseline_runs),
     }
-
-
-def _runs_data(runs: Sequence[Run] | None) -> list[dict[str, Any]] | None:
-    if runs is None:
-        return None
-    return [{"chosen": run.chosen, "reply": run.reply} for run in runs]
+    if saved:
+        data["saved"] = saved.path if saved.is_new else None
+    return data

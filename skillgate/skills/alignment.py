@@ -1,4 +1,7 @@
-"""What two sequences of words have in common, in time that grows no faster than they do."""
+"""What two sequences of words have in common, in time that grows no faster than they do.
+
+The matches are difflib's, but its own loop over them has no bound: 500 repetitive words take over a second.
+"""
 
 import bisect
 import difflib

@@ -6,8 +6,8 @@ from difflib import Match
 from itertools import pairwise, zip_longest
 from typing import TypeVar
 
+from skillgate.improve.phrases.sentences import ListItem, Sentence, run_together
 from skillgate.skills import alignment
-from skillgate.skills.sentences import Item, Sentence, run_together
 from skillgate.skills.words import STOP_WORDS, stems
 
 # Sentences or items that have more pairs than this are not searched for those that are alike.
@@ -22,10 +22,10 @@ _GOVERNING = (
 _LEADING_CLAUSE = r"(?i)(when|whenever|if|unless|for|to|before|after|once|given|in|on|with)\b"
 _FEW_WORDS = 3
 
-Part = TypeVar("Part", Item, Sentence)
+Part = TypeVar("Part", ListItem, Sentence)
 # What the old text and the new one have at the same place.
 _Stretch = tuple[Sequence[Part], Sequence[Part]]
-_Pairs = list[tuple[Item | None, Item | None]]
+_Pairs = list[tuple[ListItem | None, ListItem | None]]
 
 
 def of_sentences(old: Sequence[Sentence], new: Sequence[Sentence]) -> Iterator[tuple[Sentence | None, Sentence | None]]:
@@ -43,7 +43,7 @@ def of_sentences(old: Sequence[Sentence], new: Sequence[Sentence]) -> Iterator[t
                     yield None, added
 
 
-def key(part: Item | Sentence) -> str:
+def key(part: ListItem | Sentence) -> str:
     return part.text.strip().casefold()
 
 
@@ -88,7 +88,7 @@ def _are_alike(old: Sequence[Part], new: Sequence[Part]) -> bool:
     return key(old[0]) == key(new[0]) or bool(_likeness(stems(old[0].text), stems(new[0].text)))
 
 
-def of_new_items(items: Sequence[Item]) -> _Pairs:
+def of_new_items(items: Sequence[ListItem]) -> _Pairs:
     """As `of_items`, for a sentence that was added. Its start stays, so it is its own counterpart."""
     first, *others = _separable(items, is_whole=True)
     if re.match(_LEADING_CLAUSE, first.text):
@@ -96,7 +96,7 @@ def of_new_items(items: Sequence[Item]) -> _Pairs:
     return [(first, first), *((None, item) for item in others)]
 
 
-def of_items(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
+def of_items(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
     """The items of a sentence's two wordings. One that has no counterpart can come and go by itself."""
     has_a_leading_clause = any(re.match(_LEADING_CLAUSE, items[0].text) for items in (old, new))
     rows = _rows(old, new)
@@ -122,7 +122,7 @@ def of_items(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
     return pairs
 
 
-def _between_changes(old: Item, new: Item) -> _Pairs:
+def _between_changes(old: ListItem, new: ListItem) -> _Pairs:
     """An item that was reworded in places some words apart, cut between them."""
     changed = set(key(old).split()) ^ set(key(new).split())
     # A small word or a new ending, as in "a" or "forms", may have to agree with a change further on.
@@ -137,13 +137,13 @@ def _between_changes(old: Item, new: Item) -> _Pairs:
     pairs: _Pairs = []
     for (a, b), (next_a, next_b) in pairwise([*cuts, (len(old.words), len(new.words))]):
         joints = ("", "") if pairs else (old.joint, new.joint)
-        pairs.append((Item(joints[0], old.words[a:next_a]), Item(joints[1], new.words[b:next_b])))
+        pairs.append((ListItem(joints[0], old.words[a:next_a]), ListItem(joints[1], new.words[b:next_b])))
     return pairs
 
 
-def _rows(old: Sequence[Item], new: Sequence[Item]) -> list[list[_Stretch[Item]]]:
+def _rows(old: Sequence[ListItem], new: Sequence[ListItem]) -> list[list[_Stretch[ListItem]]]:
     """The stretches of a sentence, in rows of those that depend on each other."""
-    stretches: list[_Stretch[Item]] = []
+    stretches: list[_Stretch[ListItem]] = []
     for olds, news in _by_equals(old, new):
         stretches += [(olds, news)] if _around_shared_words(olds, news) else _by_likeness(olds, news)
     if not all(stretches[0]):
@@ -164,11 +164,11 @@ def _rows(old: Sequence[Item], new: Sequence[Item]) -> list[list[_Stretch[Item]]
     return rows
 
 
-def _governors(items: Sequence[Item]) -> list[str]:
+def _governors(items: Sequence[ListItem]) -> list[str]:
     return re.findall(_GOVERNING, run_together(items).text.lower())
 
 
-def _are_one_rewording(one: _Stretch[Item], other: _Stretch[Item]) -> bool:
+def _are_one_rewording(one: _Stretch[ListItem], other: _Stretch[ListItem]) -> bool:
     """Whether words went from the one to the other, or they are the halves of "reads and writes", both reworded."""
     old, new, next_old, next_new = (" ".join(map(key, items)) for items in (*one, *other))
     if old == new or next_old == next_new:
@@ -181,20 +181,20 @@ def _are_one_rewording(one: _Stretch[Item], other: _Stretch[Item]) -> bool:
     return bool(went_on or went_back)
 
 
-def _as_start_of_a_list(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
+def _as_start_of_a_list(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
     """In "Fills forms, scans" and "Fills leases, scans", the first item of a list starts after the shared words."""
     head, _ = alignment.shared_ends(old[0].words, new[0].words)
-    firsts = [Item("", items[0].words[head:]) for items in (old, new)]
+    firsts = [ListItem("", items[0].words[head:]) for items in (old, new)]
     are_plain = all(
         0 < len(first.words) <= _FEW_WORDS and STOP_WORDS.isdisjoint(first.text.lower().split()) for first in firsts
     )
     if head and are_plain and (listed := _as_list([firsts[0], *old[1:]], [firsts[1], *new[1:]])):
-        shared = Item("", new[0].words[:head])
+        shared = ListItem("", new[0].words[:head])
         return [(shared, shared), *listed]
     return []
 
 
-def _as_list(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
+def _as_list(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
     """Empty unless the old items can stand beside the new."""
     for item in (*old, *new):
         if re.search(_GOVERNING, item.text) or re.match(_DEPENDENT, item.text):
@@ -202,7 +202,7 @@ def _as_list(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
     return _apart(old, new)
 
 
-def _around_shared_words(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
+def _around_shared_words(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
     """For a list that shrank to one item, as "Fill, flatten and sign forms" to "Fill forms", or grew from one."""
     if len(new) > len(old):
         return [(one, other) for other, one in _around_shared_words(new, old)]
@@ -214,24 +214,26 @@ def _around_shared_words(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
 
     cut = len(keys) - len(first_keys)
     if 0 < cut < len(last_keys) and keys == first_keys + last_keys[-cut:]:
-        tail = Item("", item.words[-cut:])
-        more = _apart([*middle, Item(last.joint, last.words[:-cut])], [])
-        return [(first, Item(item.joint, item.words[:-cut])), *more, (tail, tail)]
+        tail = ListItem("", item.words[-cut:])
+        more = _apart([*middle, ListItem(last.joint, last.words[:-cut])], [])
+        return [(first, ListItem(item.joint, item.words[:-cut])), *more, (tail, tail)]
     cut = len(keys) - len(last_keys)
     if 0 <= cut < len(first_keys) and keys == first_keys[:cut] + last_keys and (cut or not item.joint):
-        head: _Pairs = [(Item(first.joint, first.words[:cut]), Item(item.joint, item.words[:cut]))] if cut else []
-        more = _apart([Item("", first.words[cut:]), *middle], [])
-        return [*head, *more, (last, Item("", item.words[cut:]))]
+        head: _Pairs = (
+            [(ListItem(first.joint, first.words[:cut]), ListItem(item.joint, item.words[:cut]))] if cut else []
+        )
+        more = _apart([ListItem("", first.words[cut:]), *middle], [])
+        return [*head, *more, (last, ListItem("", item.words[cut:]))]
     return []
 
 
-def _apart(old: Sequence[Item], new: Sequence[Item]) -> _Pairs:
+def _apart(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
     return [*((item, None) for item in _separable(old)), *((None, item) for item in _separable(new))]
 
 
-def _separable(items: Sequence[Item], *, is_whole: bool = False) -> list[Item]:
+def _separable(items: Sequence[ListItem], *, is_whole: bool = False) -> list[ListItem]:
     """The same, with those run together that make no sense apart."""
-    rows: list[list[Item]] = []
+    rows: list[list[ListItem]] = []
     is_governed = False
     for place, item in enumerate(items):
         # "flatten and sign" ends a list. "writes and runs tests" is one item, as is any such pair before the end.

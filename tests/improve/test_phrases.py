@@ -6,9 +6,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from skillgate.improve.phrases import sentences
+from skillgate.improve.phrases.edit import Revision
 from skillgate.reports.diffs import marked
-from skillgate.skills import frontmatter, sentences
-from skillgate.skills.phrases import Revision
+from skillgate.skills import frontmatter
 from skillgate.skills.rewording import reworded
 from skillgate.skills.skill import load, reflow
 from tests.caps import capped

@@ -30,7 +30,7 @@ _BULLETS = ("-", "*", "•")
 _ABBREVIATION = r"(?:[A-Z]|(?:[^\W\d]\.)+[^\W\d]|(?i:vs|cf|eg|ie|incl|excl|esp|approx|resp|fig|dr|mrs?|prof|bzw|ca))\."
 
 
-class Item(NamedTuple):
+class ListItem(NamedTuple):
     # What sets it off from the item before, such as "," or ", and". Empty for the first.
     joint: str
     # Each with the space before it.
@@ -40,12 +40,12 @@ class Item(NamedTuple):
     def text(self) -> str:
         return "".join(self.words)
 
-    def after(self, joint: str) -> "Item":
+    def after(self, joint: str) -> "ListItem":
         """With another joint, and the space that goes with that."""
         if joint == self.joint:
             return self
         space = "" if joint.endswith(("，", "、")) else " "
-        return Item(joint, (space + self.words[0].lstrip(), *self.words[1:]))
+        return ListItem(joint, (space + self.words[0].lstrip(), *self.words[1:]))
 
     @property
     def has_conjunction(self) -> bool:
@@ -62,7 +62,7 @@ class Sentence(NamedTuple):
 
     # Before it. None at the start of a text.
     space: str | None
-    items: tuple[Item, ...]
+    items: tuple[ListItem, ...]
     # The marks that end it, if any.
     stop: str
     follows_a_semicolon: bool
@@ -77,11 +77,11 @@ def words_of(text: str) -> list[str]:
     return re.findall(_WORD, text)
 
 
-def run_together(items: Sequence[Item]) -> Item:
+def run_together(items: Sequence[ListItem]) -> ListItem:
     words = list(items[0].words)
     for item in items[1:]:
         words += [*words_of(item.joint), *item.words]
-    return Item(items[0].joint, tuple(words))
+    return ListItem(items[0].joint, tuple(words))
 
 
 def split(text: str) -> list[Sentence]:
@@ -136,7 +136,7 @@ def _ends_before(word: str, following: str, *, is_capitalised: bool) -> bool:
     return not (is_capitalised and _is_lower_case(following))
 
 
-def _items(words: Sequence[str]) -> Iterator[Item]:
+def _items(words: Sequence[str]) -> Iterator[ListItem]:
     # One alone is a dash.
     bullets = [bullet for bullet in _BULLETS if words.count(f" {bullet}") > 1]
     joining = {*_COMMAS, *_CONJUNCTIONS, *bullets}
@@ -145,14 +145,14 @@ def _items(words: Sequence[str]) -> Iterator[Item]:
     for place, word in enumerate(words):
         joins = word.strip() in joining and place < len(words) - 1
         if joins and item and not item[-1].endswith(":"):
-            yield Item(joint, tuple(item))
+            yield ListItem(joint, tuple(item))
             joint = word
             item = []
         elif joins and joint and not item:
             joint += word
         else:
             item.append(word)
-    yield Item(joint, tuple(item))
+    yield ListItem(joint, tuple(item))
 
 
 def is_finished(text: str) -> bool:
