@@ -1,11 +1,12 @@
 """The cases that both sides are judged on: the baseline's plus any new ones, with the old label winning."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
 from skillgate.judge.result import CaseEdit, Key
+from skillgate.judge.verdict import Ground
 from skillgate.runners import RUNNERS
 from skillgate.settings import Settings
 
@@ -36,12 +37,12 @@ def merge(before: Sequence[Case], after: Sequence[Case]) -> tuple[MergedCase, ..
     return (*merged, *(MergedCase(case, CaseEdit.ADDED) for case in added.values()))
 
 
-def part_not_taken(case: Case, settings: Settings) -> Literal["workspace", "history"] | None:
-    """What the runner cannot be given of it. It is then left out, as it would be another case without that."""
+def why_not_taken(case: Case, settings: Settings) -> Ground | None:
+    """Why the runner cannot be given it, if so. Without its workspace or its history it would be another case."""
     if case.context.workspace.name and not settings.has_files:
-        return "workspace"
+        return Ground.NO_FILES
     if case.context.history.name and not RUNNERS[settings.runner].takes_history:
-        return "history"
+        return Ground.NO_HISTORY
     return None
 
 
@@ -49,58 +50,50 @@ def for_a_model(cases: Iterable[MergedCase], settings: Settings) -> dict[str, Me
     """By prompt, which is all that a model is given. One whose label depends on its files is for the matcher only."""
     by_prompt: dict[str, list[MergedCase]] = {}
     for item in cases:
-        if not part_not_taken(item.case, settings):
+        if not why_not_taken(item.case, settings):
             by_prompt.setdefault(item.case.prompt, []).append(item)
     given = {}
     for prompt, items in by_prompt.items():
-        first, *others = _deciding(items)
+        # A new case cannot take an old one out of the comparison, nor a removed one a kept one.
+        old = [item for item in items if item.edit is not CaseEdit.ADDED]
+        kept = [item for item in old if item.edit is not CaseEdit.REMOVED]
+        first, *others = kept or old or items
         if all(item.case.should_trigger == first.case.should_trigger for item in others):
             given[prompt] = first
     return given
 
 
-def _deciding(items: Sequence[MergedCase]) -> Sequence[MergedCase]:
-    """Of one prompt's cases. A new case cannot take an old one out of the comparison, nor a removed one a kept one."""
-    if len(items) == 1:
-        return items
-    old = [item for item in items if item.edit is not CaseEdit.ADDED]
-    kept = [item for item in old if item.edit is not CaseEdit.REMOVED]
-    return kept or old or items
-
-
 class LeftOut(NamedTuple):
     """The cases that a model is not given."""
 
-    # The runner has no files.
-    with_workspace: list[Case]
-    # The runner takes no earlier turns.
-    with_history: list[Case]
-    # Their prompt has the other label too.
-    torn: list[Case]
+    # By NO_FILES, NO_HISTORY and TORN_CASES, which is for a prompt that has the other label too.
+    by_ground: Mapping[Ground, Sequence[Case]]
     # Whether they are all that the skill has, or all of its positives.
     leaves_too_few: bool
 
+    @property
+    def with_workspace(self) -> Sequence[Case]:
+        return self.by_ground[Ground.NO_FILES]
+
+    @property
+    def with_history(self) -> Sequence[Case]:
+        return self.by_ground[Ground.NO_HISTORY]
+
+    @property
+    def torn(self) -> Sequence[Case]:
+        return self.by_ground[Ground.TORN_CASES]
+
 
 def left_out(cases: Sequence[MergedCase], evals: EvalSet, settings: Settings) -> LeftOut:
-    given = _labels_of(for_a_model(cases, settings))
-    with_workspace = []
-    with_history = []
-    torn = []
-    for case, _ in cases:
-        if given.get(case.prompt) == case.should_trigger:
-            continue
-        match part_not_taken(case, settings):
-            case "workspace":
-                with_workspace.append(case)
-            case "history":
-                with_history.append(case)
-            case None:
-                torn.append(case)
-    missing = [*with_workspace, *with_history, *torn]
-    torn += evals.conflicts
+    given = {prompt: item.case.should_trigger for prompt, item in for_a_model(cases, settings).items()}
+    missing = [case for case, _ in cases if given.get(case.prompt) != case.should_trigger]
+    by_ground: dict[Ground, list[Case]] = {Ground.NO_FILES: [], Ground.NO_HISTORY: [], Ground.TORN_CASES: []}
+    for case in missing:
+        by_ground[why_not_taken(case, settings) or Ground.TORN_CASES].append(case)
+    by_ground[Ground.TORN_CASES] += evals.conflicts
     if any(case.should_trigger for case in (*missing, *evals.conflicts)):
-        return LeftOut(with_workspace, with_history, torn, leaves_too_few=not any(given.values()))
-    return LeftOut(with_workspace, with_history, torn, leaves_too_few=bool(missing) and not given)
+        return LeftOut(by_ground, leaves_too_few=not any(given.values()))
+    return LeftOut(by_ground, leaves_too_few=bool(missing) and not given)
 
 
 def left_out_of(evals: EvalSet, settings: Settings) -> LeftOut:
@@ -112,9 +105,5 @@ def required(cases: Iterable[Case]) -> frozenset[Key]:
 
 
 def labels(cases: Iterable[Case], settings: Settings) -> dict[str, bool]:
-    """Of the cases that a model is given."""
-    return _labels_of(for_a_model(map(MergedCase, cases), settings))
-
-
-def _labels_of(cases: Mapping[str, MergedCase]) -> dict[str, bool]:
-    return {prompt: item.case.should_trigger for prompt, item in cases.items()}
+    """Of the cases that a model is given, by prompt."""
+    return {prompt: item.case.should_trigger for prompt, item in for_a_model(map(MergedCase, cases), settings).items()}

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.cases import part_not_taken
+from skillgate.changes.cases import why_not_taken
 from skillgate.changes.change import Change
 from skillgate.changes.locations import Locations
 from skillgate.evals.cases import Case
@@ -119,7 +119,7 @@ class Group:
     def _prompts(self, name: str, *, should_trigger: bool) -> list[str]:
         """Those that the runner can be given."""
         cases = [case for case in self.cases_old_and_new(name) if case.should_trigger == should_trigger]
-        return list(dict.fromkeys(case.prompt for case in cases if not part_not_taken(case, self._catalog.settings)))
+        return list(dict.fromkeys(case.prompt for case in cases if not why_not_taken(case, self._catalog.settings)))
 
     def unreadable(self, names: Iterable[str]) -> list[str]:
         """The eval files of these members whose cases are not known."""

@@ -23,8 +23,7 @@ from skillgate.gate.request import OWN_BASE, Mode, Request, Selected
 from skillgate.gate.save import save
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import NO_MATCH, Match, Question
-from skillgate.judge.rule import judge
-from skillgate.judge.verdict import Answer
+from skillgate.judge.verdict import Answer, judge
 from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.budget import Budget

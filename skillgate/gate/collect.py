@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence, Set
 
 from skillgate.agents.run import Entries
 from skillgate.gate.forecast import Forecast, forecast
-from skillgate.gate.outcome import FAILING
 from skillgate.judge.question import Question
-from skillgate.judge.rule import NO_MATCHES, Matches, judge, next_runs, still_open
+from skillgate.judge.result import FAILING
+from skillgate.judge.verdict import NO_MATCHES, Matches, judge, next_runs, still_open
 from skillgate.measure.evidence import Evidence
 from skillgate.measure.source import Source
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillgate.agents.run import Chosen, Run
 from skillgate.judge import survey
 from skillgate.judge.question import Purpose, Question, Rule
-from skillgate.judge.rule import NO_MATCHES, Matches, next_runs, still_open
+from skillgate.judge.verdict import NO_MATCHES, Matches, next_runs, still_open
 from skillgate.measure.evidence import Slot
 from skillgate.measure.rates import Need
 from skillgate.measure.source import Source

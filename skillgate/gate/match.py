@@ -8,7 +8,7 @@ from typing import NamedTuple
 from skillgate.gate import trials
 from skillgate.gate.apart import unmet
 from skillgate.gate.listings import Listings
-from skillgate.judge import rule, survey, tallies
+from skillgate.judge import survey, tallies, verdict
 from skillgate.judge.question import Comparison, Gap, Lack, Match, Origin, Purpose, Question, Reading, Trial
 from skillgate.judge.reading import read
 from skillgate.judge.result import CaseEdit, CaseResult, Key, Status, Verdict
@@ -56,7 +56,7 @@ class _Replay(NamedTuple):
 
     @property
     def answer(self) -> Answer:
-        return rule.answer(self.asked, self.reading, NO_RUNS)
+        return verdict.answer(self.asked, self.reading, NO_RUNS)
 
     @property
     def is_refusal(self) -> bool:
@@ -170,7 +170,7 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
         return None
     current = past.history.current(question.entry)
     if is_outdated and current and current.listing != recorded.sides.new:
-        answer = rule.answer(question, reading, NO_RUNS)
+        answer = verdict.answer(question, reading, NO_RUNS)
         if answer.verdict is Verdict.REGRESSION and not answer.has_loss:
             # It falls short of a floor, and the entry has been measured against that since.
             return None

@@ -12,15 +12,13 @@ from skillgate.evals.evalsets import DraftState, PassedOver
 from skillgate.gate.request import Request
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import Match, Origin, Question
-from skillgate.judge.result import Verdict
-from skillgate.judge.verdict import Answer, Ground
+from skillgate.judge.result import FAILING, CaseResult, Verdict
+from skillgate.judge.verdict import Answer, Ground, worst
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.evidence import Obstacle
 from skillgate.repo.commit import Hindrance
 from skillgate.runners import MATCHER
-
-FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT)
 
 _HIDING = (Ground.DISABLED, Ground.OUT_OF_PATHS)
 
@@ -37,11 +35,6 @@ def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = (), *
         if not has_a_reason and settings.on_unmeasured != "warn":
             code = UNMEASURED
     return FAILED if any(found.severity == ERROR for found in findings) else code
-
-
-def worst(answers: Iterable[Answer]) -> Answer | None:
-    """Of equals, the first."""
-    return max(answers, key=lambda answer: answer.verdict.weight, default=None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -115,6 +108,18 @@ class Outcome:
     def question(self) -> Question | None:
         """The one that gave the model's part its verdict."""
         return self.by_model.question if self.by_model else None
+
+    @property
+    def lost_to_wording(self) -> list[CaseResult]:
+        """The cases that some of its old text may bring back. Empty unless it was refused for an edit of that."""
+        answer = self.overall
+        question = answer.question
+        if answer.verdict is not Verdict.REGRESSION or not question or not question.before:
+            return []
+        # A command may be listed by its first line, which is no field to mend.
+        if question.before.text == question.entry.text or "description" not in self.change.after.block.fields:
+            return []
+        return answer.lost_cases
 
     @property
     def is_measured(self) -> bool:

@@ -141,9 +141,7 @@ def _why_unmeasurable(scope: Scope) -> Ground | None:
 def _why_too_few_cases(change: Change) -> Ground | None:
     if not change.after.listed or not change.left_out.leaves_too_few:
         return None
-    if change.left_out.with_workspace:
-        return Ground.NO_FILES
-    return Ground.NO_HISTORY if change.left_out.with_history else Ground.TORN_CASES
+    return next(ground for ground, cases in change.left_out.by_ground.items() if cases)
 
 
 class _Asker:

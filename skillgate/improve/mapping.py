@@ -19,8 +19,7 @@ from skillgate.judge import matrix, survey
 from skillgate.judge.matrix import Matrix, Routed
 from skillgate.judge.question import Purpose, Question, Reading
 from skillgate.judge.result import Key
-from skillgate.judge.rule import judge
-from skillgate.judge.verdict import Answer
+from skillgate.judge.verdict import Answer, judge
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.evidence import NO_RUNS, Evidence
 from skillgate.measure.source import Source

@@ -8,8 +8,8 @@ from skillgate.gate.collect import collect, foresee
 from skillgate.improve.subject import Subject
 from skillgate.judge.question import Question
 from skillgate.judge.result import Tally
-from skillgate.judge.rule import NO_MATCHES, Matches, judge
 from skillgate.judge.survey import Schedule
+from skillgate.judge.verdict import NO_MATCHES, Matches, judge
 from skillgate.measure.evidence import Obstacle
 from skillgate.measure.rates import Need
 from skillgate.measure.source import Source

@@ -13,8 +13,8 @@ from skillgate.gate.collect import collect, foresee
 from skillgate.gate.listings import Listings
 from skillgate.gate.nearness import Nearness
 from skillgate.judge.question import Purpose, Question, Sides, Trial, TrialCase
-from skillgate.judge.rule import judge
 from skillgate.judge.survey import Schedule, fixed
+from skillgate.judge.verdict import judge
 from skillgate.measure.cost import Estimate
 from skillgate.measure.digests import listing_digest
 from skillgate.measure.source import Source

@@ -14,9 +14,8 @@ from skillgate.improve.subject import Subject
 from skillgate.judge import verdict
 from skillgate.judge.question import Match, Question
 from skillgate.judge.result import CaseResult, Verdict
-from skillgate.judge.rule import Matches, judge
 from skillgate.judge.standard import Standard
-from skillgate.judge.verdict import Answer
+from skillgate.judge.verdict import Answer, Matches, judge
 from skillgate.measure.cost import Estimate
 from skillgate.measure.evidence import Blocked
 from skillgate.measure.source import Source

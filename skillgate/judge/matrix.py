@@ -1,9 +1,10 @@
 """Who gets whose queries in one group. A run counts once: for the owner if it chose that, else for its first choice."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import methodcaller
 from typing import NamedTuple
 
 from skillgate.judge.result import CaseResult
@@ -60,7 +61,7 @@ class Matrix:
     def shares(self) -> dict[str, dict[str, float]]:
         """By owner and choice. Rates are averaged, and not runs: a recording has more runs of a shaky case."""
         return {
-            owner: {chosen: _mean_share(cases, chosen, len(cases)) for chosen in self.runs(owner)}
+            owner: {chosen: sum(case.share(chosen) for case in cases) / len(cases) for chosen in self.runs(owner)}
             for owner, cases in self.cases.items()
         }
 
@@ -70,8 +71,9 @@ class Matrix:
         pairs = []
         for owner, cases in self.cases.items():
             for chosen in self.shares[owner].keys() - {owner}:
-                if astray := _gone_to(chosen, cases):
-                    share = _mean_share(astray, chosen, len(cases))
+                if astray := [case for case in cases if chosen in case.runs and chosen not in case.heirs]:
+                    astray.sort(key=methodcaller("share", chosen), reverse=True)
+                    share = sum(case.share(chosen) for case in astray) / len(cases)
                     pairs.append(Pair(owner=owner, chosen=chosen, share=share, cases=astray))
         return sorted(pairs, key=lambda pair: (-pair.share, pair.chosen == NO_SKILL, pair.owner, pair.chosen))
 
@@ -86,13 +88,3 @@ class Matrix:
         """The skills of the pairs, the worst first. So two that are mixed up mostly stand side by side."""
         names = (name for pair in self.pairs for name in (pair.owner, pair.chosen))
         return [name for name in dict.fromkeys(names) if name != NO_SKILL]
-
-
-def _gone_to(skill: str, cases: Iterable[Routed]) -> list[Routed]:
-    """Those that it took and may not have, the worst first."""
-    astray = [case for case in cases if skill in case.runs and skill not in case.heirs]
-    return sorted(astray, key=lambda case: case.share(skill), reverse=True)
-
-
-def _mean_share(cases: Iterable[Routed], chosen: str, among: int) -> float:
-    return sum(case.share(chosen) for case in cases) / among

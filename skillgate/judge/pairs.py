@@ -83,8 +83,60 @@ class Pairing:
             for skill in self._suspects(due):
                 if self._is_proved(skill):
                     self._refuse(skill)
-        self._mark_those_still_open()
-        self._mark_accepted_ones_that_a_rival_took()
+        for log in self._unaccepted:
+            if not log.status and self._is_open(log):
+                log.status = Status.MISSED
+                log.blamed = self._to_blame(log)
+        # An acceptance spares a case its pairs, but must not turn a rival's theft into the owner's zero.
+        for log in self._accepted:
+            if not log.case.is_probe and self._is_open(log) and self._to_blame(log) != self._skill:
+                log.status = Status.TAKEN
+
+    def _due_for_a_pair(self) -> list[CaseLog]:
+        """The open cases. With none, the positives with the fewest pairs, while they may have weakened together."""
+        if open_cases := [log for log in self._unaccepted if self._is_open(log) and not self._is_settled(log)]:
+            return open_cases
+        # Many small falls open no single case.
+        positives = [log for log in self._unaccepted if log.case.is_own_positive and not log.status]
+        if not positives or self._is_refused or self._reader.question.standard.is_accepted:
+            return []
+        chance = math.prod(odds.of_weakening(log.old_score, log.new_score) for log in positives)
+        fewest = min(len(log.pairs) for log in positives)
+        if chance <= odds.CLEAR_TOGETHER or fewest >= _MOST_ROUNDS_TOGETHER:
+            return []
+        return [log for log in positives if len(log.pairs) == fewest]
+
+    def _suspects(self, logs: Sequence[CaseLog]) -> list[str]:
+        names = {self._to_blame(log) for log in logs if not self._is_settled(log)}
+        return sorted(names - {_NOBODY})
+
+    def _is_proved(self, skill: str) -> bool:
+        """Whether a stake of 1 against the skill has grown to 1 / risk."""
+        alone = 0.0
+        by_prompt: dict[str, float] = {}
+        for log in self._logs:
+            together = _winnings(log, _BET_TOGETHER)
+            if not log.status and self._to_blame(log) == skill:
+                alone += _winnings(log, _BET_ALONE)
+            else:
+                # Who answers depends on the runs, so another's case may lower the stake but not raise it.
+                together = min(together, 1.0)
+            # A probe may share its query with a negative, and one pair must not be bet on twice.
+            by_prompt.setdefault(log.case.prompt, together)
+        stake = (alone / len(self._logs) + math.prod(by_prompt.values())) / 2
+        return stake >= 1 / RISKS[self._reader.question.purpose]
+
+    def _refuse(self, skill: str) -> None:
+        """Marks as lost the cases that it answers for, and that fell at least half as far as the worst one."""
+        if skill == self._skill:
+            self._is_refused = True
+        theirs = [log for log in self._unaccepted if not log.status and self._to_blame(log) == skill]
+        falls = {log: log.worse - log.better for log in theirs}
+        widest = max([1, *falls.values()])
+        for log, fall in falls.items():
+            if fall * 2 >= widest:
+                log.status = Status.LOST
+                log.blamed = skill
 
     def complete_the_baseline(self) -> None:
         """The report of a loss says how far the figure fell. That takes the old side of each case with its label."""
@@ -99,6 +151,33 @@ class Pairing:
             for log in self._logs
             if log.case.should_trigger in labels and not log.case.is_probe and not log.old_tally
         ]
+
+    def _to_blame(self, log: CaseLog) -> str:
+        """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""
+        if log.case.is_probe and not log.case.should_trigger:
+            # It is a probe because this skill used to keep the query from its owner.
+            return self._skill if log.new_tally.hits else _NOBODY
+        for name in log.taken_by:
+            took_most = log.takers[name] * 2 >= log.misses
+            if took_most and name in self._changed and name not in log.case.heirs:
+                return name
+        return _NOBODY if log.case.is_probe else self._skill
+
+    def _is_open(self, log: CaseLog) -> bool:
+        if len(log.pairs) >= _MOST_PAIRS:
+            return False
+        if not odds.may_have_fallen(log.old_score, log.new_score, log.case.should_trigger):
+            return False
+        return self._to_blame(log) != _NOBODY
+
+    def _is_settled(self, log: CaseLog) -> bool:
+        """Once the skill's refusal is certain, nothing more is spent on it.
+
+        A rival may have had some of its thefts accepted, which is not known here, so each of those is confirmed.
+        """
+        if log.status:
+            return True
+        return self._is_refused and self._to_blame(log) == self._skill
 
     @contextmanager
     def _looking_ahead(self) -> Iterator[None]:
@@ -148,111 +227,6 @@ class Pairing:
                     yield self._reader.next_slot(log, Side.PAIR, later)
                     log.worse += 1
 
-    def _to_blame(self, log: CaseLog) -> str:
-        """The changed skill that took most of the misses, else the owner. Nobody answers for an untaken probe."""
-        if log.case.is_probe and not log.case.should_trigger:
-            # It is a probe because this skill used to keep the query from its owner.
-            return self._skill if log.new_tally.hits else _NOBODY
-        for name in log.taken_by:
-            took_most = log.takers[name] * 2 >= log.misses
-            if took_most and name in self._changed and name not in log.case.heirs:
-                return name
-        return _NOBODY if log.case.is_probe else self._skill
-
-    def _is_open(self, log: CaseLog) -> bool:
-        if len(log.pairs) >= _MOST_PAIRS:
-            return False
-        if not odds.may_have_fallen(log.old_score, log.new_score, log.case.should_trigger):
-            return False
-        return self._to_blame(log) != _NOBODY
-
-    def _is_settled(self, log: CaseLog) -> bool:
-        """Once the skill's refusal is certain, nothing more is spent on it.
-
-        A rival may have had some of its thefts accepted, which is not known here, so each of those is confirmed.
-        """
-        if log.status:
-            return True
-        return self._is_refused and self._to_blame(log) == self._skill
-
-    def _due_for_a_pair(self) -> list[CaseLog]:
-        open_cases = [log for log in self._unaccepted if self._is_open(log) and not self._is_settled(log)]
-        return open_cases or self._weakened_positives()
-
-    def _weakened_positives(self) -> list[CaseLog]:
-        """Many small falls open no single case."""
-        if self._is_refused or self._reader.question.standard.is_accepted:
-            return []
-        positives = [log for log in self._unaccepted if log.case.is_own_positive and not log.status]
-        return _next_round_together(positives)
-
-    def _suspects(self, logs: Sequence[CaseLog]) -> list[str]:
-        names = {self._to_blame(log) for log in logs if not self._is_settled(log)}
-        return sorted(names - {_NOBODY})
-
-    def _is_unproved_against(self, skill: str, log: CaseLog) -> bool:
-        return not log.status and self._to_blame(log) == skill
-
-    def _is_proved(self, skill: str) -> bool:
-        return self._stake_against(skill) >= 1 / RISKS[self._reader.question.purpose]
-
-    def _stake_against(self, skill: str) -> float:
-        """What a stake of 1 has grown to."""
-        alone = 0.0
-        by_prompt: dict[str, float] = {}
-        for log in self._logs:
-            together = _winnings(log, _BET_TOGETHER)
-            if self._is_unproved_against(skill, log):
-                alone += _winnings(log, _BET_ALONE)
-            else:
-                # Who answers depends on the runs, so another's case may lower the stake but not raise it.
-                together = min(together, 1.0)
-            # A probe may share its query with a negative, and one pair must not be bet on twice.
-            by_prompt.setdefault(log.case.prompt, together)
-        return (alone / len(self._logs) + math.prod(by_prompt.values())) / 2
-
-    def _refuse(self, skill: str) -> None:
-        """The cases that fell at least half as far as the worst one are lost."""
-        if skill == self._skill:
-            self._is_refused = True
-        theirs = [log for log in self._unaccepted if self._is_unproved_against(skill, log)]
-        widest = max(map(_fall, theirs), default=0)
-        for log in theirs:
-            if _fall(log) * 2 >= max(widest, 1):
-                log.status = Status.LOST
-                log.blamed = skill
-
-    def _mark_those_still_open(self) -> None:
-        for log in self._unaccepted:
-            if not log.status and self._is_open(log):
-                log.status = Status.MISSED
-                log.blamed = self._to_blame(log)
-
-    def _mark_accepted_ones_that_a_rival_took(self) -> None:
-        """An acceptance spares a case its pairs, but must not turn a rival's theft into the owner's zero."""
-        for log in self._accepted:
-            if log.case.is_probe or not self._is_open(log):
-                continue
-            if self._to_blame(log) != self._skill:
-                log.status = Status.TAKEN
-
-
-def _next_round_together(positives: Sequence[CaseLog]) -> list[CaseLog]:
-    """Those with the fewest pairs, for as long as the positives as a whole may have weakened."""
-    if not positives:
-        return []
-    chance = math.prod(odds.of_weakening(log.old_score, log.new_score) for log in positives)
-    if chance <= odds.CLEAR_TOGETHER:
-        return []
-    fewest = min(len(log.pairs) for log in positives)
-    if fewest >= _MOST_ROUNDS_TOGETHER:
-        return []
-    return [log for log in positives if len(log.pairs) == fewest]
-
 
 def _winnings(log: CaseLog, bet: float) -> float:
     return (2 * bet) ** log.worse * (2 - 2 * bet) ** log.better
-
-
-def _fall(log: CaseLog) -> int:
-    return log.worse - log.better

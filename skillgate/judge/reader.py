@@ -38,10 +38,8 @@ class CaseLog:
         self.old_hits: list[bool] = []
         self.new_hits: list[bool] = []
         # The old side's score includes the earlier runs.
-        self.old_score: Score = (0, 0)
+        self.old_score: Score = earlier.good(case.should_trigger) if earlier else (0, 0)
         self.new_score: Score = (0, 0)
-        if self.earlier:
-            self.old_score = self.earlier.good(case.should_trigger)
         # Pairs in which only the old side was good, and only the new.
         self.worse = 0
         self.better = 0
@@ -60,22 +58,17 @@ class CaseLog:
             self.old.append(runs[0])
             self._score_old(runs[0])
         else:
-            self._add_pair(*runs)
-
-    def _add_pair(self, old: Chosen, new: Chosen) -> None:
-        self.pairs.append((old, new))
-        was_good = self._score_old(old)
-        is_good = self._score_new(new)
-        if was_good and not is_good:
-            self.worse += 1
-        if is_good and not was_good:
-            self.better += 1
+            old, new = runs
+            self.pairs.append((old, new))
+            was_good, is_good = self._score_old(old), self._score_new(new)
+            self.worse += was_good and not is_good
+            self.better += is_good and not was_good
 
     def _is_hit(self, name: str, chosen: Chosen) -> bool:
         return name in chosen or any(other in self.alternatives for other in chosen)
 
     def _score_old(self, chosen: Chosen) -> bool:
-        """Whether the run was good."""
+        """Counts the run, and says whether it was good."""
         hit = self._is_hit(self.case.old_name, chosen)
         is_good = hit == self.case.should_trigger
         self.old_hits.append(hit)
@@ -84,7 +77,7 @@ class CaseLog:
         return is_good
 
     def _score_new(self, chosen: Chosen) -> bool:
-        """Whether the run was good. A positive that goes to a sibling which has it too is no loss."""
+        """The same for the new side. A positive that goes to a sibling which has it too is no loss."""
         case = self.case
         hit = self._is_hit(case.name, chosen)
         is_good = hit == case.should_trigger
@@ -105,9 +98,6 @@ class CaseLog:
             return len(self.old)
         return len(self.pairs)
 
-    def hits(self, side: Side) -> list[bool]:
-        return self.new_hits if side is Side.NEW else self.old_hits
-
     @property
     def old_tally(self) -> Tally | None:
         """Today's runs where there are any: the model may have drifted since the earlier ones."""
@@ -127,8 +117,6 @@ class CaseLog:
     @property
     def taken_by(self) -> tuple[str, ...]:
         """The one that took most comes first."""
-        if not self.takers:
-            return ()
         return tuple(sorted(self.takers, key=self.takers.__getitem__, reverse=True))
 
     @property

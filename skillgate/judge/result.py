@@ -28,6 +28,9 @@ class Verdict(StrEnum):
 
 _ORDER = list(Verdict)
 
+PASSING = (Verdict.PASS, Verdict.ACCEPTED, Verdict.NO_EVALS)
+FAILING = (Verdict.INVALID, Verdict.REGRESSION, Verdict.ZERO_BASELINE, Verdict.DRIFT)
+
 
 class Status(StrEnum):
     NONE = ""

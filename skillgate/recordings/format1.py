@@ -11,7 +11,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from skillgate.agents.run import Agent, Chosen
-from skillgate.judge import fisher, tallies, verdict
+from skillgate.judge import tallies, verdict
 from skillgate.judge.question import Measured, Measurement, Question, Reading
 from skillgate.judge.result import CaseResult, Key, Tally, first_choices, is_zero
 from skillgate.judge.standard import Acceptance, Standard
@@ -133,7 +133,7 @@ class Survey(Json, frozen=True, dict=True):
         for key in self.probes:
             probe = self.result(key, True)
             runs = probe.candidate.runs if probe.candidate else 0
-            if runs and fisher.is_lost(Tally(3, 3), Tally(runs - probe.stolen, runs)) and is_probe(key):
+            if runs and tallies.is_lost(Tally(3, 3), Tally(runs - probe.stolen, runs)) and is_probe(key):
                 found.append(key)
         return found
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from skillgate.gate.outcome import Outcome, worst
+from skillgate.gate.outcome import Outcome
 from skillgate.gate.request import Request
 from skillgate.judge.result import Verdict
-from skillgate.judge.verdict import Answer
+from skillgate.judge.verdict import Answer, worst
 from skillgate.reports import commands
 from skillgate.reports.result import Note
 from skillgate.reports.verdict_reasons import reason

@@ -3,9 +3,9 @@
 from skillgate.agents.run import Agent
 from skillgate.changes.change import Change
 from skillgate.changes.losses import describe
-from skillgate.gate.outcome import FAILING, Outcome
+from skillgate.gate.outcome import Outcome
 from skillgate.judge.question import Measurement, Purpose, Sides
-from skillgate.judge.result import Figures, Status, Verdict
+from skillgate.judge.result import FAILING, Figures, Status, Verdict
 from skillgate.judge.verdict import Answer, Ground
 from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import count, percent

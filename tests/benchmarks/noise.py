@@ -15,7 +15,7 @@ from typing import NamedTuple
 from skillgate.agents.run import Agent, Run
 from skillgate.judge.question import Measured, Measurement, Purpose, Question, Sides, Trial, TrialCase
 from skillgate.judge.result import Verdict
-from skillgate.judge.rule import judge, next_runs
+from skillgate.judge.verdict import judge, next_runs
 from skillgate.measure.evidence import Evidence
 from skillgate.recordings import best
 from skillgate.skills.skill import Entry

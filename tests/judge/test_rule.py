@@ -9,7 +9,7 @@ from skillgate.agents.run import Run
 from skillgate.judge import pairs
 from skillgate.judge.question import Purpose
 from skillgate.judge.result import Verdict
-from skillgate.judge.rule import judge, next_runs
+from skillgate.judge.verdict import judge, next_runs
 from skillgate.measure.evidence import Evidence
 from tests.benchmarks import noise
 

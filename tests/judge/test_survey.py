@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.judge import fisher
+from skillgate.judge import tallies
 from skillgate.judge.result import Tally
 from skillgate.judge.survey import adaptive
 
@@ -23,8 +23,8 @@ def by_enumeration(pairs):
 
 @given(st.lists(st.tuples(TALLIES, TALLIES), min_size=1, max_size=3))
 def test_the_tests_are_exact(pairs):
-    assert fisher.stratified(pairs) == pytest.approx(by_enumeration(pairs))
-    assert fisher.fisher(*pairs[0]) == pytest.approx(by_enumeration(pairs[:1]))
+    assert tallies.stratified(pairs) == pytest.approx(by_enumeration(pairs))
+    assert tallies.fisher(*pairs[0]) == pytest.approx(by_enumeration(pairs[:1]))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_the_tests_are_exact(pairs):
     ],
 )
 def test_what_one_case_can_prove(before, after, lost):
-    assert fisher.is_lost(Tally(*before), Tally(*after)) == lost
+    assert tallies.is_lost(Tally(*before), Tally(*after)) == lost
 
 
 @given(st.lists(st.booleans(), min_size=16, max_size=16), st.booleans())

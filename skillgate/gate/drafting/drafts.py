@@ -13,7 +13,7 @@ from skillgate.gate.drafting.briefs import WANTED, Brief, Briefs
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.scope import Undrafted
 from skillgate.judge.result import Status
-from skillgate.judge.rule import Matches
+from skillgate.judge.verdict import Matches
 from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Blocked, Obstacle, Stop
 from skillgate.measure.source import Source
