@@ -4,7 +4,7 @@ import click
 
 from skillgate.cli import options
 from skillgate.cli.output import say
-from skillgate.improve.subject import Subject, load
+from skillgate.improve.evaluate import Subject, load
 
 flags = options.together(
     click.option("--eval-set", metavar="FILE", help="The cases. Default: the skill's own eval set."),

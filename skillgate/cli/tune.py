@@ -10,10 +10,8 @@ from skillgate.cli.output import say, show
 from skillgate.errors import PASSED
 from skillgate.gate.request import Request
 from skillgate.improve import preview
-from skillgate.improve.attempts import Attempt
-from skillgate.improve.subject import Subject
-from skillgate.improve.tune import Tuner
-from skillgate.improve.vetting import Gate
+from skillgate.improve.evaluate import Subject
+from skillgate.improve.tune import Attempt, Gate, Tuner
 from skillgate.repo.git import Repository
 from skillgate.reports import costs
 from skillgate.reports.json_report import dump

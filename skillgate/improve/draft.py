@@ -1,4 +1,4 @@
-"""Writing a first eval set for skills that have none. The author reviews it."""
+"""`draft`: writing a first eval set for skills that have none. The author reviews it."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -34,7 +34,7 @@ def existing(catalog: Catalog, folder: str) -> str | None:
 
 
 def brief(catalog: Catalog, folder: str, head: Catalog, briefs: Briefs) -> Brief:
-    """Raises before anything is spent, if the set could not be written."""
+    """What the model is told of the skill. It raises before anything is spent, if the set could not be written."""
     if found := existing(catalog, folder):
         raise SkillgateError(f"{found} exists already, and draft never overwrites a set")
     source = catalog
@@ -56,9 +56,9 @@ def estimate(briefs: Mapping[str, Brief], harness: Harness) -> Estimate:
 
 
 def draft(root: str, briefs: Mapping[str, Brief], harness: Harness) -> Iterator[tuple[str, Draft]]:
-    """Each is written as it comes in, so the next call goes on where a limit stopped this one.
+    """Asks for the sets, and writes each as it comes in.
 
-    That is why a call that will not fit its limits still starts.
+    So the next call goes on where a limit stopped this one, and a call that will not fit its limits still starts.
     """
     if not briefs:
         return

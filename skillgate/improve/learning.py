@@ -1,4 +1,4 @@
-"""Cases from the user's own Claude Code logs: what the agent missed, and what it chose."""
+"""`learn`: cases from the user's own Claude Code logs: what the agent missed, and what it chose."""
 
 import re
 from collections import Counter
@@ -22,9 +22,9 @@ from skillgate.repo.snapshot import holds
 from skillgate.reports.proposals import ASKED_FOR, CHOSEN, KEY, PASTE, Learnt, Proposal
 from skillgate.skills.words import stems
 
-LONGEST_QUERY = 1000
+_LONGEST_QUERY = 1000
 # Of each kind, for each skill. The newest are kept.
-MOST_PROPOSALS = 500
+_MOST_PROPOSALS = 500
 # Claude Code cuts the name of a longer folder here, and adds a digest.
 _LONGEST_NAME = 200
 _ASSENT = "yes yeah yep okay sure ahead now same one thanks try continue proceed good sounds great next right let"
@@ -38,7 +38,7 @@ def log_folder(root: str) -> Path:
 
 
 def own_logs(root: str) -> list[Path]:
-    """Those of `root` and of the folders in it. Other projects' folders can have the same name, or start with it."""
+    """The logs of `root` and of the folders in it. Other projects' folders can have the same name, or start with it."""
     folder = log_folder(root)
     found = []
     for path in sorted(folder.parent.glob(f"{folder.name}*/*.jsonl")):
@@ -85,7 +85,7 @@ class Learner:
         self._conversations = 0
 
     def read(self, file: IO[bytes]) -> bool:
-        """Whether it holds a conversation."""
+        """Takes the proposals out of one log, and says whether it holds a conversation."""
         lines = logs.read(file)
         first = next((line for line in lines if line[0].message), None)
         if first is None:
@@ -133,20 +133,20 @@ class Learner:
     def _propose(self, exchange: _Exchange, folder: str, why: str) -> None:
         query = exchange.prompt.text
         prompts, reply = [exchange.prompt], ""
-        if len(query) <= LONGEST_QUERY and exchange.earlier and len(stems(query) - stems(_ASSENT)) <= 1:
+        if len(query) <= _LONGEST_QUERY and exchange.earlier and len(stems(query) - stems(_ASSENT)) <= 1:
             # "Ok, do it" means nothing without the turns before it.
             earlier, reply = exchange.earlier
             prompts.append(earlier)
-        if any(prompt.has_attachment or len(prompt.text) > LONGEST_QUERY for prompt in prompts):
+        if any(prompt.has_attachment or len(prompt.text) > _LONGEST_QUERY for prompt in prompts):
             self._left_out[PASTE] += 1
             return
-        if any(map(may_hold_a_key, [reply[-2 * LONGEST_QUERY :], *(prompt.text for prompt in prompts)])):
+        if any(map(may_hold_a_key, [reply[-2 * _LONGEST_QUERY :], *(prompt.text for prompt in prompts)])):
             self._left_out[KEY] += 1
             return
 
         turns = [Utterance(USER, prompt.text) for prompt in prompts[1:]]
-        if len(reply) > LONGEST_QUERY:
-            reply = "... " + reply[-LONGEST_QUERY:].split(maxsplit=1)[-1]
+        if len(reply) > _LONGEST_QUERY:
+            reply = "... " + reply[-_LONGEST_QUERY:].split(maxsplit=1)[-1]
         if reply:
             turns.append(Utterance(ASSISTANT, reply))
         case = Case(query, True, context=Context(history=history.of_turns(turns)))
@@ -157,19 +157,19 @@ class Learner:
             return
         found = self._found.setdefault((folder, why), {})
         found.setdefault(_plain(case), Proposal(self._catalog.skill(folder).name, folder, case, why, exchange.time))
-        if len(found) > 2 * MOST_PROPOSALS:
+        if len(found) > 2 * _MOST_PROPOSALS:
             self._found[folder, why] = _newest(found)
 
     def learnt(self) -> Learnt:
-        """The oldest come first, so that a conversation which goes on meanwhile seldom changes a number."""
+        """Misses come first, and then the oldest, so that a conversation which goes on seldom changes a number."""
         proposals = []
         for (folder, why), found in self._found.items():
             # A query that is missed only at times is a miss.
             missed = self._found.get((folder, ASKED_FOR), {}) if why == CHOSEN else {}
             proposals += [proposal for prompt, proposal in _newest(found).items() if prompt not in missed]
         proposals.sort(key=lambda proposal: (proposal.why != ASKED_FOR, proposal.time))
-        is_cut = any(len(found) >= MOST_PROPOSALS for found in self._found.values())
-        return Learnt(proposals, self._conversations, self._left_out, MOST_PROPOSALS if is_cut else None)
+        is_cut = any(len(found) >= _MOST_PROPOSALS for found in self._found.values())
+        return Learnt(proposals, self._conversations, self._left_out, _MOST_PROPOSALS if is_cut else None)
 
 
 def _if_missed(exchange: _Exchange | None, folder: str | None) -> Iterator[tuple[_Exchange, str, str]]:
@@ -184,4 +184,4 @@ def _plain(case: Case) -> str:
 
 
 def _newest(found: dict[str, Proposal]) -> dict[str, Proposal]:
-    return dict(sorted(found.items(), key=lambda item: item[1].time)[-MOST_PROPOSALS:])
+    return dict(sorted(found.items(), key=lambda item: item[1].time)[-_MOST_PROPOSALS:])

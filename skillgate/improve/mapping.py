@@ -1,9 +1,9 @@
-"""The runs behind `map`: each skill's positive cases in today's listing, from its recording or from the agent."""
+"""`map`: who gets each skill's positive cases in today's listing, by its recording or by new runs."""
 
-import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
+from typing import NamedTuple
 
 from skillgate.agents.causes import NoModel
 from skillgate.catalog.catalog import Catalog
@@ -17,7 +17,7 @@ from skillgate.gate.request import Mode
 from skillgate.gate.trials import own_cases, siblings_of, stage
 from skillgate.judge import matrix, survey
 from skillgate.judge.matrix import Matrix, Routed
-from skillgate.judge.question import Purpose, Question, Reading
+from skillgate.judge.question import Purpose, Question, Reading, TrialCase
 from skillgate.judge.result import Key
 from skillgate.judge.verdict import Answer, judge
 from skillgate.measure.cost import Amount, Estimate
@@ -34,13 +34,11 @@ from skillgate.skills.skill import Entry
 _Runs = dict[str, int]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Row:
-    """One skill in one group."""
+class _Owner(NamedTuple):
+    """One skill in one group, whose queries make a row of the map."""
 
     name: str
     folder: str
-    group: Group
     # The prompts of the positive cases that the runner can be given.
     positives: Sequence[str]
     # By prompt.
@@ -60,35 +58,38 @@ class Mapper:
         self._mode = mode
         self._schedule = survey.fixed(runs)
         self._folders = dict.fromkeys(folders)
-        self._rows: list[_Row] = []
+        self._owners: dict[Group, list[_Owner]] = {}
         for path in sorted(catalog.groups.members):
-            if path not in catalog.groups.mirrors:
-                self._rows += self._rows_of(Group(path, catalog, locations=self._locations))
-        self._questions = [row.question for row in self._rows if row.question]
+            if path in catalog.groups.mirrors:
+                continue
+            group = Group(path, catalog, locations=self._locations)
+            listings = Listings(group, most_probes=0)
+            for name, folder in sorted(group.folders.items()):
+                if folder in self._folders and (entry := group.member(name).new):
+                    self._owners.setdefault(group, []).append(self._owner(listings, entry, folder))
+        self._questions = [owner.question for owner in chain(*self._owners.values()) if owner.question]
 
-    def _rows_of(self, group: Group) -> Iterator[_Row]:
-        listings = Listings(group, most_probes=0)
-        for name, folder in sorted(group.folders.items()):
-            if folder in self._folders and (entry := group.member(name).new):
-                yield self._row(listings, entry, folder)
-
-    def _row(self, listings: Listings, entry: Entry, folder: str) -> _Row:
+    def _owner(self, listings: Listings, entry: Entry, folder: str) -> _Owner:
+        """Takes what the skill's recording has, and asks for the rest."""
         group = listings.group
-        cases = own_cases(entry, for_a_model(map(MergedCase, group.cases(entry.name)), self._catalog.settings))
-        positives = [case for case in cases if case.should_trigger]
         settings = self._catalog.settings
+        cases = own_cases(entry, for_a_model(map(MergedCase, group.cases(entry.name)), settings))
+        positives = [case for case in cases if case.should_trigger]
+
+        def asking(asked: tuple[TrialCase, ...], siblings: Sequence[str] | None = None) -> Question:
+            return Question(
+                entry=entry,
+                group=group.path,
+                purpose=Purpose.SURVEY,
+                cases=asked,
+                schedule=self._schedule,
+                stage=partial(stage, listings=listings, siblings=siblings),
+            )
+
         tracks = {} if self._mode is Mode.LIVE else store.read(self._catalog.snapshot, self._locations.path(folder))
         history = History(tracks.get(settings.runner, NO_TRACK), NO_TRACK, settings.model)
-        question = Question(
-            entry=entry,
-            group=group.path,
-            purpose=Purpose.SURVEY,
-            schedule=self._schedule,
-            stage=partial(stage, listings=listings),
-        )
-
         # With no case, the question demands none, so the recording answers with whichever it has.
-        reading = match(question, Past(history=history, listings=listings)).reading
+        reading = match(asking(()), Past(history=history, listings=listings)).reading
         is_outdated = reading is not None and reading.is_outdated
         current = history.current(entry)
         if not reading or (is_outdated and len(self._catalog.groups.distinct(folder)) > 1):
@@ -97,20 +98,18 @@ class Mapper:
         counts = {case.key: matrix.of_case(case, entry.name) for case in reading.cases}
         recorded = {case.prompt: runs for case in positives if (runs := counts.get(case.key))}
 
-        wanted = tuple(case for case in positives if is_outdated or case.prompt not in recorded)
-        if wanted:
+        question = None
+        if wanted := tuple(case for case in positives if is_outdated or case.prompt not in recorded):
             # Its listing is the one that a check or `eval` gives the skill, so that they share their runs.
-            siblings = siblings_of(replace(question, cases=cases), listings, (), current.siblings if current else None)
-            question = replace(question, cases=wanted, stage=partial(stage, listings=listings, siblings=siblings))
-        return _Row(
+            question = asking(wanted, siblings_of(asking(cases), listings, (), current.siblings if current else None))
+        return _Owner(
             name=entry.name,
             folder=folder,
-            group=group,
             positives=[case.prompt for case in positives],
             recorded=recorded,
             recorded_model=current.agent.shown_model if current else "",
             is_outdated=is_outdated,
-            question=question if wanted else None,
+            question=question,
         )
 
     def estimate(self, source: Source) -> Estimate:
@@ -124,7 +123,7 @@ class Mapper:
         try:
             return collect(self._questions, source)
         except NoModel:
-            if any(len(row.recorded) < len(row.positives) for row in self._rows):
+            if any(len(owner.recorded) < len(owner.positives) for owner in chain(*self._owners.values())):
                 raise
             # The questions would only have brought outdated recordings up to date.
             return NO_RUNS
@@ -133,50 +132,40 @@ class Mapper:
         answers = judge(self._questions, evidence)
         left_out = [left_out_of(self._catalog.eval_set(folder), settings) for folder in self._folders]
         found = Map(settings, left_out=list(of_left_out(left_out, settings.runner)), spent=spent)
-        for group, rows in itertools.groupby(self._rows, key=lambda row: row.group):
-            found.matrices.append(self._matrix(group, rows, answers, found))
+        for group, owners in self._owners.items():
+            rows = {}
+            unasked = []
+            for owner in owners:
+                evals = self._catalog.eval_set(owner.folder)
+                answer = answers[owner.question] if owner.question else None
+                if evals.unreadable:
+                    found.gaps.append(Unmapped(owner.folder, unreadable=evals.unreadable[0]))
+                elif not evals.positives:
+                    unasked.append(owner.name)
+                elif row := _row(owner, group, answer, found):
+                    rows[owner.name] = row
+            listed = [name for name in group.names if group.member(name).new]
+            found.matrices.append(Matrix(group=group.path, skills=listed, cases=rows, unasked=unasked))
         return found
 
-    def _matrix(self, group: Group, rows: Iterable[_Row], answers: Mapping[Question, Answer], found: Map) -> Matrix:
-        """`found` is told of each skill where its runs come from, or why it has none."""
-        by_owner = {}
-        unasked = []
-        for row in rows:
-            evals = self._catalog.eval_set(row.folder)
-            if evals.unreadable:
-                found.gaps.append(Unmapped(row.folder, unreadable=evals.unreadable[0]))
-            elif not evals.positives:
-                unasked.append(row.name)
-            elif not row.positives:
-                found.gaps.append(Unmapped(row.folder))
-            elif asked := _asked(row, answers, found):
-                by_owner[row.name] = asked
-        listed = [name for name in group.names if group.member(name).new]
-        return Matrix(group=group.path, skills=listed, cases=by_owner, unasked=unasked)
 
-
-def _asked(row: _Row, answers: Mapping[Question, Answer], found: Map) -> list[Routed]:
-    """Empty if any of its cases has no runs."""
-    new: dict[str, _Runs] = {}
-    obstacle = None
-    if row.question:
-        new = _measured(row.name, answers[row.question])
-        obstacle = answers[row.question].obstacle
-    runs = {**row.recorded, **new}
-    if len(runs) < len(row.positives):
-        found.gaps.append(Unmapped(row.folder, obstacle))
+def _row(owner: _Owner, group: Group, answer: Answer | None, found: Map) -> list[Routed]:
+    """Where its queries went. Empty if any has no runs. `found` is told of that, or else of the recording's part."""
+    obstacle = answer.obstacle if answer else None
+    cases = answer.cases if answer else ()
+    new = {case.prompt: runs for case in cases if (runs := matrix.of_case(case, owner.name))}
+    known = {**owner.recorded, **new}
+    if not owner.positives or len(known) < len(owner.positives):
+        found.gaps.append(Unmapped(owner.folder, obstacle))
         return []
-    if len(new) < len(runs):
-        found.recorded_models.add(row.recorded_model)
-    if row.is_outdated and not new:
-        found.outdated.append(Unmapped(row.folder, obstacle))
-    return [Routed(prompt, runs[prompt], _heirs(row, prompt, runs[prompt])) for prompt in row.positives]
+    if len(new) < len(known):
+        found.recorded_models.add(owner.recorded_model)
+    if owner.is_outdated and not new:
+        found.outdated.append(Unmapped(owner.folder, obstacle))
 
-
-def _measured(name: str, answer: Answer) -> dict[str, _Runs]:
-    return {case.prompt: runs for case in answer.cases if (runs := matrix.of_case(case, name))}
-
-
-def _heirs(row: _Row, prompt: str, chosen: Collection[str]) -> tuple[str, ...]:
-    """Those of the chosen siblings that have it as a positive case too, or that the case allows."""
-    return tuple(name for name in chosen if name != row.name and row.group.may_have(name, Key(prompt, row.name)))
+    row = []
+    for prompt in owner.positives:
+        # A chosen sibling may have the query if it has it as a positive case too, or if the case allows it.
+        heirs = [name for name in known[prompt] if name != owner.name and group.may_have(name, Key(prompt, owner.name))]
+        row.append(Routed(prompt, known[prompt], tuple(heirs)))
+    return row

@@ -48,7 +48,7 @@ def refuse_if_not_ready(catalog: Catalog, folder: str) -> None:
 
 
 def plan(catalog: Catalog, folder: str, case: Case) -> Saving:
-    """It goes into one of the skill's files that can hold it, or else into a new one."""
+    """Finds a place for the case, and writes nothing: one of the skill's files that can hold it, or else a new one."""
     refuse_if_not_ready(catalog, folder)
     evals = catalog.eval_set(folder)
     skill = catalog.as_written(folder)
