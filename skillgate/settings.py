@@ -1,5 +1,6 @@
 """`skillgate.toml`, or `[tool.skillgate]`. A pull request controls it, so it names no program or address."""
 
+import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ MOST_WORKERS = 32
 SAMPLES = ("**/fixtures/**", "**/templates/**", "**/testdata/**")
 # Those that `eval-keys` can give more spellings for.
 EVAL_ROLES = ("query", "label", "positives", "negatives", "skill", "expect", "allow", "forbid")
+_NO_LIMIT = 1e9
 
 
 class Settings(NamedTuple):
@@ -92,19 +94,15 @@ class Settings(NamedTuple):
         """For a call that is expected to take so many."""
         if self.max_runs is not None:
             return self.max_runs
-        least = LEAST_LIMIT_OF_A_CHECK * max(len(self._runners_with_a_model), 1)
+        least = LEAST_LIMIT_OF_A_CHECK * max(len(set(self.runners) - {MATCHER}), 1)
         return min(max(least, HEADROOM * expected_runs), SPENDING_LIMIT)
 
     def by_runner(self) -> list["Settings"]:
         return list(map(self.for_runner, self.runners))
 
-    @property
-    def _runners_with_a_model(self) -> list[str]:
-        return [runner for runner in self.runners if runner != MATCHER]
-
     def for_one_model(self) -> "Settings":
         """For a command that asks one runner: the first that has a model, if any has."""
-        return self.for_runner(next(iter(self._runners_with_a_model), MATCHER))
+        return self.for_runner(next((runner for runner in self.runners if runner != MATCHER), MATCHER))
 
     def no_looser_than(self, other: "Settings") -> "Settings":
         """In what an edit has to meet."""
@@ -125,166 +123,43 @@ class Settings(NamedTuple):
 
     def with_values(self, given: Mapping[str, Any]) -> "Settings":
         """By their keys in the file."""
-        fields: dict[str, Any] = dict(_as_field(key, value) for key, value in given.items())
+        fields: dict[str, Any] = {}
+        for key, value in given.items():
+            if key == "runner":
+                fields["runners"] = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
+            elif key == "model":
+                fields["models"] = dict.fromkeys(RUNNERS, value) if isinstance(value, str) else value
+            else:
+                fields[key.replace("-", "_")] = tuple(value) if isinstance(value, list) else value
         changed = self._replace(**fields, written=(*self.written, *given))
         return changed.for_runner(changed.runners[0])
-
-
-def _as_field(key: str, value: Any) -> tuple[str, Any]:
-    match key, value:
-        case "runner", str():
-            return "runners", (value,)
-        case "runner", _:
-            return "runners", tuple(dict.fromkeys(value))
-        case "model", str():
-            return "models", dict.fromkeys(RUNNERS, value)
-        case "model", _:
-            return "models", value
-        case _, list():
-            return key.replace("-", "_"), tuple(value)
-        case _:
-            return key.replace("-", "_"), value
 
 
 def _agents_of(runners: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (RUNNERS[runner].agent for runner in runners))))
 
 
-# Not msgspec: its import, 8 ms, took a commit that touches no skill from 1.03 to 1.16 times the floor. The target in
-# docs/figures.md is 1.1.
-class _Rule(NamedTuple):
-    is_valid: Callable[[Any], bool]
-    # It completes "KEY must be".
-    expected: str
-
-
-_NO_LIMIT = 1e9
-_BOOLEAN = _Rule(lambda value: isinstance(value, bool), "true or false")
-
-
-def _number(low: float, high: float = _NO_LIMIT) -> _Rule:
-    return _Rule(lambda value: type(value) in (int, float) and low <= value <= high, f"a number {_span(low, high)}")
-
-
-def _whole_number(low: int, high: float = _NO_LIMIT) -> _Rule:
-    return _Rule(lambda value: type(value) is int and low <= value <= high, f"a whole number {_span(low, high)}")
-
-
-def _span(low: float, high: float) -> str:
-    if high == _NO_LIMIT:
-        return f"of {low} or more"
-    return f"from {low} to {high}"
-
-
-def _one_of(*choices: str) -> _Rule:
-    return _Rule(lambda value: value in choices, f"one of {_quoted(choices)}")
-
-
-def _quoted(words: Iterable[str]) -> str:
-    return ", ".join(f'"{word}"' for word in words)
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and value != ""
-
-
-def _are_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(map(_is_text, value))
-
-
-def _are_places(value: Any) -> bool:
-    return _are_texts(value) and not any(map(_leads_out, value))
-
-
-def _are_spellings(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() <= set(EVAL_ROLES) and all(map(_are_texts, value.values()))
-
-
-def _leads_out(path: str) -> bool:
-    """From the root, the home or a drive, or through `..`."""
-    return bool(re.search(r"^[/\\~]|^\w:|(^|[/\\])\.\.([/\\]|$)", path))
-
-
-def _are_agents(value: Any) -> bool:
-    return _are_texts(value) and set(value) <= LOADERS.keys()
-
-
-def _is_runner(value: Any) -> bool:
-    return isinstance(value, str) and value in RUNNERS
-
-
-def _are_runners(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return len(value) > 0 and all(map(_is_runner, value))
-    return _is_runner(value)
-
-
-def _is_model(value: Any) -> bool:
-    # It reaches a command line, which on Windows may pass through a shell.
-    return isinstance(value, str) and bool(re.fullmatch(r"[\w/][\w.:/@+\[\]-]*", value))
-
-
-def _are_models(value: Any) -> bool:
-    if isinstance(value, dict):
-        return value.keys() <= RUNNERS.keys() and all(map(_is_model, value.values()))
-    return _is_model(value)
-
-
-KEYS = {
-    "runner": _Rule(_are_runners, f"one of {_quoted(RUNNERS)}, or a list of them"),
-    "model": _Rule(_are_models, "a model's name, or a table of names by runner"),
-    "workers": _whole_number(1, 64),
-    "timeout": _number(0.1, 86400),
-    "max-runs": _whole_number(0),
-    "max-cost": _number(0),
-    "max-time": _number(0),
-    "probes": _whole_number(0),
-    "min-recall": _number(0, 1),
-    "require-evals": _BOOLEAN,
-    "on-no-evals": _one_of("warn", "draft"),
-    "on-unmeasured": _one_of("fail", "warn"),
-    "record-on-commit": _BOOLEAN,
-    "evals": _Rule(_are_places, "a list of paths inside the repository"),
-    "eval-keys": _Rule(_are_spellings, f"a table of lists of keys, for any of {_quoted(EVAL_ROLES)}"),
-    "groups": _Rule(_are_places, "a list of globs inside the repository"),
-    "agents": _Rule(_are_agents, f"a list of any of {_quoted(LOADERS)}"),
-    "exclude": _Rule(_are_texts, "a list of globs"),
-    "ignore": _Rule(_are_texts, "a list of lint rules"),
-    "file-weight": _number(0),
-    "keyword-weight": _number(0),
-    "min-score": _number(0),
-    "limit": _whole_number(1),
-}
-
-
 def load(snapshot: Snapshot) -> Settings:
-    content = snapshot.read(OWN_FILE)
-    if content is not None:
-        return _parse(_toml(content, OWN_FILE), OWN_FILE)
-    content = snapshot.read(PYPROJECT) or b""
-    if b"skillgate" not in content:
-        return Settings()
-    match _toml(content, PYPROJECT):
-        case {"tool": {"skillgate": table}}:
-            return _parse(table, PYPROJECT)
-        case _:
-            return _parse({}, PYPROJECT)
-
-
-def _toml(content: bytes, source: str) -> dict[str, Any]:
+    source, content = OWN_FILE, snapshot.read(OWN_FILE)
+    if content is None:
+        source, content = PYPROJECT, snapshot.read(PYPROJECT) or b""
+        if b"skillgate" not in content:
+            return Settings()
+    # Every commit comes this way, and one with no settings need not wait for the parser.
     from skillgate.repo import toml
 
     try:
-        return toml.loads(decode(content))
+        table = toml.loads(decode(content))
     except UnicodeDecodeError as error:
         raise SkillgateError(f"{source} is not UTF-8 text. Save it as UTF-8.") from error
     except ValueError as error:
         raise SkillgateError(f"{source} is not valid TOML: {error}") from error
-
-
-def _parse(table: Any, source: str) -> Settings:
-    if not isinstance(table, Mapping):
+    if source == PYPROJECT:
+        tools = table.get("tool")
+        table = tools.get("skillgate", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
         raise SkillgateError(f"{source}: tool.skillgate must be a table")
+
     for key, value in table.items():
         if key in ("tool", "skillgate"):
             raise SkillgateError(f"{source}: settings stand at the top of this file. Remove the [{key}] header.")
@@ -294,13 +169,90 @@ def _parse(table: Any, source: str) -> Settings:
     return Settings(source=source).with_values(table)
 
 
-def _validate(key: str, value: Any, prefix: str) -> None:
-    rule = KEYS[key]
-    if not rule.is_valid(value):
-        raise SkillgateError(f"{prefix}{key} must be {rule.expected}, not {value!r}")
-
-
 def nearest(word: str, choices: Iterable[str]) -> str:
-    import difflib
-
     return difflib.get_close_matches(word.lower(), list(choices), n=1, cutoff=0)[0]
+
+
+def _validate(key: str, value: Any, prefix: str) -> None:
+    if not KEYS[key].is_valid(value):
+        raise SkillgateError(f"{prefix}{key} must be {KEYS[key].expected}, not {value!r}")
+
+
+class _Allowed(NamedTuple):
+    """The values of one setting. Not a schema of msgspec's, which a commit that touches no skill does not import."""
+
+    is_valid: Callable[[Any], bool]
+    # It completes "KEY must be".
+    expected: str
+
+
+def _number(low: float, high: float = _NO_LIMIT, *, whole: bool = False) -> _Allowed:
+    types, noun = ((int,), "a whole number") if whole else ((int, float), "a number")
+    span = f"of {low} or more" if high == _NO_LIMIT else f"from {low} to {high}"
+    return _Allowed(lambda value: type(value) in types and low <= value <= high, f"{noun} {span}")
+
+
+def _one_of(*choices: str) -> _Allowed:
+    return _Allowed(lambda value: value in choices, f"one of {_quoted(choices)}")
+
+
+def _quoted(words: Iterable[str]) -> str:
+    return ", ".join(f'"{word}"' for word in words)
+
+
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+
+
+def _are_places(value: Any) -> bool:
+    """None may start at the root, the home or a drive, or go through `..`."""
+    return _are_texts(value) and not any(re.search(r"^[/\\~]|^\w:|(^|[/\\])\.\.([/\\]|$)", path) for path in value)
+
+
+def _are_spellings(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() <= set(EVAL_ROLES) and all(map(_are_texts, value.values()))
+
+
+def _are_agents(value: Any) -> bool:
+    return _are_texts(value) and set(value) <= LOADERS.keys()
+
+
+def _are_runners(value: Any) -> bool:
+    names = value if isinstance(value, list | tuple) else [value]
+    return bool(names) and all(isinstance(name, str) and name in RUNNERS for name in names)
+
+
+def _are_models(value: Any) -> bool:
+    by_runner = value if isinstance(value, dict) else {CLAUDE: value}
+    # A name reaches a command line, which on Windows may pass through a shell.
+    return by_runner.keys() <= RUNNERS.keys() and all(
+        isinstance(name, str) and re.fullmatch(r"[\w/][\w.:/@+\[\]-]*", name) for name in by_runner.values()
+    )
+
+
+_BOOLEAN = _Allowed(lambda value: isinstance(value, bool), "true or false")
+KEYS = {
+    "runner": _Allowed(_are_runners, f"one of {_quoted(RUNNERS)}, or a list of them"),
+    "model": _Allowed(_are_models, "a model's name, or a table of names by runner"),
+    "workers": _number(1, 64, whole=True),
+    "timeout": _number(0.1, 86400),
+    "max-runs": _number(0, whole=True),
+    "max-cost": _number(0),
+    "max-time": _number(0),
+    "probes": _number(0, whole=True),
+    "min-recall": _number(0, 1),
+    "require-evals": _BOOLEAN,
+    "on-no-evals": _one_of("warn", "draft"),
+    "on-unmeasured": _one_of("fail", "warn"),
+    "record-on-commit": _BOOLEAN,
+    "evals": _Allowed(_are_places, "a list of paths inside the repository"),
+    "eval-keys": _Allowed(_are_spellings, f"a table of lists of keys, for any of {_quoted(EVAL_ROLES)}"),
+    "groups": _Allowed(_are_places, "a list of globs inside the repository"),
+    "agents": _Allowed(_are_agents, f"a list of any of {_quoted(LOADERS)}"),
+    "exclude": _Allowed(_are_texts, "a list of globs"),
+    "ignore": _Allowed(_are_texts, "a list of lint rules"),
+    "file-weight": _number(0),
+    "keyword-weight": _number(0),
+    "min-score": _number(0),
+    "limit": _number(1, whole=True),
+}

@@ -98,15 +98,7 @@ def _absolute(path: str) -> str:
 def _root(place: str) -> str:
     """The repository, else the folder with the settings, else one from which the skill's folder shows."""
     start = place if os.path.isdir(place) else os.path.dirname(place)
-    return _nearest_with(".git", start) or _nearest_with(settings.OWN_FILE, start) or _unmarked_root(start)
-
-
-def _nearest_with(name: str, folder: str) -> str | None:
-    while not os.path.exists(os.path.join(folder, name)):
-        if folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return folder
+    return links.nearest_with(".git", start) or links.nearest_with(settings.OWN_FILE, start) or _unmarked_root(start)
 
 
 def _unmarked_root(start: str) -> str:

@@ -43,7 +43,7 @@ class Snapshots(NamedTuple):
         """It costs git calls, so it waits until a change is known to concern skills."""
         if not any(tree.submodules for tree in (self.candidate, self.baseline, *self.merging)):
             return self
-        from skillgate.repo.submodules import opened
+        from skillgate.repo.tree import opened
 
         found = opened(self.repository, self.candidate, [self.baseline, *self.merging])
         baseline, *merging = found.others

@@ -7,8 +7,7 @@ from skillgate.encoding import decode
 from skillgate.evals import documents
 from skillgate.evals.prompts import NO_CONTEXT, Context
 from skillgate.repo.snapshot import Snapshot
-from skillgate.skills.faults import Fault, Unreadable
-from skillgate.skills.nodes import TooComplex
+from skillgate.skills.faults import Fault, TooComplex, Unreadable
 
 MOST_SCENARIOS = 20_000
 # A step is a test, an assertion, a file, a prompt or a tag, each time that it is used, or 100 characters of text.

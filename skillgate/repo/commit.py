@@ -8,14 +8,24 @@ import json
 import os
 from collections.abc import Mapping
 from enum import Enum, auto
+from pathlib import Path
+
+import psutil
 
 from skillgate.repo import files
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder, read_disk, under
-from skillgate.repo.stashes import stashed_paths
 
 # By path. None removes the file.
 Contents = Mapping[str, bytes | None]
+
+# The stashes of lefthook and lint-staged, which remove them afterwards.
+_STASHES_IN_GIT = ("info/lefthook-unstaged.patch", "lint-staged_unstaged.patch")
+# The variable that names a hook manager's home, the home's usual name, and the stash of one process. These are kept.
+_STASHES_IN_A_HOME = (
+    ("PRE_COMMIT_HOME", "pre-commit", "patch*-{pid}"),
+    ("PREK_HOME", "prek", "patches/*-{pid}.patch"),
+)
 
 
 class Hindrance(Enum):
@@ -46,18 +56,15 @@ class Commit:
         paths = [path for path in contents if path not in self._elsewhere]
         self._ignored = repository.ignored_among(paths)
         self._old = repository.staged_ids()
-        self._added_earlier = self._read_log()
-        self._stashed = stashed_paths(repository)
+        self._stashed = _stashed_paths(repository)
         self._on_disk = repository.file_ids([path for path in paths if os.path.isfile(self._place(path))])
+        # By path: the blob that was staged when this hook last wrote the file, and the blob that it wrote.
+        self._added_earlier: dict[str, list[str | None]] = {}
+        with contextlib.suppress(OSError, ValueError, TypeError), open(self._log, "rb") as file:
+            self._added_earlier = dict(json.load(file))
 
     def _place(self, path: str) -> str:
         return os.path.normpath(os.path.join(self._repository.root, path))
-
-    def _read_log(self) -> dict[str, list[str | None]]:
-        """By path: the blob that was staged when this hook last wrote the file, and the blob that it wrote."""
-        with contextlib.suppress(OSError, ValueError, TypeError), open(self._log, "rb") as file:
-            return dict(json.load(file))
-        return {}
 
     def _holds_no_edit(self, path: str, blob_id: str | None) -> bool:
         """What an aborted commit left behind is no edit of the user's, if it was made from what is staged now."""
@@ -72,7 +79,7 @@ class Commit:
             return True
         if self._holds_no_edit(path, self._on_disk.get(path)):
             return False
-        return read_disk(self._place(path), None).replace(b"\r\n", b"\n") != self._contents[path]
+        return read_disk(self._place(path)).replace(b"\r\n", b"\n") != self._contents[path]
 
     def hindrance(self, path: str) -> Hindrance | None:
         """Why it cannot be added."""
@@ -85,7 +92,7 @@ class Commit:
         return None
 
     def add(self, paths: list[str]) -> list[str]:
-        """Gives those that went into the index alone, as the work tree has edits of them."""
+        """Writes and stages them. Gives those that were only staged, as the work tree has edits of them."""
         repository = self._repository
         edited = list(filter(self.is_edited, paths))
         new: dict[str, str | None] = dict.fromkeys(paths)
@@ -113,3 +120,21 @@ class Commit:
             # The mark is dropped with this index.
             repository.hide_from_diff([path for path in edited if new[path]])
         return edited
+
+
+def _stashed_paths(repository: Repository) -> set[str]:
+    """The files whose unstaged edits a hook manager has taken out of the work tree, to put back after the hooks.
+
+    It keeps them as a patch. If a hook writes to one of these files, the patch fails, and every edit in it is left out.
+    """
+    patches = [path for path in map(repository.git_path, _STASHES_IN_GIT) if os.path.isfile(path)]
+    caches = {os.environ.get("XDG_CACHE_HOME"), os.environ.get("LOCALAPPDATA"), os.path.expanduser("~/.cache")}
+    for process in psutil.Process().parents():
+        for variable, name, pattern in _STASHES_IN_A_HOME:
+            homes = [os.environ.get(variable), *(os.path.join(cache, name) for cache in caches if cache)]
+            for home in filter(None, homes):
+                for patch in Path(os.path.expanduser(home)).glob(pattern.format(pid=process.pid)):
+                    # An older one is of an earlier process with that id. The start is known to the second.
+                    if patch.stat().st_mtime > process.create_time() - 2:
+                        patches.append(str(patch.absolute()))
+    return {path for patch in patches for path in repository.paths_in_patch(patch)}

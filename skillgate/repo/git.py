@@ -1,9 +1,11 @@
 """Every git call, but the two of `links.py`. The number of calls never depends on the number of files."""
 
 import os
+import re
+import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import IO, Self
+from typing import Self
 
 from skillgate.encoding import decode
 from skillgate.errors import SkillgateError
@@ -12,8 +14,8 @@ from skillgate.repo import links, programs
 from skillgate.repo.snapshot import parent, read_disk
 from skillgate.repo.tree import FILE_MODE, LINK_MODE, SUBMODULE_MODE, Files, Tree, object_id
 
+# How the id of an empty file starts, with SHA-1 and with SHA-256.
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b", "473a0f4c3be8a93681a2")
-_BATCH = 60
 _INSTALL = "Install git 2.31 or newer."
 # In a partial clone, git would fetch each missing file by itself. The second stops a git that is too old for the first.
 _NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
@@ -24,15 +26,16 @@ _ALTERNATES = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
 class Repository:
     def __init__(self, folder: str = ".") -> None:
         self.root = folder
-        self._git = _find_git()
+        git = programs.find("git")
+        if not git:
+            raise SkillgateError(f"cannot start git: it is not on PATH. {_INSTALL}")
+        self._git = git
         self._environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0"}
-        self._running: list[subprocess.Popen[bytes]] = []
-        self._objects: subprocess.Popen[bytes] | None = None
-        # Those that were read ahead, until they are asked for.
-        self._blobs: dict[str, bytes] = {}
+        # `git cat-file --batch`, from the first blob that is read until the `with` ends.
+        self._blob_reader: subprocess.Popen[bytes] | None = None
         # Each gives blobs that are likely to be read. A partial clone fetches them along with the first that it lacks.
         self.expected: list[Callable[[], Iterable[str]]] = []
-        found = self._start(
+        found = self._run(
             *("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"),
             *("--verify", "--quiet", "HEAD"),
         )
@@ -58,16 +61,11 @@ class Repository:
         return self
 
     def __exit__(self, *error: object) -> None:
-        for process in self._running:
-            if process.returncode is None:
-                process.kill()
-                process.communicate()
-        self._running = []
-        self._objects = None
+        self._end_blob_reader()
 
-    def _start(
-        self, *args: str, extra: Mapping[str, str] = {}, given: bytes = b""
-    ) -> subprocess.CompletedProcess[bytes]:
+    # Running git
+
+    def _run(self, *args: str, extra: Mapping[str, str] = {}, given: bytes = b"") -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
                 [self._git, *args],
@@ -80,7 +78,8 @@ class Repository:
             raise SkillgateError(f"cannot start git: {error.strerror}. {_INSTALL}") from error
 
     def _output(self, *args: str, extra: Mapping[str, str] = {}, given: bytes = b"") -> str:
-        done = self._start(*args, extra=extra, given=given)
+        """A failure is an error."""
+        done = self._run(*args, extra=extra, given=given)
         if done.returncode:
             raise SkillgateError(f"git {args[0]} failed: {_complaint(done.stderr)}")
         return os.fsdecode(done.stdout)
@@ -88,21 +87,9 @@ class Repository:
     def _fields(self, command: str, *args: str) -> list[str]:
         return _split(self._output(command, "-z", *args))
 
-    def _fields_later(self, command: str, *args: str) -> Callable[[], list[str]]:
-        """Git works in the background. The function that is returned waits for it."""
-        process = self._open(command, "-z", *args)
-
-        def fields() -> list[str]:
-            output, _ = process.communicate()
-            if process.returncode:
-                # This time it may fetch what a partial clone lacks, and it says what is wrong.
-                return self._fields(command, *args)
-            return _split(os.fsdecode(output))
-
-        return fields
-
     def _answer(self, *args: str) -> str | None:
-        done = self._start(*args)
+        """None for a failure, which is git's way to say no."""
+        done = self._run(*args)
         if done.returncode:
             return None
         return os.fsdecode(done.stdout).strip()
@@ -113,14 +100,23 @@ class Repository:
     def git_path(self, name: str) -> str:
         return os.path.join(self.root, self._output("rev-parse", "--git-path", name).strip())
 
+    # Commits, branches and remotes
+
     def find(self, ref: str) -> str | None:
         return self._answer("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
     def commit(self, ref: str) -> str:
         if found := self.find(ref):
             return found
-        mend = f"git fetch {_what_to_fetch(ref)}"
-        raise SkillgateError(f"git does not know the commit {ref}. Check its spelling, or: {mend}")
+        if "~" in ref or "^" in ref:
+            wanted = "--deepen=50 origin"
+        elif len(ref) >= 7 and not ref.strip("0123456789abcdef"):
+            wanted = f"origin {ref}"
+        elif ref.startswith("origin/"):
+            wanted = "origin " + shlex.quote(f"{ref.removeprefix('origin/')}:refs/remotes/{ref}")
+        else:
+            wanted = "origin " + shlex.quote(f"{ref}:{ref}")
+        raise SkillgateError(f"git does not know the commit {ref}. Check its spelling, or: git fetch {wanted}")
 
     def merge_base(self, one: str, *others: str) -> str | None:
         """Of `one` and a merge of the others."""
@@ -135,7 +131,7 @@ class Repository:
         path = os.path.join(self.git_dir, "MERGE_HEAD")
         if not os.path.exists(path):
             return []
-        return decode(read_disk(path, None)).split()
+        return decode(read_disk(path)).split()
 
     def picked(self) -> str | None:
         """The commit that a rebase or a cherry-pick has stopped at."""
@@ -185,13 +181,15 @@ class Repository:
         return bool(self._answer("for-each-ref", "--count=1", f"--contains={ref}", "refs/remotes/origin"))
 
     def reaches_origin(self) -> bool:
-        return self._start("ls-remote", "origin", "HEAD", extra=_NO_PROMPT).returncode == 0
+        return self._run("ls-remote", "origin", "HEAD", extra=_NO_PROMPT).returncode == 0
 
     def fetch(self, *args: str) -> bool:
-        return self._start("fetch", "--quiet", "--no-tags", *args, extra=_NO_PROMPT).returncode == 0
+        return self._run("fetch", "--quiet", "--no-tags", *args, extra=_NO_PROMPT).returncode == 0
 
     def is_shallow(self) -> bool:
         return self._answer("rev-parse", "--is-shallow-repository") == "true"
+
+    # What git ignores
 
     def is_ignored(self, path: str) -> bool:
         return self._answer("check-ignore", "--", path) is not None
@@ -199,70 +197,49 @@ class Repository:
     def ignored_among(self, paths: Iterable[str], *, work_tree: str = "") -> set[str]:
         """With `work_tree`, by the .gitignore files of that folder."""
         elsewhere = ("-C", work_tree, "--git-dir", self.git_dir, "--work-tree", ".") if work_tree else ()
-        done = self._start(*elsewhere, "check-ignore", "-z", "--stdin", given=_lines(paths, "\0"))
+        done = self._run(*elsewhere, "check-ignore", "-z", "--stdin", given=_lines(paths, "\0"))
         return set(_split(os.fsdecode(done.stdout)))
 
     def untracked(self) -> list[str]:
         return self._fields("ls-files", "--others", "--exclude-standard")
 
+    def ignored_paths(self) -> set[str]:
+        """Of a folder that is ignored as a whole, only the folder."""
+        paths = self._fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+        return {path.rstrip("/") for path in paths}
+
     def ignored(self) -> Callable[[], set[str]]:
-        """Git looks for the files and folders that it ignores. The function that is returned waits for them."""
-        paths = self._fields_later("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-        return lambda: {path.rstrip("/") for path in paths()}
+        return self.ignored_paths
+
+    # Snapshots
 
     def tree(self, commit: str | None) -> Tree:
         if not commit:
             return Tree(self, {}, None)
         return Tree(self, _listed(self._fields("ls-tree", "-r", commit)), commit)
 
-    def submodule_files(self, path: str, commit: str) -> Files | None:
-        """None if the commit is not at hand. Otherwise its blobs can be read from now on."""
-        for git_dir in (os.path.join(self.root, path, ".git"), os.path.join(self.common_dir, "modules", path)):
-            objects = self._answer("--git-dir", git_dir, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-            if not objects:
-                continue
-            listing = self._answer("--git-dir", git_dir, "ls-tree", "-rz", "--full-tree", commit)
-            if listing is not None:
-                self._borrow(objects)
-                return _listed(_split(listing))
-        return None
-
-    def _borrow(self, objects: str) -> None:
-        quoted = _quoted(objects)
-        known = self._environment.get(_ALTERNATES, "")
-        if quoted not in known:
-            self._environment[_ALTERNATES] = f"{quoted}{os.pathsep}{known}"
-            # The running reader does not know of it.
-            self._objects = None
-
     def head_and_index(self) -> tuple[Tree, Tree]:
         """HEAD is derived from the index and its difference, which is far quicker than listing it."""
         if not self.head:
             return self.tree(None), Tree(self, self._index(), "--cached")
-        staged = self._fields_later("diff-index", "--cached", "--raw", "--no-renames", self.head)
         index = self._index()
         head = dict(index)
-        added = []
-        fields = staged()
+        added_empty = set()
+        fields = self._fields("diff-index", "--cached", "--raw", "--no-renames", self.head)
         for details, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, _, old_id, _, status = details.removeprefix(":").split()
             if status == "U":
                 raise SkillgateError(f"{path} still has a merge conflict. Resolve it, then: git add")
-            if status == "A":
-                del head[path]
-                added.append(path)
-            else:
+            if status != "A":
                 head[path] = f"{old_mode} {old_id}"
-        for path in self._only_intended(added, index, self.head):
-            del index[path]
+            elif object_id(head.pop(path)).startswith(_EMPTY_BLOBS):
+                added_empty.add(path)
+        if added_empty:
+            # `git add -N` leaves an empty file in the index that the commit will not hold.
+            committed = self._fields("diff-index", "--cached", "--name-only", "--ita-invisible-in-index", self.head)
+            for path in added_empty.difference(committed):
+                del index[path]
         return Tree(self, head, self.head), Tree(self, index, "--cached")
-
-    def _only_intended(self, added: Iterable[str], index: Files, head: str) -> set[str]:
-        """`git add -N` leaves an empty file in the index that the commit will not hold."""
-        empty = {path for path in added if object_id(index[path]).startswith(_EMPTY_BLOBS)}
-        if not empty:
-            return empty
-        return empty.difference(self._fields("diff-index", "--cached", "--name-only", "--ita-invisible-in-index", head))
 
     def work_tree(self) -> Tree:
         files = self._index()
@@ -293,6 +270,102 @@ class Repository:
         # The last two characters are a space and the stage of a merge.
         return {path: details[:-2] for details, _, path in lines}
 
+    def submodule_files(self, path: str, commit: str) -> Files | None:
+        """None if the commit is not at hand. Otherwise its blobs can be read from here on."""
+        for git_dir in (os.path.join(self.root, path, ".git"), os.path.join(self.common_dir, "modules", path)):
+            objects = self._answer("--git-dir", git_dir, "rev-parse", "--path-format=absolute", "--git-path", "objects")
+            if not objects:
+                continue
+            listing = self._answer("--git-dir", git_dir, "ls-tree", "-rz", "--full-tree", commit)
+            if listing is None:
+                continue
+            known = self._environment.get(_ALTERNATES, "")
+            if _quoted(objects) not in known:
+                self._environment[_ALTERNATES] = f"{_quoted(objects)}{os.pathsep}{known}"
+                # One that is running does not know of them.
+                self._end_blob_reader()
+            return _listed(_split(listing))
+        return None
+
+    # The content of files
+
+    def grep(self, where: str, words: Iterable[str], pathspec: str, *, every: bool) -> set[str] | None:
+        """The files with any or every word, or None if git failed."""
+        options = ["-zlF", "--no-color", "--no-recurse-submodules"]
+        for word in words:
+            options += ["-e", os.fsdecode(word.encode())]
+        if every:
+            options.append("--all-match")
+        done = self._run("grep", *options, where, "--", pathspec, extra=_NO_FETCHING)
+        # Finding nothing is 1.
+        if done.returncode not in (0, 1):
+            return None
+        return {path.removeprefix(f"{where}:") for path in _split(os.fsdecode(done.stdout))}
+
+    def blob(self, blob_id: str) -> bytes:
+        content = self._read_blob(blob_id)
+        if content is None:
+            self._fetch_missing(blob_id)
+            content = self._read_blob(blob_id)
+        if content is None:
+            raise SkillgateError(f"git cannot read the object {blob_id}. Try: git fsck")
+        return content
+
+    def _read_blob(self, blob_id: str) -> bytes | None:
+        if not self._blob_reader:
+            self._blob_reader = subprocess.Popen(
+                [self._git, "cat-file", "--batch"],
+                cwd=self.root,
+                env=self._environment | _NO_FETCHING,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+        questions, answers = self._blob_reader.stdin, self._blob_reader.stdout
+        assert questions and answers
+        questions.write(f"{blob_id}\n".encode())
+        questions.flush()
+        match answers.readline().split():
+            case [_, _, size]:
+                # A line break follows the content.
+                return answers.read(int(size) + 1)[:-1]
+            case []:
+                # Git has ended, as it may at a blob that a partial clone lacks.
+                self._end_blob_reader()
+        return None
+
+    def _end_blob_reader(self) -> None:
+        if self._blob_reader:
+            self._blob_reader.kill()
+            self._blob_reader.communicate()
+            self._blob_reader = None
+
+    def _fetch_missing(self, blob_id: str) -> None:
+        """In a partial clone, fetches that blob and all that are `expected` in one go."""
+        promisors = self._answer("config", "--bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
+        remotes = re.findall(r"(?m)^remote\.(.*)\.promisor true$", promisors)
+        if not remotes:
+            return
+        wanted = {blob_id}.union(*(expected() for expected in self.expected))
+        present = self._run(
+            "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin", given=_lines(wanted)
+        )
+        missing = wanted.difference(decode(present.stdout, lossy=True).split())
+        # As git itself asks for them.
+        fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
+        options = ("--recurse-submodules=no", "--filter=blob:none", "--stdin", "--")
+        for remote in remotes:
+            done = self._run(*fetch, *options, remote, given=_lines(sorted(missing)))
+            if not done.returncode:
+                return
+        cause = redact(_complaint(done.stderr)).partition("\n")[0].removeprefix("fatal: ")
+        raise SkillgateError(
+            f"this is a partial clone, and the files that it lacks could not be fetched from {remote} ({cause}). "
+            f"Try again when {remote} can be reached, or clone without --filter."
+        )
+
+    # Staging
+
     def staged_ids(self, index: str = "") -> dict[str, str]:
         """By path. `index` is the file of another one than this call's."""
         return {path: object_id(file) for path, file in self._index(index).items()}
@@ -315,7 +388,7 @@ class Repository:
         if gone := [path for path, blob_id in blob_ids.items() if not blob_id]:
             self._output("update-index", "-z", "--force-remove", "--stdin", extra=extra, given=_lines(gone, "\0"))
         # Until git has looked at the files, its plumbing takes them for changed.
-        self._start("update-index", "-q", "--ignore-submodules", "--refresh", extra=extra)
+        self._run("update-index", "-q", "--ignore-submodules", "--refresh", extra=extra)
 
     def hide_from_diff(self, paths: Iterable[str]) -> None:
         self._output("update-index", "-z", "--skip-worktree", "--stdin", given=_lines(paths, "\0"))
@@ -324,105 +397,13 @@ class Repository:
         listing = self._answer("apply", "-z", "--numstat", "--", patch) or ""
         return [line.split("\t", 2)[-1] for line in _split(listing)]
 
-    def grep(self, where: str, options: Iterable[str], pathspec: str) -> Callable[[], set[str] | None]:
-        """Git searches in the background. The function that is returned waits for the files, or None if git failed."""
-        # One thread, which leaves the other cores to the caller.
-        flags = ("-zlF", "--no-color", "--no-recurse-submodules", "--threads=1")
-        search = self._open("grep", *flags, *options, where, "--", pathspec)
 
-        def found() -> set[str] | None:
-            output, _ = search.communicate()
-            # Finding nothing is 1.
-            if search.returncode not in (0, 1):
-                return None
-            return {path.removeprefix(f"{where}:") for path in _split(os.fsdecode(output))}
-
-        return found
-
-    def _open(self, *args: str) -> subprocess.Popen[bytes]:
-        process = subprocess.Popen(
-            [self._git, *args],
-            cwd=self.root,
-            env=self._environment | _NO_FETCHING,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        self._running.append(process)
-        return process
-
-    def read_ahead(self, blob_ids: Iterable[str]) -> None:
-        """Ask for many blobs at once. Waiting for each in turn takes several times as long."""
-        wanted = [blob_id for blob_id in dict.fromkeys(blob_ids) if blob_id not in self._blobs]
-        # Each batch fits the pipe, so git is never left waiting to write while this waits to write too.
-        for start in range(0, len(wanted), _BATCH):
-            if not self._read_batch(wanted[start : start + _BATCH]):
-                return
-
-    def _read_batch(self, blob_ids: list[str]) -> bool:
-        """False if git has ended, as it does at a blob that a partial clone lacks."""
-        questions, answers = self._pipes()
-        questions.write(("\n".join(blob_ids) + "\n").encode())
-        questions.flush()
-        for blob_id in blob_ids:
-            match answers.readline().split():
-                case [_, _, size]:
-                    # A line break follows the content.
-                    self._blobs[blob_id] = answers.read(int(size) + 1)[:-1]
-                case []:
-                    self._objects = None
-                    return False
-        return True
-
-    def blob(self, blob_id: str) -> bytes:
-        if blob_id not in self._blobs:
-            self._read_batch([blob_id])
-        if blob_id not in self._blobs:
-            self._fetch_missing(blob_id)
-            self._read_batch([blob_id])
-        if blob_id not in self._blobs:
-            raise SkillgateError(f"git cannot read the object {blob_id}. Try: git fsck")
-        return self._blobs.pop(blob_id)
-
-    def _promisors(self) -> list[str]:
-        """The remotes that hold what a partial clone left out."""
-        settings = self._answer("config", "--bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
-        keys = (line.removesuffix(".promisor true") for line in settings.splitlines() if line.endswith(" true"))
-        return [key.removeprefix("remote.") for key in keys]
-
-    def _fetch_missing(self, blob_id: str) -> None:
-        remotes = self._promisors()
-        if not remotes:
-            return
-        wanted = {blob_id}.union(*(expected() for expected in self.expected))
-        present = self._start(
-            "rev-list", "--objects", "--ignore-missing", "--missing=allow-any", "--stdin", given=_lines(wanted)
-        )
-        missing = wanted.difference(decode(present.stdout, lossy=True).split())
-        # As git itself asks for them.
-        fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
-        options = ("--recurse-submodules=no", "--filter=blob:none", "--stdin", "--")
-        for remote in remotes:
-            done = self._start(*fetch, *options, remote, given=_lines(sorted(missing)))
-            if not done.returncode:
-                return
-        cause = redact(_complaint(done.stderr)).partition("\n")[0].removeprefix("fatal: ")
-        raise SkillgateError(
-            f"this is a partial clone, and the files that it lacks could not be fetched from {remote} ({cause}). "
-            f"Try again when {remote} can be reached, or clone without --filter."
-        )
-
-    def _pipes(self) -> tuple[IO[bytes], IO[bytes]]:
-        if not self._objects:
-            self._objects = self._open("cat-file", "--batch")
-        assert self._objects.stdin and self._objects.stdout
-        return self._objects.stdin, self._objects.stdout
-
-
-def _find_git() -> str:
-    if program := programs.find("git"):
-        return program
-    raise SkillgateError(f"cannot start git: it is not on PATH. {_INSTALL}")
+def ignored(root: str) -> set[str]:
+    """The files and folders that git ignores there. Empty where git cannot say."""
+    try:
+        return Repository(root).ignored_paths()
+    except SkillgateError:
+        return set()
 
 
 def _split(output: str) -> list[str]:
@@ -446,19 +427,6 @@ def _complaint(stderr: bytes) -> str:
     return decode(stderr, lossy=True).strip()
 
 
-def _what_to_fetch(ref: str) -> str:
-    import shlex
-
-    if "~" in ref or "^" in ref:
-        return "--deepen=50 origin"
-    is_commit_id = len(ref) >= 7 and not ref.strip("0123456789abcdef")
-    if is_commit_id:
-        return f"origin {ref}"
-    if ref.startswith("origin/"):
-        return "origin " + shlex.quote(f"{ref.removeprefix('origin/')}:refs/remotes/{ref}")
-    return "origin " + shlex.quote(f"{ref}:{ref}")
-
-
 def _listed(lines: Iterable[str]) -> Files:
     files: Files = {}
     for line in lines:
@@ -466,11 +434,3 @@ def _listed(lines: Iterable[str]) -> Files:
         mode, _, file_id = details.split()
         files[path] = f"{mode} {file_id}"
     return files
-
-
-def ignored(root: str) -> set[str]:
-    """The files and folders that git ignores there. None, where git cannot say."""
-    try:
-        return Repository(root).ignored()()
-    except SkillgateError:
-        return set()

@@ -1,4 +1,8 @@
-"""Links on disk. With `core.symlinks=false`, as on Windows, git writes each as a text file that holds its target."""
+"""Links on disk. With `core.symlinks=false`, as on Windows, git writes each as a text file that holds its target.
+
+Paths that a user gives, or that are written to, may lead anywhere and need not exist, so the system resolves them.
+Those that a repository's files give are resolved by their snapshot.
+"""
 
 import os
 import subprocess
@@ -66,22 +70,21 @@ def realpath(path: str) -> str:
     """`os.path.realpath` for links of either kind."""
     place = os.path.realpath(path)
     for _ in range(MOST_LINKS):
-        link = _text_link_on_the_way(place)
-        if not link:
+        # Nothing lies behind a text link, so only the last thing on the way that exists can be one.
+        last = place
+        while not os.path.lexists(last) and last != os.path.dirname(last):
+            last = os.path.dirname(last)
+        root = nearest_with(".git", os.path.dirname(last)) if os.path.isfile(last) else None
+        if not root or os.path.relpath(last, root).replace(os.sep, "/") not in as_text(root):
             break
-        place = os.path.realpath(os.path.join(os.path.dirname(link), target(link)) + place.removeprefix(link))
+        place = os.path.realpath(os.path.join(os.path.dirname(last), target(last)) + place.removeprefix(last))
     return place
 
 
-def _text_link_on_the_way(place: str) -> str | None:
-    """Nothing lies behind one, so it can only be the last thing on the way that exists."""
-    while not os.path.lexists(place) and place != os.path.dirname(place):
-        place = os.path.dirname(place)
-    if not os.path.isfile(place):
-        return None
-    root = os.path.dirname(place)
-    while not os.path.exists(os.path.join(root, ".git")) and root != os.path.dirname(root):
-        root = os.path.dirname(root)
-    if os.path.relpath(place, root).replace(os.sep, "/") in as_text(root):
-        return place
-    return None
+def nearest_with(name: str, folder: str) -> str | None:
+    """That folder, or the first above it, which holds something of that name."""
+    while not os.path.exists(os.path.join(folder, name)):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder

@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Iterable
 
+_WINDOWS_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
+
 
 def safe_path(path: str | None = None) -> list[str]:
     """The folders of PATH, but for the empty and the relative ones."""
@@ -13,16 +15,11 @@ def safe_path(path: str | None = None) -> list[str]:
 
 def find(name: str, folders: Iterable[str] | None = None) -> str | None:
     """Not `shutil.which`: on Windows that looks in the current folder first, as does starting a bare name."""
+    # npm puts a shell script with no suffix beside its .cmd, and Windows cannot start that.
+    needs_suffix = sys.platform == "win32" and not name.lower().endswith(_WINDOWS_SUFFIXES)
     for folder in safe_path() if folders is None else folders:
-        for file in _spellings(os.path.join(folder, name)):
+        for suffix in _WINDOWS_SUFFIXES if needs_suffix else ("",):
+            file = os.path.join(folder, name + suffix)
             if os.path.isfile(file) and os.access(file, os.X_OK):
                 return file
     return None
-
-
-def _spellings(file: str) -> list[str]:
-    if sys.platform != "win32":
-        return [file]
-    # npm puts a shell script with no suffix beside its .cmd, and Windows cannot start that.
-    suffixes = (".exe", ".com", ".cmd", ".bat")
-    return [file] if file.lower().endswith(suffixes) else [file + suffix for suffix in suffixes]

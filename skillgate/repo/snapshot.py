@@ -39,13 +39,31 @@ def under(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")
 
 
+def path_in(folder: str, written: str) -> str | None:
+    """The path that a file means by `written`, or None if that leaves `folder`. It looks at no file, and so no link."""
+    path = posixpath.normpath(join(folder, written))
+    if path == ".":
+        path = ""
+    if written.startswith("/") or under(path, "..") or not under(path, folder):
+        return None
+    return path
+
+
 def holds(folder: str, place: str) -> bool:
     """`under`, for absolute paths on disk."""
     return os.path.join(place, "").startswith(os.path.join(folder, ""))
 
 
+def read_disk(path: str, limit: int | None = None) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit)
+    except OSError as error:
+        raise SkillgateError(f"cannot read {path}: {error.strerror}") from error
+
+
 class Snapshot(ABC):
-    """Links are followed here and nowhere else, and never out of the tree."""
+    """`resolve` alone follows its links, and never out of the tree."""
 
     root: str
 
@@ -74,10 +92,12 @@ class Snapshot(ABC):
         """`path` with its links followed, or None if it leads nowhere or out of the tree."""
         real = ""
         followed = 0
-        # The next name is the last.
-        todo = _names(path)
+        # A stack: the next name is the last.
+        todo = path.split("/")[::-1]
         while todo:
             name = todo.pop()
+            if name in ("", "."):
+                continue
             if name == "..":
                 if not real:
                     return None
@@ -93,9 +113,9 @@ class Snapshot(ABC):
                 case "link":
                     target = self.link_text(step)
                     followed += 1
-                    if followed > links.MOST_LINKS or _is_absolute(target):
+                    if followed > links.MOST_LINKS or posixpath.isabs(target) or os.path.isabs(target):
                         return None
-                    todo += _names(target)
+                    todo += reversed(target.split("/"))
                 case _:
                     real = step
         return real
@@ -125,27 +145,6 @@ class Snapshot(ABC):
         return [value.strip().strip('"') for key, _, value in settings if key.strip() == "path"]
 
 
-def _names(path: str) -> list[str]:
-    """Last first."""
-    return [name for name in reversed(path.split("/")) if name not in ("", ".")]
-
-
-def _is_absolute(path: str) -> bool:
-    return posixpath.isabs(path) or os.path.isabs(path)
-
-
-def read_disk(path: str, limit: int | None) -> bytes:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            # Asking for its size takes one read, where asking for all takes four calls. A pipe has no size.
-            size = os.fstat(file.fileno()).st_size
-            if not size:
-                return file.read()
-            return file.read(min(size, limit or size))
-    except OSError as error:
-        raise SkillgateError(f"cannot read {path}: {error.strerror}") from error
-
-
 class Folder(Snapshot):
     """A folder on disk, listed only as far as it is asked about."""
 
@@ -163,13 +162,6 @@ class Folder(Snapshot):
         folder, _, name = path.rpartition("/")
         return self._children(folder).get(name)
 
-    def resolve(self, path: str) -> str | None:
-        # Only real folders are ever listed, so what lies in a listed one has no link in its path.
-        folder, _, name = path.rpartition("/")
-        if self._listings.get(folder, {}).get(name) in ("file", "folder"):
-            return path
-        return super().resolve(path)
-
     def walk(self, folder: str) -> Iterator[tuple[str, Kind]]:
         waiting = [folder]
         while waiting:
@@ -177,9 +169,8 @@ class Folder(Snapshot):
             children = self._children(current)
             if ".git" in children and self._is_foreign(current):
                 continue
-            prefix = join(current, "")
             for name, kind in children.items():
-                path = prefix + name
+                path = join(current, name)
                 if name in NEVER_ENTERED or path in self.skip:
                     continue
                 if kind == "folder":
@@ -197,11 +188,26 @@ class Folder(Snapshot):
 
     def _children(self, folder: str) -> Mapping[str, Kind]:
         if folder not in self._listings:
-            listing = self._listings[folder] = _list(f"{self.root}/{folder}")
-            if self._text_links:
-                files = [name for name, kind in listing.items() if kind == "file"]
-                listing.update({name: "link" for name in files if join(folder, name) in self._text_links})
+            self._listings[folder] = self._list(folder)
         return self._listings[folder]
+
+    def _list(self, folder: str) -> dict[str, Kind]:
+        """Sockets and devices are left out."""
+        found: dict[str, Kind] = {}
+        try:
+            with os.scandir(f"{self.root}/{folder}") as entries:
+                for entry in entries:
+                    if entry.is_file(follow_symlinks=False):
+                        found[entry.name] = "link" if join(folder, entry.name) in self._text_links else "file"
+                    elif entry.is_dir(follow_symlinks=False):
+                        found[entry.name] = "folder"
+                    elif entry.is_symlink():
+                        found[entry.name] = "link"
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except OSError as error:
+            raise SkillgateError(f"cannot list {error.filename}: {error.strerror}") from error
+        return found
 
     @cached_property
     def _text_links(self) -> frozenset[str]:
@@ -212,22 +218,3 @@ class Folder(Snapshot):
 
     def link_text(self, path: str) -> str:
         return links.target(f"{self.root}/{path}")
-
-
-def _list(folder: str) -> dict[str, Kind]:
-    """Sockets and devices are left out."""
-    found: dict[str, Kind] = {}
-    try:
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False):
-                    found[entry.name] = "file"
-                elif entry.is_dir(follow_symlinks=False):
-                    found[entry.name] = "folder"
-                elif entry.is_symlink():
-                    found[entry.name] = "link"
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise SkillgateError(f"cannot list {error.filename}: {error.strerror}") from error
-    return found

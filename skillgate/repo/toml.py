@@ -13,7 +13,7 @@ _LONG_KEY = rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_PART}\.){{{MOST_PARTS}}}"
 
 def loads(text: str) -> dict[str, Any]:
     """Every failure is a ValueError."""
-    if text.count(".") >= MOST_PARTS and re.search(_LONG_KEY, text):
+    if re.search(_LONG_KEY, text):
         raise ValueError(f"a key has over {MOST_PARTS} parts")
     try:
         return tomllib.loads(text)

@@ -23,6 +23,10 @@ class Unreadable(Exception):
         self.offset = offset
 
 
+class TooComplex(Unreadable):
+    """It may be valid, but is past a limit on depth or size."""
+
+
 def position(text: str, offset: int) -> tuple[int, int]:
     line = text.count("\n", 0, offset) + 1
     column = offset - text.rfind("\n", 0, offset)
@@ -39,18 +43,14 @@ def likely_cause(text: str, offset: int) -> str:
         return " Remove the comma after the last item."
     if after.startswith(("//", "/*")):
         return " Remove the comment."
-    if re.search("[:=\n]\xa0", _two_lines(before, after)):
+    this_line_and_last = "\n".join(before.rsplit("\n", 2)[-2:]) + after.partition("\n")[0]
+    if re.search("[:=\n]\xa0", this_line_and_last):
         return " There is a no-break space here; type a plain one."
     if "\r" in text and "\n" not in text:
         return " Save it with LF or CRLF line endings."
     if after.startswith("\t"):
         return " Indent with spaces, not tabs."
     return ""
-
-
-def _two_lines(before: str, after: str) -> str:
-    """The line in which the two texts meet, and the one above it."""
-    return "\n".join(before.rsplit("\n", 2)[-2:]) + after.partition("\n")[0]
 
 
 def not_utf8(error: UnicodeDecodeError) -> Fault:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from skillgate.encoding import decode
 from skillgate.skills import nodes
-from skillgate.skills.faults import Fault, Unreadable, likely_cause, not_utf8, position
+from skillgate.skills.faults import Fault, TooComplex, Unreadable, likely_cause, not_utf8, position
 from skillgate.skills.nodes import Node
 
 MOST_BYTES = 64 * 1024
@@ -76,64 +76,41 @@ class Frontmatter(NamedTuple):
             return self
         return _parse_block(self.text[:cut])
 
-    def after(self, *faults: Fault) -> "Frontmatter":
-        """The same, with faults that were found before its own."""
-        return self._replace(faults=faults + self.faults)
-
 
 def parse(content: bytes) -> Frontmatter:
+    """Never fails: what is wrong with the file stands in `faults`."""
+    has_mark = content.startswith(codecs.BOM_UTF8)
+    faults = []
     try:
         text = decode(content)
     except UnicodeDecodeError as error:
-        return _before_bad_byte(content, error)
-    block = _find_block(text)
-    if has_mark(content):
-        return block.after(_HAS_MARK)
-    return block
+        fault = not_utf8(error)
+        if has_mark and fault.line == 1:
+            # The error counts from behind the mark.
+            fault = fault._replace(column=fault.column + 1)
+        # The frontmatter may well end before the bad byte.
+        text = decode(content.removesuffix(error.object[error.start :]))
+        if not _CLOSING.search(text):
+            return Frontmatter(decode(content[:MOST_BYTES], lossy=True), faults=(fault,))
+        faults.append(fault)
+    if has_mark:
+        faults.append(_HAS_MARK)
 
-
-def has_mark(content: bytes) -> bool:
-    return content.startswith(codecs.BOM_UTF8)
-
-
-def without_mark(content: bytes) -> bytes:
-    return re.sub(rb"\A(?:\xef\xbb\xbf)+", b"", content)
-
-
-def _before_bad_byte(content: bytes, error: UnicodeDecodeError) -> Frontmatter:
-    """The frontmatter may well end before it."""
-    fault = not_utf8(error)
-    if has_mark(content) and fault.line == 1:
-        # The error counts from behind the mark.
-        fault = fault._replace(column=fault.column + 1)
-    readable = content.removesuffix(error.object[error.start :])
-    if _CLOSING.search(decode(readable)):
-        return parse(readable).after(fault)
-    return Frontmatter(decode(content[:MOST_BYTES], lossy=True), faults=(fault,))
-
-
-def _find_block(text: str) -> Frontmatter:
     opening = _OPENING.match(text)
-    if not opening:
-        return _no_block(text, _why_not_opened(text))
-    closing = _CLOSING.search(text, opening.end() - 1)
+    closing = _CLOSING.search(text, opening.end() - 1) if opening else None
     if not closing:
-        return _no_block(text, "the frontmatter is never closed. End it with a line that holds only ---")
+        # What has a fence near its top may be meant as frontmatter, so a change to it must show.
+        kept = text[:MOST_BYTES] if FENCE in text[:200] else ""
+        return Frontmatter(kept, faults=(*faults, Fault("frontmatter-missing", _why_no_block(text))))
     block = text[: closing.start() + 1]
     if len(block.encode()) > MOST_BYTES:
-        return Frontmatter(block[:MOST_BYTES], faults=(_TOO_LARGE,))
-    return _parse_block(block)
+        return Frontmatter(block[:MOST_BYTES], faults=(*faults, _TOO_LARGE))
+    return _parse_block(block, tuple(faults))
 
 
-def _no_block(text: str, message: str) -> Frontmatter:
-    faults = (Fault("frontmatter-missing", message),)
-    if FENCE in text[:200]:
-        # This may be meant as frontmatter, so a change to it must show.
-        return Frontmatter(text[:MOST_BYTES], faults=faults)
-    return Frontmatter(faults=faults)
-
-
-def _why_not_opened(text: str) -> str:
+def _why_no_block(text: str) -> str:
+    if _OPENING.match(text):
+        return "the frontmatter is never closed. End it with a line that holds only ---"
     if text.startswith("---\r"):
         return "lines end in a bare carriage return. Save the file with LF or CRLF line endings."
     if re.search(r"^\s*---\s*\n\s*[\w-]+:", text[:2000], re.MULTILINE):
@@ -141,27 +118,22 @@ def _why_not_opened(text: str) -> str:
     return "there is no frontmatter. Start the file with a name and a description between two --- lines."
 
 
-def _parse_block(text: str) -> Frontmatter:
+def _parse_block(text: str, faults: tuple[Fault, ...] = ()) -> Frontmatter:
+    """`faults` are those of the file around it."""
     try:
-        root = _root(text)
-    except nodes.TooComplex as error:
+        # To YAML the opening fence is the start of a document, so its offsets are the file's.
+        root = nodes.parse(text)
+        if root is None or root.type == "null":
+            root = Node("map", 0, 0)
+        if root.kind != "map":
+            raise Unreadable("it is not a list of `key: value` lines", root.start)
+        return Frontmatter(text, root, {key.text: value for key, value in root.pairs}, faults)
+    except TooComplex as error:
         fault = Fault("frontmatter-too-large", f"{error}. Write the values out.", *position(text, error.offset))
-        return Frontmatter(text, faults=(fault,))
     except Unreadable as error:
         message = f"the frontmatter is not valid YAML: {error}.{likely_cause(text, error.offset)}"
         fault = Fault("frontmatter-invalid", message, *position(text, min(error.offset, len(text) - 1)))
-        return Frontmatter(text, faults=(fault,))
-    return Frontmatter(text, root, {key.text: value for key, value in root.pairs})
-
-
-def _root(text: str) -> Node:
-    # To YAML the opening fence is the start of a document, so its offsets are the file's.
-    root = nodes.parse(text)
-    if root is None or root.type == "null":
-        return Node("map", 0, 0)
-    if root.kind != "map":
-        raise Unreadable("it is not a list of `key: value` lines", root.start)
-    return root
+    return Frontmatter(text, faults=(*faults, fault))
 
 
 def quote(value: str) -> str:
@@ -172,6 +144,10 @@ def quote(value: str) -> str:
     while FENCE in literal:
         literal = literal.replace(FENCE, r"-\u002d-")
     return literal
+
+
+def without_mark(content: bytes) -> bytes:
+    return re.sub(rb"\A(?:\xef\xbb\xbf)+", b"", content)
 
 
 def line_ending(text: str) -> str:

@@ -11,6 +11,10 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def one_or_many(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def value_at(data: Any, *keys: str) -> Any:
     """None where a key is missing, or something else than a map stands in the way."""
     for key in keys:

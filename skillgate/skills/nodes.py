@@ -9,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 import yaml
 
+from skillgate.skills.faults import TooComplex as TooComplex
 from skillgate.skills.faults import Unreadable
+from skillgate.skills.nested import one_or_many
 
 MOST_DEPTH = 40
 MOST_ALIASED = 100_000
@@ -19,11 +21,6 @@ _MERGE_KEY = "<<"
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 # By a plain scalar's first character: the types other than text that it may have, each with its pattern.
 _IMPLICIT = yaml.resolver.Resolver.yaml_implicit_resolvers
-_KINDS: dict[type, Literal["map", "list"]] = {yaml.MappingStartEvent: "map", yaml.SequenceStartEvent: "list"}
-
-
-class TooComplex(Unreadable):
-    pass
 
 
 class Node(NamedTuple):
@@ -76,43 +73,29 @@ class Node(NamedTuple):
 
     def data(self) -> Any:
         """Plain lists, dicts, None and text. `No` and `0` stay text, for the reader to interpret."""
+        if self.kind == "scalar":
+            return None if self.type == "null" else self.text
         if self.kind == "list":
             return [item.data() for item in self.items]
-        if self.kind == "map":
-            return _merged({key.text: value.data() for key, value in self.pairs})
-        if self.type == "null":
-            return None
-        return self.text
+        own = {key.text: value.data() for key, value in self.pairs}
+        inherited = one_or_many(own.get(_MERGE_KEY))
+        if not all(isinstance(item, dict) for item in inherited):
+            return own
+        del own[_MERGE_KEY]
+        # Of several, the first wins.
+        return {key: value for item in (*reversed(inherited), own) for key, value in item.items()}
 
     def repeated_keys(self) -> list["Node"]:
         """At any depth."""
         repeated = []
-        if self.kind == "map":
-            repeated += _repeats(self.items[::2])
+        seen = set()
+        for key, _ in self.pairs:
+            if key.text in seen and key.text != _MERGE_KEY:
+                repeated.append(key)
+            seen.add(key.text)
         for item in self.items:
-            if item.items:
-                repeated += item.repeated_keys()
+            repeated += item.repeated_keys()
         return repeated
-
-
-def _merged(data: dict[str, Any]) -> dict[str, Any]:
-    inherited = data.get(_MERGE_KEY)
-    maps = inherited if isinstance(inherited, list) else [inherited]
-    if not all(isinstance(item, dict) for item in maps):
-        return data
-    del data[_MERGE_KEY]
-    # Of several, the first wins.
-    return {key: value for item in (*reversed(maps), data) for key, value in item.items()}
-
-
-def _repeats(keys: Sequence[Node]) -> list[Node]:
-    seen = set()
-    repeats = []
-    for key in keys:
-        if key.text in seen and key.text != _MERGE_KEY:
-            repeats.append(key)
-        seen.add(key.text)
-    return repeats
 
 
 def parse(text: str) -> Node | None:
@@ -120,29 +103,19 @@ def parse(text: str) -> Node | None:
     try:
         documents = _Composer(text).documents()
     except yaml.MarkedYAMLError as error:
-        raise _of_syntax(error) from error
+        offset = error.problem_mark.index if error.problem_mark else 0
+        # libyaml reads ahead, and may meet its own limit before ours. Only its message tells that from other errors.
+        if "nesting" in str(error.problem):
+            raise TooComplex(_TOO_DEEP, offset) from error
+        raise Unreadable(str(error.problem), offset) from error
     except yaml.reader.ReaderError as error:
-        raise _of_character(error, text) from error
+        character = chr(error.character) if isinstance(error.character, int) and error.character >= 0 else "\0"
+        raise Unreadable(f"it holds the control character {character!r}", max(text.find(character), 0)) from error
     if not documents:
         return None
     if len(documents) > 1:
         raise Unreadable("it holds more than one YAML document", documents[1].start)
     return documents[0]
-
-
-def _of_syntax(error: yaml.MarkedYAMLError) -> Unreadable:
-    offset = error.problem_mark.index if error.problem_mark else 0
-    # libyaml reads ahead, and may meet its own limit before ours. Only its message tells that from other errors.
-    if "nesting" in str(error.problem):
-        return TooComplex(_TOO_DEEP, offset)
-    return Unreadable(str(error.problem), offset)
-
-
-def _of_character(error: yaml.reader.ReaderError, text: str) -> Unreadable:
-    character = "\0"
-    if isinstance(error.character, int) and error.character >= 0:
-        character = chr(error.character)
-    return Unreadable(f"it holds the control character {character!r}", max(text.find(character), 0))
 
 
 class _Composer:
@@ -161,31 +134,24 @@ class _Composer:
         return roots
 
     def _node(self, event: Any, depth: int) -> Node:
-        kind = type(event)
-        if kind is yaml.ScalarEvent:
-            # By position: with keywords, parsing a frontmatter takes a tenth longer.
-            node = Node("scalar", event.start_mark.index, event.end_mark.index, event.value, event.style or "")
-        elif kind is yaml.AliasEvent:
+        if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
+        start, end = event.start_mark.index, event.end_mark.index
+        prefix = f"&{event.anchor}" if event.anchor else event.tag or ""
+        if isinstance(event, yaml.ScalarEvent):
+            node = Node("scalar", start, end, text=event.value, style=event.style or "", prefix=prefix)
         else:
-            node = self._collection(event, depth)
+            if depth > MOST_DEPTH:
+                raise TooComplex(_TOO_DEEP, start)
+            items = []
+            while isinstance(inner := self._next_event(), yaml.NodeEvent):
+                items.append(self._node(inner, depth + 1))
+            style = "[" if event.flow_style else ""
+            kind: Literal["map", "list"] = "map" if isinstance(event, yaml.MappingStartEvent) else "list"
+            node = Node(kind, start, inner.end_mark.index, style=style, items=items, prefix=prefix)
         if event.anchor:
-            node = node._replace(prefix=f"&{event.anchor}")
             self._anchors[event.anchor] = node
-        elif event.tag:
-            node = node._replace(prefix=event.tag)
         return node
-
-    def _collection(self, opening: Any, depth: int) -> Node:
-        if depth > MOST_DEPTH:
-            raise TooComplex(_TOO_DEEP, opening.start_mark.index)
-        items = []
-        event = self._next_event()
-        while isinstance(event, yaml.NodeEvent):
-            items.append(self._node(event, depth + 1))
-            event = self._next_event()
-        style = "[" if opening.flow_style else ""
-        return Node(_KINDS[type(opening)], opening.start_mark.index, event.end_mark.index, style=style, items=items)
 
     def _alias(self, event: Any, depth: int) -> Node:
         offset = event.start_mark.index

@@ -5,9 +5,9 @@ from typing import Any
 from skillgate.repo.snapshot import join
 from skillgate.runners import CLAUDE
 from skillgate.skills.manifests.claude_schema import Entry, HooksFile, Manifest, Marketplace, has_guards
-from skillgate.skills.manifests.reader import Data, Reader, Refused, inside, one_or_many, the_plugin
+from skillgate.skills.manifests.reader import Data, Reader, Refused, inside, the_plugin
 from skillgate.skills.names import MARKETPLACE, PLUGIN_HOOKS, PLUGIN_MANIFEST, root_of
-from skillgate.skills.nested import as_map, value_at
+from skillgate.skills.nested import as_map, one_or_many, value_at
 from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 

@@ -7,10 +7,10 @@ from msgspec import UNSET, UnsetType, field
 from skillgate.repo.snapshot import basename, join
 from skillgate.runners import CODEX, LOADERS
 from skillgate.skills.manifests.portable import Portable, is_portable
-from skillgate.skills.manifests.reader import Data, Reader, Refused, one_or_many, the_plugin
+from skillgate.skills.manifests.reader import Data, Reader, Refused, the_plugin
 from skillgate.skills.manifests.schema import Object, one_of, rule
 from skillgate.skills.names import BARE_MANIFEST, CODEX_MANIFESTS, CODEX_MARKETPLACES, kind_of
-from skillgate.skills.nested import value_at
+from skillgate.skills.nested import one_or_many, value_at
 from skillgate.skills.plugins import Plugin
 
 Version = Annotated[str, rule("be letters, digits, dots, hyphens, underscores and +", r"\s*[A-Za-z0-9.+_-]+\s*")]

@@ -8,10 +8,10 @@ from skillgate.repo.snapshot import basename, join
 from skillgate.runners import COPILOT, LOADERS
 from skillgate.skills.faults import quoted
 from skillgate.skills.manifests.portable import Portable, is_portable
-from skillgate.skills.manifests.reader import Data, Reader, Refused, inside, one_or_many
+from skillgate.skills.manifests.reader import Data, Reader, Refused, inside
 from skillgate.skills.manifests.schema import Metadata, Object, rule
 from skillgate.skills.names import BARE_MANIFEST, COPILOT_MANIFESTS, COPILOT_MARKETPLACES, kind_of, root_of
-from skillgate.skills.nested import as_map, value_at
+from skillgate.skills.nested import as_map, one_or_many, value_at
 from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 

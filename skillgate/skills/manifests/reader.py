@@ -182,10 +182,6 @@ def the_plugin(entry: Data) -> str:
     return f"the plugin {entry['name']}"
 
 
-def one_or_many(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def inside(root: str, text: str) -> str | None:
     """The path that `text` stands for, or None if it leaves `root`."""
     path = posixpath.normpath(join(root, text))
