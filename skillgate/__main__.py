@@ -2,12 +2,12 @@
 
 import gc
 
+from skillgate.cli import main as command_line
+
 
 def main() -> None:
     # Modules and parsed skills live until the end, so the default pace of collection only costs time.
     gc.set_threshold(1_000_000, 50, 1000)
-    from skillgate.cli import main as command_line
-
     try:
         command_line.main()
     finally:

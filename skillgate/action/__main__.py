@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -13,21 +14,20 @@ from skillgate import settings
 from skillgate.action import base, logins
 from skillgate.action.job import GitHubJob, annotate, append, set_outputs
 from skillgate.cli import check as check_command
-from skillgate.cli import crash
-from skillgate.cli.main import Stopped, ready_the_process
+from skillgate.cli.main import Stopped, ready_the_process, report_crash
 from skillgate.cli.output import report
 from skillgate.encoding import decode
-from skillgate.errors import USAGE, SkillgateError
+from skillgate.errors import FAILED, USAGE, SkillgateError
 from skillgate.gate.request import Mode, Request
 from skillgate.judge.result import Verdict
 from skillgate.lint.findings import ERROR
-from skillgate.reports import comment, keyless
+from skillgate.reports import commands, comment
+from skillgate.reports.formats import FORMATS
 from skillgate.reports.result import Note, Result
 from skillgate.runners import RUNNERS
 from skillgate.skills.names import RECORDINGS
 
 _MOST_DOLLARS = 100
-_REPORTS = {"json": "json", "markdown": "md", "sarif": "sarif", "junit": "xml", "html": "html"}
 
 
 def prepare(job: GitHubJob) -> int:
@@ -55,7 +55,10 @@ def prepare(job: GitHubJob) -> int:
 
 
 def _cache(job: GitHubJob) -> str | None:
-    """Not the clone's own, which on a machine that is used again would carry runs from one branch to another."""
+    """The folder for a pull request's runs.
+
+    It is not the clone's own, which on a machine that is used again would carry runs from one branch to another.
+    """
     if job.is_on("cache") and job.pull_request:
         return str(job.temporary / "skillgate-cache" / job.name)
     return None
@@ -72,8 +75,9 @@ def check(job: GitHubJob) -> int:
         raise
 
     result = result._replace(preface=_ways_out_with_no_key(job, request, result.exit_code))
-    report(result, "github", [(name, str(folder / f"reports/skillgate.{end}")) for name, end in _REPORTS.items()])
-    append("GITHUB_STEP_SUMMARY", decode((folder / "reports/skillgate.md").read_bytes()))
+    files = {name: folder / f"reports/skillgate.{form.suffix}" for name, form in FORMATS.items() if form.suffix}
+    report(result, FORMATS, "github", [(name, str(file)) for name, file in files.items()])
+    append("GITHUB_STEP_SUMMARY", decode(files["markdown"].read_bytes()))
     skills = result.skills or ()
     verdicts = [skill.verdict for skill in skills]
     verdicts += [Verdict.INVALID for finding in result.findings if finding.severity == ERROR]
@@ -92,7 +96,7 @@ def check(job: GitHubJob) -> int:
 
 
 def _request(job: GitHubJob, recordings: Path) -> Request:
-    """It also readies the process: its folder, git's login and the agents'."""
+    """The check that the inputs and the event ask for. It also readies the process: its folder and its logins."""
     if job.event_name == "pull_request_target":
         raise SkillgateError("pull_request_target does not check out the change. Use pull_request.")
     job.enter_the_checkout()
@@ -132,7 +136,7 @@ def _request(job: GitHubJob, recordings: Path) -> Request:
 
 
 def _limits(job: GitHubJob) -> dict[str, str]:
-    """What is set nowhere gets a default under which ten edited skills get a verdict in one job."""
+    """max-runs and max-cost. What is set nowhere gets a default under which ten edited skills get their verdicts."""
     chosen = {name: job.given(name) for name in ("max-runs", "max-cost")}
     if chosen["max-runs"] or "max-runs" in job.settings.written:
         return chosen
@@ -143,23 +147,45 @@ def _limits(job: GitHubJob) -> dict[str, str]:
 
 
 def _ways_out_with_no_key(job: GitHubJob, request: Request, exit_code: int) -> list[Note]:
+    """What its author and a maintainer can do about a pull request that fails in a job with no secrets."""
     has_no_secrets = job.is_from_a_fork or (job.is_dependabots and not logins.has_login(job))
     if not exit_code or not job.pull_request or not request.base or not has_no_secrets:
         return []
-    own_base = base.on_the_branch(job, request.base)
-    pull = keyless.Keyless(
-        number=int(job.pull_request["number"]),
-        address=f"{job.server}/{job.repository_name}",
-        is_from_a_fork=job.is_from_a_fork,
-        takes_maintainers_pushes=not job.is_from_a_fork or job.pull_request.get("maintainer_can_modify", True),
-        base=own_base or request.base,
-        is_behind=not own_base,
-    )
-    return keyless.ways_out(pull, request, exit_code)
+    origin = "comes from a fork" if job.is_from_a_fork else "is Dependabot's"
+    why = f"This pull request {origin}, so its job has no key and can only replay recordings."
+    if exit_code == FAILED:
+        why += " What is refused below has to be mended first."
+
+    number = int(job.pull_request["number"])
+    address = shlex.quote(f"{job.server}/{job.repository_name}")
+    # A new clone has no hook for the branch to turn on, and no private file for it to read.
+    maintainers = [f"gh repo clone {address} pull-{number}", f"cd pull-{number}", f"gh pr checkout {number}"]
+    authors = []
+    commit = base.on_the_branch(job, request.base)
+    if not commit:
+        # The branch is behind, and has to take the base in first.
+        commit = request.base
+        maintainers.append(f"git merge --no-edit {commit[:12]}")
+        authors.append(f"git pull --no-rebase --no-edit {address} {commit}")
+    record = commands.skillgate("record", commands.agent_flags(request.flags), commands.base_flag(commit))
+
+    then = "then commit the files that it names, and push"
+    takes_pushes = not job.is_from_a_fork or job.pull_request.get("maintainer_can_modify", True)
+    condition = "" if takes_pushes else ", once the author allows edits by maintainers,"
+    return [
+        Note(why),
+        Note(
+            f"Its author, with an agent at hand, can run this on the branch, {then}:", " && ".join([*authors, record])
+        ),
+        Note(f"Or a maintainer can{condition} run this, {then}:", " && ".join([*maintainers, record])),
+    ]
 
 
 def _comment(job: GitHubJob, found: Result | str) -> None:
-    """An error only takes the place of an earlier verdict, as the pull request may touch no skill."""
+    """Put the job's result, or its error, into the pull request's comment.
+
+    An error only takes the place of an earlier verdict, as the pull request may touch no skill.
+    """
     if not job.is_on("comment") or not job.pull_request:
         return
     # Its client is installed only for a job that comments.
@@ -186,7 +212,8 @@ def main() -> int:
         annotate("error", str(error))
         code = error.exit_code if isinstance(error, SkillgateError) else USAGE
     except Exception as error:
-        code = crash.report(error)
+        report_crash(error)
+        code = USAGE
     set_outputs({"exit-code": code})
     return code
 

@@ -8,11 +8,12 @@ from skillgate.changes.snapshots import NOTHING, take
 from skillgate.errors import SkillgateError
 from skillgate.repo.git import Repository
 
-_DEPTHS = (50, 1000)
+# None is the whole history.
+_DEPTHS = (50, 1000, None)
 
 
 def lend_the_token(job: GitHubJob) -> None:
-    """To every later call of git, if the checkout kept no credentials. A partial clone fetches files as it goes."""
+    """Give it to every later call of git, if the checkout kept no credentials. A partial clone fetches as it goes."""
     with Repository() as repository:
         if not job.token or repository.reaches_origin():
             return
@@ -25,7 +26,7 @@ def lend_the_token(job: GitHubJob) -> None:
 
 
 def of_event(job: GitHubJob) -> str | None:
-    """None for an event that has no base."""
+    """The commit to compare with. None for an event that has no base."""
     with Repository() as repository:
         remote = _Remote(repository)
         if named := job.given("base"):
@@ -64,11 +65,10 @@ class _Remote:
         self.head = repository.commit("HEAD")
 
     def merge_base(self, ref: str) -> str | None:
-        if tip := self.repository.find(ref):
-            base = self.repository.merge_base(tip, self.head)
-            if base:
-                return base
-        for depth in (*_DEPTHS, None):
+        tip = self.repository.find(ref)
+        if tip and (base := self.repository.merge_base(tip, self.head)):
+            return base
+        for depth in _DEPTHS:
             tip = self._fetch(ref.removeprefix("origin/"), depth)
             if not tip:
                 return None
@@ -77,7 +77,7 @@ class _Remote:
         return None
 
     def _fetch(self, ref: str, depth: int | None) -> str | None:
-        """The commit of `ref`, with that much of its history. None is all of it."""
+        """The commit of `ref`, with that much of its history."""
         arguments = ["--", "origin", ref]
         if self.repository.is_shallow():
             how_deep = f"--depth={depth}" if depth else "--unshallow"

@@ -18,7 +18,7 @@ _A_MINUTE = 60
 
 
 def publish(job: GitHubJob, sender: Sender, share: Share | None, *, may_create: bool = True) -> None:
-    """Whatever GitHub answers, the verdict stands.
+    """Put the job's share into the comment. Whatever GitHub answers, the verdict stands.
 
     GitHub cannot make a write depend on what was read. So a job waits for any write that may have crossed its own,
     reads again, and is done only when it finds its share there.
@@ -50,7 +50,11 @@ def publish(job: GitHubJob, sender: Sender, share: Share | None, *, may_create: 
             # Of any kind, as the client lets a proxy's odd answer through as one of Python's own.
             limited = _wait_for_the_limit(error)
             if limited is None and isinstance(error, GithubException) and error.status in (401, 403):
-                _say_that_it_may_not(job)
+                text = "The token may not comment on this pull request, so the verdict is in the job's summary alone."
+                if job.is_from_a_fork:
+                    annotate("notice", f"{text} A fork's token is read-only.")
+                else:
+                    annotate("warning", f"{text} Give the job the permission pull-requests: write.")
                 return
             # A comment that another job has just deleted is such a fault too.
             faults += limited is None
@@ -63,7 +67,7 @@ def publish(job: GitHubJob, sender: Sender, share: Share | None, *, may_create: 
 
 
 def _write(client: Github, job: GitHubJob, sender: Sender, share: Share | None, *, may_create: bool) -> bool:
-    """Whether there was anything to write."""
+    """Read the comment and bring it up to date. Returns whether there was anything to write."""
     pull = client.get_repo(job.repository_name).get_pull(job.pull_request["number"])
     if pull.head.sha != sender.commit:
         # The job of a later push has the say.
@@ -86,7 +90,7 @@ def _write(client: Github, job: GitHubJob, sender: Sender, share: Share | None, 
 
 
 def _is_ours(comment: IssueComment, client: Github) -> bool:
-    """Anyone can write the mark, and what follows it would be shown as skillgate's words."""
+    """Whether a job wrote it. Anyone can write the mark, and what follows would be shown as skillgate's words."""
     if not comment.body.startswith(MARK) or not comment.user:
         return False
     if comment.user.type == "Bot":
@@ -101,7 +105,7 @@ def _is_ours(comment: IssueComment, client: Github) -> bool:
 
 
 def _wait_for_the_limit(error: Exception) -> float | None:
-    """In seconds, by GitHub's rules. None if it is no rate limit."""
+    """The seconds to wait, by GitHub's rules. None if it is no rate limit."""
     if not isinstance(error, GithubException) or error.status not in (403, 429):
         return None
     headers = error.headers or {}
@@ -110,11 +114,3 @@ def _wait_for_the_limit(error: Exception) -> float | None:
     if headers.get("x-ratelimit-remaining") == "0":
         return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 0) + 1
     return _A_MINUTE if error.status == 429 or isinstance(error, RateLimitExceededException) else None
-
-
-def _say_that_it_may_not(job: GitHubJob) -> None:
-    text = "The token may not comment on this pull request, so the verdict is in the job's summary alone."
-    if job.is_from_a_fork:
-        annotate("notice", f"{text} A fork's token is read-only.")
-    else:
-        annotate("warning", f"{text} Give the job the permission pull-requests: write.")

@@ -13,7 +13,7 @@ from skillgate.errors import SkillgateError
 from skillgate.measure.digests import digest
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder
-from skillgate.reports.github import of_the_job
+from skillgate.reports.formats import job_annotation
 from skillgate.skills.nested import value_at
 
 
@@ -68,7 +68,7 @@ class GitHubJob:
 
     @cached_property
     def named_runners(self) -> tuple[str, ...]:
-        """Those of the input."""
+        """The runners that the input names."""
         named = tuple(self.given("runner").replace(",", " ").split())
         if not named:
             return ()
@@ -80,7 +80,7 @@ class GitHubJob:
 
     @property
     def name(self) -> str:
-        """It tells this job from a pull request's others, but for its own shards, and stays from push to push."""
+        """What tells this job from a pull request's others, but for its own shards, and stays from push to push."""
         place = [os.environ.get(name) for name in ("GITHUB_WORKFLOW", "GITHUB_JOB")]
         return digest([place, *map(self.given, ("runner", "model", "working-directory"))])
 
@@ -91,12 +91,12 @@ class GitHubJob:
 
     @property
     def shard(self) -> tuple[int, int]:
-        """The check refuses an input that this cannot read."""
+        """Which of how many. The check refuses an input that this cannot read."""
         return shard_in(self.given("shard")) or (1, 1)
 
 
 def annotate(level: str, text: str) -> None:
-    print(of_the_job(level, [text]), end="", file=sys.stderr, flush=True)
+    print(job_annotation(level, [text]), end="", file=sys.stderr, flush=True)
 
 
 def set_outputs(outputs: dict[str, object]) -> None:

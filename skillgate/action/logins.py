@@ -5,6 +5,7 @@ import sysconfig
 
 from skillgate.action.job import GitHubJob, annotate
 from skillgate.agents.claude.variables import CLOUDS
+from skillgate.agents.opencode.providers import key_variables
 from skillgate.cli.output import say
 from skillgate.errors import SkillgateError
 from skillgate.repo import programs
@@ -20,7 +21,7 @@ _OAUTH_PREFIX = "sk-ant-oat"
 
 
 def has_login(job: GitHubJob) -> bool:
-    """An API key counts only as an input: one in the job's variables may be there for another step."""
+    """Whether the job may measure. An API key counts only as an input: one in a variable may be for another step."""
     if job.is_from_a_fork:
         # Even where the repository or the machine gives it one. The queries are a stranger's.
         return False
@@ -74,12 +75,10 @@ def log_in(job: GitHubJob) -> None:
 
 
 def _key_variables(job: GitHubJob) -> list[str]:
-    """By the workflow's choice alone: a pull request's settings must not send a key to another company."""
+    """Where the key goes, by the workflow alone: a pull request's settings must not send it to another company."""
     name = next(iter(job.named_runners), CLAUDE)
     if RUNNERS[name].key:
         return [RUNNERS[name].key]
     if not RUNNERS[name].package or "/" not in job.given("model"):
         return [RUNNERS[CLAUDE].key]
-    from skillgate.agents.opencode.providers import key_variables
-
     return key_variables(Settings().with_flags(runner=name, model=job.given("model")))

@@ -1,42 +1,18 @@
-import os
+"""`check`. Most commits touch no skill, and end before the gate and the formats are imported."""
+
 from typing import Any
 
 import click
 
-from skillgate.changes.snapshots import Snapshots, take
+from skillgate.changes.snapshots import take
 from skillgate.cli import options
-from skillgate.cli.output import report
+from skillgate.cli.output import report, show_line
 from skillgate.errors import PASSED
 from skillgate.gate.request import Mode, Request, under_pre_commit
 from skillgate.repo.git import Repository
-from skillgate.reports.result import Result
+from skillgate.reports.result import NO_CHANGE, Result
 
-
-def gate(request: Request) -> Result:
-    with Repository() as repository:
-        snapshots = take(repository, base=request.base, head=request.head, staged=request.staged, flags=request.flags)
-        needs_no_change = request.all or request.paths or request.complete or request.dry_run
-        is_idle = not needs_no_change and not snapshots.concerns_skills()
-        if is_idle and not (request.is_of_work_tree and snapshots.may_ignore_skills()):
-            return Result(PASSED, skills=())
-        # Git sets this for every program that it starts.
-        if "GIT_EXEC_PATH" not in os.environ:
-            return _judge(snapshots, request)
-        from skillgate.cli.hook import called_by_git
-
-        with called_by_git(snapshots, request) as (snapshots, request):
-            return _judge(snapshots, request)
-
-
-def _judge(snapshots: Snapshots, request: Request) -> Result:
-    """Most commits touch no skill, and never pay for these imports."""
-    from skillgate.cli.progress import Display
-    from skillgate.gate.check import check
-    from skillgate.reports.check_result import result
-
-    with Display() as progress:
-        checked = check(snapshots.with_submodules(), request, progress)
-    return result(checked)
+_IDLE = Result(PASSED, skills=())
 
 
 @click.command("check", epilog=options.examples("check", "check pdf-forms --dry-run", "check --base origin/main"))
@@ -89,4 +65,30 @@ def command(
         save_to=record_to,
         dry_run=dry_run,
     )
-    return report(gate(under_pre_commit(request)), form, reports)
+    result = gate(under_pre_commit(request))
+    if result is _IDLE and form == "text" and not reports:
+        show_line(f"skillgate: {NO_CHANGE}")
+        return PASSED
+    from skillgate.reports.formats import FORMATS
+
+    report(result, FORMATS, form, reports)
+    return result.exit_code
+
+
+def gate(request: Request) -> Result:
+    """Run the gate in this repository, for `check`, `record` and the Action."""
+    with Repository() as repository:
+        snapshots = take(repository, base=request.base, head=request.head, staged=request.staged, flags=request.flags)
+        needs_no_change = request.all or request.paths or request.complete or request.dry_run
+        is_idle = not needs_no_change and not snapshots.concerns_skills()
+        if is_idle and not (request.is_of_work_tree and snapshots.may_ignore_skills()):
+            return _IDLE
+        from skillgate.cli.hook import called_by_git
+        from skillgate.cli.spending import Display
+        from skillgate.gate.check import check
+        from skillgate.reports.check_result import of_check
+
+        with called_by_git(snapshots, request) as (snapshots, request):
+            with Display() as progress:
+                checked = check(snapshots.with_submodules(), request, progress)
+            return of_check(checked)

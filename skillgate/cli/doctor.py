@@ -4,9 +4,9 @@ import click
 
 from skillgate.cli import options
 from skillgate.cli.output import show_line
-from skillgate.cli.progress import Display
+from skillgate.cli.spending import Display
 from skillgate.errors import PASSED
-from skillgate.setup.doctor import Diagnosis, examine
+from skillgate.setup.doctor import examine
 
 
 @click.command("doctor", epilog=options.examples("doctor", "doctor --runner codex"))
@@ -18,17 +18,11 @@ def command(*, dry_run: bool, **flags: Any) -> int:
     failing_codes = []
     with Display() as progress:
         for diagnosis in examine(flags, progress, is_dry=dry_run):
-            show_line(f"{_state(diagnosis):<5} {diagnosis.topic:<11} {diagnosis.text}")
+            state = "warn" if diagnosis.mend else "ok"
+            if diagnosis.exit_code:
+                state = "FAIL"
+                failing_codes.append(diagnosis.exit_code)
+            show_line(f"{state:<5} {diagnosis.topic:<11} {diagnosis.text}")
             if diagnosis.mend:
                 show_line(f"{'':<18}{diagnosis.mend}")
-            if diagnosis.exit_code:
-                failing_codes.append(diagnosis.exit_code)
     return min(failing_codes, default=PASSED)
-
-
-def _state(diagnosis: Diagnosis) -> str:
-    if diagnosis.exit_code:
-        return "FAIL"
-    if diagnosis.mend:
-        return "warn"
-    return "ok"

@@ -32,7 +32,7 @@ _LATER_IN_THE_COMMIT = r"(COMMIT_EDITMSG|post-commit|post-rewrite)$"
 
 
 class Git(NamedTuple):
-    """One that waits for this call's verdict."""
+    """A git that waits for this call's verdict."""
 
     process: psutil.Process
     is_committing: bool
@@ -41,11 +41,13 @@ class Git(NamedTuple):
 
 @contextlib.contextmanager
 def called_by_git(snapshots: Snapshots, request: Request) -> Iterator[tuple[Snapshots, Request]]:
-    """The two as a commit has them. Meanwhile, the call ends if git does."""
+    """The two as a commit has them, or as they are if git is not the caller. Meanwhile, the call ends if git does."""
     git = None
-    # Where processes cannot be looked at, the call is like a script's.
-    with contextlib.suppress(psutil.Error, OSError):
-        git = _waiting_git(snapshots.repository.root)
+    # Git sets this for every program that it starts.
+    if "GIT_EXEC_PATH" in os.environ:
+        # Where processes cannot be looked at, the call is like a script's.
+        with contextlib.suppress(psutil.Error, OSError):
+            git = _waiting_git(snapshots.repository.root)
     if not git:
         yield snapshots, request
         return
@@ -61,13 +63,16 @@ def called_by_git(snapshots: Snapshots, request: Request) -> Iterator[tuple[Snap
 
 
 def _waiting_git(root: str) -> Git | None:
-    """The nearest one above this process, if it pushes or is about to commit in this repository."""
+    """The nearest git above this process, if it pushes or is about to commit in this repository."""
     own = psutil.Process()
     links = list(pairwise([own, *own.parents()]))
     for child, parent in links:
         if PurePath(parent.name()).stem != "git":
             continue
-        command, *options = _from_the_command(parent.cmdline()[1:]) or [""]
+        words = parent.cmdline()[1:]
+        while words and words[0].startswith("-"):
+            words = words[2:] if words[0] in _WITH_A_VALUE else words[1:]
+        command, *options = words or [""]
         if command == "push":
             return Git(parent, is_committing=False)
         is_commit = command == "commit" or (command == "merge" and _has_option(options, "--continue"))
@@ -84,14 +89,8 @@ def _waiting_git(root: str) -> Git | None:
     return None
 
 
-def _from_the_command(words: Sequence[str]) -> Sequence[str]:
-    while words and words[0].startswith("-"):
-        words = words[2:] if words[0] in _WITH_A_VALUE else words[1:]
-    return words
-
-
 def _has_option(words: Sequence[str], option: str) -> bool:
-    """Git takes the start of an option for all of it."""
+    # Git takes the start of an option for all of it.
     return any(len(word) > len("--a") and option.startswith(word) for word in words)
 
 
@@ -113,7 +112,10 @@ def _is_unattended(git: psutil.Process) -> bool:
 
 @contextlib.contextmanager
 def _ending_with(git: psutil.Process) -> Iterator[None]:
-    """A git that is killed tells its hook nothing, and with a hook manager between them it is not even the parent."""
+    """Interrupt this process if git ends meanwhile.
+
+    A git that is killed tells its hook nothing, and with a hook manager between them it is not even the parent.
+    """
     is_over = threading.Event()
 
     def watch() -> None:

@@ -7,7 +7,8 @@ from skillgate.cli.output import report
 from skillgate.errors import FAILED, PASSED
 from skillgate.lint.findings import ERROR
 from skillgate.lint.paths import lint
-from skillgate.reports.repeats import FEWEST
+from skillgate.reports.formats import FORMATS
+from skillgate.reports.layout import FEWEST_TO_FOLD
 from skillgate.reports.result import Note, Result
 
 
@@ -20,7 +21,7 @@ def command(*, paths: tuple[str, ...], fix: bool, strict: bool, form: str, repor
     """Check frontmatter, trigger fields and eval sets."""
     linted = lint(paths, fix=fix, strict=strict, from_hook=bool(os.environ.get("PRE_COMMIT")))
     notes = [Note(f"Fixed {path}.") for path in linted.fixed]
-    if len(notes) >= FEWEST:
+    if len(notes) >= FEWEST_TO_FOLD:
         # No other format names them, so none is left out.
         notes = [Note(f"Fixed {len(notes):,} files: {', '.join(linted.fixed)}.")]
     if linted.excluded:
@@ -33,4 +34,5 @@ def command(*, paths: tuple[str, ...], fix: bool, strict: bool, form: str, repor
         linted=linted.skills,
         strict=strict,
     )
-    return report(result, form, reports)
+    report(result, FORMATS, form, reports)
+    return result.exit_code

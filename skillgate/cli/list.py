@@ -1,17 +1,16 @@
 import click
 
-from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
 from skillgate.changes.ignored import ignored_files
 from skillgate.changes.locations import Locations
 from skillgate.cli import options
 from skillgate.cli.output import say, show
-from skillgate.cli.progress import Display
-from skillgate.gate.inventory import InventoryItem, failing, inventory
+from skillgate.cli.spending import Display
+from skillgate.gate.inventory import inventory
 from skillgate.repo import git
 from skillgate.repo.git import Repository
-from skillgate.reports.inventory import Inventory, marked_as_failing, render
+from skillgate.reports.inventory import Inventory, as_json, as_text, with_failures
 
 
 @click.command("list", epilog=options.examples("list", "list --format json"))
@@ -19,7 +18,10 @@ from skillgate.reports.inventory import Inventory, marked_as_failing, render
 def command(*, form: str) -> None:
     """Show each skill with its groups, its eval set and its recording."""
     catalog = whole_project()
-    items = _items(catalog)
+    items = inventory(catalog, Locations(catalog))
+    if repository := Repository.around(catalog.snapshot.root):
+        with repository:
+            items = with_failures(items, repository, catalog.settings, Display())
     overlooked = Overlooked(catalog)
     found = Inventory(
         items=items,
@@ -30,13 +32,4 @@ def command(*, form: str) -> None:
     )
     for problem in dict.fromkeys(item.problem for item in items if item.problem):
         say(f"skillgate: {problem}")
-    show(render(found, form))
-
-
-def _items(catalog: Catalog) -> list[InventoryItem]:
-    items = inventory(catalog, Locations(catalog))
-    repository = Repository.around(catalog.snapshot.root)
-    if not repository:
-        return items
-    with repository:
-        return marked_as_failing(items, failing(items, repository, catalog.settings, Display()))
+    show(as_json(found) if form == "json" else as_text(found))

@@ -1,5 +1,6 @@
 """The `skillgate` command, and the one place where errors become exit codes."""
 
+import difflib
 import io
 import signal
 import sys
@@ -11,6 +12,7 @@ import click
 
 from skillgate.cli.output import say
 from skillgate.errors import USAGE, SkillgateError
+from skillgate.redaction import redact
 
 # By what a user is doing.
 SECTIONS = {
@@ -32,15 +34,6 @@ def _command(name: str) -> click.Command:
     return command
 
 
-def _no_such_command(name: str) -> str:
-    import difflib
-
-    message = f"No such command {name!r}."
-    if near := difflib.get_close_matches(name.lower(), COMMANDS, n=1, cutoff=0.5):
-        message += f" Did you mean {near[0]!r}?"
-    return message
-
-
 class _Commands(click.Group):
     """A hook runs on every commit, so only the command that is called is imported."""
 
@@ -48,9 +41,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        return _command(cmd_name)
+        return _command(cmd_name) if cmd_name in COMMANDS else None
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -58,7 +49,10 @@ class _Commands(click.Group):
         name = args[0]
         is_unknown = name not in COMMANDS and not name.startswith("-")
         if is_unknown and not ctx.resilient_parsing:
-            ctx.fail(_no_such_command(name))
+            message = f"No such command {name!r}."
+            if near := difflib.get_close_matches(name.lower(), COMMANDS, n=1, cutoff=0.5):
+                message += f" Did you mean {near[0]!r}?"
+            ctx.fail(message)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -97,28 +91,6 @@ def cli() -> None:
     """
 
 
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-
-
-def _stop(number: int, frame: object) -> None:
-    # A second signal must not cut the clean-up short.
-    for other in _SIGNALS:
-        signal.signal(other, signal.SIG_IGN)
-    raise Stopped(number)
-
-
-def ready_the_process() -> None:
-    """From now on signals raise `Stopped`, and a console that lacks a character is no error."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    for number in _SIGNALS:
-        # As under `nohup`, a signal that the caller has us ignore stays ignored. An interrupt never does.
-        is_ignored = signal.getsignal(number) is signal.SIG_IGN
-        if number == signal.SIGINT or not is_ignored:
-            signal.signal(number, _stop)
-
-
 def main() -> None:
     ready_the_process()
     try:
@@ -127,6 +99,44 @@ def main() -> None:
         say("skillgate: stopped. Finished runs are kept for the next call.")
         sys.exit(128 + stopped.args[0])
     except Exception as error:
-        from skillgate.cli import crash
+        # Python would exit with 1, which here means that a description is at fault.
+        report_crash(error)
+        sys.exit(USAGE)
 
-        sys.exit(crash.report(error))
+
+def ready_the_process() -> None:
+    """From now on signals raise `Stopped`, and a console that lacks a character is no error."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signals = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+    def stop(number: int, frame: object) -> None:
+        # A second signal must not cut the clean-up short.
+        for other in signals:
+            signal.signal(other, signal.SIG_IGN)
+        raise Stopped(number)
+
+    for number in signals:
+        # As under `nohup`, a signal that the caller has us ignore stays ignored. An interrupt never does.
+        if number == signal.SIGINT or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, stop)
+
+
+def report_crash(error: Exception) -> None:
+    """Say that the fault is skillgate's own, and save the trace, with keys hidden."""
+    # A commit that touches no skill does not wait for these.
+    import tempfile
+    import traceback
+
+    trace = redact(f"Python {sys.version} on {sys.platform}\n{''.join(traceback.format_exception(error))}")
+    summary = redact(f"{type(error).__name__}: {error}")
+    say(f"skillgate: this is skillgate's own fault, and says nothing about your skills ({summary[:200]}).")
+    try:
+        with tempfile.NamedTemporaryFile(prefix="skillgate-crash-", suffix=".txt", delete=False) as file:
+            file.write(trace.encode(errors="backslashreplace"))
+    except OSError:
+        for line in trace.splitlines():
+            say(line)
+    else:
+        say(f"skillgate: please send the trace with a bug report: {file.name}")

@@ -1,20 +1,16 @@
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import skills_at, whole_project
 from skillgate.cli import options, spending
-from skillgate.cli.output import publish
+from skillgate.cli.output import report
 from skillgate.errors import PASSED, SkillgateError
 from skillgate.gate.request import Mode
 from skillgate.gate.select import is_in_shard
 from skillgate.improve.mapping import Mapper
-from skillgate.reports import heat_map, maps
+from skillgate.reports.maps import MAP_FORMATS
 from skillgate.runners import MATCHER
-
-_FORMATS: dict[str, Callable[[maps.Map], str]] = {"text": maps.as_text, "json": maps.as_json, "html": heat_map.render}
 
 
 @click.command("map", epilog=options.examples("map", "map plugins/billing --report html:map.html"))
@@ -24,7 +20,7 @@ _FORMATS: dict[str, Callable[[maps.Map], str]] = {"text": maps.as_text, "json": 
 @options.shard
 @options.runner
 @options.measuring
-@options.reporting_in(tuple(_FORMATS))
+@options.reporting_in(click.Choice(list(MAP_FORMATS)))
 def command(
     *,
     paths: tuple[str, ...],
@@ -45,7 +41,8 @@ def command(
     catalog = project.for_runner(project.settings.with_flags(**flags).for_one_model())
     if catalog.settings.runner == MATCHER:
         raise SkillgateError(f"the {MATCHER} runner has no model to ask. Choose one with --runner.")
-    folders = [folder for folder in _named(catalog, paths) if is_in_shard(folder, shard)]
+    named = [folder for path in paths for folder in skills_at(catalog, path)] if paths else list(catalog.files)
+    folders = [folder for folder in named if is_in_shard(folder, shard)]
     mapper = Mapper(catalog, folders, mode=Mode(mode), runs=runs)
     with spending.source(catalog, flags, reuses=mode != Mode.LIVE, is_dry=dry_run) as source:
         if dry_run:
@@ -53,14 +50,5 @@ def command(
             return PASSED
         evidence = mapper.collect(source)
     found = mapper.result(evidence, source.harness.settings, source.harness.budget.spent)
-    publish(lambda name: _FORMATS[name](found), form, reports)
+    report(found, MAP_FORMATS, form, reports)
     return found.exit_code
-
-
-def _named(catalog: Catalog, paths: Sequence[str]) -> list[str]:
-    if not paths:
-        return list(catalog.files)
-    folders = []
-    for path in paths:
-        folders += skills_at(catalog, path)
-    return folders

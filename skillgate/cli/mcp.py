@@ -2,6 +2,7 @@ import click
 
 from skillgate.cli import options
 from skillgate.errors import SkillgateError
+from skillgate.origin import install_line
 
 
 @click.command("mcp", epilog=options.examples("mcp ~/.claude/skills"))
@@ -11,7 +12,5 @@ def command(*, roots: tuple[str, ...]) -> None:
     try:
         from skillgate.mcp.server import serve
     except ModuleNotFoundError as error:
-        from skillgate.origin import install_line
-
         raise SkillgateError(f"the MCP server needs its SDK: {install_line('mcp')}") from error
     serve(roots)

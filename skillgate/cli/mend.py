@@ -5,16 +5,17 @@ import click
 from skillgate.changes.foreign import allowance
 from skillgate.cli import options
 from skillgate.cli.output import report, show
-from skillgate.cli.progress import Display
+from skillgate.cli.spending import Display
+from skillgate.errors import PASSED
 from skillgate.gate.request import Request
 from skillgate.improve import preview
 from skillgate.improve.mend import Mender
 from skillgate.lint.findings import ERROR
 from skillgate.repo.git import Repository
 from skillgate.reports import mending
+from skillgate.reports.formats import FORMATS
 from skillgate.reports.limits import of_dry_run
-from skillgate.reports.result import Note, Result
-from skillgate.settings import Settings
+from skillgate.reports.result import Note
 
 
 @click.command("mend", epilog=options.examples("mend pdf-forms", "mend skills/pdf-forms --base main --write"))
@@ -36,7 +37,9 @@ def command(*, paths: tuple[str, ...], base: str | None, write: bool, dry_run: b
         gate = preview.Preview(repository, request, progress)
         mender = Mender(gate)
         if dry_run:
-            return report(_of_dry_run(mender, gate.snapshots.settings), form)
+            notes = [Note("That leaves out the search, until the edit has a verdict.")] if mender.first.estimate else []
+            report(of_dry_run(mender.estimate(), gate.snapshots.settings, mender.first.absences, *notes), FORMATS, form)
+            return PASSED
         skills = mender.run()
     for mended in skills:
         if write and mended.wording:
@@ -52,10 +55,3 @@ def command(*, paths: tuple[str, ...], base: str | None, write: bool, dry_run: b
     )
     show(mending.render(result, form))
     return result.exit_code
-
-
-def _of_dry_run(mender: Mender, settings: Settings) -> Result:
-    notes = []
-    if mender.first.estimate:
-        notes.append(Note("That leaves out the search, until the edit has a verdict."))
-    return of_dry_run(mender.estimate(), settings, mender.first.absences, *notes)

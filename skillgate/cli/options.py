@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import click
 
 from skillgate.gate.request import Mode
-from skillgate.reports import FORMATS
 from skillgate.runners import RUNNERS
 from skillgate.settings import LEAST_LIMIT_OF_A_CHECK, MOST_WORKERS, SPENDING_LIMIT, Settings
 
@@ -24,7 +24,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def examples(*calls: str) -> str:
-    """For a command's help. The mark at its start keeps click from joining the lines."""
+    """The end of a command's help. The mark at its start keeps click from joining the lines."""
     return "\b\nExamples:\n" + "\n".join(f"  skillgate {call}" for call in calls)
 
 
@@ -34,19 +34,37 @@ def not_empty(context: click.Context, option: click.Parameter, value: str | None
     return value
 
 
-def reporting_in(formats: Sequence[str]) -> Callable[[F], F]:
+class _FormatName(click.Choice[str]):
+    """A name in `FORMATS`. The default needs no look at that table, whose imports an idle commit would wait for."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @cached_property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        from skillgate.reports.formats import FORMATS
+
+        return tuple(FORMATS)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return "text" if value == "text" else super().convert(value, param, ctx)
+
+
+def reporting_in(formats: click.Choice[str]) -> Callable[[F], F]:
+    """`--format` and `--report`."""
+
     def parse(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[tuple[str, str]]:
         reports = []
         for value in values:
             name, _, path = value.partition(":")
-            if name not in formats or not path:
-                raise click.BadParameter(f"write FORMAT:FILE, where FORMAT is one of {', '.join(formats)}")
+            if name not in formats.choices or not path:
+                raise click.BadParameter(f"write FORMAT:FILE, where FORMAT is one of {', '.join(formats.choices)}")
             reports.append((name, path))
         return reports
 
     also = "Also write this report. Repeatable."
     return together(
-        click.option("--format", "form", type=click.Choice(formats), default="text", help="The report to print."),
+        click.option("--format", "form", type=formats, default="text", help="The report to print."),
         click.option("--report", "reports", multiple=True, metavar="FORMAT:FILE", callback=parse, help=also),
     )
 
@@ -75,7 +93,7 @@ paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 text_or_json = click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="What to print."
 )
-reporting = reporting_in(FORMATS)
+reporting = reporting_in(_FormatName())
 base = click.option(
     "--base", metavar="REF", callback=not_empty, help="Compare with the merge base of REF.  [default: HEAD]"
 )

@@ -2,32 +2,33 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import TextIO
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
-from skillgate import reports
 from skillgate.repo import files
 from skillgate.reports.plain import inert
-from skillgate.reports.result import Result
 
-# These declare their encoding, so the console's does not apply.
-_ALWAYS_UTF8 = ("markdown", "junit", "html")
+if TYPE_CHECKING:
+    from skillgate.reports.formats import Format
+
+T = TypeVar("T")
 
 
-def _write(stream: TextIO, text: str, *, utf8: bool = False) -> None:
-    try:
-        if utf8:
-            stream.buffer.write(text.encode())
+def report(result: T, formats: "Mapping[str, Format[T]]", name: str, extras: Sequence[tuple[str, str]] = ()) -> None:
+    """Print the result in the format of this name, and write each of the extra formats to its file."""
+    _write(sys.stdout, formats[name].render(result), as_utf8=formats[name].is_utf8)
+    for extra, path in extras:
+        content = formats[extra].render(result).encode()
+        if os.path.exists(path) and not os.path.isfile(path):
+            # A device or a pipe cannot be replaced.
+            with open(path, "wb") as device:
+                device.write(content)
         else:
-            stream.write(text)
-        stream.flush()
-    except BrokenPipeError:
-        # The reader has seen enough. The exit code must still be the verdict's.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            files.write(path, content)
 
 
 def show(text: str) -> None:
-    """For text that is inert already."""
+    """Print text that is inert already."""
     _write(sys.stdout, text)
 
 
@@ -39,22 +40,13 @@ def say(message: str) -> None:
     _write(sys.stderr, inert(message) + "\n")
 
 
-def report(result: Result, name: str, extras: Sequence[tuple[str, str]] = ()) -> int:
-    publish(lambda form: reports.render(result, form), name, extras)
-    return result.exit_code
-
-
-def publish(render: Callable[[str], str], name: str, extras: Sequence[tuple[str, str]]) -> None:
-    """Print one format, and write each of the others to its file."""
-    _write(sys.stdout, render(name), utf8=name in _ALWAYS_UTF8)
-    for extra, path in extras:
-        _save(path, render(extra).encode())
-
-
-def _save(path: str, content: bytes) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):
-        # A device or a pipe cannot be replaced.
-        with open(path, "wb") as device:
-            device.write(content)
-    else:
-        files.write(path, content)
+def _write(stream: TextIO, text: str, *, as_utf8: bool = False) -> None:
+    try:
+        if as_utf8:
+            stream.buffer.write(text.encode())
+        else:
+            stream.write(text)
+        stream.flush()
+    except BrokenPipeError:
+        # The reader has seen enough. The exit code must still be the verdict's.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -7,6 +7,7 @@ from skillgate.cli import options
 from skillgate.cli.check import gate
 from skillgate.cli.output import report
 from skillgate.gate.request import NO_REASON, Request
+from skillgate.reports.formats import FORMATS
 
 
 @click.command("record", epilog=options.examples("record", 'record pdf-forms --accept "signing has its own skill now"'))
@@ -37,7 +38,10 @@ def command(
     A PATH is a folder or a skill's name. With none, it takes the skills that changed.
     """
     if accept is not None:
-        _require_a_reason(accept)
+        if not accept.strip():
+            raise click.UsageError("--accept needs a reason that reviewers can read")
+        if accept.strip(" \"'").upper() == NO_REASON:
+            raise click.UsageError(f"--accept needs your own words in the place of {NO_REASON}: why is the loss meant?")
     allowed = allowance(flags)
     request = Request(
         paths=paths,
@@ -52,11 +56,6 @@ def command(
         fresh=fresh,
         dry_run=dry_run,
     )
-    return report(gate(request), form, reports)
-
-
-def _require_a_reason(reason: str) -> None:
-    if not reason.strip():
-        raise click.UsageError("--accept needs a reason that reviewers can read")
-    if reason.strip(" \"'").upper() == NO_REASON:
-        raise click.UsageError(f"--accept needs your own words in the place of {NO_REASON}: why is the loss meant?")
+    result = gate(request)
+    report(result, FORMATS, form, reports)
+    return result.exit_code

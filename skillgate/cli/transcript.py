@@ -5,6 +5,7 @@ import click
 
 from skillgate import agents
 from skillgate.agents.causes import Failure
+from skillgate.catalog.project import one_skill
 from skillgate.cli import options
 from skillgate.cli.output import show_line
 from skillgate.errors import PASSED, UNMEASURED
@@ -18,8 +19,6 @@ from skillgate.runners import CLAUDE, LOADERS
 def command(*, file: BinaryIO, skill: str, runner: str) -> int:
     """Give the outcome of an agent's saved stream of JSON events."""
     if "/" in skill or os.sep in skill:
-        from skillgate.catalog.project import one_skill
-
         catalog, folder = one_skill(skill)
         skill = catalog.found.name(folder)
     run = agents.outcome(runner, file, skill)

@@ -33,7 +33,7 @@ from skillgate.measure.rates import Need
 from skillgate.measure.source import Source
 from skillgate.repo.snapshot import Folder, read_disk
 from skillgate.reports.limits import with_the_mend
-from skillgate.reports.skill_notes import of_left_out
+from skillgate.reports.notes import of_left_out
 from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry, Skill
 from skillgate.triggers.ranking import Ranking

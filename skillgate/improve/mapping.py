@@ -26,7 +26,7 @@ from skillgate.measure.source import Source
 from skillgate.recordings import store
 from skillgate.recordings.recording import NO_TRACK, History
 from skillgate.reports.maps import Map, Unmapped
-from skillgate.reports.skill_notes import of_left_out
+from skillgate.reports.notes import of_left_out
 from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 

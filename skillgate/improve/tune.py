@@ -32,11 +32,11 @@ from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Blocked
 from skillgate.measure.source import Source
 from skillgate.repo.git import Repository
-from skillgate.reports.case_rows import is_failure
 from skillgate.reports.check_result import of_skill
+from skillgate.reports.layout import is_failure
 from skillgate.reports.limits import with_the_mend
 from skillgate.reports.plain import count
-from skillgate.reports.verdict_reasons import reason
+from skillgate.reports.reasons import reason
 from skillgate.skills import frontmatter, skill
 from skillgate.skills.skill import Entry
 

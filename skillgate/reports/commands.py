@@ -14,7 +14,7 @@ ACCEPT = f'--accept "{NO_REASON}"'
 
 
 def skillgate(*words: str) -> str:
-    """The words are quoted already. Empty ones are left out."""
+    """A call of skillgate with these words, which are quoted already. Empty ones are left out."""
     return " ".join(["skillgate", *filter(None, words)])
 
 
@@ -27,7 +27,7 @@ def git_restore(commit: str, paths: Iterable[str]) -> str:
 
 
 def _git(command: str, paths: Iterable[str]) -> str:
-    """It works from any folder of the repository."""
+    """A call of git that works from any folder of the repository."""
     return " ".join(["git", command, *(shlex.quote(f":/{path}") for path in paths)])
 
 
@@ -40,7 +40,7 @@ def fetch(submodule: str, root: str) -> str:
 
 
 def flags(values: Mapping[str, Any]) -> str:
-    """A value of None gives no flag, and a tuple gives one for each of its items."""
+    """A flag for each value. None gives no flag, and a tuple gives one for each of its items."""
     words = []
     for name, value in values.items():
         if not isinstance(value, tuple):
@@ -69,7 +69,7 @@ def record(scope: Scope, request: Request, *options: str) -> str:
 
 
 def record_change(scope: Scope, request: Request) -> str:
-    """It names the base, so that it still records this change once that is committed."""
+    """A `record` that names the base, so that it still records this change once that is committed."""
     return record(scope, request, base_flag_of(scope))
 
 
@@ -86,47 +86,34 @@ def covering(command: str, scopes: Sequence[Scope], request: Request, *options: 
 
 
 def base_flag_of(scope: Scope) -> str:
-    """Empty for a skill that is only compared with its own recording."""
-    if not scope.commit:
-        return ""
-    if not scope.is_rechecked:
-        return base_flag(scope.commit)
-    if scope.change.triggers_changed or scope.change.hiding_losses or scope.base:
+    """The flag for the commit that a skill was compared with. Empty if it was only compared with its own recording."""
+    change = scope.change
+    if scope.commit and (not scope.is_rechecked or change.triggers_changed or change.hiding_losses or scope.base):
         return base_flag(scope.commit)
     return ""
 
 
 def again(request: Request, limits: Mapping[str, Any]) -> str:
     """The same call with these limits in the place of its own, and as no dry run."""
-    command = "record" if request.complete else "check"
-    values = {**_values_of(request), **request.flags, **limits}
-    return skillgate(command, *_paths_of(request), *_switches_of(request), flags(values))
-
-
-def _paths_of(request: Request) -> list[str]:
-    if request.staged:
-        # A hook's paths narrow nothing.
-        return []
-    return list(map(argument, request.paths))
-
-
-def _switches_of(request: Request) -> Iterator[str]:
+    # A hook's paths narrow nothing.
+    words = [] if request.staged else list(map(argument, request.paths))
     # `git commit -a` stages into an index that is gone afterwards.
     has_own_index = os.path.basename(os.environ.get("GIT_INDEX_FILE", "index")) != "index"
-    if request.staged and not has_own_index:
-        yield "--staged"
-    if request.all:
-        yield "--all"
-    if request.fresh:
-        yield "--fresh"
-    if request.saves_in_place and not request.complete:
-        yield "--record"
-
-
-def _values_of(request: Request) -> dict[str, str | None]:
-    values = {"base": request.base, "head": request.head}
-    if request.mode is not Mode.AUTO:
-        values["mode"] = request.mode
-    if request.shard:
-        values["shard"] = "{}/{}".format(*request.shard)
-    return {**values, "record_to": request.save_to, "accept": request.accept}
+    switches = {
+        "--staged": request.staged and not has_own_index,
+        "--all": request.all,
+        "--fresh": request.fresh,
+        "--record": request.saves_in_place and not request.complete,
+    }
+    words += [switch for switch, is_on in switches.items() if is_on]
+    values = {
+        "base": request.base,
+        "head": request.head,
+        "mode": None if request.mode is Mode.AUTO else request.mode,
+        "shard": "{}/{}".format(*request.shard) if request.shard else None,
+        "record_to": request.save_to,
+        "accept": request.accept,
+        **request.flags,
+        **limits,
+    }
+    return skillgate("record" if request.complete else "check", *words, flags(values))

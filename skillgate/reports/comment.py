@@ -12,10 +12,9 @@ import msgspec
 from skillgate.judge.result import Verdict
 from skillgate.lint.findings import ERROR
 from skillgate.measure.cost import Amount
-from skillgate.reports import costs, markdown, repeats, skill_layout
+from skillgate.reports import costs, layout, markdown
 from skillgate.reports.plain import count
 from skillgate.reports.result import Note, Result
-from skillgate.reports.summary import of_verdicts
 
 MARK = "<!-- skillgate "
 # GitHub takes 65,536 characters. At worst, the first line needs half as much again as what is shown.
@@ -55,12 +54,11 @@ class Share(NamedTuple):
 
 
 def share_of(result: Result, sender: Sender) -> Share | None:
-    """None if the job has nothing to tell a reviewer."""
+    """What the job adds to the comment. None if it has nothing to tell a reviewer."""
     skills = result.skills or ()
     errors = [finding for finding in result.findings if finding.severity == ERROR]
     is_of_skills = result.removed or any(skill.is_touched for skill in skills) or (errors and not skills)
-    # Each refusal keeps its own commands.
-    shown = skill_layout.to_read(result._replace(ways_out=()))
+    shown = layout.skills_to_read(result, with_own_ways_out=True)
     has_news = shown or errors or result.removed or any(skill.verdict is Verdict.NO_EVALS for skill in skills)
     if not is_of_skills or not has_news:
         return None
@@ -71,8 +69,10 @@ def share_of(result: Result, sender: Sender) -> Share | None:
             place = _ACCEPTED
         elif skill.verdict is Verdict.UNMEASURED:
             place = _UNMEASURED
+        elif skill.exit_code:
+            place = _REFUSED
         else:
-            place = _REFUSED if skill.exit_code else _FOLDED
+            place = _FOLDED
         heading, *blocks = _BLOCKS.of_skill(skill._replace(notes=[*skill.notes, *skill.ways_back]))
         items.append(_item(place, [_with_label(heading, sender), *blocks]))
 
@@ -80,7 +80,7 @@ def share_of(result: Result, sender: Sender) -> Share | None:
     warnings = [finding for finding in result.findings if finding.severity != ERROR and finding not in loosened]
     for place, findings in ((_REFUSED, errors), (_NOTABLE, loosened), (_FOLDED, warnings)):
         items.append(_item(place, _BLOCKS.of_findings(findings)))
-    for note in repeats.of_notes(result.notes):
+    for note in layout.folded_notes(result.notes):
         items.append(_item(_NOTABLE if result.exit_code else _FOLDED, _BLOCKS.of_notes([note])))
 
     return Share(
@@ -121,7 +121,7 @@ def updated(body: str, sender: Sender, share: Share | None) -> str:
 
 
 def _shares_in(body: str) -> list[Share]:
-    """Empty if someone has edited that line."""
+    """The shares that the first line holds. Empty if someone has edited it."""
     hidden = re.match(rf"{MARK}(\S*)", body)
     try:
         return msgspec.json.decode(zlib.decompress(base64.b64decode(hidden[1] if hidden else "")), type=list[Share])
@@ -130,13 +130,13 @@ def _shares_in(body: str) -> list[Share]:
 
 
 def _gives_way(earlier: Sender, sender: Sender) -> bool:
-    """Once a job is split in another way, its old shards will not report again."""
+    """Whether an earlier share goes. Once a job is split in another way, its old shards will not report again."""
     is_its_own = (earlier.cell, earlier.shard) == (sender.cell, sender.shard)
     return earlier.job == sender.job and (is_its_own or earlier.shard[1] != sender.shard[1])
 
 
 def _fitted(shares: Sequence[Share]) -> list[Share]:
-    """The items at the top get their room first, whichever job they are from."""
+    """The shares, cut to what a comment holds. The items at the top get their room first, whichever job's they are."""
     room = _MOST_BYTES
     kept: list[list[tuple[int, str]]] = [[] for _ in shares]
     every = [(item, number) for number, share in enumerate(shares) for item in share.items]
@@ -156,11 +156,9 @@ def _blocks(shares: Sequence[Share], commit: str) -> Iterator[str]:
     texts: dict[int, list[str]] = {place: [] for place in range(_FOLDED + 1)}
     for share in shares:
         # Its job may still be running, and its refusal must not vanish meanwhile.
-        is_earlier = share.sender.commit != commit
+        as_of = f"\n\n*As of the earlier commit {share.sender.commit[:7]}.*" if share.sender.commit != commit else ""
         for place, text in share.items:
-            texts[place].append(
-                f"{text}\n\n*As of the earlier commit {share.sender.commit[:7]}.*" if is_earlier else text
-            )
+            texts[place].append(text + as_of)
     for place in range(_FOLDED):
         yield from dict.fromkeys(texts[place])
     if texts[_FOLDED]:
@@ -176,7 +174,7 @@ def _blocks(shares: Sequence[Share], commit: str) -> Iterator[str]:
 
 
 def _headline(shares: Sequence[Share]) -> str:
-    parts = of_verdicts(sum((Counter(share.verdicts) for share in shares), Counter[Verdict]()))
+    parts = layout.of_verdicts(sum((Counter(share.verdicts) for share in shares), Counter[Verdict]()))
     # Every runner's job reports the same ones.
     if removed := max((share.removed for share in shares), default=0):
         parts.append(f"removed {count(removed, 'skill')}")

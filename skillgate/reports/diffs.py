@@ -11,14 +11,14 @@ from skillgate.skills import alignment
 from skillgate.skills.words import STOP_WORDS
 
 
-class Kind(Enum):
+class Fate(Enum):
     KEPT = auto()
     REMOVED = auto()
     ADDED = auto()
 
 
 class _Piece(NamedTuple):
-    kind: Kind
+    fate: Fate
     tokens: Sequence[str]
 
 
@@ -30,24 +30,25 @@ _STOPS = ",;:.!?"
 _TOKEN = rf" ?(?:(?:[^ {_STOPS}{_WIDE_STOPS}{_UNSPACED}]|[{_STOPS}]++(?! |$))++|[{_STOPS}]++|.)"
 # Tokens that are shown on either side of a change.
 _CONTEXT = 8
-_MARKS = {Kind.KEPT: "{}", Kind.REMOVED: "[-{}-]", Kind.ADDED: "{{+{}+}}"}
+_MARKS = {Fate.KEPT: "{}", Fate.REMOVED: "[-{}-]", Fate.ADDED: "{{+{}+}}"}
 
 
 def marked(old: str, new: str) -> str:
-    """As `git diff --word-diff` marks them."""
-    return "".join(_MARKS[kind].format(text) for kind, text in pieces(old, new))
+    """The changed words, as `git diff --word-diff` marks them."""
+    return "".join(_MARKS[fate].format(text) for fate, text in pieces(old, new))
 
 
-def pieces(old: str, new: str) -> Iterator[tuple[Kind, str]]:
-    """Of two texts whose spaces are single."""
+def pieces(old: str, new: str) -> Iterator[tuple[Fate, str]]:
+    """What was kept, removed and added between two texts whose spaces are single."""
     found = _difference(old, new)
     for place, piece in enumerate(found):
         text = "".join(piece.tokens)
-        if piece.kind is Kind.KEPT:
+        if piece.fate is Fate.KEPT:
             text = _shortened(piece.tokens, is_first=place == 0, is_last=place == len(found) - 1)
-        if _starts_a_text(found, place):
+        # Where the first words are replaced, the second piece starts the new text.
+        if place == 0 or (place == 1 and found[0].fate is Fate.REMOVED and piece.fate is Fate.ADDED):
             text = text.lstrip()
-        yield piece.kind, text
+        yield piece.fate, text
 
 
 # Each format of one call asks for the same.
@@ -64,22 +65,15 @@ def _difference(old: str, new: str) -> Sequence[_Piece]:
 
     found = []
     for olds, news, match in alignment.gaps(telling, len(before), len(after)):
-        found.append(_Piece(Kind.REMOVED, before[olds.start : olds.stop]))
-        found.append(_Piece(Kind.ADDED, after[news.start : news.stop]))
-        found.append(_Piece(Kind.KEPT, after[match.b : match.b + match.size]))
+        found.append(_Piece(Fate.REMOVED, before[olds.start : olds.stop]))
+        found.append(_Piece(Fate.ADDED, after[news.start : news.stop]))
+        found.append(_Piece(Fate.KEPT, after[match.b : match.b + match.size]))
     return [piece for piece in found if piece.tokens]
 
 
 def _says_little(token: str) -> bool:
-    """Two unlike sentences share such tokens by chance."""
+    """Whether it is a token that two unlike sentences share by chance."""
     return not token.strip(f" {_STOPS}{_WIDE_STOPS}") or token.strip().lower() in STOP_WORDS
-
-
-def _starts_a_text(found: Sequence[_Piece], place: int) -> bool:
-    """Where the first words are replaced, the second piece starts the new text."""
-    if place == 1:
-        return found[0].kind is Kind.REMOVED and found[1].kind is Kind.ADDED
-    return place == 0
 
 
 def _shortened(tokens: Sequence[str], *, is_first: bool, is_last: bool) -> str:

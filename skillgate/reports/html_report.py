@@ -1,19 +1,18 @@
-"""The report as one HTML page, with every case of each skill."""
+"""The report as one HTML page, with every case of each skill. The page of `map` has the same frame."""
 
-from collections.abc import Iterator, Sequence
+import html
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from skillgate.errors import FAILED
-from skillgate.judge.result import CaseResult, Figures, Tally, Verdict
-from skillgate.lint.findings import ERROR, Finding
-from skillgate.reports import case_rows, diffs, page, repeats, skill_layout
-from skillgate.reports.diffs import Kind
-from skillgate.reports.page import as_html
-from skillgate.reports.plain import percent
-from skillgate.reports.result import Part, Result, SkillResult
-from skillgate.reports.skill_layout import Section
-from skillgate.reports.summary import summary
+from skillgate.judge.result import CaseResult, Tally, Verdict
+from skillgate.lint.findings import ERROR
+from skillgate.reports import diffs, layout
+from skillgate.reports.diffs import Fate
+from skillgate.reports.plain import inert, percent
+from skillgate.reports.result import Note, Part, Result, SkillResult
 
-_DIFF_MARKUP = {Kind.KEPT: "{}", Kind.REMOVED: "<del>{}</del>", Kind.ADDED: "<ins>{}</ins>"}
+_DIFF_MARKUP = {Fate.KEPT: "{}", Fate.REMOVED: "<del>{}</del>", Fate.ADDED: "<ins>{}</ins>"}
 # In the order of the fields of `Figures`.
 _FIGURE_NAMES = ("Recall", "False triggers", "Precision")
 _LEGEND = (
@@ -27,88 +26,72 @@ _MISS_DOTS = {True: '<i class="run bad"></i>', False: '<i class="run good"></i>'
 
 def render(result: Result) -> str:
     body: list[str] = []
-    for skill in skill_layout.to_read(result):
+    for skill in layout.skills_to_read(result):
         body += _skill(skill)
     if result.findings:
         body.append("<section><h2>Findings</h2><table>")
-        body += [_finding_row(finding, others) for finding, others in repeats.of_findings(result.findings)]
+        for finding, others in layout.folded_findings(result.findings):
+            tone = "bad" if finding.severity == ERROR else "unsure"
+            body.append(
+                f'<tr><td class="tight {tone}">{finding.rule}</td>'
+                f'<td>{escaped(finding.message)}<div class="faint">{escaped(finding.path)}:{finding.line}</div>'
+                f"{_others(others)}</td></tr>"
+            )
         body.append("</table></section>")
-    body += page.of_notes(repeats.of_notes(result.every_note))
-    return page.document(summary(result), body)
+    body += paragraphs(layout.folded_notes(result.every_note))
+    return document(layout.summary(result), body)
 
 
 def _skill(skill: SkillResult) -> Iterator[str]:
-    name = as_html(skill_layout.with_runner(skill.name, skill))
-    place = as_html(f"{skill.file}:{skill.line}")
-    yield f'<section><h2>{name}<span class="verdict {_tone(skill)}">{skill.verdict}</span></h2>'
-    yield f'<div class="faint">{place} &nbsp; {as_html(skill_layout.origin(skill))}</div>'
-    yield f"<p>{as_html(skill.reason)}</p>{page.of_others(skill.others)}"
+    if skill.exit_code == FAILED:
+        tone = "bad"
+    elif skill.verdict is Verdict.PASS:
+        tone = "good"
+    else:
+        tone = "unsure"
+    name = escaped(layout.with_runner(skill.name, skill))
+    yield f'<section><h2>{name}<span class="verdict {tone}">{skill.verdict}</span></h2>'
+    yield f'<div class="faint">{escaped(skill.file)}:{skill.line} &nbsp; {escaped(layout.origin(skill))}</div>'
+    yield f"<p>{escaped(skill.reason)}</p>{_others(skill.others)}"
     if skill.wording:
-        yield f'<p class="diff">{_diff(*skill.wording)}</p>'
-    for section in skill_layout.sections(skill):
-        yield from _section(section)
-    yield from page.of_notes(skill.notes)
+        diff = "".join(_DIFF_MARKUP[fate].format(escaped(words)) for fate, words in diffs.pieces(*skill.wording))
+        yield f'<p class="diff">{diff}</p>'
+    for section in layout.sections(skill):
+        yield f"<h3>{section.heading.capitalize()}</h3>" if section.heading else ""
+        yield from _figures(section.part)
+        yield "<table><tr><th></th><th>Query</th><th>Should</th><th>Before</th><th>After</th></tr>"
+        yield from map(_case_row, layout.worst_cases_first(section.part))
+        yield f'</table><p class="faint">{_LEGEND}</p>'
+    yield from paragraphs(skill.notes)
     yield "</section>"
 
 
-def _tone(skill: SkillResult) -> str:
-    if skill.exit_code == FAILED:
-        return "bad"
-    if skill.verdict is Verdict.PASS:
-        return "good"
-    return "unsure"
-
-
-def _diff(old: str, new: str) -> str:
-    return "".join(_DIFF_MARKUP[kind].format(as_html(words)) for kind, words in diffs.pieces(old, new))
-
-
-def _section(section: Section) -> Iterator[str]:
-    heading, part = section
-    if not part.cases:
+def _figures(part: Part) -> Iterator[str]:
+    if not part.candidate:
         return
-    yield f"<h3>{heading.capitalize()}</h3>" if heading else ""
-    if part.candidate:
-        yield from _figures(part.baseline, part.candidate)
-    yield from _cases(part)
-
-
-def _figures(before: Figures | None, after: Figures) -> Iterator[str]:
     yield "<dl>"
     for index, name in enumerate(_FIGURE_NAMES):
-        figure = percent(after[index])
-        if before and before[index] is not None:
-            figure = f"{percent(before[index])} &rarr; {figure}"
+        figure = percent(part.candidate[index])
+        if part.baseline and part.baseline[index] is not None:
+            figure = f"{percent(part.baseline[index])} &rarr; {figure}"
         yield f'<div><dt class="faint">{name}</dt><dd>{figure}</dd></div>'
     yield "</dl>"
 
 
-def _cases(part: Part) -> Iterator[str]:
-    yield "<table><tr><th></th><th>Query</th><th>Should</th><th>Before</th><th>After</th></tr>"
-    for case in case_rows.worst_first(part):
-        yield (
-            f"<tr>{_status_cell(case)}"
-            f'<td><span class="query">{as_html(case.query)}</span>'
-            f'<div class="faint">{as_html(case_rows.remark(case))}</div></td>'
-            f'<td class="tight">{_should(case)}</td>'
-            f"{_runs_cell(case, case.baseline)}{_runs_cell(case, case.candidate)}</tr>"
-        )
-    yield f'</table><p class="faint">{_LEGEND}</p>'
-
-
-def _status_cell(case: CaseResult) -> str:
-    if not case.status:
-        return '<td class="tight unsure"></td>'
-    tone = "bad" if case_rows.is_failure(case) else "unsure"
-    return f'<td class="tight {tone}">{case_rows.status(case)}</td>'
-
-
-def _should(case: CaseResult) -> str:
+def _case_row(case: CaseResult) -> str:
+    cells = layout.cells(case)
+    tone = "bad" if layout.is_failure(case) else "unsure"
     if case.owner:
-        return "leave it"
-    if case.should_trigger:
-        return "fire"
-    return "not fire"
+        should = "leave it"
+    elif case.should_trigger:
+        should = "fire"
+    else:
+        should = "not fire"
+    return (
+        f'<tr><td class="tight {tone}">{cells.status if case.status else ""}</td>'
+        f'<td><span class="query">{escaped(cells.query)}</span><div class="faint">{escaped(cells.remark)}</div></td>'
+        f'<td class="tight">{should}</td>{_runs_cell(case, case.baseline)}{_runs_cell(case, case.candidate)}</tr>'
+    )
 
 
 def _runs_cell(case: CaseResult, tally: Tally | None) -> str:
@@ -119,10 +102,33 @@ def _runs_cell(case: CaseResult, tally: Tally | None) -> str:
     return f'<td class="tight">{hits}{misses} <span class="faint">{tally}</span></td>'
 
 
-def _finding_row(finding: Finding, others: Sequence[str]) -> str:
-    tone = "bad" if finding.severity == ERROR else "unsure"
-    return (
-        f'<tr><td class="tight {tone}">{finding.rule}</td>'
-        f'<td>{as_html(finding.message)}<div class="faint">{as_html(finding.path)}:{finding.line}</div>'
-        f"{page.of_others(others)}</td></tr>"
-    )
+def paragraphs(notes: Iterable[Note]) -> Iterator[str]:
+    for note in notes:
+        command = f"<pre>{escaped(note.command)}</pre>" if note.command else ""
+        yield f"<p>{escaped(note.text)}</p>{_others(note.others)}{command}"
+
+
+def _others(others: Sequence[str]) -> str:
+    """All of them, folded away."""
+    if not others:
+        return ""
+    return f"<details><summary>{layout.more_like_it(others)}</summary>{'<br>'.join(map(escaped, others))}</details>"
+
+
+def document(summary: str, body: Iterable[str], *sheets: str) -> str:
+    """A self-contained page, which has no script and allows none. `sheets` name further files of styles."""
+    style = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in ("page.css", *sheets))
+    title = f"skillgate: {escaped(summary)}"
+    lines = [
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">',
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">",
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{title}</title><style>{style}</style></head><body><h1>{title}</h1>",
+        *body,
+        "</body></html>",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def escaped(value: str) -> str:
+    return html.escape(inert(value))

@@ -1,17 +1,16 @@
 """Each skill with its eval set and its recording, as `list` and `doctor` word them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skillgate.evals.evalsets import PassedOver
 from skillgate.evals.prompts import query_of
 from skillgate.gate.inventory import InventoryItem, State, failing
-from skillgate.gate.outcome import Outcome
 from skillgate.judge.standard import MIN_RECALL, Acceptance, LostKind
 from skillgate.measure.harness import Progress
 from skillgate.repo.git import Repository
-from skillgate.reports import json_report, overlooked, plain, verdict_reasons
+from skillgate.reports import json_report, notes, plain, reasons
 from skillgate.settings import Settings
 
 _HEADER = ("skill", "positives", "negatives", "recall", "recording", "groups", "eval set")
@@ -32,14 +31,10 @@ class Inventory(NamedTuple):
 def with_failures(
     items: Sequence[InventoryItem], repository: Repository, settings: Settings, progress: Progress
 ) -> list[InventoryItem]:
-    return marked_as_failing(items, failing(items, repository, settings, progress))
-
-
-def marked_as_failing(items: Sequence[InventoryItem], refused: Iterable[Outcome]) -> list[InventoryItem]:
-    """The items, of which those that were refused say why."""
+    """The items, of which those whose recording a check would refuse say why."""
     failures = {}
-    for outcome in refused:
-        why = f"{outcome.overall.verdict}, {verdict_reasons.in_outcome(outcome.overall, outcome)}"
+    for outcome in failing(items, repository, settings, progress):
+        why = f"{outcome.overall.verdict}, {reasons.in_outcome(outcome.overall, outcome)}"
         failures[outcome.change.after.path, outcome.scope.runner] = why
     marked = []
     for item in items:
@@ -66,56 +61,33 @@ def _queries(acceptance: Acceptance) -> list[str]:
     return list(map(query_of, prompts))
 
 
-def render(inventory: Inventory, form: str) -> str:
-    if form == "json":
-        skills = [_item_data(item, inventory.passed_over[item.path]) for item in inventory.items]
-        data = {"skills": skills, "excluded": inventory.excluded, "ignored": inventory.ignored}
-        return json_report.dump({"version": json_report.VERSION, **data})
-    return _table(inventory) + plain.inert_lines(_lines_under_the_table(inventory))
-
-
-def _table(inventory: Inventory) -> str:
-    if not inventory.items:
-        return ""
-    rows = [_row(item, names_runner=inventory.has_several_runners) for item in inventory.items]
-    return plain.table([_HEADER, *rows])
-
-
-def _row(item: InventoryItem, *, names_runner: bool) -> list[str]:
-    files = ", ".join(item.evals) or "none"
-    if len(item.evals) > _MOST_FILES:
-        files = f"{item.evals[0]} and {len(item.evals) - 1} more"
-    return [
-        item.title(names_runner=names_runner),
-        str(item.positives),
-        str(item.negatives),
-        plain.percent(item.recall),
-        item.recording,
-        ", ".join(item.groups),
-        files,
-    ]
-
-
-def _lines_under_the_table(inventory: Inventory) -> Iterator[str]:
+def as_text(inventory: Inventory) -> str:
+    rows = []
+    lines = []
     for item in inventory.items:
         skill = item.title(names_runner=inventory.has_several_runners)
+        files = ", ".join(item.evals) or "none"
+        if len(item.evals) > _MOST_FILES:
+            files = f"{item.evals[0]} and {len(item.evals) - 1} more"
+        figures = [str(item.positives), str(item.negatives), plain.percent(item.recall)]
+        rows.append([skill, *figures, item.recording, ", ".join(item.groups), files])
         if item.failure:
-            yield f"{skill} fails: {item.failure}. See: skillgate check {plain.argument(item.path)}"
-        for acceptance in item.accepted:
-            yield f"{skill} {of_acceptance(acceptance)}"
-    yield from overlooked.passed_over(chain.from_iterable(inventory.passed_over.values()))
+            lines.append(f"{skill} fails: {item.failure}. See: skillgate check {plain.argument(item.path)}")
+        lines += [f"{skill} {of_acceptance(acceptance)}" for acceptance in item.accepted]
+    lines += notes.passed_over(chain.from_iterable(inventory.passed_over.values()))
     if inventory.ignored:
-        yield overlooked.ignored_by_git(inventory.ignored)
-    yield f"{plain.count(len(inventory.passed_over), 'skill')}, {inventory.excluded} excluded"
+        lines.append(notes.ignored_by_git(inventory.ignored))
+    lines.append(f"{plain.count(len(inventory.passed_over), 'skill')}, {inventory.excluded} excluded")
+    table = plain.table([_HEADER, *rows]) if rows else ""
+    return table + plain.inert_lines(lines)
 
 
-def _item_data(item: InventoryItem, passed_over: Sequence[PassedOver]) -> dict[str, Any]:
-    return {
-        **item._asdict(),
-        "accepted": list(map(_acceptance_data, item.accepted)),
-        "passed_over": [file._asdict() for file in passed_over],
-    }
-
-
-def _acceptance_data(acceptance: Acceptance) -> dict[str, Any]:
-    return {"reason": acceptance.reason, "commit": acceptance.commit, "queries": _queries(acceptance)}
+def as_json(inventory: Inventory) -> str:
+    skills = []
+    for item in inventory.items:
+        accepted = [{"reason": one.reason, "commit": one.commit, "queries": _queries(one)} for one in item.accepted]
+        passed_over = [file._asdict() for file in inventory.passed_over[item.path]]
+        skills.append({**item._asdict(), "accepted": accepted, "passed_over": passed_over})
+    return json_report.dump(
+        {"version": json_report.VERSION, "skills": skills, "excluded": inventory.excluded, "ignored": inventory.ignored}
+    )

@@ -49,6 +49,7 @@ def of_note(note: Note) -> dict[str, str]:
 
 
 def _skill(skill: SkillResult) -> dict[str, Any]:
+    triggers, wording = skill.triggers, skill.wording
     return {
         "name": skill.name,
         "path": skill.path,
@@ -58,25 +59,12 @@ def _skill(skill: SkillResult) -> dict[str, Any]:
         "source": skill.source,
         "model": skill.model,
         **_part(skill.measured),
-        "triggers": _triggers(skill.triggers),
-        "wording": _wording(skill.wording),
+        "triggers": {"verdict": triggers.verdict, "reason": triggers.reason, **_part(triggers)} if triggers else None,
+        "wording": {"baseline": wording[0], "candidate": wording[1]} if wording else None,
         "drafted": skill.is_drafted,
         "coverage_drop": skill.coverage_drop,
         "notes": list(map(of_note, skill.every_note)),
     }
-
-
-def _triggers(part: Part | None) -> dict[str, Any] | None:
-    if not part:
-        return None
-    return {"verdict": part.verdict, "reason": part.reason, **_part(part)}
-
-
-def _wording(texts: tuple[str, str] | None) -> dict[str, str] | None:
-    if not texts:
-        return None
-    old, new = texts
-    return {"baseline": old, "candidate": new}
 
 
 def _part(part: Part | None) -> dict[str, Any]:
@@ -109,6 +97,4 @@ def _case(case: CaseResult) -> dict[str, Any]:
 
 
 def _side(measured: Figures | Tally | None) -> dict[str, Any] | None:
-    if not measured:
-        return None
-    return measured._asdict()
+    return measured._asdict() if measured else None

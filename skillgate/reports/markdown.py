@@ -3,15 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, starmap
+from itertools import chain, groupby
 from typing import NamedTuple
 
-from skillgate.judge.result import CaseResult
 from skillgate.lint.findings import Finding
-from skillgate.reports import case_rows, diffs, repeats, skill_layout
+from skillgate.reports import diffs, layout
 from skillgate.reports.plain import inert
-from skillgate.reports.result import Note, Result, SkillResult, more_like_it
-from skillgate.reports.summary import summary
+from skillgate.reports.result import Note, Result, SkillResult
 
 # GitHub drops a step summary of over 1 MiB without a word.
 _MOST_BYTES = 900_000
@@ -30,11 +28,11 @@ _PLAIN = re.compile(
 def render(result: Result) -> str:
     whole = Blocks()
     blocks = chain(
-        [f"## skillgate: {summary(result)}"],
+        [f"## skillgate: {layout.summary(result)}"],
         whole.of_notes(result.preface),
-        chain.from_iterable(map(whole.of_skill, skill_layout.to_read(result))),
+        chain.from_iterable(map(whole.of_skill, layout.skills_to_read(result))),
         whole.of_findings(result.findings),
-        whole.of_notes(repeats.of_notes(result.every_note)),
+        whole.of_notes(layout.folded_notes(result.every_note)),
     )
     kept = []
     size = 0
@@ -54,29 +52,34 @@ class Blocks(NamedTuple):
     most_characters: int | None = None
 
     def of_skill(self, skill: SkillResult) -> Iterator[str]:
-        yield f"### {self._text(skill_layout.with_runner(skill.path, skill))}: {skill.verdict}"
+        yield f"### {self._text(layout.with_runner(skill.path, skill))}: {skill.verdict}"
         reason = skill.reason
-        if origin := skill_layout.origin(skill):
+        if origin := layout.origin(skill):
             reason += f" ({origin})"
         yield self._text(reason)
         yield from self._others(skill.others)
         if skill.wording:
             diff = self._cut(diffs.marked(*skill.wording), _TEXTS_IN_A_DIFF)
             yield _code("text", textwrap.wrap(diff, _WIDTH, break_on_hyphens=False))
-        for section in skill_layout.sections(skill):
-            if caption := skill_layout.caption(skill, section):
-                yield self._text(caption)
-            if cases := case_rows.shown(section.part):
-                yield from self._table(["Case", "Hits", "Query", "Remark"], list(map(_case_row, cases)))
+        for section in layout.sections(skill):
+            if section.caption:
+                yield self._text(section.caption)
+            if cases := layout.cases_to_read(section.part):
+                yield from self._table(["Case", "Hits", "Query", "Remark"], list(map(layout.cells, cases)))
         with_commands = [note for note in skill.notes if note.command]
         others = [note for note in skill.notes if not note.command]
         yield from self.of_notes([*others[: self.most_rows], *with_commands])
 
     def of_findings(self, findings: Sequence[Finding]) -> Iterator[str]:
-        if kinds := repeats.of_findings(findings):
-            yield from self._table(["Where", "Severity", "Rule", "Finding"], list(starmap(_finding_row, kinds)))
-            for finding, others in kinds[: self.most_rows]:
-                yield from self._others(others, f"{finding.rule}: {len(others):,} more")
+        kinds = layout.folded_findings(findings)
+        rows = []
+        for finding, others in kinds:
+            more = f" and {len(others):,} more" if others else ""
+            rows.append([f"{finding.path}:{finding.line}{more}", finding.severity, finding.rule, finding.message])
+        if rows:
+            yield from self._table(["Where", "Severity", "Rule", "Finding"], rows)
+        for finding, others in kinds[: self.most_rows]:
+            yield from self._others(others, f"{finding.rule}: {len(others):,} more")
 
     def of_notes(self, notes: Sequence[Note]) -> Iterator[str]:
         for note in notes:
@@ -87,7 +90,7 @@ class Blocks(NamedTuple):
 
     def _others(self, others: Sequence[str], title: str = "") -> Iterator[str]:
         if others:
-            yield folded(title or more_like_it(others), self._text(", ".join(others)))
+            yield folded(title or layout.more_like_it(others), self._text(", ".join(others)))
 
     def _table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
         shown = rows[: self.most_rows]
@@ -102,17 +105,6 @@ class Blocks(NamedTuple):
         if self.most_characters and len(value) > self.most_characters * texts:
             return f"{value[: self.most_characters * texts]} ..."
         return value
-
-
-def _case_row(case: CaseResult) -> list[str]:
-    return [case_rows.status(case), case_rows.hits(case), case.query, case_rows.remark(case)]
-
-
-def _finding_row(finding: Finding, others: Sequence[str]) -> list[str]:
-    place = f"{finding.path}:{finding.line}"
-    if others:
-        place += f" and {len(others):,} more"
-    return [place, finding.severity, finding.rule, finding.message]
 
 
 def folded(title: str, content: str) -> str:

@@ -11,9 +11,10 @@ from skillgate.judge.result import CaseResult
 from skillgate.lint.findings import Finding
 from skillgate.measure.cost import Amount
 from skillgate.measure.evidence import Obstacle
-from skillgate.reports import case_rows, commands, costs, diffs, json_report, plain, skill_layout, text_report
+from skillgate.reports import commands, costs, diffs, json_report, layout, plain
+from skillgate.reports.layout import note_lines
 from skillgate.reports.limits import with_the_mend
-from skillgate.reports.result import Note, SkillResult, note_lines
+from skillgate.reports.result import Note, SkillResult
 from skillgate.settings import Settings
 from skillgate.skills.skill import Skill
 
@@ -104,11 +105,11 @@ def render(mending: Mending, form: str) -> str:
 
 
 def _lines(mending: Mending) -> Iterator[str]:
-    yield from text_report.of_findings(mending.errors)
+    yield from layout.of_findings(mending.errors)
     for mended in mending.skills:
         judged = mended.verdict
         verdict = "" if str(judged.verdict) == str(mended.result) else f"{judged.verdict}: "
-        yield skill_layout.headline(judged, f"{mended.result}  {verdict}{judged.reason}")
+        yield layout.headline(judged, f"{mended.result}  {verdict}{judged.reason}")
         for line in _details(mended, mending.settings):
             yield f"  {line}".rstrip()
     if skills := [mended.skill for mended in mending.skills if mended.wording]:
@@ -146,7 +147,7 @@ def _of_step(step: Step) -> Iterator[str]:
             effect = "brings back"
         else:
             effect = "stops it firing on"
-        yield f"  {effect} {case_rows.of_prompt(case.prompt)}"
+        yield f"  {effect} {layout.of_prompt(case.prompt)}"
     if not step.cases:
         yield "  makes room, as the description is at its limit"
 

@@ -1,6 +1,7 @@
 """Single values as plain text that is safe to print: a user's string, a count, a share, a path, a table."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 
 # Control characters, lone surrogates, and marks that reorder what a reader sees.
@@ -12,16 +13,12 @@ def inert(text: str) -> str:
     """One line that neither a terminal nor a CI runner acts on."""
     if not text.isprintable():
         text = re.sub(r"[\t\r\n]+", " ", text)
-        text = re.sub(_UNSAFE, _escaped, text)
+        text = re.sub(_UNSAFE, lambda character: ascii(character[0]).strip("'"), text)
     # GitHub's runner obeys "##[" anywhere in a line, and "::" at its start.
     text = text.replace("##[", "## [").replace("##vso[", "## vso[")
     if text.lstrip().startswith("::"):
         return text.replace("::", ": :", 1)
     return text
-
-
-def _escaped(character: re.Match[str]) -> str:
-    return ascii(character[0]).strip("'")
 
 
 def inert_lines(lines: Iterable[str]) -> str:
@@ -42,8 +39,6 @@ def percent(share: float | None) -> str:
 
 def argument(path: str) -> str:
     """A path as a shell command needs it."""
-    import shlex
-
     if path.startswith("-"):
         path = f"./{path}"
     return shlex.quote(path)

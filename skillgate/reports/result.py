@@ -1,6 +1,9 @@
-"""A result in words, ready for any format. Every command loads this module, so it imports nothing of skillgate."""
+"""A result in words, ready for any format.
 
-from collections.abc import Iterable, Iterator, Sequence
+A commit that touches no skill loads this module, so it imports nothing of skillgate.
+"""
+
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -8,7 +11,8 @@ if TYPE_CHECKING:
     from skillgate.lint.findings import Finding
     from skillgate.measure.cost import Amount, Estimate
 
-_MOST_NAMED = 3
+
+NO_CHANGE = "no skill changed"
 
 
 class Note(NamedTuple):
@@ -18,26 +22,6 @@ class Note(NamedTuple):
     suggests_mend: bool = False
     # Where it stands for others like it: what tells each of them apart.
     others: Sequence[str] = ()
-
-
-def more_like_it(others: Sequence[str]) -> str:
-    return f"And {len(others):,} more like it"
-
-
-def line_of_others(others: Sequence[str]) -> str:
-    line = f"{more_like_it(others)}: {', '.join(others[:_MOST_NAMED])}"
-    if len(others) > _MOST_NAMED:
-        return f"{line}, ... (--format json has them all)"
-    return line
-
-
-def note_lines(notes: Iterable[Note]) -> Iterator[str]:
-    for note in notes:
-        yield note.text
-        if note.others:
-            yield f"  {line_of_others(note.others)}"
-        if note.command:
-            yield f"  {note.command}"
 
 
 class Part(NamedTuple):

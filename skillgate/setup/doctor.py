@@ -23,8 +23,8 @@ from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import read_disk
 from skillgate.reports import costs
 from skillgate.reports.inventory import of_acceptance, with_failures
-from skillgate.reports.obstacles import of_obstacle
 from skillgate.reports.plain import argument
+from skillgate.reports.reasons import of_obstacle
 from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, program_variable
 from skillgate.settings import Settings
 from skillgate.setup import hooks, plain_hook

@@ -18,7 +18,7 @@ from skillgate.repo import files, programs
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import Folder, Snapshot
 from skillgate.reports.commands import git_add
-from skillgate.reports.overlooked import passed_over
+from skillgate.reports.notes import passed_over
 from skillgate.reports.plain import argument
 from skillgate.runners import MATCHER
 from skillgate.settings import OWN_FILE, PYPROJECT, Settings

@@ -7,8 +7,8 @@ from hypothesis import example, given, strategies
 from junitparser import Error, Failure, JUnitXml
 from sarif import loader
 
-from skillgate import reports
 from skillgate.reports import markdown
+from skillgate.reports.formats import FORMATS
 from skillgate.reports.plain import inert
 from skillgate.reports.result import Note, Result
 from tests import browser, topics
@@ -26,13 +26,13 @@ def written(quick):
     quick.cases({FILL: True, HOSTILE: True, BREAD: False}).commit()
     quick.describe(json.dumps("Fill forms quickly. ``` </p><b>\x1b[31m\n::stop-commands::x"))
     quick.describe("Cut #here", "::warning ::a,b\n/cut")
-    done = quick.run("check", *(f"--report={name}:out/{name}" for name in reports.FORMATS))
+    done = quick.run("check", *(f"--report={name}:out/{name}" for name in FORMATS))
     assert (done.code, done.out) == (1, quick.read("out/text"))
     return quick.path / "out"
 
 
 def test_nothing_in_any_format_acts_on_a_terminal_or_a_runner(written):
-    for name in reports.FORMATS:
+    for name in FORMATS:
         text = (written / name).read_bytes().decode()
         assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|##\\[", text), name
         commands = re.findall(r"^\s*::(\S+)", text, re.MULTILINE)
@@ -131,7 +131,7 @@ def test_a_script_in_a_query_stays_text_in_a_browser(written, tmp_path):
     assert (len(queries), SCRIPT in queries[0]) == (3, True)  # worst first
 
 
-@pytest.mark.parametrize("name", reports.FORMATS)
+@pytest.mark.parametrize("name", FORMATS)
 def test_lint_has_every_format(repo, name):
     done = repo.describe("Cut #here").run("lint", "--format", name)
     assert (done.code, "description-cut" in done.out) == (1, True)
@@ -148,10 +148,10 @@ def test_every_format_marks_the_one_word_that_went_and_json_has_both_texts(quick
     old = f"{'Is good. ' * 45}{GOOD} {'Is fast. ' * 45}".strip()
     new = old.replace("lease ", "")
     quick.describe(old).commit().describe(new)
-    done = quick.check(*(f"--report={name}:out/{name}" for name in reports.FORMATS))
+    done = quick.check(*(f"--report={name}:out/{name}" for name in FORMATS))
     assert done.skill["wording"] == {"baseline": old, "candidate": new}
     marks = {"html": "Sign<del> lease</del> papers", "sarif": r"Sign\\[- lease-\\] papers"}
-    for name in set(reports.FORMATS) - {"json"}:
+    for name in set(FORMATS) - {"json"}:
         text = quick.read(f"out/{name}")
         assert marks.get(name, "Sign[- lease-] papers") in text, name
         assert text.count("Is good") <= 4, name
@@ -209,7 +209,7 @@ def test_the_worst_skill_comes_last_in_a_terminal_and_first_on_a_page(group):
 
 def test_markdown_is_cut_to_what_a_step_summary_holds():
     notes = [Note("word " * 2000, f"command {number}") for number in range(200)]
-    page = reports.render(Result(exit_code=0, skills=(), notes=notes), "markdown")
+    page = markdown.render(Result(exit_code=0, skills=(), notes=notes))
     assert 500_000 < len(page.encode()) < 2**20
     assert page.endswith("The JSON and HTML reports hold everything.\n")
 

@@ -7,7 +7,7 @@ import pytest
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from skillgate import reports
+from skillgate.reports.formats import FORMATS
 from tests.caps import capped
 from tests.repo import GOOD, arguments
 
@@ -17,8 +17,8 @@ TO_READ = ("text", "markdown", "html")
 
 def every_report(repo, *command):
     out = repo.path.with_name("out")
-    repo.run(*command, *(f"--report={name}:{out / name}" for name in reports.FORMATS))
-    return {name: (out / name).read_text(encoding="utf-8") for name in reports.FORMATS}
+    repo.run(*command, *(f"--report={name}:{out / name}" for name in FORMATS))
+    return {name: (out / name).read_text(encoding="utf-8") for name in FORMATS}
 
 
 @pytest.fixture
