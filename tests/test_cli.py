@@ -134,7 +134,7 @@ def libraries_of_a_staged_check(repo):
 
 def test_a_commit_waits_only_for_the_libraries_that_it_needs(quick):
     for_runs = {"anthropic", "asyncio", "genai_prices", "rich"}
-    for_skills = {"msgspec", "yaml"}
+    for_skills = {"msgspec", "xml", "yaml"}
     quick.write("README.md", "Skills.").stage()
     assert not libraries_of_a_staged_check(quick) & (for_skills | for_runs)
 

@@ -54,13 +54,10 @@ def command(*, paths: Sequence[Path], take: str | None, form: str) -> int:
             show(inert_lines(proposals.lines(number, numbered[number])))
         if not picked:
             show(inert_lines(proposals.summary(learnt)))
-        if numbered and not picked and sys.stdin.isatty() and sys.stdout.isatty():
+        if numbered and not picked:
             picked = _ask(len(numbered))
-        elif numbered and not picked:
-            show_line("To save some, run this again with their numbers, as in: --take 1")
 
-    folders = list(dict.fromkeys(numbered[number].folder for number in picked))
-    for folder in folders:
+    for folder in dict.fromkeys(numbered[number].folder for number in picked):
         saving.refuse_if_not_ready(catalog, folder)
     saved = {}
     for number in picked:
@@ -92,6 +89,11 @@ def _numbers(written: str, most: int) -> list[int]:
 
 
 def _ask(most: int) -> list[int]:
+    """The numbers that the user picks. With no terminal to ask on, it says how to pick."""
+    if not sys.stdin.isatty() or not sys.stdout.isatty():
+        show_line("To save some, run this again with their numbers, as in: --take 1")
+        return []
+
     def checked(answer: str) -> list[int]:
         return _numbers(answer, most) if answer.strip() else []
 
@@ -104,6 +106,8 @@ def _ask(most: int) -> list[int]:
 
 
 class _Counted(io.FileIO):
+    """A file that tells `advance` of the bytes that are read."""
+
     def __init__(self, path: Path, advance: Callable[[int], None]) -> None:
         super().__init__(path)
         self._advance = advance

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import from_root, projects, whole_project
 from skillgate.repo import links
 from skillgate.repo.snapshot import Folder
@@ -46,7 +45,8 @@ class Library:
         self.discover()
 
     def discover(self) -> list[Skill]:
-        catalogs = self._catalogs()
+        """Search the folders again, and give every skill."""
+        catalogs = [project.catalog() for project in projects(self._roots)] if self._roots else [whole_project()]
         self._settings = catalogs[0].settings
         self._root = catalogs[0].snapshot.root
         # Of two skills with one name, the first found is served.
@@ -66,20 +66,12 @@ class Library:
         return self._matcher.detect([from_root(file, self._root) for file in files], text, limit)
 
     def get(self, name: str) -> tuple[Skill, bytes] | None:
-        """The name is only ever looked up, never made into a path."""
+        """A skill and its file's content. The name is only ever looked up, never made into a path."""
         self._reload_edited()
-        if name not in self._by_name:
-            return None
-        loaded = self._by_name[name]
-        content = loaded.content()
-        if not content:
-            return None
-        return loaded.skill, content
-
-    def _catalogs(self) -> list[Catalog]:
-        if not self._roots:
-            return [whole_project()]
-        return [project.catalog() for project in projects(self._roots)]
+        loaded = self._by_name.get(name)
+        if loaded and (content := loaded.content()):
+            return loaded.skill, content
+        return None
 
     def _skills(self) -> list[Skill]:
         return [loaded.skill for loaded in self._by_name.values()]

@@ -26,10 +26,6 @@ def _summary(skill: Skill) -> dict[str, Any]:
     return {"name": skill.name, "path": skill.path, "description": description, **skill.triggers._asdict()}
 
 
-def _row(summary: dict[str, Any]) -> list[str]:
-    return [summary["name"], summary["description"], ", ".join(summary["files"]), ", ".join(summary["keywords"])]
-
-
 def serve(roots: Sequence[str]) -> None:
     library = Library(roots)
     server = MCPServer("skillgate", log_level="WARNING")
@@ -46,9 +42,8 @@ def serve(roots: Sequence[str]) -> None:
         if limit is not None and limit < 1:
             return _error("The limit must be 1 or more.")
         found = library.detect(files or (), text, limit)
-        if not found:
-            return _answer(matches.NONE, matches.data(found))
-        return _answer(markdown.table(matches.HEADER, matches.rows(found)), matches.data(found))
+        table = markdown.table(matches.HEADER, matches.rows(found)) if found else matches.NONE
+        return _answer(table, matches.data(found))
 
     @tool
     async def skill_get(name: str) -> CallToolResult:
@@ -67,7 +62,7 @@ def serve(roots: Sequence[str]) -> None:
             found = list(map(_summary, library.discover()))
         except SkillgateError as error:
             return _error(markdown.text(str(error)))
-        table = markdown.table(("skill", "description", "files", "keywords"), map(_row, found))
-        return _answer(table, {"skills": found})
+        rows = [[one["name"], one["description"], ", ".join(one["files"]), ", ".join(one["keywords"])] for one in found]
+        return _answer(markdown.table(("skill", "description", "files", "keywords"), rows), {"skills": found})
 
     server.run()

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from skillgate.errors import PASSED, UNMEASURED
-from skillgate.gate import losses
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.gate.request import Request
 from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Answer, Ground
 from skillgate.measure.cost import Estimate
 from skillgate.repo.snapshot import basename
-from skillgate.reports import commands, notes, reasons
+from skillgate.reports import commands, coverage, notes, reasons
 from skillgate.reports.limits import of_dry_run
 from skillgate.reports.result import Note, Part, Result, SkillResult
 from skillgate.runners import MATCHER
@@ -98,7 +97,7 @@ def of_skill(outcome: Outcome, checked: Checked) -> SkillResult:
         triggers=matched if matched and matched.cases else None,
         notes=notes.under_a_skill(outcome, checked),
         ways_out=list(_ways_out([outcome], checked.request)),
-        coverage_drop=notes.coverage_drop(outcome),
+        coverage_drop=coverage.drop(outcome),
         is_drafted=outcome.is_on_drafted_cases,
         is_repeat=is_repeat,
         is_touched=not checked.request.all or changes.is_touched(skill.folder) or skill.folder in changes.rerecorded,
@@ -163,7 +162,7 @@ def _field_to_point_at(outcome: Outcome) -> str:
 def _ways_out(outcomes: Sequence[Outcome], request: Request) -> Iterator[Note]:
     """How to mend a regression, or else accept it. Each command covers every one of these skills that it can help."""
     refused = [outcome for outcome in outcomes if outcome.overall.verdict is Verdict.REGRESSION]
-    mendable = [outcome for outcome in refused if losses.of_wording(outcome)]
+    mendable = [outcome for outcome in refused if outcome.lost_to_wording]
     for command in commands.covering("mend", [outcome.scope for outcome in mendable], request):
         yield Note("To find the wording that mends it:", command, suggests_mend=True)
 

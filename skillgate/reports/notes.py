@@ -13,8 +13,6 @@ from skillgate import settings
 from skillgate.changes.cases import LeftOut, required
 from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import PassedOver
-from skillgate.evals.prompts import query_of
-from skillgate.gate import coverage
 from skillgate.gate.drafting import sets
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
@@ -25,7 +23,7 @@ from skillgate.judge.verdict import Answer, Ground, worst
 from skillgate.recordings.store import path_of
 from skillgate.repo.commit import Hindrance
 from skillgate.repo.snapshot import Folder, join, under
-from skillgate.reports import commands, limits
+from skillgate.reports import commands, coverage, limits
 from skillgate.reports.plain import argument, count
 from skillgate.reports.reasons import agent_change, reason
 from skillgate.reports.result import Note
@@ -111,17 +109,22 @@ def _cases_left_out(outcome: Outcome, checked: Checked) -> Iterator[Note]:
 
 def of_left_out(by_skill: Sequence[LeftOut], runner: str) -> Iterator[str]:
     """The cases that the runner was not given, and why."""
-    if queries := [quoted(case.query) for left_out in by_skill for case in left_out.with_workspace]:
-        cases = f"{count(len(queries), 'case')} with a workspace: {first_few(queries, _MOST_NAMED)}"
-        yield f"The {runner} runner has no files, so it left out {cases}."
-    if queries := [quoted(case.query) for left_out in by_skill for case in left_out.with_history]:
-        cases = f"{count(len(queries), 'case')} with a history: {first_few(queries, _MOST_NAMED)}"
-        yield f"The {runner} runner takes no earlier turns, so it left out {cases}."
-    if queries := [quoted(case.query) for left_out in by_skill for case in left_out.torn]:
-        yield (
-            f"Left out, as both a positive and a negative: {first_few(list(dict.fromkeys(queries)), _MOST_NAMED)}. "
+    words = {
+        Ground.NO_FILES: "The {runner} runner has no files, so it left out {cases} with a workspace: {queries}.",
+        Ground.NO_HISTORY: (
+            "The {runner} runner takes no earlier turns, so it left out {cases} with a history: {queries}."
+        ),
+        Ground.TORN_CASES: (
+            "Left out, as both a positive and a negative: {queries}. "
             "A model does not see a case's files. To tell two cases apart, name the file in each query."
-        )
+        ),
+    }
+    for ground, text in words.items():
+        queries = [quoted(case.query) for left_out in by_skill for case in left_out.by_ground[ground]]
+        if ground is Ground.TORN_CASES:
+            queries = list(dict.fromkeys(queries))
+        if queries:
+            yield text.format(runner=runner, cases=count(len(queries), "case"), queries=first_few(queries, _MOST_NAMED))
 
 
 def _missing_from_its_plugin(outcome: Outcome, checked: Checked) -> Iterator[Note]:
@@ -136,26 +139,12 @@ def _missing_from_its_plugin(outcome: Outcome, checked: Checked) -> Iterator[Not
 
 
 def _coverage_hint(outcome: Outcome, checked: Checked) -> Iterator[Note]:
-    drop = coverage_drop(outcome)
+    drop = coverage.drop(outcome)
     if drop is None:
         return
     fall = f"fell by {drop:.0%}" if drop >= _LEAST_DROP else "did not fall"
     advice = "Look at what was cut" if drop > _NOTABLE_DROP else "That proves nothing"
     yield Note(f"A hint, not a measurement: wording coverage of the positive queries {fall}. {advice}.")
-
-
-def coverage_drop(outcome: Outcome) -> float | None:
-    """How much of the positive queries' wording an edit lost. Only for one that no agent could measure."""
-    if outcome.overall.verdict is not Verdict.UNMEASURED or outcome.is_limited:
-        return None
-    if outcome.overall.gap and outcome.overall.gap.lack is Lack.APART:
-        # The edit itself has been measured.
-        return None
-    question = next(iter(outcome.matches), None)
-    if not question or not question.before:
-        return None
-    positives = [query_of(case.prompt) for case in question.cases if case.should_trigger]
-    return coverage.drop(question.before, question.entry, positives)
 
 
 def _changed_agent(outcome: Outcome, checked: Checked) -> Iterator[Note]:

@@ -15,6 +15,7 @@ from tests import browser, topics
 from tests.github import Rendered
 from tests.repo import BREAD, DAMAGED, FILL, GOOD, SIGN, arguments
 
+WORDED = ("text", "github", "markdown", "sarif", "junit", "html")
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\">"
 MARKUP = "[a](https://a.example) https://b.example **b** `c` ``` | ]]> @someone"
 HOSTILE = f"sign this lease {SCRIPT} {MARKUP}\n::error::forged\r##[group]x \x1b[2J\x07\x9b 100%0A \u202e"
@@ -131,10 +132,11 @@ def test_a_script_in_a_query_stays_text_in_a_browser(written, tmp_path):
     assert (len(queries), SCRIPT in queries[0]) == (3, True)  # worst first
 
 
-@pytest.mark.parametrize("name", FORMATS)
-def test_lint_has_every_format(repo, name):
-    done = repo.describe("Cut #here").run("lint", "--format", name)
-    assert (done.code, "description-cut" in done.out) == (1, True)
+def test_lint_gives_its_findings_in_each_format(repo):
+    repo.describe("Cut #here")
+    for name in ("json", *WORDED):
+        done = repo.run("lint", "--format", name)
+        assert (done.code, "description-cut" in done.out) == (1, True), name
 
 
 def test_a_pass_is_short_and_an_empty_check_still_writes_its_reports(quick):
@@ -151,7 +153,7 @@ def test_every_format_marks_the_one_word_that_went_and_json_has_both_texts(quick
     done = quick.check(*(f"--report={name}:out/{name}" for name in FORMATS))
     assert done.skill["wording"] == {"baseline": old, "candidate": new}
     marks = {"html": "Sign<del> lease</del> papers", "sarif": r"Sign\\[- lease-\\] papers"}
-    for name in set(FORMATS) - {"json"}:
+    for name in WORDED:
         text = quick.read(f"out/{name}")
         assert marks.get(name, "Sign[- lease-] papers") in text, name
         assert text.count("Is good") <= 4, name
