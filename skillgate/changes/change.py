@@ -6,7 +6,7 @@ from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.cases import LeftOut, MergedCase, labels, left_out, merge, required
-from skillgate.changes.losses import Loss
+from skillgate.changes.unloading import Loss
 from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import EvalSet
 from skillgate.judge.result import Key
@@ -80,9 +80,7 @@ class Change:
 
     @property
     def old_entry(self) -> Entry | None:
-        if not self.before:
-            return None
-        return self.before.listed
+        return self.before.listed if self.before else None
 
     @property
     def entry_changed(self) -> bool:
@@ -112,9 +110,7 @@ class Change:
     def hiding_losses(self) -> Sequence[Loss]:
         """Those that are regressions. They hide nothing from a skill with no positive case, or one hidden already."""
         losses = [loss for loss in self.losses if loss.hides]
-        if not losses or not self.old_entry:
-            return ()
-        return losses if self.written_positives else ()
+        return losses if losses and self.old_entry and self.written_positives else ()
 
     @property
     def written_positives(self) -> list[MergedCase]:
@@ -125,9 +121,7 @@ class Change:
 
     @property
     def old_triggers(self) -> Triggers:
-        if not self.before:
-            return Triggers()
-        return self.before.triggers
+        return self.before.triggers if self.before else Triggers()
 
     @cached_property
     def triggers_changed(self) -> bool:

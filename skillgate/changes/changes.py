@@ -1,7 +1,7 @@
 """What differs between two snapshots, in skills and groups."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable
+from functools import cached_property
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.change import Change
@@ -10,18 +10,16 @@ from skillgate.changes.loading import Loading
 from skillgate.changes.locations import Locations
 from skillgate.changes.renames import renames
 from skillgate.changes.snapshots import Snapshots, is_recording
-from skillgate.evals.places import Place
 from skillgate.recordings.store import path_of
 from skillgate.repo.snapshot import above, basename, join, parent
 from skillgate.repo.tree import Tree
 from skillgate.skills import names
 from skillgate.skills.skill import FILE_NAME, Skill
 
-# Fewer skills than this are read as quickly one by one.
-_MANY = 50
-
 
 class Changes:
+    """The catalogs of both sides, for one runner. A skill is read only when it is asked for, as a `Change`."""
+
     def __init__(self, snapshots: Snapshots, after: Catalog | None = None) -> None:
         """`after` is the candidate's catalog, if it has been read already."""
         self.snapshots = snapshots
@@ -47,17 +45,28 @@ class Changes:
         """The same candidate against another baseline."""
         return Changes(self.snapshots.against(commit), self.after)
 
-    def _are_only_texts_changed(self) -> bool:
-        """Those of skills that were there before, and of recordings. Most changes are like that."""
-        if self._other_changed_files:
-            return False
-        return all(map(self._is_edited_in_place, filter(names.is_skill_file, self.snapshots.changed)))
+    def of(self, folder: str) -> Change:
+        if folder not in self._changes:
+            self._changes[folder] = self._change(folder)
+        return self._changes[folder]
 
-    def _is_edited_in_place(self, path: str) -> bool:
-        # What is only a page now may have been a skill.
-        if basename(path) != FILE_NAME or path in self.after.found.pages:
-            return False
-        return self.snapshots.baseline.kind(path) == self.snapshots.candidate.kind(path) == "file"
+    def group(self, path: str) -> Group:
+        if path not in self._groups:
+            folders = self.after.groups.members[path].values()
+            touched = {member: self.of(member) for member in folders if self.is_touched(member)}
+            self._groups[path] = Group(
+                path, self.after, touched, self.loading.departed(path), self.locations[self.after]
+            )
+        return self._groups[path]
+
+    def groups_of(self, folder: str) -> list[Group]:
+        return [self.group(path) for path in self.after.groups.distinct(folder)]
+
+    def is_touched(self, folder: str) -> bool:
+        """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
+        if self.is_edited(folder) or self.loading.differs(folder):
+            return True
+        return self._evals_may_differ and folder in self.after.files and self._evals_differ(folder)
 
     def is_edited(self, folder: str) -> bool:
         file = self.after.listable[folder]
@@ -69,57 +78,6 @@ class Changes:
             return True
         # The agent's settings can cut an entry, and turn it on or off.
         return self._has_new_settings and self.before.skill(folder).listed != self.after.skill(folder).listed
-
-    def is_touched(self, folder: str) -> bool:
-        """Whether its SKILL.md differs, the places that it loads in, or its eval set."""
-        if self.is_edited(folder) or self.loading.differs(folder):
-            return True
-        return self._evals_may_differ and folder in self.after.files and self._evals_differ(folder)
-
-    @cached_property
-    def _evals_may_differ(self) -> bool:
-        if self.old_settings.evals != self.settings.evals or self._has_new_keys:
-            return True
-        changed = self._other_changed_files
-        # A suite can refer to a file of any name.
-        if changed and self.after.found.suite_files:
-            return True
-        return any(self.snapshots.may_be_evals(path) or basename(path) == "evals" for path in changed)
-
-    @cached_property
-    def _other_changed_files(self) -> list[str]:
-        """Those that are neither a skill's file nor a recording."""
-        return [path for path in self.snapshots.changed if not names.is_skill_file(path) and not is_recording(path)]
-
-    def _has_same_suite_cases(self, origin: Catalog, old_folder: str, folder: str) -> bool:
-        if not origin.found.suite_files and not self.after.found.suite_files:
-            return True
-        return origin.finder.suites.files_for(old_folder) == self.after.finder.suites.files_for(folder)
-
-    def _evals_differ(self, folder: str) -> bool:
-        # Only a skill at the root has to be read for its name, until one of its files turns out changed.
-        skill_names = [basename(folder)] if folder else self.after.skill(folder).names
-        old = self.before.finder.places(folder, skill_names)
-        new = self.after.finder.places(folder, skill_names)
-        has_same_files = old == new and not any(self._may_differ(place.path) for place in new)
-        if has_same_files and not self._has_new_keys and self._has_same_suite_cases(self.before, folder, folder):
-            return False
-        return self.before.eval_set(folder) != self.after.eval_set(folder)
-
-    def _may_differ(self, eval_file: str) -> bool:
-        """It, or a workspace that it names."""
-        if eval_file in self.snapshots.changed:
-            return True
-        if parent(eval_file) not in self._changed_folders:
-            return False
-        return self.after.finder.may_name_a_folder(eval_file) or self.before.finder.may_name_a_folder(eval_file)
-
-    @cached_property
-    def _changed_folders(self) -> set[str]:
-        folders: set[str] = set()
-        for path in self._other_changed_files:
-            folders.update(above(parent(path)))
-        return folders
 
     @cached_property
     def rerecorded(self) -> set[str]:
@@ -133,17 +91,16 @@ class Changes:
         found |= {folder for folder, old in self.renames.items() if path_of(old) in paths}
         for folder in found:
             paths -= {path_of(folder), path_of(self.renames.get(folder, folder))}
-        return found | self._left_behind_in(paths)
+        if paths:
+            # The rest may lie under a name from before an earlier rename.
+            for catalog in (self.before, self.after):
+                found |= {folder for folder, path in self.locations[catalog].left_behind.items() if path in paths}
+        return found
 
-    def _left_behind_in(self, paths: set[str]) -> set[str]:
-        """The skills whose recording lies in one of these files, under a name from before an earlier rename."""
-        if not paths:
-            return set()
-        left_behind = [
-            *self.locations[self.before].left_behind.items(),
-            *self.locations[self.after].left_behind.items(),
-        ]
-        return {folder for folder, path in left_behind if path in paths}
+    @property
+    def removed(self) -> list[str]:
+        kept = set(self.renames.values())
+        return [folder for folder in self.before.files if folder not in self.after.files and folder not in kept]
 
     @cached_property
     def unstaged(self) -> set[str]:
@@ -151,10 +108,16 @@ class Changes:
         on_disk = self.snapshots._replace(candidate=self.snapshots.repository.work_tree()).with_submodules()
         return on_disk.candidate.differences(self.snapshots.candidate)
 
-    @property
-    def removed(self) -> list[str]:
-        kept = set(self.renames.values())
-        return [folder for folder in self.before.files if folder not in self.after.files and folder not in kept]
+    def old_skill(self, folder: str) -> Skill:
+        """The baseline's, without parsing a second time what did not change."""
+        if folder in self.after.listable and not self.is_edited(folder):
+            return self.after.skill(folder)
+        return self.before.skill(folder)
+
+    def tree_of(self, catalog: Catalog) -> Tree:
+        """Of a skill's origin."""
+        trees = (self.snapshots.candidate, self.snapshots.baseline, *self.snapshots.merging)
+        return trees[[self.after, self.before, *self.parents].index(catalog)]
 
     def not_excluded(self, submodules: Iterable[str]) -> list[str]:
         is_excluded = self.after.found.is_excluded
@@ -171,40 +134,30 @@ class Changes:
         reached = set(map(self.after.snapshot.resolve, places))
         return [submodule for submodule in missing if submodule in reached]
 
-    def old_skill(self, folder: str) -> Skill:
-        """The baseline's, without parsing a second time what did not change."""
-        if folder in self.after.listable and not self.is_edited(folder):
-            return self.after.skill(folder)
-        return self.before.skill(folder)
-
-    def read_ahead(self, folders: Sequence[str]) -> None:
-        """The files of these skills, where there are so many that it saves time."""
-        if len(folders) < _MANY or self._changes:
-            return
-        files = [self.after.listable[folder] for folder in folders]
-        wanted = list(files)
-        for folder in folders:
-            # Of a skill that only moved, nothing else is read.
-            if folder and folder not in self.renames:
-                wanted += [*self._likely_eval_files(folder), path_of(folder)]
-        self.snapshots.candidate.read_ahead(wanted)
-        self.snapshots.baseline.read_ahead(self.snapshots.changed.intersection(files))
-
-    def _likely_eval_files(self, folder: str) -> list[str]:
-        below = self.snapshots.candidate.walk(folder)
-        return [path for path, _ in below if names.is_data(path) and names.hints_at_evals(path)]
-
-    def of(self, folder: str) -> Change:
-        if folder not in self._changes:
-            self._changes[folder] = self._change(folder)
-        return self._changes[folder]
-
     def _change(self, folder: str) -> Change:
         after = self.after.skill(folder)
         origin, old_folder = self._origin(after)
-        before = self._before(origin, old_folder, after)
+        before = None
+        if (old_file := origin.listable.get(old_folder)) is not None:
+            has_same_name = basename(old_folder) == basename(folder) and not after.is_command
+            if has_same_name and self._files_decide and self._is_same_file(origin, old_file, after.file):
+                before = after._replace(folder=old_folder, file=old_file)
+            else:
+                before = origin.skill(old_folder)
+
+        locations = self.locations[self.after]
         old_recording = self.locations[origin].path(old_folder)
-        paths = self._recording_paths(folder, old_folder, old_recording)
+        paths = [path_of(folder), path_of(old_folder)]
+        if not any(map(locations.holds, paths)):
+            paths.append(locations.path(folder))
+        if old_recording not in paths and old_recording in locations.orphans:
+            # This change made it unrecognisable, but the baseline knows whose it is.
+            paths.append(old_recording)
+        recording = next(filter(locations.holds, paths), None)
+        has_same_recording = origin is self.after or (
+            recording is not None and self._is_same_file(origin, old_recording, recording)
+        )
+
         losses = self.loading.losses(folder)
         return Change(
             catalog=self.after,
@@ -216,9 +169,9 @@ class Changes:
             entered=self.loading.entered(folder, losses),
             losses=losses,
             relisted=self.loading.relisted(folder),
-            recording_paths=paths,
+            recording_paths=tuple(dict.fromkeys(paths)),
             old_recording_path=old_recording,
-            has_same_recording=self._has_same_recording(origin, old_recording, paths),
+            has_same_recording=has_same_recording,
         )
 
     def _origin(self, skill: Skill) -> tuple[Catalog, str]:
@@ -250,15 +203,6 @@ class Changes:
         has_settings = any(tree.has_path_with(name) for tree in trees for name in self.settings.loader.settings)
         return not has_settings and not self._obeys_policy
 
-    def _before(self, origin: Catalog, folder: str, after: Skill) -> Skill | None:
-        if folder not in origin.listable:
-            return None
-        file = origin.listable[folder]
-        has_same_name = basename(folder) == basename(after.folder) and not after.is_command
-        if has_same_name and self._files_decide and self._is_same_file(origin, file, after.file):
-            return after._replace(folder=folder, file=file)
-        return origin.skill(folder)
-
     def _has_same_eval_files(self, origin: Catalog, before: Skill | None, after: Skill) -> bool:
         if before is None or before.names != after.names:
             return False
@@ -268,45 +212,65 @@ class Changes:
             return False
         old = origin.finder.places(before.folder, before.names)
         new = self.after.finder.places(after.folder, after.names)
-        return len(old) == len(new) and all(map(partial(self._is_same_set, origin), old, new))
+        return len(old) == len(new) and all(
+            was.reach == now.reach == "own"
+            and basename(was.path) == basename(now.path)
+            and self._is_same_file(origin, was.path, now.path)
+            and not self.after.finder.refers_to_others(now.path)
+            for was, now in zip(old, new, strict=True)
+        )
 
-    def _is_same_set(self, origin: Catalog, old: Place, new: Place) -> bool:
-        is_read_alike = old.reach == new.reach == "own" and basename(old.path) == basename(new.path)
-        if not is_read_alike:
-            return False
-        if not self._is_same_file(origin, old.path, new.path):
-            return False
-        return not self.after.finder.refers_to_others(new.path)
-
-    def _has_same_recording(self, origin: Catalog, old: str, paths: Sequence[str]) -> bool:
-        if origin is self.after:
+    def _has_same_suite_cases(self, origin: Catalog, old_folder: str, folder: str) -> bool:
+        if not origin.found.suite_files and not self.after.found.suite_files:
             return True
-        new = next(filter(self.locations[self.after].holds, paths), None)
-        return new is not None and self._is_same_file(origin, old, new)
+        return origin.finder.suites.files_for(old_folder) == self.after.finder.suites.files_for(folder)
 
-    def _recording_paths(self, folder: str, old_folder: str, old_recording: str) -> tuple[str, ...]:
-        locations = self.locations[self.after]
-        paths = [path_of(folder), path_of(old_folder)]
-        if not any(map(locations.holds, paths)):
-            paths.append(locations.path(folder))
-        if old_recording not in paths and old_recording in locations.orphans:
-            # This change made it unrecognisable, but the baseline knows whose it is.
-            paths.append(old_recording)
-        return tuple(dict.fromkeys(paths))
+    def _are_only_texts_changed(self) -> bool:
+        """Whether only recordings differ, and files of skills that were there before. Most changes are like that."""
+        if self._other_changed_files:
+            return False
+        baseline, candidate = self.snapshots.baseline, self.snapshots.candidate
+        for path in filter(names.is_skill_file, self.snapshots.changed):
+            # What is only a page now may have been a skill.
+            if basename(path) != FILE_NAME or path in self.after.found.pages:
+                return False
+            if not baseline.kind(path) == candidate.kind(path) == "file":
+                return False
+        return True
 
-    def tree_of(self, catalog: Catalog) -> Tree:
-        """Of a skill's origin."""
-        trees = (self.snapshots.candidate, self.snapshots.baseline, *self.snapshots.merging)
-        return trees[[self.after, self.before, *self.parents].index(catalog)]
+    @cached_property
+    def _evals_may_differ(self) -> bool:
+        if self.old_settings.evals != self.settings.evals or self._has_new_keys:
+            return True
+        changed = self._other_changed_files
+        # A suite can refer to a file of any name.
+        if changed and self.after.found.suite_files:
+            return True
+        return any(self.snapshots.may_be_evals(path) or basename(path) == "evals" for path in changed)
 
-    def group(self, path: str) -> Group:
-        if path not in self._groups:
-            folders = self.after.groups.members[path].values()
-            touched = {member: self.of(member) for member in folders if self.is_touched(member)}
-            self._groups[path] = Group(
-                path, self.after, touched, self.loading.departed(path), self.locations[self.after]
-            )
-        return self._groups[path]
+    @cached_property
+    def _other_changed_files(self) -> list[str]:
+        """Those that are neither a skill's file nor a recording."""
+        return [path for path in self.snapshots.changed if not names.is_skill_file(path) and not is_recording(path)]
 
-    def groups_of(self, folder: str) -> list[Group]:
-        return [self.group(path) for path in self.after.groups.distinct(folder)]
+    def _evals_differ(self, folder: str) -> bool:
+        # Only a skill at the root has to be read for its name, until one of its files turns out changed.
+        skill_names = [basename(folder)] if folder else self.after.skill(folder).names
+        old = self.before.finder.places(folder, skill_names)
+        new = self.after.finder.places(folder, skill_names)
+        has_same_files = old == new and not any(self._may_differ(place.path) for place in new)
+        if has_same_files and not self._has_new_keys and self._has_same_suite_cases(self.before, folder, folder):
+            return False
+        return self.before.eval_set(folder) != self.after.eval_set(folder)
+
+    def _may_differ(self, eval_file: str) -> bool:
+        """It, or a workspace that it names."""
+        if eval_file in self.snapshots.changed:
+            return True
+        if parent(eval_file) not in self._changed_folders:
+            return False
+        return self.after.finder.may_name_a_folder(eval_file) or self.before.finder.may_name_a_folder(eval_file)
+
+    @cached_property
+    def _changed_folders(self) -> set[str]:
+        return {folder for path in self._other_changed_files for folder in above(parent(path))}

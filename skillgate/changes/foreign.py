@@ -72,7 +72,9 @@ def _require_consent_to_the_agent(flags: Mapping[str, Any], theirs: Settings, ou
     for runner in runners:
         model = theirs.models.get(runner)
         if model != ours.models.get(runner) and not flags.get("model"):
-            consent = f"--runner {runner} " * (len(runners) > 1) + f"--model {shlex.quote(model or 'MODEL')}"
+            consent = f"--model {shlex.quote(model or 'MODEL')}"
+            if len(runners) > 1:
+                consent = f"--runner {runner} {consent}"
             which = f"the model {model}" if model else "the agent's own model"
             raise SkillgateError(f"{start} {which}, which {name} does not use. To pay for that, add: {consent}")
 

@@ -58,21 +58,12 @@ class Group:
 
     def member(self, name: str) -> Member:
         if name not in self._members:
-            self._members[name] = self._read_member(self.folders[name])
+            folder = self.folders[name]
+            old = new = self._catalog.skill(folder).listed
+            if change := self._changes.get(folder):
+                old = None if self.path in change.entered else change.old_entry
+            self._members[name] = Member(old, new)
         return self._members[name]
-
-    def read_ahead(self, names: Iterable[str]) -> None:
-        """These members will be asked for."""
-        self._catalog.read_ahead(self.folders[name] for name in names if name in self.folders)
-
-    def _read_member(self, folder: str) -> Member:
-        new = self._catalog.skill(folder).listed
-        change = self._changes.get(folder)
-        if not change:
-            return Member(old=new, new=new)
-        if self.path in change.entered:
-            return Member(old=None, new=new)
-        return Member(old=change.old_entry, new=new)
 
     @cached_property
     def has_mounts(self) -> bool:
@@ -199,10 +190,7 @@ class Group:
     def askers(self, prompts: Iterable[str], names: Collection[str]) -> dict[str, list[str]]:
         """For each query, which of these members have it as a case."""
         self._read_cases(names)
-        askers = {}
-        for prompt in prompts:
-            askers[prompt] = [name for name in self._askers.get(prompt, ()) if name in names]
-        return askers
+        return {prompt: [name for name in self._askers.get(prompt, ()) if name in names] for prompt in prompts}
 
     def _read_cases(self, names: Iterable[str]) -> None:
         for name in names:

@@ -4,98 +4,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.losses import Loss
 from skillgate.changes.snapshots import Snapshots
-from skillgate.changes.unloading import Unloading
+from skillgate.changes.unloading import Loss, Unloading
 from skillgate.repo.snapshot import basename, under
 from skillgate.runners import CLAUDE, LOADERS
 from skillgate.skills.mounts import Mount
 from skillgate.skills.skill import Entry
-
-
-class _Earlier:
-    """One earlier snapshot, against the candidate."""
-
-    def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str], changed: set[str]) -> None:
-        self._unloading = Unloading(before, after, changed)
-        self.before = before
-        self._after = after
-        self._renames = renames
-        self._old_groups: dict[str, str | None] = {}
-
-    def old_folder(self, folder: str) -> str:
-        return self._renames.get(folder, folder)
-
-    def knows(self, folder: str) -> bool:
-        return self.old_folder(folder) in self.before.listable
-
-    def has_same_entry(self, folder: str) -> bool:
-        return self.before.skill(self.old_folder(folder)).entry == self._after.skill(folder).entry
-
-    def old_group(self, path: str) -> str | None:
-        """A group that is new under its path continues the one that most of its skills come from."""
-        if path in self.before.groups.members:
-            return path
-        if path not in self._old_groups:
-            self._old_groups[path] = self._main_source(path)
-        return self._old_groups[path]
-
-    def _main_source(self, path: str) -> str | None:
-        old = self.before.groups
-        sources: Counter[str] = Counter()
-        for folder in filter(self.knows, self._after.groups.members[path].values()):
-            sources.update(old.of(self.old_folder(folder)))
-        return min(sources, key=lambda source: (-sources[source], source in old.guessed, source), default=None)
-
-    def entered(self, folder: str) -> set[str]:
-        groups = self._after.groups
-        old_folder = self.old_folder(folder)
-        old_paths = self.before.groups.of(old_folder)
-        entered = {path for path in groups.distinct(folder) if self.old_group(path) not in old_paths}
-        if old_folder == folder:
-            # It enters a guessed group by a link alone. Otherwise it is only no longer known to load elsewhere.
-            linked = {path for path in entered if basename(path) == "skills" and not under(folder, path)}
-            return entered - (groups.guessed - linked)
-        return entered
-
-    def relisted(self, folder: str) -> dict[str, Mount]:
-        """By group, the mount whose name the skill has there no more. One that nothing loaded had no name to lose."""
-        old_folder = self.old_folder(folder)
-        groups = self._after.groups
-        relisted = {}
-        for path in set(groups.distinct(folder)) - self.entered(folder):
-            old = self.before.groups.mount(old_folder, self.old_group(path) or "")
-            new = groups.mount(folder, path)
-            if not old or not new or old == new or not (entry := self._after.skill(folder).entry):
-                continue
-            was, now = old.listed(entry), new.listed(entry)
-            # A link that is renamed with its skill is part of that edit.
-            has_new_link = was.own_name != now.own_name and basename(old_folder) == basename(folder)
-            if was.plugin != now.plugin or has_new_link:
-                relisted[path] = old
-        return relisted
-
-    def losses(self, folder: str, *, is_in_place: bool) -> list[Loss]:
-        return self._unloading.losses(self.old_folder(folder), folder, is_in_place=is_in_place)
-
-
-def _at_stake(catalog: Catalog, changed: set[str]) -> set[str]:
-    """The skills that an edit of these files can hide or uncover, through a namesake or an agent's settings."""
-    edited = [catalog.skill(folder) for folder in catalog.groups.mounts if catalog.listable[folder] in changed]
-    if not edited:
-        return set()
-    policies = [lineup.policy for agent in LOADERS for lineup in catalog.lineups.of(agent).values()]
-    if any(policy.budget for policy in policies):
-        return set(catalog.listable)
-    # A rule may go by the name in the frontmatter.
-    at_stake = {skill.folder for skill in edited} if any(policy.rules for policy in policies) else set()
-    names = {name for skill in edited for name in skill.names}
-    by_place: dict[str, set[str]] = {}
-    for mounts in catalog.groups.mounts.values():
-        for mount in mounts:
-            if mount.own_name in names or catalog.listable[mount.folder] in changed:
-                by_place.setdefault(mount.group if mount.plugin else "", set()).add(mount.folder)
-    return at_stake.union(*(folders for folders in by_place.values() if len(folders) > 1))
 
 
 class Loading:
@@ -182,14 +96,12 @@ class Loading:
         stayed = set(map(self._baseline.old_folder, self._after.groups.members[path].values()))
         departed = []
         for folder in before.groups.members[old_path].values():
-            if folder in stayed or self._left_in_a_parent(folder):
+            has_left_in_a_parent = not all(parent.knows(folder) for parent in self._parents)
+            if folder in stayed or has_left_in_a_parent:
                 continue
             if entry := before.skill(folder).listed:
                 departed.append((entry, before.groups.mount(folder, old_path)))
         return departed
-
-    def _left_in_a_parent(self, folder: str) -> bool:
-        return not all(parent.knows(folder) for parent in self._parents)
 
     def new_prefixes(self) -> list[str]:
         """Of new plugins, which load skills that were there before and have lost no name by it."""
@@ -202,3 +114,86 @@ class Loading:
             if not self.relisted(folder):
                 of_known_skills.update(self._after.groups.prefixes(folder))
         return sorted(new & of_known_skills)
+
+
+class _Earlier:
+    """One earlier snapshot, against the candidate."""
+
+    def __init__(self, before: Catalog, after: Catalog, renames: Mapping[str, str], changed: set[str]) -> None:
+        self._unloading = Unloading(before, after, changed)
+        self.before = before
+        self._after = after
+        self._renames = renames
+        self._old_groups: dict[str, str | None] = {}
+
+    def old_folder(self, folder: str) -> str:
+        return self._renames.get(folder, folder)
+
+    def knows(self, folder: str) -> bool:
+        return self.old_folder(folder) in self.before.listable
+
+    def has_same_entry(self, folder: str) -> bool:
+        return self.before.skill(self.old_folder(folder)).entry == self._after.skill(folder).entry
+
+    def old_group(self, path: str) -> str | None:
+        """A group that is new under its path continues the one that most of its skills come from."""
+        old = self.before.groups
+        if path in old.members:
+            return path
+        if path not in self._old_groups:
+            sources: Counter[str] = Counter()
+            for folder in filter(self.knows, self._after.groups.members[path].values()):
+                sources.update(old.of(self.old_folder(folder)))
+            main = min(sources, key=lambda source: (-sources[source], source in old.guessed, source), default=None)
+            self._old_groups[path] = main
+        return self._old_groups[path]
+
+    def entered(self, folder: str) -> set[str]:
+        groups = self._after.groups
+        old_folder = self.old_folder(folder)
+        old_paths = self.before.groups.of(old_folder)
+        entered = {path for path in groups.distinct(folder) if self.old_group(path) not in old_paths}
+        if old_folder == folder:
+            # It enters a guessed group by a link alone. Otherwise it is only no longer known to load elsewhere.
+            linked = {path for path in entered if basename(path) == "skills" and not under(folder, path)}
+            return entered - (groups.guessed - linked)
+        return entered
+
+    def relisted(self, folder: str) -> dict[str, Mount]:
+        """By group, the mount whose name the skill has there no more. One that nothing loaded had no name to lose."""
+        old_folder = self.old_folder(folder)
+        groups = self._after.groups
+        relisted = {}
+        for path in set(groups.distinct(folder)) - self.entered(folder):
+            old = self.before.groups.mount(old_folder, self.old_group(path) or "")
+            new = groups.mount(folder, path)
+            if not old or not new or old == new or not (entry := self._after.skill(folder).entry):
+                continue
+            was, now = old.listed(entry), new.listed(entry)
+            # A link that is renamed with its skill is part of that edit.
+            has_new_link = was.own_name != now.own_name and basename(old_folder) == basename(folder)
+            if was.plugin != now.plugin or has_new_link:
+                relisted[path] = old
+        return relisted
+
+    def losses(self, folder: str, *, is_in_place: bool) -> list[Loss]:
+        return self._unloading.losses(self.old_folder(folder), folder, is_in_place=is_in_place)
+
+
+def _at_stake(catalog: Catalog, changed: set[str]) -> set[str]:
+    """The skills that an edit of these files can hide or uncover, through a namesake or an agent's settings."""
+    edited = [catalog.skill(folder) for folder in catalog.groups.mounts if catalog.listable[folder] in changed]
+    if not edited:
+        return set()
+    policies = [lineup.policy for agent in LOADERS for lineup in catalog.lineups.of(agent).values()]
+    if any(policy.budget for policy in policies):
+        return set(catalog.listable)
+    # A rule may go by the name in the frontmatter.
+    at_stake = {skill.folder for skill in edited} if any(policy.rules for policy in policies) else set()
+    names = {name for skill in edited for name in skill.names}
+    by_place: dict[str, set[str]] = {}
+    for mounts in catalog.groups.mounts.values():
+        for mount in mounts:
+            if mount.own_name in names or catalog.listable[mount.folder] in changed:
+                by_place.setdefault(mount.group if mount.plugin else "", set()).add(mount.folder)
+    return at_stake.union(*(folders for folders in by_place.values() if len(folders) > 1))

@@ -5,13 +5,11 @@ from functools import cached_property
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.renames import Marks, by_marks, marks_of
 from skillgate.errors import SkillgateError
-from skillgate.judge.question import Measurement
 from skillgate.recordings import store
 from skillgate.recordings.recording import Recording
 from skillgate.recordings.store import is_of_a_skill_in, name_in, path_of
 from skillgate.repo.snapshot import parent
 from skillgate.skills.names import RECORDINGS
-from skillgate.skills.skill import Entry
 
 
 class Locations:
@@ -45,10 +43,7 @@ class Locations:
     @cached_property
     def left_behind(self) -> dict[str, str]:
         """Recordings that still have a skill's old name, by its folder."""
-        old = {}
-        for path in sorted(self.unclaimed):
-            if marks := self._recorded_marks(path):
-                old[path] = marks
+        old = {path: marks for path in sorted(self.unclaimed) if (marks := self._recorded_marks(path))}
         if not old:
             return {}
         bare = [folder for folder in self._catalog.listable if not self.holds(path_of(folder))]
@@ -78,16 +73,12 @@ class Locations:
             # Its file's name is all there is to tell whose it is.
             return Marks(names={name_in(path).casefold()}, description="", texts=set())
         for track in recording.values():
-            if track.current and track.current.entry:
-                return _marks_in(track.current, track.current.entry, is_command=path.endswith(".md.json"))
+            if (current := track.current) and (entry := current.entry):
+                return Marks(
+                    names={name.casefold() for name in (entry.name, entry.alias) if name},
+                    description=entry.description,
+                    texts={prompt for prompt, measured in current.own.items() if measured.should_trigger},
+                    beside=tuple(map(str.casefold, current.siblings)),
+                    is_command=path.endswith(".md.json"),
+                )
         return None
-
-
-def _marks_in(measurement: Measurement, entry: Entry, *, is_command: bool) -> Marks:
-    return Marks(
-        names={name.casefold() for name in (entry.name, entry.alias) if name},
-        description=entry.description,
-        texts={prompt for prompt, measured in measurement.own.items() if measured.should_trigger},
-        beside=tuple(map(str.casefold, measurement.siblings)),
-        is_command=is_command,
-    )

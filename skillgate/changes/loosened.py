@@ -17,16 +17,6 @@ from skillgate.skills.faults import Fault
 from skillgate.skills.globs import any_matches
 from skillgate.skills.names import RECORDINGS
 
-
-def _drops_an_agent(old: Settings, new: Settings) -> bool:
-    """Where only the runners changed, the finding is theirs."""
-    return new.agents != old.agents and not set(old.named_agents) <= set(new.named_agents)
-
-
-def _leaves_a_pinned_model(old: Settings, new: Settings) -> bool:
-    return any(model and new.models.get(runner) != model for runner, model in _models(old).items())
-
-
 _IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
     "min-recall": lambda old, new: new.min_recall < old.min_recall,
     "require-evals": lambda old, new: old.require_evals and not new.require_evals,
@@ -39,10 +29,11 @@ _IS_LOOSER: dict[str, Callable[[Settings, Settings], object]] = {
         set(keys) - set(new.eval_keys.get(role, ())) for role, keys in old.eval_keys.items()
     ),
     "groups": lambda old, new: set(old.groups) - set(new.groups),
-    "agents": _drops_an_agent,
+    # Where only the runners changed, the finding is theirs.
+    "agents": lambda old, new: new.agents != old.agents and set(old.named_agents) - set(new.named_agents),
     "probes": lambda old, new: new.probes < old.probes,
     "runner": lambda old, new: set(old.runners) - set(new.runners),
-    "model": _leaves_a_pinned_model,
+    "model": lambda old, new: any(model and new.models.get(runner) != model for runner, model in _models(old).items()),
 }
 
 
@@ -80,8 +71,16 @@ def _rivalries(snapshots: Snapshots, settings: Settings) -> set[tuple[str, str]]
     return {(own, other) for own in edited for path in groups.of(own) for other in groups.members[path].values()}
 
 
-def findings(changes: Changes, new: Settings) -> Iterator[Finding]:
+def findings(changes: Changes) -> Iterator[Finding]:
+    """One for each setting that the change loosens."""
     old = changes.old_settings
+    had_skills = changes.before.files or changes.before.found.excluded
+    if not had_skills or changes.snapshots.changed.isdisjoint(settings_file.FILES):
+        return
+    new = settings_file.load(changes.snapshots.candidate)
+    # The old settings say what is ignored, or a change could hide this very finding.
+    if "settings-loosened" in old.ignore:
+        return
     text = changes.snapshots.candidate.text(new.source)
     # The change may have deleted the file.
     path = new.source if text else old.source
@@ -89,27 +88,19 @@ def findings(changes: Changes, new: Settings) -> Iterator[Finding]:
         if is_looser(old, new):
             step = f"{key} goes from {_as_written(old, key)} to {_as_written(new, key)}"
             message = f"this change loosens the gate: {step}. Check that it is meant."
-            yield finding(path, Fault("settings-loosened", message, _line_of(key, text), 1, key))
+            written = re.search(rf"^[ \t]*{key}\s*=", text, re.MULTILINE)
+            line = text.count("\n", 0, written.start()) + 1 if written else 1
+            yield finding(path, Fault("settings-loosened", message, line, 1, key))
 
 
-def _line_of(key: str, text: str) -> int:
-    written = re.search(rf"^[ \t]*{key}\s*=", text, re.MULTILINE)
-    if not written:
-        return 1
-    return text.count("\n", 0, written.start()) + 1
+def _as_written(settings: Settings, key: str) -> object:
+    if len(settings.runners) > 1 and key == "runner":
+        return list(settings.runners)
+    if len(settings.runners) > 1 and key == "model":
+        return _models(settings)
+    value = getattr(settings, key.replace("-", "_"))
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _models(settings: Settings) -> dict[str, str | None]:
     return {runner: settings.models.get(runner) for runner in settings.runners}
-
-
-def _as_written(settings: Settings, key: str) -> object:
-    has_several_runners = len(settings.runners) > 1
-    if has_several_runners and key == "runner":
-        return list(settings.runners)
-    if has_several_runners and key == "model":
-        return _models(settings)
-    value = getattr(settings, key.replace("-", "_"))
-    if isinstance(value, tuple):
-        return list(value)
-    return value

@@ -8,7 +8,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
 from skillgate.lint.findings import Finding, finding
 from skillgate.repo.snapshot import above, basename, join, parent
-from skillgate.skills import names
+from skillgate.skills import mentions, names
 from skillgate.skills.discovery import is_installed
 from skillgate.skills.faults import Fault, first_few
 
@@ -29,12 +29,11 @@ _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
 
 
 def stale(changes: Changes) -> Iterator[Finding]:
+    """One finding for each file and each lost name or path in it."""
     after = changes.after
     lost_names, lost_places = _lost(changes)
     if not lost_names and not lost_places:
         return
-    # Few changes get this far, and its patterns take a while to compile.
-    from skillgate.skills import mentions
 
     words = {name.rpartition(":")[2] for name in lost_names} | set(map(basename, lost_places))
     # By file, what it names and that skill's old folder: the lines and columns.
@@ -99,10 +98,9 @@ def _texts(changes: Changes, words: Collection[str]) -> Iterator[tuple[str, str]
     tree, found = changes.snapshots.candidate, changes.after.found
     waiting = [path for path, _ in tree.walk("") if _INSTRUCTIONS.search(path)]
     if len(words) <= MOST_SEARCHED:
-        holders = tree.holding(words, "*.md", every=False)()
+        holders = tree.grep(words, "*.md", every=False)
         waiting += [file for file in changes.after.listable.values() if holders is None or file in holders]
     tree.expect(set(waiting).__contains__)
-    tree.read_ahead(waiting)
     seen = set()
     while waiting:
         file = tree.resolve(waiting.pop())

@@ -47,7 +47,9 @@ def renames(before: Catalog, after: Catalog) -> dict[str, str]:
     """Old folders by new ones."""
     gone = _without(before.listable, after.listable)
     added = _without(after.listable, before.listable)
-    found = by_name({folder: basename(folder) for folder in added}, {folder: basename(folder) for folder in gone})
+    # A name that one folder on each side has pairs a moved skill with no file read.
+    old_folders = _by_unique_name(gone)
+    found = {folder: old_folders[name] for name, folder in _by_unique_name(added).items() if name in old_folders}
     gone = _without(gone, set(found.values()))
     added = _without(added, found)
     if not gone or not added:
@@ -83,16 +85,10 @@ def _without(folders: Iterable[str], others: Container[str]) -> list[str]:
     return [folder for folder in folders if folder not in others]
 
 
-def by_name(new: Mapping[str, str], old: Mapping[str, str]) -> dict[str, str]:
-    """Old keys by new ones, where one on each side has the name. That pairs a moved folder with no file read."""
-    old_keys = _only_holders(old)
-    return {key: old_keys[name] for name, key in _only_holders(new).items() if name in old_keys}
-
-
-def _only_holders(names: Mapping[str, str]) -> dict[str, str]:
-    """Keys by name. The skill at the root has no name to go by."""
-    counts = Counter(filter(None, names.values()))
-    return {name: key for key, name in names.items() if counts[name] == 1}
+def _by_unique_name(folders: Sequence[str]) -> dict[str, str]:
+    """The skill at the root has no name to go by."""
+    counts = Counter(map(basename, folders))
+    return {basename(folder): folder for folder in folders if folder and counts[basename(folder)] == 1}
 
 
 def by_marks(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> dict[str, str]:
@@ -107,10 +103,15 @@ def by_marks(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> dict[str, st
 
 
 def _best_matches(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> dict[str, str]:
-    ranked = []
-    for key, other in _sharing_a_sign(new, old):
-        if likeness := _likeness(new[key], old[other]):
-            ranked.append((likeness, key, other))
+    """One round: of the pairs that share a sign, the likest first, and each skill once."""
+    old_holders = _holders(old)
+    pairs: set[tuple[str, str]] = set()
+    for sign, keys in _holders(new).items():
+        others = old_holders.get(sign, [])
+        is_common = min(len(keys), len(others)) > _MOST_ALIKE
+        pairs.update(zip(keys, others, strict=False) if is_common else product(keys, others))
+    ranked = [(likeness, key, other) for key, other in pairs if (likeness := _likeness(new[key], old[other]))]
+
     found: dict[str, str] = {}
     taken = set()
     for _, key, other in sorted(ranked, reverse=True):
@@ -126,18 +127,6 @@ def _holders(skills: Mapping[str, Marks]) -> dict[tuple[str, str], list[str]]:
         for sign in marks.signs:
             holders.setdefault(sign, []).append(key)
     return holders
-
-
-def _sharing_a_sign(new: Mapping[str, Marks], old: Mapping[str, Marks]) -> Iterable[tuple[str, str]]:
-    old_holders = _holders(old)
-    pairs: set[tuple[str, str]] = set()
-    for sign, keys in _holders(new).items():
-        others = old_holders.get(sign, [])
-        if min(len(keys), len(others)) > _MOST_ALIKE:
-            pairs.update(zip(keys, others, strict=False))
-        else:
-            pairs.update(product(keys, others))
-    return pairs
 
 
 def _likeness(now: Marks, was: Marks) -> tuple[float, ...]:

@@ -1,17 +1,18 @@
 """The two snapshots of a check. Every commit pays for this module, so it parses no skill."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from skillgate import settings as settings_file
 from skillgate.errors import SkillgateError
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import above, join, under
-from skillgate.repo.tree import Tree
+from skillgate.repo.tree import Tree, opened
 from skillgate.runners import CLAUDE_SKILLS
 from skillgate.settings import Settings
 from skillgate.skills import loaders, names
+from skillgate.skills.globs import any_matches
 
 NOTHING = "0000000"
 
@@ -40,16 +41,19 @@ class Snapshots(NamedTuple):
             return self.settings
 
     def with_submodules(self) -> "Snapshots":
-        """It costs git calls, so it waits until a change is known to concern skills."""
+        """With the submodules' files. It costs git calls, so it waits until a change is known to concern skills."""
         if not any(tree.submodules for tree in (self.candidate, self.baseline, *self.merging)):
             return self
-        from skillgate.repo.tree import opened
-
         found = opened(self.repository, self.candidate, [self.baseline, *self.merging])
         baseline, *merging = found.others
-        trees = self._replace(baseline=baseline, candidate=found.candidate, merging=merging)
-        changed = _differences(baseline, found.candidate)
-        return trees._replace(changed=changed, uncompared=found.uncompared, missing=found.missing)
+        return self._replace(
+            baseline=baseline,
+            candidate=found.candidate,
+            merging=merging,
+            changed=_differences(baseline, found.candidate),
+            uncompared=found.uncompared,
+            missing=found.missing,
+        )
 
     def against(self, commit: str | None) -> "Snapshots":
         """The same candidate, as a check of a range from that commit would see it."""
@@ -64,30 +68,28 @@ class Snapshots(NamedTuple):
         return self._replace(candidate=candidate, changed=_differences(self.baseline, candidate))
 
     def concerns_skills(self) -> bool:
-        return self.may_regroup or any(map(self._concerns_skills, self.changed)) or self._may_touch_a_command()
+        """Whether the change may matter to a skill. If not, the call ends here."""
+        if self.may_regroup:
+            return True
+        for path in self.changed:
+            # A loose file among Claude Code's skills may be a misplaced one.
+            if _describes_skills(path) or self.may_be_evals(path) or f"{CLAUDE_SKILLS}/" in path:
+                return True
+            if self.candidate.is_submodule(path) or self.baseline.is_submodule(path):
+                return True
+        # A manifest can put its commands anywhere in its plugin.
+        folders = {folder for path in self.changed if path.endswith(".md") for folder in above(path)}
+        manifests = (join(folder, name) for folder in folders for name in names.MANIFESTS)
+        return any(b'"commands"' in (self.candidate.read(manifest) or b"") for manifest in manifests)
 
     def may_ignore_skills(self) -> bool:
         """Whether git ignores something that could be a skill or an eval set."""
-        for path in self.repository.ignored()():
+        for path in self.repository.ignored_paths():
             if names.is_skill_file(path) or names.hints_at_evals(path) or self.may_be_evals(path):
                 return True
             if os.path.exists(os.path.join(self.repository.root, path, "SKILL.md")):
                 return True
         return False
-
-    def _concerns_skills(self, path: str) -> bool:
-        if _describes_skills(path) or self.may_be_evals(path):
-            return True
-        if self.candidate.is_submodule(path) or self.baseline.is_submodule(path):
-            return True
-        # A loose file there may be a misplaced skill.
-        return f"{CLAUDE_SKILLS}/" in path
-
-    def _may_touch_a_command(self) -> bool:
-        """A manifest can put its commands anywhere in its plugin."""
-        folders = {folder for path in self.changed if path.endswith(".md") for folder in above(path)}
-        manifests = (join(folder, name) for folder in folders for name in names.MANIFESTS)
-        return any(b'"commands"' in (self.candidate.read(manifest) or b"") for manifest in manifests)
 
     @property
     def may_regroup(self) -> bool:
@@ -97,32 +99,85 @@ class Snapshots(NamedTuple):
 
     def may_be_read(self, path: str) -> bool:
         """Narrower than `may_be_evals`, as a partial clone fetches each of these."""
-        from skillgate.skills.globs import any_matches
-
-        if _is_of_skills(path):
-            return True
-        if path in self.changed and self.may_be_evals(path):
+        if _is_of_skills(path) or (path in self.changed and self.may_be_evals(path)):
             return True
         places = [pattern.replace("{name}", "*").replace("{dir}", "**") for pattern in self.settings.evals]
         return any_matches(places, path)
 
     def may_be_evals(self, path: str) -> bool:
+        """Whether the file may be part of an eval set: by its name, by the `evals` setting, or in a suite."""
         if is_recording(path):
             return False
-        return _is_named_like_evals(path) or self._may_be_in_settings(path) or self._may_be_in_a_suite(path)
-
-    def _may_be_in_settings(self, path: str) -> bool:
-        if not self.settings.evals:
-            return False
-        if names.may_hold_cases(path):
+        if _is_named_like_evals(path):
             return True
-        suffix = "." + path.rpartition(".")[2]
-        return any(pattern.endswith(suffix) for pattern in self.settings.evals)
+        suffix = path.rpartition(".")[2]
+        may_hold_cases = names.may_hold_cases(path)
+        if any(may_hold_cases or pattern.endswith(f".{suffix}") for pattern in self.settings.evals):
+            return True
+        # A suite's configuration can name tests and prompts anywhere.
+        return (may_hold_cases or suffix in ("md", "j2")) and self.candidate.has_path_with("promptfoo")
 
-    def _may_be_in_a_suite(self, path: str) -> bool:
-        """A promptfoo configuration can name tests and prompts anywhere."""
-        may_be_named = names.may_hold_cases(path) or path.rpartition(".")[2] in ("md", "j2")
-        return may_be_named and self.candidate.has_path_with("promptfoo")
+
+def take(
+    repository: Repository, *, base: str | None, head: str | None, staged: bool, flags: Mapping[str, Any]
+) -> Snapshots:
+    """HEAD, or the fork from `base`, against the commit `head`, the index or the work tree."""
+    commit = repository.head
+    merging = []
+    if base:
+        tip = repository.commit(head) if head else repository.head
+        commit = _merge_base(repository, base, tip)
+        baseline = repository.tree(None if commit == NOTHING else commit)
+        if head:
+            candidate = repository.tree(tip)
+        else:
+            candidate = repository.head_and_index()[1] if staged else repository.work_tree()
+    else:
+        merging = list(map(repository.tree, repository.merge_heads()))
+        baseline, candidate = (
+            repository.head_and_index() if staged else (repository.tree(commit), repository.work_tree())
+        )
+    trees = [baseline, candidate, *merging]
+    # The settings may be the first file that a partial clone lacks.
+    for tree in trees:
+        tree.expect(_is_of_skills)
+    snapshots = Snapshots(
+        repository=repository,
+        baseline=baseline,
+        candidate=candidate,
+        base=commit,
+        merging=merging,
+        settings=settings_file.load(candidate).with_flags(**flags),
+        changed=_differences(baseline, candidate),
+    )
+    for tree in trees:
+        tree.expect(snapshots.may_be_read)
+    return snapshots
+
+
+def _merge_base(repository: Repository, ref: str, head: str | None) -> str:
+    # Git's hooks and GitHub's events spell "no commit" as zeros.
+    if len(ref) >= len(NOTHING) and not ref.strip("0"):
+        return NOTHING
+    commit = repository.commit(ref)
+    found = repository.merge_base(commit, head) if head else None
+    if found:
+        return found
+    mend = "git fetch --unshallow origin" if repository.is_shallow() else "git fetch origin"
+    raise SkillgateError(f"{ref} shares no history with what is being checked. If some is missing here: {mend}")
+
+
+def _differences(baseline: Tree, candidate: Tree) -> set[str]:
+    """The paths that differ, and the other paths under which links reach those files."""
+    changed = candidate.differences(baseline)
+    if not changed:
+        return changed
+    linked: set[str] = set()
+    for tree in (baseline, candidate):
+        for link in tree.links:
+            if target := tree.resolve(link):
+                linked.update(link + path.removeprefix(target) for path in changed if under(path, target))
+    return changed | linked
 
 
 def is_recording(path: str) -> bool:
@@ -144,73 +199,3 @@ def _describes_skills(path: str) -> bool:
 def _is_of_skills(path: str) -> bool:
     """As far as its path tells, with no settings."""
     return _describes_skills(path) or names.is_manifest(path) or _is_named_like_evals(path)
-
-
-def take(
-    repository: Repository, *, base: str | None, head: str | None, staged: bool, flags: Mapping[str, Any]
-) -> Snapshots:
-    if base:
-        tip = repository.commit(head) if head else repository.head
-        commit: str | None = _merge_base(repository, base, tip)
-        baseline = repository.tree(None if commit == NOTHING else commit)
-        candidate = repository.tree(tip) if head else _uncommitted(repository, staged=staged)
-        merging = []
-    else:
-        commit = repository.head
-        merging = list(map(repository.tree, repository.merge_heads()))
-        baseline, candidate = _head_and_uncommitted(repository, staged=staged)
-    trees = [baseline, candidate, *merging]
-    # The settings may be the first file that a partial clone lacks.
-    for tree in trees:
-        tree.expect(_is_of_skills)
-    snapshots = Snapshots(
-        repository=repository,
-        baseline=baseline,
-        candidate=candidate,
-        base=commit,
-        merging=merging,
-        settings=settings_file.load(candidate).with_flags(**flags),
-        changed=_differences(baseline, candidate),
-    )
-    for tree in trees:
-        tree.expect(snapshots.may_be_read)
-    return snapshots
-
-
-def _uncommitted(repository: Repository, *, staged: bool) -> Tree:
-    if not staged:
-        return repository.work_tree()
-    _, index = repository.head_and_index()
-    return index
-
-
-def _head_and_uncommitted(repository: Repository, *, staged: bool) -> tuple[Tree, Tree]:
-    if staged:
-        return repository.head_and_index()
-    return repository.tree(repository.head), repository.work_tree()
-
-
-def _merge_base(repository: Repository, ref: str, head: str | None) -> str:
-    # Git's hooks and GitHub's events spell "no commit" as zeros.
-    if len(ref) >= len(NOTHING) and not ref.strip("0"):
-        return NOTHING
-    commit = repository.commit(ref)
-    found = repository.merge_base(commit, head) if head else None
-    if found:
-        return found
-    mend = "git fetch --unshallow origin" if repository.is_shallow() else "git fetch origin"
-    raise SkillgateError(f"{ref} shares no history with what is being checked. If some is missing here: {mend}")
-
-
-def _differences(baseline: Tree, candidate: Tree) -> set[str]:
-    changed = candidate.differences(baseline)
-    if not changed:
-        return changed
-    return changed.union(_through_links(changed, baseline), _through_links(changed, candidate))
-
-
-def _through_links(paths: set[str], tree: Tree) -> Iterator[str]:
-    """The other paths under which these files are reached."""
-    for link in tree.links:
-        if target := tree.resolve(link):
-            yield from (link + path.removeprefix(target) for path in paths if under(path, target))

@@ -1,10 +1,10 @@
-"""Where a skill loaded in one earlier snapshot, and no longer does."""
+"""Losses: where a skill loaded in an earlier snapshot and no longer does, and why."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
-from skillgate.changes.losses import Loss, LossCause
 from skillgate.repo.snapshot import parent, under
 from skillgate.runners import CLAUDE, loader, titles
 from skillgate.skills import flaws, loaders
@@ -12,15 +12,65 @@ from skillgate.skills.mounts import Mount
 from skillgate.skills.plugins import Plugin
 from skillgate.skills.policies import Ban, Kind
 
-_CAUSES = {Kind.OFF: LossCause.POLICY, Kind.BLOCKED: LossCause.BLOCKED, Kind.HIDDEN_BY: LossCause.NAMESAKE}
+
+class LossCause(StrEnum):
+    """Each with its words. A loss's warning and its verdict use the same."""
+
+    # Of a plugin.
+    LEFT_OUT = "{path} leaves it out"
+    BROKEN_MANIFEST = "{agents} refuses {path}"
+    NO_PLUGIN = "{path} no longer has that plugin"
+    NOT_OFFERED = "{path} no longer offers that plugin"
+    OTHER_PLUGIN = "it went to another plugin"
+    # Of an agent's folder.
+    TOO_DEEP = "{path} lies too deep"
+    NOT_READ = "no skill is read from {path} as it is now"
+    UNLINKED = "{path} no longer leads to it"
+    MOVED_OUT = "it moved out of {where}"
+    # Of an agent.
+    POLICY = "{key} in {path} turns it off"
+    BLOCKED = "{key} in {path} refuses every call of it"
+    NAMESAKE = "{path} has the same name"
+    DROPPED = "{path} has a flaw that leaves it out"
 
 
-class _Why(NamedTuple):
+_CAUSE_OF_A_BAN = {Kind.OFF: LossCause.POLICY, Kind.BLOCKED: LossCause.BLOCKED, Kind.HIDDEN_BY: LossCause.NAMESAKE}
+
+
+class Loss(NamedTuple):
+    # The group that it was loaded in; for a policy, the agent.
+    where: str
+    agents: tuple[str, ...]
     cause: LossCause
+    # The file, link or folder that the cause lies in, and for a policy its key.
     path: str
+    # Whether that is a regression, given positive cases. Otherwise it is a warning.
+    hides: bool
+    key: str = ""
+
+    @property
+    def place(self) -> str:
+        """What an acceptance names."""
+        if self.cause is LossCause.NOT_OFFERED:
+            return offer_of(self.where, self.path)
+        return self.where
+
+
+def offer_of(group: str, marketplace: str) -> str:
+    return f"{group} in {marketplace}"
+
+
+def describe(loss: Loss, name: str) -> str:
+    cause = loss.cause.format(path=loss.path, where=loss.where, key=loss.key, agents=titles(loss.agents))
+    if loss.where.startswith("plugin:"):
+        return f"the plugin {loss.where.removeprefix('plugin:')} no longer loads {name}: {cause}"
+    verb = "load" if loss.cause is LossCause.BLOCKED else "list"
+    return f"{titles(loss.agents)} no longer {verb}{'s' if len(loss.agents) == 1 else ''} {name}: {cause}"
 
 
 class Unloading:
+    """Finds the losses between one earlier snapshot and the candidate."""
+
     def __init__(self, before: Catalog, after: Catalog, changed: Container[str]) -> None:
         self._changed = changed
         self._before = before
@@ -35,7 +85,8 @@ class Unloading:
             # It lists a file whatever its flaws.
             return []
         losses = [] if is_in_place else [*self._of_mounts(folder, old, new), *self._of_bans(old_folder, folder)]
-        is_answered_for = any(loss.hides or self._is_of_others(loss) for loss in losses)
+        of_others = self._after.settings.agents_of_others
+        is_answered_for = any(loss.hides or of_others.intersection(loss.agents) for loss in losses)
         if is_answered_for or not old or (not losses and self._after.files[folder] not in self._changed):
             return losses
         were_loading = loading_agents(self._before, old_folder)
@@ -49,9 +100,6 @@ class Unloading:
             ]
         return [loss._replace(hides=True) for loss in losses]
 
-    def _is_of_others(self, loss: Loss) -> bool:
-        return not self._after.settings.agents_of_others.isdisjoint(loss.agents)
-
     def _of_mounts(self, folder: str, old: Sequence[Mount], new: Sequence[Mount]) -> Iterator[Loss]:
         for mount in old:
             if mount in new:
@@ -64,48 +112,38 @@ class Unloading:
                 yield loss
 
     def _of_plugin(self, folder: str, mount: Mount, heirs: Mapping[str, Plugin]) -> Loss | None:
-        assert mount.plugin
+        plugin = mount.plugin
+        assert plugin
         hides = self._after.settings.agents_of_others.isdisjoint(mount.agents)
         if not heirs:
-            if self._after.found.plugins.falls_back(mount.plugin.agent, folder):
+            if self._after.found.plugins.falls_back(plugin.agent, folder):
                 return None
-            return _loss(mount, self._why_not_in_plugin(folder, mount), hides=hides)
-        if self._is_withdrawn(mount.plugin, heirs.values()):
-            return _loss(mount, _Why(LossCause.NOT_OFFERED, mount.plugin.marketplace), hides=hides)
+            return Loss(mount.group, mount.agents, *self._why_not_in_plugin(folder, mount, plugin), hides=hides)
+        # A marketplace that is gone altogether may live on in another repository.
+        has_its_marketplace = plugin.marketplace and self._after.snapshot.resolve(plugin.marketplace)
+        if has_its_marketplace and not any(heir.marketplace for heir in heirs.values()):
+            return Loss(mount.group, mount.agents, LossCause.NOT_OFFERED, plugin.marketplace, hides=hides)
         if mount.group not in heirs and mount.group in self._after.groups.members:
-            return _loss(mount, _Why(LossCause.OTHER_PLUGIN, mount.plugin.manifest), hides=False)
+            return Loss(mount.group, mount.agents, LossCause.OTHER_PLUGIN, plugin.manifest, hides=False)
         return None
 
-    def _is_withdrawn(self, plugin: Plugin, heirs: Iterable[Plugin]) -> bool:
-        if not plugin.marketplace:
-            return False
-        if not self._after.snapshot.resolve(plugin.marketplace):
-            # A marketplace that is gone altogether may live on in another repository.
-            return False
-        return not any(heir.marketplace for heir in heirs)
-
-    def _why_not_in_plugin(self, folder: str, mount: Mount) -> _Why:
-        assert mount.plugin
-        for plugin in self._after.found.plugins.found:
-            if (plugin.agent, plugin.name) == (mount.plugin.agent, mount.plugin.name):
-                return self._why_left_out(folder, mount, plugin)
-        return self._why_gone(mount.plugin)
-
-    def _why_gone(self, plugin: Plugin) -> _Why:
-        for path, fault in self._after.found.plugins.faults:
-            is_its_own = path == plugin.marketplace or under(path, plugin.root)
-            if is_its_own and fault.message.startswith(titles((plugin.agent,))):
-                return _Why(LossCause.BROKEN_MANIFEST, path)
-        return _Why(LossCause.NO_PLUGIN, plugin.manifest)
-
-    def _why_left_out(self, folder: str, mount: Mount, plugin: Plugin) -> _Why:
+    def _why_not_in_plugin(self, folder: str, mount: Mount, old: Plugin) -> tuple[LossCause, str]:
+        """The cause, and the path that it lies in."""
+        found = self._after.found
+        new = next((one for one in found.plugins.found if (one.agent, one.name) == (old.agent, old.name)), None)
+        if not new:
+            for path, fault in found.plugins.faults:
+                is_its_own = path == old.marketplace or under(path, old.root)
+                if is_its_own and fault.message.startswith(titles((old.agent,))):
+                    return LossCause.BROKEN_MANIFEST, path
+            return LossCause.NO_PLUGIN, old.manifest
         has_moved = folder != mount.folder
-        if has_moved and any(under(folder, path) for path in plugin.paths):
-            return _Why(LossCause.TOO_DEEP, folder)
+        if has_moved and any(under(folder, path) for path in new.paths):
+            return LossCause.TOO_DEEP, folder
         was_linked = mount.place != mount.folder
-        if was_linked and self._after.found.skill_at(mount.place) != folder:
-            return _Why(LossCause.UNLINKED, mount.place)
-        return _Why(LossCause.LEFT_OUT, plugin.manifest)
+        if was_linked and found.skill_at(mount.place) != folder:
+            return LossCause.UNLINKED, mount.place
+        return LossCause.LEFT_OUT, new.manifest
 
     def _of_agent_folder(self, folder: str, mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> Loss | None:
         """An agent that comes by the skill in a new way has not lost it. One that had a second way has it still."""
@@ -117,8 +155,9 @@ class Unloading:
         worth_naming = cut_off | (lost & {loaders.readers(mount.group)[0]})
         if not worth_naming:
             return None
-        loss = _loss(mount, _why_not_in_folder(folder, mount, new), hides=not cut_off.isdisjoint(self._named))
-        return loss._replace(agents=tuple(agent for agent in mount.agents if agent in worth_naming))
+        agents = tuple(agent for agent in mount.agents if agent in worth_naming)
+        cause, path = _why_not_in_folder(folder, mount, new)
+        return Loss(mount.group, agents, cause, path, hides=not cut_off.isdisjoint(self._named))
 
     def _of_bans(self, old_folder: str, folder: str) -> Iterator[Loss]:
         bans = {ban.agent: ban for ban in self._after.bans(folder)}
@@ -127,7 +166,9 @@ class Unloading:
         were_off = {ban.agent for ban in self._before.bans(old_folder)}
         for agent, ban in bans.items():
             if agent not in were_off and not (ban.kind is Kind.HIDDEN_BY and self._is_a_stale_copy(old_folder, ban)):
-                yield Loss(agent, (agent,), _CAUSES[ban.kind], ban.file, hides=agent in self._named, key=ban.key)
+                yield Loss(
+                    agent, (agent,), _CAUSE_OF_A_BAN[ban.kind], ban.file, hides=agent in self._named, key=ban.key
+                )
 
     def _is_a_stale_copy(self, old_folder: str, ban: Ban) -> bool:
         """Whether it was a copy of the listed skill, which is the same as before or is judged on cases of its own."""
@@ -145,10 +186,6 @@ def loading_agents(catalog: Catalog, folder: str) -> set[str]:
     ways = _ways(catalog.groups.mounts.get(folder, []))
     agents = {agent for group, agent in ways if banned.isdisjoint([(agent, group), (agent, "")])}
     return {agent for agent in agents if not flaws.drop(catalog.as_written(folder), loader(agent))}
-
-
-def _loss(mount: Mount, why: _Why, *, hides: bool) -> Loss:
-    return Loss(where=mount.group, agents=mount.agents, cause=why.cause, path=why.path, hides=hides)
 
 
 def _heirs(mount: Mount, old: Sequence[Mount], new: Sequence[Mount]) -> dict[str, Plugin]:
@@ -169,12 +206,11 @@ def _agents(ways: Iterable[tuple[str, str]]) -> set[str]:
     return {agent for _, agent in ways}
 
 
-def _why_not_in_folder(folder: str, mount: Mount, new: Sequence[Mount]) -> _Why:
+def _why_not_in_folder(folder: str, mount: Mount, new: Sequence[Mount]) -> tuple[LossCause, str]:
     place = next((other.place for other in new if other.group == mount.group), folder)
     if under(place, mount.group):
-        if place.count("/") > mount.place.count("/"):
-            return _Why(LossCause.TOO_DEEP, place)
-        return _Why(LossCause.NOT_READ, place)
+        is_deeper = place.count("/") > mount.place.count("/")
+        return LossCause.TOO_DEEP if is_deeper else LossCause.NOT_READ, place
     if mount.place == mount.folder:
-        return _Why(LossCause.MOVED_OUT, folder)
-    return _Why(LossCause.UNLINKED, mount.place)
+        return LossCause.MOVED_OUT, folder
+    return LossCause.UNLINKED, mount.place

@@ -2,7 +2,7 @@ import click
 
 from skillgate.catalog.passed_over import Overlooked
 from skillgate.catalog.project import whole_project
-from skillgate.changes.ignored import ignored_files
+from skillgate.changes.findings import ignored_files
 from skillgate.changes.locations import Locations
 from skillgate.cli import options
 from skillgate.cli.output import say, show

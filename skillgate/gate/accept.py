@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from skillgate.changes.losses import offer_of
-from skillgate.changes.unloading import loading_agents
+from skillgate.changes.unloading import loading_agents, offer_of
 from skillgate.gate import hidden
 from skillgate.gate.outcome import Outcome
 from skillgate.judge.result import Key, Status, Tally, Verdict

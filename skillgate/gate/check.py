@@ -7,14 +7,13 @@ from functools import cache, partial
 from skillgate.agents.causes import NoModel
 from skillgate.changes import findings, loosened
 from skillgate.changes.changes import Changes
-from skillgate.changes.ignored import ignored_files
+from skillgate.changes.findings import ignored_files
 from skillgate.changes.snapshots import Snapshots
 from skillgate.evals.evalsets import EvalSet
 from skillgate.gate import accept, conflicts, select
 from skillgate.gate.carry import carry
 from skillgate.gate.collect import collect
 from skillgate.gate.drafting.drafts import Drafts
-from skillgate.gate.general_findings import GeneralFindings
 from skillgate.gate.listings import Listings
 from skillgate.gate.match import Past, match
 from skillgate.gate.outcome import Checked, Outcome
@@ -24,7 +23,6 @@ from skillgate.gate.save import save
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import NO_MATCH, Match, Question
 from skillgate.judge.verdict import Answer, judge
-from skillgate.lint import findings as lint
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.budget import Budget
 from skillgate.measure.cache import Cache, in_git
@@ -43,12 +41,11 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
     if mended:
         snapshots = snapshots.with_contents({file.path: file.joined for file in mended.values()})
     # A check of two commits is not about what lies on this disk.
-    ignored = snapshots.repository.ignored() if not request.head else set
+    ignored = snapshots.repository.ignored_paths() if not request.head else set()
     # Each runner has its own listings, and so its own changes.
     by_runner = [Changes(snapshots._replace(settings=settings)) for settings in snapshots.settings.by_runner()]
     selections = [select.select(changes, request, mended) for changes in by_runner]
-    by_runner[0].read_ahead([item.folder for item in selections[0]])
-    general = GeneralFindings(by_runner[0], selections[0], request)
+    folders = [item.folder for item in selections[0]]
 
     outcomes: list[Outcome] = []
     of_skills: list[Finding] = []
@@ -66,9 +63,9 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
     checked = Checked(
         request=request,
         changes=by_runner[0],
-        findings=general.added_to(of_skills),
+        findings=findings.of_check(by_runner[0], folders, of_skills, everything=request.all, leads=request.leads),
         outcomes=outcomes,
-        ignored=ignored_files(catalog, ignored(), [item.folder for item in selections[0]] or catalog.files),
+        ignored=ignored_files(catalog, ignored, folders or catalog.files),
         spent=budget.spent,
         # The last runner's takes in those before it.
         estimate=next((harness.estimate for harness in reversed(harnesses) if harness.estimate), None),
@@ -251,8 +248,7 @@ class Turn:
     def findings(self, item: Selected) -> list[Finding]:
         key = (item.base, item.folder)
         if key not in self._findings:
-            changes = self._bases[item.base]
-            self._findings[key] = lint.select(findings.of_change(changes.of(item.folder), changes), changes.settings)
+            self._findings[key] = findings.of_change(self._bases[item.base].of(item.folder))
         return self._findings[key]
 
     def _is_invalid(self, item: Selected) -> bool:

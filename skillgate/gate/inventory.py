@@ -80,7 +80,6 @@ def failing(
         paths = {item.path for item in replayable if item.runner == of_runner.runner}
         changes = Changes(snapshots._replace(settings=of_runner))
         folders = [folder for folder in changes.after.files if (folder or ".") in paths]
-        changes.read_ahead(folders)
         turn = Turn(changes, Request(all=True, mode=Mode.REPLAY), Harness(of_runner, progress))
         for outcome in turn.outcomes([Selected(folder, is_rechecked=True) for folder in folders]):
             if outcome.overall.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE):

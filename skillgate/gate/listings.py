@@ -51,7 +51,6 @@ class Listings:
         """Skills are read only until the budget is passed, which those of a recorded listing all but do."""
         if self._fits is None:
             first = [name for name in needed_anyway if name in self.group]
-            self.group.read_ahead(first)
             sizes = map(self._size, dict.fromkeys([*first, *self.group.names]))
             self._fits = all(total <= self._budget for total in accumulate(sizes))
         return self._fits

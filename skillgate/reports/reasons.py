@@ -2,7 +2,7 @@
 
 from skillgate.agents.run import Agent
 from skillgate.changes.change import Change
-from skillgate.changes.losses import describe
+from skillgate.changes.unloading import describe
 from skillgate.evals.prompts import query_of
 from skillgate.gate.outcome import Outcome
 from skillgate.judge.question import Gap, Lack, Purpose
