@@ -47,11 +47,11 @@ class Loader(NamedTuple):
     settings: tuple[str, ...] = ()
 
 
-class Runner(NamedTuple):
-    """What puts queries to a model: an agent's program, or an API."""
+class Profile(NamedTuple):
+    """What is known of a runner, an agent's program or an API, without starting it."""
 
-    # In `agents/`.
-    module: str
+    # Its class in `agents/`, as MODULE:CLASS.
+    driver: str
     # The agent that it stands for. Without one, it lists skills as Claude Code does.
     agent: str
     # Of the tokens in a request, those that are its own.
@@ -60,6 +60,9 @@ class Runner(NamedTuple):
     # The variable that takes its key, and for a program the npm package that it is tested with.
     key: str = ""
     package: str = ""
+    # The oldest version of its program that is accepted, and the command that updates one.
+    oldest: str = ""
+    update: str = ""
     # What a run takes of the machine. Memory that its processes share with other runs is left out.
     megabytes: int = 1
     cpu_seconds: float = 0.01
@@ -133,19 +136,22 @@ LOADERS = {
 }
 
 RUNNERS = {
-    CLAUDE: Runner(
-        module="claude",
+    CLAUDE: Profile(
+        driver="claude:Claude",
         agent=CLAUDE,
         preamble=4000,
         login="Log in with `claude auth login`, or set ANTHROPIC_API_KEY.",
         key="ANTHROPIC_API_KEY",
+        # An older one sends the API any file that a query names after @, and a pull request controls the queries.
+        oldest="2.1.257",
+        update="claude update",
         megabytes=50,
         cpu_seconds=0.5,
         caches_with_the_query=True,
         takes_history=True,
     ),
-    CODEX: Runner(
-        module="codex",
+    CODEX: Profile(
+        driver="codex:Codex",
         agent=CODEX,
         preamble=9000,
         login="Log in with `codex login`, or set CODEX_API_KEY. A login in the system's keyring cannot be used.",
@@ -156,8 +162,8 @@ RUNNERS = {
         caveat="Codex is measured with descriptions on. By default it sends names only, until its config.toml has "
         "features.omit_skill_descriptions = false.",
     ),
-    GEMINI: Runner(
-        module="gemini",
+    GEMINI: Profile(
+        driver="gemini:Gemini",
         agent=GEMINI,
         preamble=9000,
         login="Log in by starting `gemini`, or set GEMINI_API_KEY.",
@@ -166,19 +172,22 @@ RUNNERS = {
         megabytes=170,
         cpu_seconds=2.5,
     ),
-    COPILOT: Runner(
-        module="copilot",
+    COPILOT: Profile(
+        driver="copilot:Copilot",
         agent=COPILOT,
         preamble=3600,
         login="Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN or your provider's key.",
         key="COPILOT_GITHUB_TOKEN",
         package="@github/copilot@1.0.102",
+        # An older one does not keep its settings in settings.json, so another model might be measured.
+        oldest="1.0.35",
+        update="copilot update",
         megabytes=200,
         cpu_seconds=2,
     ),
     # Its key's variable is that of the model's provider.
-    OPENCODE: Runner(
-        module="opencode",
+    OPENCODE: Profile(
+        driver="opencode:OpenCode",
         agent=OPENCODE,
         preamble=3600,
         login="Log in with `opencode auth login`, or set your provider's key.",
@@ -186,23 +195,23 @@ RUNNERS = {
         megabytes=500,
         cpu_seconds=6,
     ),
-    "anthropic": Runner(
-        module="anthropic_api",
+    "anthropic": Profile(
+        driver="anthropic_api:Anthropic",
         agent=CLAUDE,
         preamble=500,
         login="Set ANTHROPIC_API_KEY.",
         key="ANTHROPIC_API_KEY",
         takes_history=True,
     ),
-    "openai": Runner(
-        module="openai_api",
+    "openai": Profile(
+        driver="openai_api:OpenAI",
         agent="",
         preamble=150,
         login="Set OPENAI_API_KEY, and OPENAI_BASE_URL for another server.",
         key="OPENAI_API_KEY",
         takes_history=True,
     ),
-    MATCHER: Runner(module="", agent="", preamble=0, login=""),
+    MATCHER: Profile(driver="", agent="", preamble=0, login=""),
 }
 
 

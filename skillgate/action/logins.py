@@ -4,8 +4,8 @@ import os
 import sysconfig
 
 from skillgate.action.job import GitHubJob, annotate
-from skillgate.agents.claude.variables import CLOUDS
-from skillgate.agents.opencode.providers import key_variables
+from skillgate.agents.claude.isolation import CLOUDS
+from skillgate.agents.opencode import key_variables
 from skillgate.cli.output import say
 from skillgate.errors import SkillgateError
 from skillgate.repo import programs

@@ -1,76 +1,63 @@
 """One run, or one plain completion: five agents' programs, and two APIs.
 
-A replay loads this file for the sake of `run.py`, so it imports what it needs only when it is called.
+A runner's module is imported only when it is asked for. It brings asyncio and perhaps an SDK, which no replay needs.
 """
 
 import os
+import pkgutil
 from collections.abc import Iterable
-from importlib import import_module
-from types import ModuleType
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, cast
+
+from skillgate.agents.causes import Cause, Failure, NoAnswer
+from skillgate.agents.run import REQUEST_VERSION, Agent, Report, Run
+from skillgate.errors import SkillgateError
+from skillgate.origin import install_line
+from skillgate.runners import LOADERS, RUNNERS
+from skillgate.settings import Settings
 
 if TYPE_CHECKING:
-    from skillgate.agents.causes import Failure
-    from skillgate.agents.run import Agent, Run
+    from skillgate.agents.program import Program
     from skillgate.agents.runner import Runner
-    from skillgate.agents.tokens import Report
-    from skillgate.settings import Settings
 
 
-def start(settings: "Settings", report: "Report") -> "Runner":
-    runner: Runner = _module(settings.runner).start(settings, report)
-    return runner
+def start(settings: Settings, report: Report) -> "Runner":
+    return _driver(settings.runner)(settings, report)
 
 
-def expected_agent(settings: "Settings") -> "Agent | None":
+def expected_agent(settings: Settings) -> Agent | None:
     """Who would answer, where that is known without starting the runner: for an API that has its SDK and its key.
 
     An agent's program has to be asked for its version.
     """
-    from importlib.util import find_spec
-
-    from skillgate.agents.offer import REQUEST_VERSION
-    from skillgate.agents.run import Agent
-    from skillgate.runners import LOADERS, RUNNERS
-
     if settings.runner in LOADERS or not settings.model:
         return None
-    has_its_key = bool(os.environ.get(RUNNERS[settings.runner].key))
-    if has_its_key and find_spec(settings.runner):
+    if os.environ.get(RUNNERS[settings.runner].key) and find_spec(settings.runner):
         return Agent(settings.model, REQUEST_VERSION, pinned_model=settings.model)
     return None
 
 
 def address(runner: str, model: str | None) -> str:
     """The base URL of the API that the runner would ask. Empty for its maker's own, or where that is not known."""
-    from skillgate.errors import SkillgateError
-
     try:
-        return str(_module(runner).address(model))
+        return _driver(runner).address(model)
     except SkillgateError:
         # Starting the runner says what is wrong.
         return ""
 
 
-def outcome(agent: str, lines: Iterable[bytes], skill: str) -> "Run | Failure":
-    """Of a stream that was saved."""
-    ended: Run | Failure = _module(agent).Stream((skill,)).read_all(lines)
-    return ended
+def outcome(agent: str, lines: Iterable[bytes], skill: str) -> Run | Failure:
+    """Reads a stream that the agent's program printed earlier."""
+    return cast("type[Program]", _driver(agent)).reader((skill,)).read_all(lines)
 
 
-def _module(name: str) -> ModuleType:
-    """The APIs' modules need the extra of the same name."""
-    from skillgate.agents.causes import Cause, Failure, NoAnswer
-    from skillgate.errors import SkillgateError
-    from skillgate.runners import RUNNERS
-
-    if not RUNNERS[name].module:
-        raise SkillgateError(f"the {name} runner has no model to ask. Choose one with --runner.")
+def _driver(runner: str) -> "type[Runner]":
+    if not RUNNERS[runner].driver:
+        raise SkillgateError(f"the {runner} runner has no model to ask. Choose one with --runner.")
     try:
-        return import_module(f"skillgate.agents.{RUNNERS[name].module}")
+        return cast("type[Runner]", pkgutil.resolve_name(f"{__name__}.{RUNNERS[runner].driver}"))
     except ModuleNotFoundError as error:
-        if error.name not in (name, "httpx2"):
+        # An API's module needs the extra of the runner's name.
+        if error.name not in (runner, "httpx2"):
             raise
-        from skillgate.origin import install_line
-
-        raise NoAnswer(Failure(Cause.NO_SDK, install_line(name))) from error
+        raise NoAnswer(Failure(Cause.NO_SDK, install_line(runner))) from error

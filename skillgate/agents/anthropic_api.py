@@ -1,24 +1,19 @@
 """The `anthropic` runner: the Messages API, through the official SDK."""
 
-import os
 from typing import Any
 
 import anthropic
 
-from skillgate.agents.api import not_a_reply
+from skillgate.agents.api import TOOL_DESCRIPTION, TOOL_NAME, Api, Offer, Reply, ToolCall, not_a_reply
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.conversation import Conversation
-from skillgate.agents.events import Event, parts_of, text_of
+from skillgate.agents.events import Event, message_tokens, parts_of, text_of
 from skillgate.agents.network import ANTHROPIC_URL
-from skillgate.agents.offer import TOOL_DESCRIPTION, TOOL_NAME, Offer
 from skillgate.agents.signs import unfinished
-from skillgate.agents.tokens import of_message
-from skillgate.agents.turns import Call, Reply
 
 _MOST_TOKENS = 8192
 
 
-class Anthropic(Conversation):
+class Anthropic(Api):
     sdk = anthropic
     url_variable = ANTHROPIC_URL
 
@@ -37,7 +32,7 @@ class Anthropic(Conversation):
             # The breakpoint after the listing lets every query share the cached prefix.
             request["system"] = [{"type": "text", "text": offer.system, "cache_control": {"type": "ephemeral"}}]
             request["tools"] = [{"name": TOOL_NAME, "description": TOOL_DESCRIPTION, "input_schema": offer.tool_input}]
-        return await self.api.client.messages.with_raw_response.create(**request, timeout=self.timeout)
+        return await self.client.messages.with_raw_response.create(**request, timeout=self.settings.timeout)
 
     def read(self, body: Event) -> Reply | Failure:
         if "content" not in body:
@@ -45,19 +40,12 @@ class Anthropic(Conversation):
         calls = parts_of(body["content"], "tool_use")
         return Reply(
             text=text_of(body["content"]),
-            calls=[Call(str(call.get("id")), str(call.get("name")), call.get("input")) for call in calls],
+            calls=[ToolCall(str(call.get("id")), str(call.get("name")), call.get("input")) for call in calls],
             unfinished=unfinished(body.get("stop_reason")),
             message={"role": "assistant", "content": body["content"]},
-            tokens=of_message(str(body.get("model") or ""), body.get("usage")),
+            tokens=message_tokens(str(body.get("model") or ""), body.get("usage")),
         )
 
-    def results(self, answers: list[tuple[Call, str]]) -> list[Any]:
+    def results(self, answers: list[tuple[ToolCall, str]]) -> list[Any]:
         blocks = [{"type": "tool_result", "tool_use_id": call.id, "content": text} for call, text in answers]
         return [{"role": "user", "content": blocks}]
-
-
-def address(model: str | None) -> str:
-    return os.environ.get(ANTHROPIC_URL, "")
-
-
-start = Anthropic

@@ -24,6 +24,7 @@ class Reach(Enum):
 
 class Cause(Enum):
     NO_AGENT = Reach.CALL, "no agent", "Install {agent}, or point {variable} at it."
+    OLD_AGENT = Reach.CALL, "the agent is too old", "Update {agent}, or point {variable} at a newer one."
     NO_SDK = Reach.CALL, "the runner needs its SDK", "Do that, and run doctor again."
     NO_MODEL = Reach.CALL, "no model is chosen", "Set model, or pass --model."
     NO_SANDBOX = Reach.CALL, "the agent cannot be confined to its folder here", "Run it where its sandbox works."
@@ -57,7 +58,6 @@ class Cause(Enum):
     CLI_ERROR = Reach.RUN, "the agent failed", "Install {agent} again, or point {variable} at it."
     REFUSAL = Reach.QUERY, "the model refused"
     FORBIDDEN = Reach.QUERY, "the API takes the login, but not this query"
-    OLD_AGENT = Reach.QUERY, "the agent is too old to be sent this text"
     MAX_TOKENS = Reach.QUERY, "the reply was cut off"
     MALFORMED = Reach.QUERY, "the model's tool call was malformed"
     AMBIGUOUS = Reach.QUERY, "one command read several skills"
@@ -107,6 +107,10 @@ class NoModel(SkillgateError):
 
 
 def failure(cause: Cause, evidence: str = "", status: int | None = None) -> Failure:
-    """With its evidence made fit to print: on one line, short, and with no key."""
+    """A failure whose evidence is fit to print: on one line, short, and with no key."""
     line = " ".join(redact(evidence).split())
     return Failure(cause, line[:_MOST_EVIDENCE], status)
+
+
+def timed_out(seconds: float) -> Failure:
+    return failure(Cause.TIMEOUT, f"after {seconds:g} s")

@@ -1,9 +1,10 @@
-"""The events that an agent prints, one JSON object a line. Any of their values may be missing, or of another type."""
+"""The JSON that an agent prints or an API sends. Any of its values may be missing, or of another type."""
 
 import json
 from typing import Any
 
-from skillgate.skills.nested import as_list, as_map
+from skillgate.agents.run import Tokens
+from skillgate.skills.nested import as_list, as_map, value_at
 
 Event = dict[str, Any]
 
@@ -34,3 +35,25 @@ def text_of(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "".join(str(part.get("text") or "") for part in parts_of(content, "text"))
+
+
+def number(counts: Any, *path: str) -> int:
+    """The count at that path, or 0. Local servers and gateways leave counts out."""
+    count = value_at(counts, *path)
+    if type(count) is not int:
+        return 0
+    return max(count, 0)
+
+
+def message_tokens(model: str, usage: Any) -> Tokens:
+    """Reads the `usage` of the Messages API."""
+    read = number(usage, "cache_read_input_tokens")
+    written = number(usage, "cache_creation_input_tokens")
+    return Tokens(
+        model=model,
+        input=number(usage, "input_tokens") + read + written,
+        output=number(usage, "output_tokens"),
+        cache_read=read,
+        cache_write=written,
+        cache_write_1h=number(usage, "cache_creation", "ephemeral_1h_input_tokens"),
+    )

@@ -18,9 +18,12 @@ _ADDED = {ANTHROPIC_URL: "/v1(/messages)?$", OPENAI_URL: "/chat/completions$"}
 
 
 def bad_address(url_variable: str, environment: Mapping[str, str] = os.environ) -> Failure | None:
-    """The HTTP client would only say that some port is wrong."""
+    """Names a URL or a proxy that is no address. The HTTP client would only say that some port is wrong."""
     for name, value in _values_of(url_variable, *_PROXIES, environment=environment).items():
-        if not _is_address(value):
+        try:
+            # urllib checks a port only when it is asked for one.
+            _ = urlsplit(value if "://" in value else f"//{value}").port
+        except ValueError:
             # Not the error's own words: where a password holds a slash, they quote it as the port.
             return failure(Cause.BAD_VARIABLE, f"{name} has no valid host and port")
     return None
@@ -32,15 +35,15 @@ def of_client_error(error: Exception, url_variable: str) -> Failure:
     if isinstance(error, OSError) and files:
         named = " and ".join(f"{name} names {path}" for name, path in files.items())
         return failure(Cause.BAD_VARIABLE, f"{named}: {error.strerror}")
-    socks = _socks_variable()
+    socks = [name for name, value in _values_of(*_PROXIES).items() if value.lower().startswith("socks")]
     if isinstance(error, ImportError) and socks:
-        return failure(Cause.BAD_VARIABLE, f"{socks} names a SOCKS proxy, which needs the package socksio")
+        return failure(Cause.BAD_VARIABLE, f"{socks[0]} names a SOCKS proxy, which needs the package socksio")
     suspects = " or ".join(sorted(_values_of(url_variable, *_PROXIES, "NO_PROXY")))
     return failure(Cause.BAD_VARIABLE, f"{suspects or url_variable}: {error}")
 
 
 def wrong_path(url_variable: str, environment: Mapping[str, str] = os.environ) -> Failure | None:
-    """For a 404, which is otherwise taken for an unknown model."""
+    """Explains a 404 by the end of the base URL, if it can. Otherwise a 404 is taken for an unknown model."""
     address = environment.get(url_variable, "").rstrip("/")
     if not address:
         return None
@@ -53,23 +56,5 @@ def wrong_path(url_variable: str, environment: Mapping[str, str] = os.environ) -
 
 
 def _values_of(*names: str, environment: Mapping[str, str] = os.environ) -> dict[str, str]:
-    """Of those variables that are set. Proxies are named in either case."""
+    """The values of those variables that are set. Proxies are named in either case."""
     return {name: value for name, value in environment.items() if value and name.upper() in names}
-
-
-def _is_address(text: str) -> bool:
-    if "://" not in text:
-        text = f"//{text}"
-    try:
-        # urllib checks a port only when it is asked for one.
-        _ = urlsplit(text).port
-    except ValueError:
-        return False
-    return True
-
-
-def _socks_variable() -> str | None:
-    for name, value in _values_of(*_PROXIES).items():
-        if value.lower().startswith("socks"):
-            return name
-    return None

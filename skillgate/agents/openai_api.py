@@ -1,20 +1,24 @@
 """The `openai` runner: any server that speaks Chat Completions, through the official SDK."""
 
-import os
 from typing import Any
 
 import openai
 
-from skillgate.agents.api import not_a_reply, of_embedded_error
+from skillgate.agents.api import (
+    TOOL_DESCRIPTION,
+    TOOL_NAME,
+    Api,
+    Offer,
+    Reply,
+    ToolCall,
+    not_a_reply,
+    of_embedded_error,
+)
 from skillgate.agents.causes import Cause, Failure, NoAnswer, failure
-from skillgate.agents.conversation import Conversation
-from skillgate.agents.events import Event, maps_in, parsed, text_of
+from skillgate.agents.events import Event, maps_in, number, parsed, text_of
 from skillgate.agents.network import OPENAI_URL
-from skillgate.agents.offer import TOOL_DESCRIPTION, TOOL_NAME, Offer
-from skillgate.agents.run import Caveat
+from skillgate.agents.run import Caveat, Tokens
 from skillgate.agents.signs import unfinished
-from skillgate.agents.tokens import Tokens, number
-from skillgate.agents.turns import Call, Reply
 from skillgate.skills.nested import as_map
 
 _EFFORT = "reasoning_effort"
@@ -24,7 +28,7 @@ _NO_REASONING = Caveat(
 )
 
 
-class OpenAI(Conversation):
+class OpenAI(Api):
     sdk = openai
     url_variable = OPENAI_URL
 
@@ -39,8 +43,8 @@ class OpenAI(Conversation):
         return client
 
     async def send(self, offer: Offer | None, messages: list[Any]) -> Any:
-        create = self.api.client.chat.completions.with_raw_response.create
-        request: dict[str, Any] = {"model": self.model, "messages": messages, "timeout": self.timeout}
+        create = self.client.chat.completions.with_raw_response.create
+        request: dict[str, Any] = {"model": self.model, "messages": messages, "timeout": self.settings.timeout}
         if not offer:
             return await create(**request)
         # These servers cache by prefix, so the listing goes first.
@@ -72,15 +76,15 @@ class OpenAI(Conversation):
             tokens=_tokens(str(body.get("model") or ""), body.get("usage")),
         )
 
-    def results(self, answers: list[tuple[Call, str]]) -> list[Any]:
+    def results(self, answers: list[tuple[ToolCall, str]]) -> list[Any]:
         return [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in answers]
 
 
-def _call(call: Event) -> Call:
+def _call(call: Event) -> ToolCall:
     function = as_map(call.get("function"))
     arguments = function.get("arguments")
     # Some servers send the object itself in the place of its JSON.
-    return Call(str(call.get("id")), str(function.get("name")), as_map(arguments) or parsed(str(arguments)))
+    return ToolCall(str(call.get("id")), str(function.get("name")), as_map(arguments) or parsed(str(arguments)))
 
 
 def _unfinished(choice: Event, message: Event) -> Failure | None:
@@ -99,10 +103,3 @@ def _tokens(model: str, usage: Any) -> Tokens:
         cache_read=number(usage, "prompt_tokens_details", "cached_tokens"),
         cache_write=number(usage, "prompt_tokens_details", "cache_write_tokens"),
     )
-
-
-def address(model: str | None) -> str:
-    return os.environ.get(OPENAI_URL, "")
-
-
-start = OpenAI

@@ -93,7 +93,7 @@ class Process(asyncio.SubprocessProtocol):
                 await self._errors_ended.wait()
 
     def interrupt(self) -> bool:
-        """As Ctrl-C does. False where that cannot be sent."""
+        """Sends what Ctrl-C sends. False where that cannot be sent."""
         if sys.platform == "win32":
             return False
         with contextlib.suppress(OSError):
@@ -101,13 +101,17 @@ class Process(asyncio.SubprocessProtocol):
         return True
 
     async def end(self) -> None:
-        """SIGKILL, as after SIGTERM Claude Code still sends its next request."""
+        """Kills the whole tree. With SIGKILL, as after SIGTERM Claude Code still sends its next request."""
         if self._transport:
             await _uninterrupted(self._end())
 
     async def _end(self) -> None:
         descendants = await self._freeze()
-        self._kill_group()
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._child.kill()
+            else:
+                os.killpg(self._child.get_pid(), signal.SIGKILL)
         if self._guard:
             with self._guard:
                 self._guard.kill()
@@ -115,10 +119,14 @@ class Process(asyncio.SubprocessProtocol):
             self.pids.append(descendant.pid)
             with contextlib.suppress(psutil.Error):
                 descendant.kill()
-        await self._release()
+        # Closed any sooner, the transport would race asyncio for the exit code, and the loser prints a warning.
+        await self._exited.wait()
+        if self._stdin.get_write_buffer_size():
+            self._stdin.abort()
+        self._child.close()
 
     async def _freeze(self) -> list[psutil.Process]:
-        """Its descendants. It is stopped while they are looked up, as its next request is moments away."""
+        """Stops the process, as its next request is moments away, and looks its descendants up."""
         if self._exited.is_set():
             return []
         try:
@@ -128,20 +136,6 @@ class Process(asyncio.SubprocessProtocol):
             return await asyncio.to_thread(process.children, recursive=True)
         except (psutil.Error, OSError):
             return []
-
-    def _kill_group(self) -> None:
-        with contextlib.suppress(OSError):
-            if sys.platform == "win32":
-                self._child.kill()
-            else:
-                os.killpg(self._child.get_pid(), signal.SIGKILL)
-
-    async def _release(self) -> None:
-        # Closed any sooner, the transport would race asyncio for the exit code, and the loser prints a warning.
-        await self._exited.wait()
-        if self._stdin.get_write_buffer_size():
-            self._stdin.abort()
-        self._child.close()
 
     @property
     def _child(self) -> asyncio.SubprocessTransport:

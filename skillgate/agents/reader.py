@@ -6,10 +6,9 @@ from pathlib import Path
 
 from skillgate.agents.causes import Cause, Failure, failure
 from skillgate.agents.events import Event, event_of
-from skillgate.agents.run import Entries, Hunch, OnHunch, Run, has_chosen_all
+from skillgate.agents.run import Entries, Hunch, Run, Tokens, has_chosen_all
 from skillgate.agents.runner import change_of_model
 from skillgate.agents.signs import unfinished
-from skillgate.agents.tokens import Tokens
 from skillgate.skills.skill import FILE_NAME, Entry
 
 # Copilot and OpenCode have no setting for their retries, which take about a minute.
@@ -40,8 +39,7 @@ class Reader(ABC):
         self.environment: Mapping[str, str] = {}
         # Called when the API turns a request away and the agent tries again, with its wait in seconds if that is known.
         self.back_off: Callable[[float | None], None] = lambda seconds: None
-        self.on_hunch: OnHunch | None = None
-        self.has_listing = bool(listing)
+        self.listing = listing
         # The skill that a call means by each name, and a path by each folder.
         if listing:
             self.names = {self.shown_name(entry): entry.name for entry in listing}
@@ -63,7 +61,7 @@ class Reader(ABC):
         return None
 
     def at_the_end(self, errors: str) -> Run | Failure | None:
-        """For a stream that ended undecided."""
+        """The outcome of a stream that ended undecided, if the agent's errors or its events so far give one."""
         return None
 
     def with_logs(self, ended: Run | Failure, home: Path) -> Run | Failure:
@@ -71,6 +69,7 @@ class Reader(ABC):
         return ended
 
     def read_all(self, lines: Iterable[bytes]) -> Run | Failure:
+        """The outcome of a saved stream."""
         has_events = False
         for event in filter(None, map(event_of, lines)):
             has_events = True
@@ -81,6 +80,7 @@ class Reader(ABC):
         return self.at_the_end("") or failure(Cause.TIMEOUT, "the stream has no result event")
 
     def gives_up_on(self, last: Failure, failed_requests: int) -> bool:
+        """Whether to end a run whose agent would go on trying again."""
         if last.cause in (Cause.BILLING, Cause.REFUSAL):
             return True
         return not self.is_patient and failed_requests >= _MOST_FAILED_REQUESTS
@@ -90,18 +90,18 @@ class Reader(ABC):
             self.chosen.append(skill)
 
     def call(self, name: object, *, has_loaded: bool = False) -> None:
-        """A name that is not listed is the model's own text. Without a listing, only its loading tells."""
+        """Notes a call of a skill. An unlisted name is the model's own text. With no listing, its loading tells."""
         called = str(name)
         if called in self.names:
             self.choose(self.names[called])
-        elif has_loaded and not self.has_listing:
+        elif has_loaded and not self.listing:
             self.choose(called)
 
     def read_file(self, path: object) -> None:
         folder = skill_folder(path)
         if folder in self.folders:
             self.choose(self.folders[folder])
-        elif not self.has_listing:
+        elif not self.listing:
             self.choose(folder)
 
     def answered_by(self, model: object) -> None:
@@ -118,7 +118,7 @@ class Reader(ABC):
 
     @property
     def hunch(self) -> Hunch | None:
-        """For a run that is still undecided."""
+        """What a run that is still undecided looks like coming to."""
         is_answering = len(self.text) >= _WELL_INTO_AN_ANSWER
         if is_answering or self.chosen or self.has_called_a_tool:
             return Hunch(tuple(self.chosen), is_strong=is_answering)
@@ -128,18 +128,19 @@ class Reader(ABC):
         return change_of_model(self.models) or Run(tuple(self.chosen), model=self.first_model)
 
     def hit(self) -> Run | Failure | None:
-        if self.has_chosen_all:
-            return self.run()
-        return None
+        return self.run() if self.has_chosen_all else None
 
     def answer(self) -> Run | Failure:
-        """For a run that the model ended. After a skill's empty body, it may rightly have nothing to add."""
+        """The outcome of a run that the model ended. After a skill's empty body, it may rightly have nothing to add."""
         if self.text.strip() or self.chosen:
             return self.run()
         return failure(Cause.EMPTY_REPLY)
 
     def if_whole(self, stop_reason: str | None) -> Run | Failure:
-        """For an agent that prints half a reply as an answer. `stop_reason` is None if its log lacks the last reply."""
+        """Lets a miss stand only if its last reply was whole, for an agent that prints half a reply as an answer.
+
+        `stop_reason` is None if the agent's log lacks the last reply.
+        """
         if self.has_chosen_all:
             return self.run()
         if stop_reason is not None:

@@ -10,6 +10,29 @@ Entries = tuple[Entry, ...]
 # The listed skills that one run chose, in order.
 Chosen = tuple[str, ...]
 
+CHARACTERS_A_TOKEN = 4
+# The APIs cache no prompt of fewer tokens.
+SHORTEST_CACHED = 1024
+# The API runners have no program, so this stands for the agent's version. Raise it when their request changes.
+REQUEST_VERSION = "2"
+
+
+class Tokens(NamedTuple):
+    """What one of a model's replies used, in the detail that its price depends on."""
+
+    model: str
+    # With those that were read from the API's cache, or written to it.
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    # The part of `cache_write` that is kept for an hour, which costs more.
+    cache_write_1h: int = 0
+
+
+# A runner calls it for every reply, also for those of a run that fails or is ended early.
+Report = Callable[[Tokens], None]
+
 
 class Usage(NamedTuple):
     input_tokens: int = 0
@@ -18,6 +41,10 @@ class Usage(NamedTuple):
 
 def total(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*usages, strict=True)))
+
+
+def usage_of(replies: Iterable[Tokens]) -> Usage:
+    return total(Usage(tokens.input, tokens.output) for tokens in replies)
 
 
 class Run(NamedTuple):

@@ -1,17 +1,15 @@
-"""What an agent is given: stubs of the skills, and settings that are picked from the user's own."""
+"""What an agent finds in its throwaway project: stubs of the skills, and a case's workspace."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.run import Entries
 from skillgate.agents.runner import STUB_BODY
-from skillgate.encoding import decode
 from skillgate.evals.prompts import Workspace
 from skillgate.skills.frontmatter import quote
-from skillgate.skills.nested import as_map
 from skillgate.skills.skill import FILE_NAME, Entry, is_folder_name
 
 
@@ -24,7 +22,7 @@ def write_stub(entry: Entry, skills: Path, body: str = STUB_BODY) -> None:
 
 
 def write_command_stub(entry: Entry, commands: Path) -> None:
-    """Each colon in its name stands for a folder."""
+    """Writes a command's stub. Each colon in its name stands for a folder."""
     steps = f"{entry.own_name}.md".split(":")
     if not all(map(is_folder_name, steps)):
         raise NoAnswer(failure(Cause.SKILL_NOT_VISIBLE, f"{entry.own_name!r} cannot be the name of a command's file"))
@@ -42,22 +40,24 @@ def _stub(entry: Entry, body: str) -> bytes:
 
 
 def write_workspace(workspace: Workspace, project: Path) -> None:
-    """Its paths were checked when it was read."""
+    """Writes its files, whose paths were checked when it was read."""
     for path, content in workspace.files:
         (project / path).parent.mkdir(parents=True, exist_ok=True)
         with (project / path).open("xb") as file:
             file.write(content)
 
 
-def write_repository(project: Path) -> None:
-    """The least that stops every agent's search for skills in the folders above."""
+def write_project(project: Path, listing: Entries, skills: str) -> None:
+    """Writes the stubs into the folder `skills`, and the least of a .git that stops a search in the folders above."""
     write(project / ".git/HEAD", "ref: refs/heads/main\n")
     for name in ("objects", "refs"):
         (project / ".git" / name).mkdir()
+    for entry in listing:
+        write_stub(entry, project / skills)
 
 
 def write(file: Path, content: str | Mapping[str, Any]) -> None:
-    """A map is written as JSON, in its order."""
+    """Writes a text, or a map as JSON in its order."""
     if not isinstance(content, str):
         content = json.dumps(content)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -68,26 +68,3 @@ def unless_listed(built_in: Iterable[str], listing: Entries) -> list[str]:
     """The built-in skills to turn off. A project's skill of the same name takes the place of one."""
     listed = {entry.declared_name for entry in listing}
     return [name for name in built_in if name not in listed]
-
-
-def commented_json(text: str) -> Any:
-    # Claude Code's runner has no use for this import.
-    import json5
-
-    if not text.strip():
-        return {}
-    return json5.loads(text)
-
-
-def user_config(file: Path, parse: Callable[[str], Any] = commented_json) -> dict[str, Any]:
-    """Without it, another provider or model than the user's might be measured."""
-    try:
-        return as_map(parse(decode(file.read_bytes())))
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError) as error:
-        raise NoAnswer(failure(Cause.BAD_CONFIG, f"{file}: {error}")) from error
-
-
-def picked(config: Mapping[str, Any], keys: Iterable[str]) -> dict[str, Any]:
-    return {key: config[key] for key in keys if key in config}

@@ -2,10 +2,10 @@
 
 import time
 
-from skillgate.agents.tokens import Tokens
+from skillgate.agents.run import Tokens
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.evidence import Obstacle, Stop
-from skillgate.measure.rates import cost_of
+from skillgate.measure.prices import cost_of
 from skillgate.settings import Settings
 
 # Runs differ in cost. So beyond the first few at a time, each is taken to cost so many times what the others did.
@@ -26,7 +26,7 @@ class Meter:
         self._lap = Cost()
 
     def add(self, tokens: Tokens, address: str = "") -> None:
-        """Each reply is priced by itself, as a price can depend on the size of the request."""
+        """Prices each reply by itself, as a price can depend on the size of the request."""
         cost = cost_of(tokens, address)
         self.total = self.total.plus(cost)
         self.priced_usd += cost.usd or 0
@@ -56,11 +56,11 @@ class Budget:
         return Amount(self.runs, self.meter.total)
 
     def in_all(self, estimate: Estimate) -> Estimate:
-        """For the whole call, where one runner still needs this."""
+        """The estimate for the whole call, where one runner still needs this."""
         return estimate.plus(self.unmet).after(self.spent)
 
     def make_room(self, estimate: Estimate) -> None:
-        """The default limit grows with what the whole call is expected to take."""
+        """Lets the default limit grow with what the whole call is expected to take."""
         self.max_runs = max(self.max_runs, self._settings.run_limit(self.in_all(estimate).expected.runs))
 
     @property
@@ -72,14 +72,14 @@ class Budget:
         return Obstacle(Stop.MAX_TIME, limit=self._settings.max_time or 0)
 
     def seconds_to_finish(self, *, confirms: bool = False) -> float | None:
-        """For work that starts now."""
+        """The time that is left for work that starts now. None without max-time."""
         most = self._settings.max_time
         if most is None:
             return None
         return self._began + most + min(most, _GRACE) + confirms * _TIME_FOR_A_CONTROL - time.monotonic()
 
     def limit(self, *, in_flight: int = 0, reserved: int = 0) -> Obstacle | None:
-        """The one that forbids a further run. Those in flight or reserved are taken to cost what the others did."""
+        """The limit that forbids a further run. Those in flight or reserved are taken to cost what the others did."""
         if self.runs_left <= reserved:
             return Obstacle(Stop.MAX_RUNS, limit=self.max_runs)
         if self._settings.max_time is not None and time.monotonic() - self._began >= self._settings.max_time:
@@ -93,14 +93,10 @@ class Budget:
         return None
 
     def refusal(self, estimate: Estimate, *, can_resume: bool) -> Obstacle | None:
-        """For a call that cannot finish. Dollars are only estimated, so they refuse only what could not resume."""
+        """Refuses a call that cannot finish. Dollars are only estimated, so they refuse only what could not resume."""
         runs, cost = estimate.planned
         if runs > self.max_runs:
             return Obstacle(Stop.TOO_MANY_RUNS, limit=self.max_runs, estimate=estimate)
-        if can_resume:
-            return None
-        if self._max_cost is None or cost.usd is None:
-            return None
-        if cost.usd > self._max_cost:
+        if not can_resume and self._max_cost is not None and cost.usd is not None and cost.usd > self._max_cost:
             return Obstacle(Stop.TOO_COSTLY, limit=self._max_cost, estimate=estimate)
         return None

@@ -7,9 +7,10 @@ passed over unread. So whatever tears or damages a file costs only the runs in i
 import contextlib
 import json
 import os
+import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from skillgate.agents.run import Agent, Run, Usage
@@ -29,7 +30,16 @@ class Cache:
         """Values by slot. A later line replaces an earlier one."""
         if not self._folder:
             return {}
-        return dict(map(json.loads, _items(key, os.path.join(self._folder, f"{key}.jsonl"))))
+        path = os.path.join(self._folder, f"{key}.jsonl")
+        if not _is_usable(path, os.R_OK):
+            return {}
+        items = []
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            for line in map(bytes.rstrip, file):
+                item = line.partition(b", ")[2].removesuffix(b"]")
+                if line == _sealed(key, item):
+                    items.append(item)
+        return dict(map(json.loads, items))
 
     def add(self, key: str, slot: str, value: Any) -> None:
         if not self._folder or not self._writable:
@@ -57,31 +67,18 @@ class Cache:
 
 
 def _sealed(key: str, item: bytes) -> bytes:
-    """The key counts too, so that a line is good only in its own file."""
+    """The line with its checksum. The key counts too, so that a line is good only in its own file."""
     return b"[%d, %b]" % (zlib.crc32(key.encode() + item), item)
 
 
-def _items(key: str, path: str) -> Iterator[bytes]:
-    if not _is_usable(path, os.R_OK):
-        return
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        for line in map(bytes.rstrip, file):
-            item = line.partition(b", ")[2].removesuffix(b"]")
-            if line == _sealed(key, item):
-                yield item
-
-
 def _is_usable(path: str, rights: int) -> bool:
-    """A pipe in its place would block, and a link would lead a write elsewhere."""
+    """Whether it is a plain file with these rights. A pipe would block, and a link would lead a write elsewhere."""
     return os.path.isfile(path) and not os.path.islink(path) and os.access(path, rights)
 
 
 def _remove(path: str) -> None:
     with contextlib.suppress(OSError):
         if os.path.isdir(path) and not os.path.islink(path):
-            # It imports three compression libraries, which a replay should not wait for.
-            import shutil
-
             shutil.rmtree(path)
         else:
             os.unlink(path)
@@ -129,7 +126,7 @@ class Ledger:
             self._unconfirmed[slot] = self.clock
 
     def confirm(self, until: int) -> None:
-        """A run that started at this time has chosen a skill."""
+        """Confirms the misses that came before this time, at which a run started that has chosen a skill."""
         for slot, filled in list(self._unconfirmed.items()):
             if filled <= until:
                 del self._unconfirmed[slot]
@@ -141,7 +138,7 @@ class Ledger:
         self._unconfirmed.clear()
 
     def load(self, slots: Iterable[Slot]) -> bool:
-        """Whether the cache held any of them."""
+        """Takes them from the cache, and says whether it held any."""
         count = len(self.runs)
         for slot in slots:
             if runs := self._cached(slot):
@@ -149,22 +146,18 @@ class Ledger:
         return len(self.runs) > count
 
     def _cached(self, slot: Slot) -> tuple[Run, ...]:
-        """A line that is missing, or has another version's shape, gives none: they are still to be made."""
+        """The slot's runs in the cache. A line that is missing, or has another version's shape, gives none."""
         if slot.listings not in self._files:
             self._files[slot.listings] = self._cache.read(self._key(slot))
         lines = self._files[slot.listings]
         if not lines:
             return ()
         try:
-            runs = tuple(self._run_of(chosen, usage) for chosen, usage in lines[_line(slot)])
+            model = self.agent.answered_by
+            runs = tuple(Run(tuple(chosen), Usage(*map(int, usage)), model) for chosen, usage in lines[_line(slot)])
         except (KeyError, TypeError, ValueError):
             return ()
-        if len(runs) != len(slot.listings):
-            return ()
-        return runs
-
-    def _run_of(self, chosen: Any, usage: Any) -> Run:
-        return Run(tuple(chosen), Usage(*map(int, usage)), self.agent.answered_by)
+        return runs if len(runs) == len(slot.listings) else ()
 
     def _store(self, slot: Slot) -> None:
         self._cache.add(self._key(slot), _line(slot), [[run.chosen, run.usage] for run in self.runs[slot]])

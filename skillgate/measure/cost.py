@@ -14,20 +14,14 @@ class Cost(NamedTuple):
         return self.input_tokens + self.output_tokens
 
     def plus(self, other: "Cost") -> "Cost":
-        input_tokens = self.input_tokens + other.input_tokens
-        output_tokens = self.output_tokens + other.output_tokens
-        if self.usd is None or other.usd is None:
-            return Cost(input_tokens, output_tokens, usd=None)
-        return Cost(input_tokens, output_tokens, self.usd + other.usd)
+        usd = None if self.usd is None or other.usd is None else self.usd + other.usd
+        return Cost(self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens, usd)
 
     def times(self, factor: float) -> "Cost":
         if not factor:
             return Cost()
-        input_tokens = round(self.input_tokens * factor)
-        output_tokens = round(self.output_tokens * factor)
-        if self.usd is None:
-            return Cost(input_tokens, output_tokens, usd=None)
-        return Cost(input_tokens, output_tokens, self.usd * factor)
+        usd = None if self.usd is None else self.usd * factor
+        return Cost(round(self.input_tokens * factor), round(self.output_tokens * factor), usd)
 
 
 class Amount(NamedTuple):
@@ -52,30 +46,23 @@ class Estimate(NamedTuple):
         return ", ".join(self.models)
 
     def plus(self, other: "Estimate") -> "Estimate":
-        """Of two runners, or two steps."""
+        """The estimate for two runners, or two steps."""
         if not other.expected.runs:
             return self
+        # Where a price is missing, only the models that lack one are named.
+        named = [part for part in (other, self) if part.expected.cost.usd is None] or [other, self]
         return Estimate(
             least_runs=self.least_runs + other.least_runs,
             planned=self.planned.plus(other.planned),
             expected=self.expected.plus(other.expected),
-            models=_models_to_name(other, self),
+            models=tuple(dict.fromkeys(model for part in named for model in part.models if model)),
             is_from_runs=self.is_from_runs and other.is_from_runs,
         )
 
     def after(self, spent: Amount) -> "Estimate":
-        """For the whole call, which has spent this already."""
+        """The estimate for the whole call, which has spent this already."""
         return self._replace(
             least_runs=self.least_runs + spent.runs,
             planned=self.planned.plus(spent),
             expected=self.expected.plus(spent),
         )
-
-
-def _models_to_name(*parts: Estimate) -> tuple[str, ...]:
-    """Where a price is missing, only the models that lack one."""
-    unpriced = [part for part in parts if part.expected.cost.usd is None]
-    models: list[str] = []
-    for part in unpriced or parts:
-        models += filter(None, part.models)
-    return tuple(dict.fromkeys(models))

@@ -1,12 +1,9 @@
 """The runner as one call uses it: started late, proved by the control, kept within its budget, and ended."""
 
-import contextlib
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Protocol, Self
 
-from skillgate import agents
 from skillgate.agents.causes import Cause, Failure, NoAnswer
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.budget import Budget
@@ -17,9 +14,7 @@ from skillgate.skills.skill import Entry
 
 if TYPE_CHECKING:
     from skillgate.agents.runner import Runner
-    from skillgate.measure.loop import Loop
-
-Done = TypeVar("Done")
+    from skillgate.measure.pool import Pool
 
 CONTROL = Entry("skillgate-control", "Confirms that skills can be loaded. Use when asked for skillgate-control.")
 CONTROL_QUERY = "Use the skillgate-control skill now."
@@ -59,7 +54,7 @@ class Harness:
         self.estimate: Estimate | None = None
         # Why no agent answered a dry call.
         self.absence: Obstacle | None = None
-        self._runner: Runner | None = None
+        self._pool: Pool | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,162 +62,91 @@ class Harness:
     def __exit__(self, *error: object) -> None:
         if self.unmet.expected.runs:
             self.budget.unmet = self.unmet.plus(self.budget.unmet)
-        if self._runner:
-            self.loop.close(self._runner.close)
+        if self._pool:
+            self._pool.close()
 
-    @cached_property
-    def loop(self) -> "Loop":
-        """The runner's calls are made on it. Only a call that starts a runner pays for the import of asyncio."""
-        from skillgate.measure.loop import Loop
+    def start(self) -> "Pool":
+        """Starts the runner, unless that has been done."""
+        if not self._pool:
+            # It brings asyncio, which a replay has no use for.
+            from skillgate.measure.pool import Pool
 
-        return Loop()
+            try:
+                self._pool = Pool(self.settings, self.budget)
+            except NoAnswer as error:
+                raise Blocked(Obstacle(Stop.AGENT, error.failure)) from error
+        return self._pool
 
     @property
     def runner(self) -> "Runner":
-        return self.start()
-
-    def start(self) -> "Runner":
-        if not self._runner:
-            address = agents.address(self.settings.runner, self.settings.model)
-            try:
-                self._runner = agents.start(self.settings, partial(self.budget.meter.add, address=address))
-            except NoAnswer as error:
-                raise Blocked(Obstacle(Stop.AGENT, error.failure)) from error
-        return self._runner
-
-    @cached_property
-    def _workers_of_the_machine(self) -> int:
-        from skillgate.measure.machine import workers
-
-        return workers(self.settings)
-
-    @property
-    def workers(self) -> int:
-        """How many runs may be in flight now."""
-        return int(min(self._workers_of_the_machine, self.runner.throttle.workers))
-
-    async def attempt(self, work: Callable[[], Awaitable[Done | Failure]], *, confirms: bool = False) -> Done | Failure:
-        """Every run and completion goes through here: it waits out the API's pause, and ends with max-time."""
-        throttle = self.runner.throttle
-        throttle.in_flight += 1
-        try:
-            async with self._in_time(confirms=confirms):
-                if too_long := await throttle.wait():
-                    return too_long
-                result = await work()
-            if not isinstance(result, Failure):
-                throttle.recover()
-            elif result.cause.asks_to_back_off:
-                throttle.back_off()
-            elif result.cause is Cause.TIMEOUT:
-                # The machine or the server may have more than it can do.
-                throttle.back_off(0)
-            return result
-        finally:
-            throttle.in_flight -= 1
-
-    @contextlib.asynccontextmanager
-    async def _in_time(self, *, confirms: bool = False) -> AsyncIterator[None]:
-        import asyncio
-
-        try:
-            async with asyncio.timeout(self.budget.seconds_to_finish(confirms=confirms)):
-                yield
-        except TimeoutError as error:
-            raise Blocked(self.budget.out_of_time) from error
+        return self.start().runner
 
     def afford(self, estimate: Estimate, *, can_resume: bool) -> None:
-        """Say what the call will cost, and refuse at once if that is too much."""
+        """Says what the call will cost, and refuses at once if that is too much."""
         is_first = not self.estimate
         self.budget.make_room(estimate)
         self.estimate = self.budget.in_all(estimate)
-        if refusal := self._refusal(self.estimate, can_resume=can_resume):
+        refusal = Obstacle(Stop.DRY_RUN) if self.is_dry else self.budget.refusal(self.estimate, can_resume=can_resume)
+        if refusal:
             self.unmet = estimate
             raise Blocked(refusal)
         if is_first:
             self.announce(self.estimate)
-
-    def _refusal(self, estimate: Estimate, *, can_resume: bool) -> Obstacle | None:
-        if self.is_dry:
-            return Obstacle(Stop.DRY_RUN)
-        return self.budget.refusal(estimate, can_resume=can_resume)
 
     def announce(self, estimate: Estimate) -> None:
         self.progress.announce(estimate, self.settings._replace(max_runs=self.budget.max_runs))
         self.progress.expect(estimate.expected)
 
     def charge(self) -> None:
-        """For a run that the limits have been found to allow."""
+        """Counts a run that the limits have been found to allow."""
         assert not self.is_dry
         self.budget.runs += 1
 
-    def advance(self, skill: str, *, in_flight: int) -> None:
-        runs, cost = self.budget.spent
-        self.progress.advance(skill, Amount(runs - in_flight, cost))
-
     def identify(self, listing: Entries) -> Agent:
-        """Who would answer, and proof that they see this listing. It costs no run."""
+        """Says who would answer, and proves that they see this listing. It costs no run."""
         try:
-            self.start()
-            agent = self.loop.run(partial(self.preflight, listing))
+            [agent] = self.start().identify([listing])
             if isinstance(agent, Failure):
                 raise Blocked(Obstacle(Stop.AGENT, agent))
         except Blocked as blocked:
-            agent = self._absent(blocked.obstacle)
+            if not self.is_dry:
+                raise
+            # Runs can be counted without an agent.
+            self.absence = blocked.obstacle
+            agent = Agent(self.settings.model or "", version="")
         return agent._replace(pinned_model=self.settings.model)
 
-    async def preflight(self, listing: Entries) -> Agent | Failure:
-        try:
-            async with self._in_time():
-                return await self.runner.identify(listing)
-        except NoAnswer as error:
-            return error.failure
-
-    def _absent(self, obstacle: Obstacle) -> Agent:
-        """Runs can be counted without an agent."""
-        if not self.is_dry:
-            raise Blocked(obstacle)
-        self.absence = obstacle
-        return Agent(self.settings.model or "", version="")
-
     def control(self, *, confirms: bool = False) -> Run:
-        """Proof that the agent can choose a skill at all. One that `confirms` paid runs may pass two limits."""
+        """Proves that the agent can choose a skill at all. One that `confirms` paid runs may pass two limits."""
         limit = self.budget.limit()
-        if limit:
-            may_pass = confirms and limit.stop in (Stop.MAX_COST, Stop.MAX_TIME)
-            if not may_pass:
-                raise Blocked(limit)
-        run = self._control_with_more_tries(confirms=confirms)
-        if isinstance(run, Failure):
-            raise Blocked(Obstacle(Stop.CONTROL_FAILED, run))
-        if not run.chosen:
-            raise Blocked(Obstacle(Stop.CONTROL_SILENT))
-        return run
-
-    def _control_with_more_tries(self, *, confirms: bool) -> Run | Failure:
-        work = partial(self.runner.run, (CONTROL,), CONTROL_QUERY, (CONTROL.name,))
+        if limit and not (confirms and limit.stop in (Stop.MAX_COST, Stop.MAX_TIME)):
+            raise Blocked(limit)
+        pool = self.start()
         tries = 0
         while True:
             started = time.monotonic()
             tries += 1
             self.charge()
-            run = self.loop.run(partial(self.attempt, work, confirms=confirms))
-            if not isinstance(run, Failure):
-                is_worth_another = not run.chosen and tries == 1
+            run = pool.run(partial(pool.runner.run, (CONTROL,), CONTROL_QUERY, (CONTROL.name,)), confirms=confirms)
+            if isinstance(run, Run) and run.chosen:
+                return run
+            if isinstance(run, Run):
+                is_worth_another = tries == 1
             elif confirms and run.cause is Cause.RATE_LIMIT:
                 is_worth_another = tries < _TRIES_OF_A_LATER_CONTROL
             else:
-                is_quick = time.monotonic() - started + self.runner.throttle.pause < _QUICK
-                is_worth_another = run.cause.worth_retrying and is_quick and tries == 1
+                is_quick = time.monotonic() - started + pool.runner.throttle.pause < _QUICK
+                is_worth_another = tries == 1 and run.cause.worth_retrying and is_quick
             if not is_worth_another or self.budget.runs_left <= 0:
-                return run
+                break
+        raise Blocked(Obstacle(Stop.CONTROL_SILENT) if isinstance(run, Run) else Obstacle(Stop.CONTROL_FAILED, run))
 
     def complete(self, prompt: str) -> str:
         if limit := self.budget.limit():
             raise Blocked(limit)
-        runner = self.start()
+        pool = self.start()
         self.charge()
-        reply = self.loop.run(partial(self.attempt, partial(runner.complete, prompt)))
+        reply = pool.run(partial(pool.runner.complete, prompt))
         if isinstance(reply, Failure):
             raise Blocked(Obstacle(Stop.AGENT, reply))
         return reply

@@ -1,62 +1,15 @@
-"""From tokens to dollars, and from the runs that a call needs to their cost.
+"""From the runs that a call needs to their cost: by what earlier runs took, or else by the size of the requests."""
 
-List prices come from the copy that `genai-prices` ships. Nothing is fetched.
-"""
-
-import contextlib
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from skillgate import agents
-from skillgate.agents.run import Agent
-from skillgate.agents.tokens import CHARACTERS_A_TOKEN, SHORTEST_CACHED, Tokens
+from skillgate.agents.run import CHARACTERS_A_TOKEN, SHORTEST_CACHED, Agent, Tokens
 from skillgate.measure.cache import Cache
 from skillgate.measure.cost import Amount, Cost, Estimate
 from skillgate.measure.digests import digest
+from skillgate.measure.prices import cost_of, is_local
 from skillgate.runners import RUNNERS
-
-# None stands for the model's maker. Bedrock has names of its own.
-_PROVIDERS = (None, "aws")
-
-
-def _is_local(model: str, address: str) -> bool:
-    # Like the prices, it is imported only by a call that spends.
-    from skillgate.measure.local import is_local
-
-    return is_local(model, address)
-
-
-def cost_of(tokens: Tokens, address: str = "") -> Cost:
-    """`address` is the base URL of the API that answered."""
-    if _is_local(tokens.model, address):
-        return Cost(tokens.input, tokens.output, usd=None)
-    return Cost(tokens.input, tokens.output, _usd(tokens))
-
-
-def _usd(tokens: Tokens) -> float | None:
-    if not tokens.input:
-        # The server does not count.
-        return None
-    # The prices take longer to import than a replay takes to run.
-    import genai_prices
-
-    # OpenAI's count of writes is not adjusted for reads, and parts that outgrow the whole cannot be priced.
-    read = min(tokens.cache_read, tokens.input)
-    written = min(tokens.cache_write, tokens.input - read)
-    usage = genai_prices.Usage(
-        input_tokens=tokens.input,
-        output_tokens=tokens.output,
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        cache_write_1h_tokens=min(tokens.cache_write_1h, written),
-    )
-    # Claude Code marks a long context in the model's name, and others put the provider before it.
-    model = tokens.model.removesuffix("[1m]").rpartition("/")[2]
-    for provider in _PROVIDERS:
-        with contextlib.suppress(LookupError):
-            return float(genai_prices.calc_price(usage, model, provider_id=provider).total_price)
-    return None
-
 
 # Until runs have been made: the requests of a run, and the tokens that a model is taken to write.
 _REQUESTS_OF_A_RUN = 1.5
@@ -97,17 +50,22 @@ class Rates:
 
     @cached_property
     def _address(self) -> str:
-        """Only a call that spends pays for the runner's imports."""
+        """Looked up late, as it imports the runner."""
         return agents.address(self._runner, self._agent.model)
 
     @cached_property
     def _slot(self) -> str:
-        """One name can be a hosted model today, and a local one tomorrow."""
-        return digest([self._runner, self._agent.model, _is_local(self._agent.shown_model, self._address)])
+        """Its line in the cache. One name can be a hosted model today, and a local one tomorrow."""
+        return digest([self._runner, self._agent.model, is_local(self._agent.shown_model, self._address)])
 
     @cached_property
     def _earlier(self) -> Amount:
-        return _amount_of(self._cache.read(_RATES).get(self._slot))
+        """What earlier calls spent. A line that is missing, or has another shape, counts as nothing."""
+        try:
+            runs, (input_tokens, output_tokens, usd) = self._cache.read(_RATES)[self._slot]
+            return Amount(int(runs), Cost(int(input_tokens), int(output_tokens), None if usd is None else float(usd)))
+        except (KeyError, TypeError, ValueError):
+            return Amount()
 
     @property
     def _measured(self) -> Amount:
@@ -124,7 +82,9 @@ class Rates:
         run = self._cost_of_a_run(need)
         completions = Amount()
         for length in need.prompts:
-            completions = completions.plus(Amount(1, self._cost_of_a_completion(length)))
+            request = RUNNERS[self._runner].preamble + length // CHARACTERS_A_TOKEN
+            tokens = Tokens(self._agent.shown_model, request, _OUTPUT_OF_A_COMPLETION)
+            completions = completions.plus(Amount(1, cost_of(tokens, self._address)))
         planned = completions.plus(Amount(need.runs, run.times(need.runs)))
         expected = completions.plus(Amount(need.expected_runs, run.times(need.expected_runs)))
         return Estimate(
@@ -136,7 +96,7 @@ class Rates:
         )
 
     def _goes_by_runs(self, need: Need) -> bool:
-        """Earlier runs say nothing of a text that is longer than all they took."""
+        """Whether to go by the cost of earlier runs. They say nothing of a text that is longer than all they took."""
         runs, cost = self._measured
         fits = need.characters // CHARACTERS_A_TOKEN * runs <= cost.input_tokens
         return bool(runs) and (fits or self._own.runs >= _ENOUGH)
@@ -147,26 +107,13 @@ class Rates:
         runner = RUNNERS[self._runner]
         listing = need.characters // CHARACTERS_A_TOKEN
         request = runner.preamble + listing
-        tokens = Tokens(self._agent.shown_model, round(request * _REQUESTS_OF_A_RUN), _OUTPUT_OF_A_RUN)
+        sent = round(request * _REQUESTS_OF_A_RUN)
+        read = written = 0
         if request >= SHORTEST_CACHED:
             # The agent's own prompt is written to the API's cache once. All that is not new to that is read from it.
-            written = runner.preamble / max(need.expected_runs, 1)
             with_the_query = listing if runner.caches_with_the_query else need.of_the_query // CHARACTERS_A_TOKEN
-            written += with_the_query * need.new_queries + (listing - with_the_query) * need.new_listings
-            tokens = tokens._replace(cache_write=round(written), cache_read=tokens.input - round(written))
+            new = with_the_query * need.new_queries + (listing - with_the_query) * need.new_listings
+            written = round(runner.preamble / max(need.expected_runs, 1) + new)
+            read = sent - written
+        tokens = Tokens(self._agent.shown_model, sent, _OUTPUT_OF_A_RUN, cache_read=read, cache_write=written)
         return cost_of(tokens, self._address)
-
-    def _cost_of_a_completion(self, characters: int) -> Cost:
-        tokens = RUNNERS[self._runner].preamble + characters // CHARACTERS_A_TOKEN
-        return cost_of(Tokens(self._agent.shown_model, tokens, _OUTPUT_OF_A_COMPLETION), self._address)
-
-
-def _amount_of(cached: Any) -> Amount:
-    """A line that is missing, or was spoilt, leaves the size of the requests to go by."""
-    try:
-        runs, (input_tokens, output_tokens, usd) = cached
-        if usd is not None:
-            usd = float(usd)
-        return Amount(int(runs), Cost(int(input_tokens), int(output_tokens), usd))
-    except (TypeError, ValueError):
-        return Amount()

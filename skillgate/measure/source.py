@@ -4,16 +4,15 @@ from collections import ChainMap, Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from skillgate import agents
-from skillgate.agents.causes import Cause, failure
+from skillgate.agents.causes import Cause, Failure, Reach, failure
 from skillgate.agents.run import Agent, Entries, Run
 from skillgate.measure.cache import Cache, Ledger
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Blocked, Evidence, Obstacle, Slot, Stop
 from skillgate.measure.harness import Harness
-from skillgate.measure.jobs import Batch
-from skillgate.measure.preflights import Preflights
 from skillgate.measure.rates import Need, Rates
+from skillgate.measure.scheduler import Batch
 
 # A control among the runs must leave room for a run, and for the control after that.
 _ROOM_TO_GO_ON = 3
@@ -37,27 +36,23 @@ class Source:
         # Whether the ledger's agent is one that the runner has named, and not one that is only expected.
         self._is_identified = False
         self.is_controlled = False
-        self._preflights = Preflights(harness)
+        # For each listing that has had its preflight: None if the agent shows it, or else why not.
+        self._preflights: dict[str, Obstacle | None] = {}
         self._batch: Batch | None = None
         # The runs that the rates have been learnt from.
         self._learnt = 0
 
     @property
     def runs(self) -> dict[Slot, tuple[Run, ...]]:
-        if not self._ledger:
-            return {}
-        return self._ledger.runs
+        return self._ledger.runs if self._ledger else {}
 
     @property
     def evidence(self) -> Evidence:
-        evidence = Evidence(runs=self.runs, given_up=self._given_up, stop=self._stop)
-        if not self._ledger:
-            return evidence
-        return evidence._replace(agent=self._ledger.agent)
+        return Evidence(self._ledger.agent if self._ledger else None, self.runs, self._given_up, self._stop)
 
     @property
     def likely_evidence(self) -> Evidence | None:
-        """With the runs in flight whose outcome can be guessed, if there are any."""
+        """The evidence with the runs in flight whose outcome can be guessed, if there are any."""
         if not self._batch or not (hunches := self._batch.hunches):
             return None
         return self.evidence._replace(runs=ChainMap(hunches, self.runs))
@@ -66,27 +61,40 @@ class Source:
         self._stop = self._stop or obstacle
 
     def reuse(self, slots: Collection[Slot], listings: Mapping[str, Entries]) -> bool:
-        """Whether a step could be taken for free. Each step can change which runs are wanted."""
+        """Takes one step that costs no run, if there is one: reads the cache, or finds out who would answer.
+
+        Each step can change which runs are wanted.
+        """
         if self.load(slots):
             return True
         if self._is_identified:
             return False
-        if not self._ledger and self._expect_an_agent():
+        if not self._ledger and (expected := agents.expected_agent(self.harness.settings)):
+            # So a call that the cache answers does not wait for the import of an SDK.
+            self._use(self._with_its_last_model(expected))
             return True
+        self._ledger = None
+        listing = next(iter(slots)).listings[-1]
         try:
-            self._identify(slots, listings)
+            agent = self.harness.identify(listings[listing])
         except Blocked as blocked:
-            self.halt(blocked.obstacle)
+            if not self._note_preflight(listing, blocked.obstacle):
+                return True
+        else:
+            self._note_preflight(listing, None)
+            self._use(self._with_its_last_model(agent))
+            self._is_identified = True
+        self._given_up |= self._unlisted(slots)
         return True
 
     def load(self, slots: Iterable[Slot]) -> bool:
-        """Whether the cache held any of them."""
+        """Takes them from the cache, and says whether it held any."""
         if not self._reuses or not self._ledger:
             return False
         return self._ledger.load(slots)
 
     def open(self, need: Need) -> None:
-        """Before the first run: say what the call will cost, and prove the agent with the control."""
+        """Before the first run, says what the call will cost, and proves the agent with the control."""
         assert self._ledger
         try:
             self.afford(need)
@@ -104,23 +112,29 @@ class Source:
         self.cache.add(_MODELS, self._name_of(self._ledger.agent), model)
 
     def expect(self, need: Need) -> None:
-        """`need` is what the questions still lack, with the runs in flight."""
+        """Updates the total that progress shows. `need` is what the questions still lack, with the runs in flight."""
         self._learn()
-        spent = self.harness.budget.spent._replace(runs=self._finished)
+        spent = Amount(self._finished, self.harness.budget.meter.total)
         self.harness.progress.expect(spent.plus(self.estimate(need).expected))
 
     def spend(self, due: Mapping[Slot, str], ahead: Mapping[Slot, str], listings: Mapping[str, Entries]) -> None:
         """Starts these runs, and returns once there is news of one and a worker is idle. The others stay in flight."""
         assert self._ledger
+        pool = self.harness.start()
+        used = dict.fromkeys(listing for slot in (*due, *ahead) for listing in slot.listings)
+        new = [listing for listing in used if listing not in self._preflights]
         try:
-            self._preflights.further([*due, *ahead], listings)
+            found = pool.identify(listings[listing] for listing in new)
         except Blocked as blocked:
             self.halt(blocked.obstacle)
             return
-        if unlisted := self._preflights.failed(due):
+        for listing, agent in zip(new, found, strict=True):
+            if not self._note_preflight(listing, Obstacle(Stop.AGENT, agent) if isinstance(agent, Failure) else None):
+                return
+        if unlisted := self._unlisted(due):
             self._given_up |= unlisted
             return
-        unlisted = self._preflights.failed(ahead)
+        unlisted = self._unlisted(ahead)
         self.load(ahead)
         if not self._batch:
             self._batch = Batch(self.harness, self._ledger, self._given_up, self.inconclusive)
@@ -130,7 +144,7 @@ class Source:
         self._batch.add(due, {slot: skill for slot, skill in ahead.items() if slot not in unlisted}, listings)
         while True:
             self._batch.turn()
-            needs_a_control = self._ledger.unconfirmed >= max(_MOST_UNCONFIRMED, 2 * self.harness.workers)
+            needs_a_control = self._ledger.unconfirmed >= max(_MOST_UNCONFIRMED, 2 * pool.workers)
             if needs_a_control and not scheduler.stop and self.harness.budget.runs_left >= _ROOM_TO_GO_ON:
                 self._confirm()
             if scheduler.stop:
@@ -139,7 +153,7 @@ class Source:
                 return
 
     def finish(self) -> None:
-        """Before a verdict. Runs in flight are waited for even if nothing wants them now, so that the bill is whole."""
+        """Waits for the runs in flight, wanted or not, so that the bill is whole. Then it confirms the misses."""
         if self._batch:
             scheduler = self._batch.scheduler
             while scheduler.busy:
@@ -159,13 +173,11 @@ class Source:
             self._learnt = self._finished
 
     def estimate(self, need: Need) -> Estimate:
-        """With the controls. A late hit can make the second one needless."""
+        """What this need will cost, with the controls. A late hit can make the second one needless."""
         opening = int(not self.is_controlled)
-        if need.runs:
-            need = need._replace(runs=need.runs + opening)
-        if need.expected_runs:
-            need = need._replace(expected_runs=need.expected_runs + opening + 1)
-        return self._rates.estimate(need)
+        runs = need.runs + opening if need.runs else 0
+        expected_runs = need.expected_runs + opening + 1 if need.expected_runs else 0
+        return self._rates.estimate(need._replace(runs=runs, expected_runs=expected_runs))
 
     def afford(self, need: Need) -> None:
         """Raises `Blocked` if the call is not to spend."""
@@ -184,7 +196,7 @@ class Source:
         self._stop = self._stop._replace(estimate=self.harness.budget.in_all(self.harness.unmet))
 
     def _confirm(self) -> None:
-        """Misses that no later run vouches for need a control, or they are dropped."""
+        """Runs a control for the misses that no later run vouches for. If it fails, they are dropped."""
         ledger = self._ledger
         if not ledger or not ledger.unconfirmed:
             return
@@ -196,6 +208,7 @@ class Source:
             ledger.confirm(started)
 
     def _second_control(self, ledger: Ledger) -> Obstacle | None:
+        """Why the misses cannot be confirmed, if they cannot."""
         if self._stop and self._stop.stop is Stop.CONTROL_LOST:
             return self._stop
         if self._stop and self._stop.failure and self._stop.failure.cause in (Cause.BILLING, Cause.RATE_LIMIT):
@@ -210,23 +223,20 @@ class Source:
             return Obstacle(Stop.CONTROL_LOST, failure(Cause.CONTEXT_CHANGED, other))
         return None
 
-    def _expect_an_agent(self) -> bool:
-        """So that a call which the cache answers does not wait for the import of an SDK."""
-        agent = agents.expected_agent(self.harness.settings)
-        if agent:
-            self._use(self._with_its_last_model(agent))
-        return bool(agent)
+    def _note_preflight(self, listing: str, obstacle: Obstacle | None) -> bool:
+        """Says whether the call can go on. A listing that the agent does not show leaves the others to be measured."""
+        if obstacle and not (obstacle.failure and obstacle.failure.cause.reach is Reach.LISTING):
+            self.halt(obstacle)
+            return False
+        self._preflights[listing] = obstacle
+        return True
 
-    def _identify(self, slots: Collection[Slot], listings: Mapping[str, Entries]) -> None:
-        self._ledger = None
-        listing = next(iter(slots)).listings[-1]
-        if agent := self._preflights.first(listing, listings[listing]):
-            self._use(self._with_its_last_model(agent))
-            self._is_identified = True
-        self._given_up |= self._preflights.failed(slots)
+    def _unlisted(self, slots: Iterable[Slot]) -> dict[Slot, Obstacle]:
+        """Those of them that have a listing which the agent does not show."""
+        return {slot: why for slot in slots for listing in slot.listings if (why := self._preflights.get(listing))}
 
     def _with_its_last_model(self, agent: Agent) -> Agent:
-        """The model that answered last time is assumed, so that a call which the cache answers needs no control."""
+        """Assumes the model that answered last time, so that a call which the cache answers needs no control."""
         last = self.cache.read(_MODELS).get(self._name_of(agent))
         if not isinstance(last, str):
             return agent

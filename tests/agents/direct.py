@@ -4,7 +4,7 @@ import contextlib
 from functools import partial
 
 from skillgate import agents
-from skillgate.measure.loop import Loop
+from skillgate.measure.pool import Loop
 
 
 class Direct:

@@ -9,7 +9,6 @@ import pytest
 
 from fixtures import sandbox
 from fixtures.scripted_api import Reply, word_overlap
-from skillgate.agents.claude import versions
 from tests import tools
 from tests.agents import wrappers
 from tests.repo import GOOD, Repo
@@ -80,42 +79,6 @@ def test_managed_mcp_servers(managed, api):
     assert "mcp__theirs" not in json.dumps([request.body for request in api.requests])
     done = managed.run("doctor")
     assert (done.code, "its servers may load" in done.out, "Install" in done.out) == (0, True, False)
-
-
-def test_the_pinned_version_gets_no_warning(new):
-    assert "warn  agent" not in new.run("doctor").out
-
-
-OUTSIDE = [
-    "@/a",
-    "see @~/a",
-    "see\n@../a",
-    "see @a/../../b",
-    'see @" /a b"',
-    "看。@/a",
-    "@C:\\a",
-    "@\\\\host\\a",
-    "@a\x1c/../../b",
-]
-
-
-@pytest.mark.parametrize("query", OUTSIDE)
-def test_what_an_old_version_is_not_sent(query):
-    refused = [
-        bool(versions.unsafe(query, version)) for version in ("2.1.99", "2.1.256", "unknown", "2.1.257", "2.2.0")
-    ]
-    assert refused == [True, True, True, False, False]
-
-
-@pytest.mark.parametrize("query", ["fill @form.pdf", "ask @team...", "mail me@example.invalid", "@ 5/6", "'@/lib'"])
-def test_what_it_is_sent(query):
-    assert not versions.unsafe(query, "2.1.252")
-
-
-@pytest.mark.parametrize(("version", "lists_them"), [("2.1.168", True), ("2.1.169", False)])
-def test_the_warning_about_built_in_skills(version, lists_them):
-    [caveat] = versions.caveats(version)
-    assert ("built-in skills" in caveat.text) == lists_them
 
 
 @pytest.mark.parametrize("entry", ["", ".", "tools"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from skillgate.agents import logins
+from skillgate.agents import homes
 from tests.agents.wrappers import refuse_links
 
 OLD, REFRESHED, NEWER = '{"token": "old"}', '{"token": "refreshed"}', '{"token": "newer"}'
@@ -16,7 +16,7 @@ LOGIN = ".aws/sso/cache/token.json"
 def lend(request, monkeypatch, home, tmp_path):
     home.write("auth.json", OLD).write(LOGIN, OLD)
     refuse_links(monkeypatch, *request.param)
-    return lambda: logins.lent(logins.under(home.path, ["auth.json", ".aws", "missing.json"]), tmp_path)
+    return lambda: homes.lent(homes.under(home.path, ["auth.json", ".aws", "missing.json"]), tmp_path)
 
 
 def replace(file: Path, text: str) -> None:

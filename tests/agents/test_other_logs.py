@@ -33,7 +33,7 @@ def telemetry(*chunks, role="main"):
 
 def of_gemini(home, *records, stream="miss-answer"):
     Repo(home).write(gemini.TELEMETRY, "".join(records))
-    return outcome(gemini.Stream, recorded("gemini", stream), home)
+    return outcome(gemini.GeminiReader, recorded("gemini", stream), home)
 
 
 def copilots_miss():
@@ -46,14 +46,13 @@ def of_copilot(home, *usages):
     own = {"apiCallId": copilots_miss()[1]["data"]["apiCallId"]}
     events = [{"type": "session.usage_record", "data": {"usage": own | usage}} for usage in usages]
     Repo(home).write("session-state/1/events.jsonl", "\n".join(map(json.dumps, events)))
-    return outcome(copilot.Stream, recorded("copilot", "miss-answer"), home)
+    return outcome(copilot.CopilotReader, recorded("copilot", "miss-answer"), home)
 
 
-@pytest.mark.parametrize("agent", [gemini, copilot], ids=["gemini", "copilot"])
-def test_without_a_log_only_a_hit_counts(agent, tmp_path):
-    name = agent.__name__.rpartition(".")[2]
-    assert outcome(agent.Stream, recorded(name, "miss-answer"), tmp_path).cause is Cause.CLI_ERROR
-    assert outcome(agent.Stream, recorded(name, "hit-first"), tmp_path).chosen == ("quokka-ledger",)
+@pytest.mark.parametrize(("name", "reader"), [("gemini", gemini.GeminiReader), ("copilot", copilot.CopilotReader)])
+def test_without_a_log_only_a_hit_counts(name, reader, tmp_path):
+    assert outcome(reader, recorded(name, "miss-answer"), tmp_path).cause is Cause.CLI_ERROR
+    assert outcome(reader, recorded(name, "hit-first"), tmp_path).chosen == ("quokka-ledger",)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +85,7 @@ def test_a_run_that_is_out_of_turns_needs_no_log(tmp_path):
     events, reply = copilots_miss()
     reply["data"]["toolRequests"] = [{"name": "glob", "arguments": {"pattern": "*"}}]
     lines = [json.dumps(event).encode() for event in events[: events.index(reply)] + [reply] * MOST_TURNS]
-    assert outcome(copilot.Stream, lines, tmp_path).chosen == ()
+    assert outcome(copilot.CopilotReader, lines, tmp_path).chosen == ()
 
 
 def test_the_end_of_copilots_last_reply_decides(tmp_path):

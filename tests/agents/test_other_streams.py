@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from skillgate import agents
 from skillgate.agents.causes import Cause, Failure
-from skillgate.agents.codex import Stream
+from skillgate.agents.codex import CodexReader
 from skillgate.agents.run import Run
 from skillgate.skills.skill import Entry
 from tests.repo import Repo
@@ -104,7 +104,7 @@ def test_a_read_that_only_the_log_of_codex_shows_is_a_hit(tmp_path):
     output = {"type": "custom_tool_call_output", "call_id": "1", "output": [{"text": '{"output":"LOADED:pdf:\\n"}'}]}
     log = "".join(f"{json.dumps({'type': 'response_item', 'payload': item})}\n" for item in (call, output))
     Repo(tmp_path).write(".codex/sessions/2026/rollout.jsonl", log)
-    assert Stream(["pdf"], (Entry("pdf", "Forms."),)).with_logs(Run(()), tmp_path).chosen == ("pdf",)
+    assert CodexReader(["pdf"], (Entry("pdf", "Forms."),)).with_logs(Run(()), tmp_path).chosen == ("pdf",)
 
 
 TYPES = ["tool_use", "tool_result", "error", "result", "item.completed", "turn.failed", "assistant.message", "text"]

@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
-from skillgate.agents.tokens import Tokens
+from skillgate.agents.run import Tokens
 from skillgate.gate import forecast
 from skillgate.judge.question import Purpose
-from skillgate.measure.rates import cost_of
+from skillgate.measure.prices import cost_of
 from tests import drafts, topics
 from tests.benchmarks import noise
 from tests.drafts import PRICED
@@ -183,7 +183,7 @@ def test_the_expected_runs_are_those_of_the_simulation(purpose, factor):
 
 
 def test_the_total_that_progress_shows_does_not_creep(group, monkeypatch):
-    monkeypatch.setattr("skillgate.cli.progress._SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("skillgate.cli.spending._SECONDS_BETWEEN_LINES", 0)
     about = [f"t{number}" for number in range(10)]
     topics.add(group, "skills/pdf", *about, negatives=[f"n{topic}" for topic in about])
     done = group.commit().describe(topics.description(*about[1:])).check("--workers", "1")

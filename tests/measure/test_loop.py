@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from skillgate.measure.loop import Loop
+from skillgate.measure.pool import Loop
 from tests.repo import HARMLESS
 
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
-from skillgate.measure import machine
+from skillgate.measure import pool
 from skillgate.settings import Settings
 from tests import topics
 from tests.repo import DAMAGED, GOOD, SIGN
@@ -107,15 +107,15 @@ def test_one_run_writes_a_listing_to_the_apis_cache_before_the_others_read_it(pd
 def test_the_machine_bounds_the_workers(monkeypatch, settings, megabytes, workers):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=megabytes * 10**6))
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    monkeypatch.setattr(machine, "_CGROUP_LIMITS", ())
-    assert machine.workers(settings) == workers
+    monkeypatch.setattr(pool, "_CGROUP_LIMITS", ())
+    assert pool.most_workers(settings) == workers
 
 
 @pytest.mark.parametrize(("limit", "workers"), [("300000000\n", 3), ("max\n", 16)])
 def test_a_containers_limit_on_memory_counts(monkeypatch, tmp_path, limit, workers):
     (tmp_path / "memory.max").write_text(limit)
-    monkeypatch.setattr(machine, "_CGROUP_LIMITS", [tmp_path / "memory.max"])
-    assert machine.workers(Settings(workers=16)) == workers
+    monkeypatch.setattr(pool, "_CGROUP_LIMITS", [tmp_path / "memory.max"])
+    assert pool.most_workers(Settings(workers=16)) == workers
 
 
 @pytest.mark.parametrize("runner", ["anthropic", "claude"])

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from fixtures import sandbox
-from skillgate.agents.opencode.providers import key_variables
+from skillgate.agents.opencode import key_variables
 from skillgate.settings import Settings
 from tests import tools
 from tests.action import Runner

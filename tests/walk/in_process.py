@@ -1,6 +1,7 @@
 """The scripted model as the runner itself. A long walk would otherwise spend most of its time in the SDK."""
 
 import os
+from functools import partial
 from types import SimpleNamespace
 from unittest import mock
 
@@ -9,18 +10,22 @@ from fixtures.scripted_api import CONTROL
 from skillgate import agents
 from skillgate.agents.causes import Cause, NoAnswer, failure
 from skillgate.agents.run import Run
+from skillgate.agents.runner import Runner
 
 KEY = {"ANTHROPIC_API_KEY": sandbox.DUMMY_KEY}
 
 
-class Runner:
-    caveats = ()
-
-    def __init__(self, model, settings):
+class InProcess(Runner):
+    def __init__(self, model, settings, report):
+        super().__init__(settings, report)
         if "ANTHROPIC_API_KEY" not in os.environ:
             raise NoAnswer(failure(Cause.AUTH, "ANTHROPIC_API_KEY is not set"))
         self.model = model
         self.agent = agents.expected_agent(settings)
+
+    @classmethod
+    def address(cls, model):
+        return ""
 
     async def identify(self, listing):
         return self.agent
@@ -30,9 +35,12 @@ class Runner:
         reply = self.model(SimpleNamespace(listing=shown, query=query, turn=0, is_control=CONTROL in shown))
         return Run(tuple(given["skill"] for _, given in reply.calls), model=self.agent.model)
 
+    async def complete(self, prompt):
+        raise NotImplementedError
+
     async def close(self):
         pass
 
 
 def plugged_in(model):
-    return mock.patch.object(agents, "start", lambda settings, report: Runner(model, settings))
+    return mock.patch.object(agents, "start", partial(InProcess, model))
