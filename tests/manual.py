@@ -1,5 +1,6 @@
 """Reading the manual's pages, and typing their commands into the practice shell."""
 
+import functools
 import re
 import subprocess
 from typing import NamedTuple
@@ -7,18 +8,17 @@ from typing import NamedTuple
 from fixtures import practice
 from tests.tools import ROOT
 
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {page.name: page for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]}
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 _END_OF_STEP = "@@ end of step @@\n"
 # What differs between two correct runs. The totals include controls, whose number depends on the order of the replies.
 _VARYING = {
-    r"(?m)^skillgate: \d+/\d+ runs.*\n": "",
+    r"(?m)^skillgate: (\d+/\d+ runs|measuring|confirming).*\n": "",
     r"--base [0-9a-f]{12}": "--base COMMIT",
     r"git version .*": "git version VERSION",
     r"[\d,]+ tokens": "SOME tokens",
     r"\$\d+\.\d\d": "SOME dollars",
     r"(?m)^(skillgate: .*)\b\d+ runs, SOME": r"\1SOME runs, SOME",
-    r"(whole gate\nskillgate: measuring: at least) \d+ runs, and about \d+": r"\1 SOME runs",
 }
 
 
@@ -102,7 +102,23 @@ def type_in(typed, folder, environment):
     return done.stdout.split(_END_OF_STEP)[:-1]
 
 
+@functools.cache
+def tutorial(temporary_folder):
+    """Follows the tutorial, once for all tests. Gives its repository, and each step with what it printed."""
+    _make_practice, *typed = steps(text_of("tutorial.md"))
+    scratch = temporary_folder / "followed-tutorial"
+    scratch.mkdir()
+    with practice.surroundings(scratch) as (folder, environment):
+        return folder / "my-skills", list(zip(typed, type_in(typed, folder, environment), strict=True))
+
+
 def steady(output):
     for pattern, replacement in _VARYING.items():
         output = re.sub(pattern, replacement, output)
     return output
+
+
+def shows(step, output):
+    """Whether the page has this output for the step. A line of three dots there stands for any lines."""
+    parts = re.split(r"(?m)^\.\.\.\n", steady(step.shown))
+    return bool(re.fullmatch(r"(?:.*\n)*".join(map(re.escape, parts)), steady(output)))

@@ -5,41 +5,24 @@ import sys
 import pytest
 import yaml
 
-from fixtures import practice, sandbox
+from fixtures import sandbox
 from tests import manual, tools
-from tests.action import Runner
 from tests.repo import Repo
 
-pytestmark = [tools.posix_only, pytest.mark.xdist_group("tutorial")]
-
-OPENING, *STEPS = manual.steps(manual.text_of("tutorial.md"))
-
-
-@pytest.fixture(scope="module")
-def followed(tmp_path_factory):
-    """The practice folder at the end of the tutorial, and what each step printed."""
-    with practice.surroundings(tmp_path_factory.mktemp("tutorial")) as (folder, environment):
-        return folder, manual.type_in(STEPS, folder, environment)
-
-
-@pytest.fixture(scope="module")
-def machine(tmp_path_factory):
-    runner = Runner(tmp_path_factory.mktemp("runner"))
-    done = runner.install(runner.folder, {"python": sys.executable})
-    assert done.returncode == 0, done.stderr
-    return runner
+pytestmark = [tools.posix_only, pytest.mark.xdist_group("action")]
 
 
 @pytest.fixture
-def remote(followed, tmp_path, repo):
+def remote(tmp_path_factory, tmp_path, repo):
     """The reader's repository, as it would be pushed."""
-    repo.git("clone", str(followed[0] / "my-skills"), str(tmp_path / "remote"))
+    followed, _ = manual.tutorial(tmp_path_factory.getbasetemp())
+    repo.git("clone", str(followed), str(tmp_path / "remote"))
     pushed = Repo(tmp_path / "remote")
     pushed.git("branch", "main", "origin/main")
     return pushed
 
 
-def pull_request_job(machine, remote):
+def pull_request_job(runner, remote):
     """The step of the workflow that `init` wrote, in a repository that has no secret, with no comment."""
     [job] = yaml.safe_load(remote.read(".github/workflows/skillgate.yml"))["jobs"].values()
     assert job["steps"][-1] == {
@@ -48,32 +31,31 @@ def pull_request_job(machine, remote):
     }
     head = remote.git("rev-parse", "reword")
     event = {"pull_request": {"base": {"ref": "main"}, "head": {"ref": "reword", "sha": head}}}
-    return machine.job(remote, "pull_request", event, head)
+    return runner.job(remote, "pull_request", event, head)
 
 
-def test_each_command_prints_what_the_page_shows(followed):
-    printed = followed[1]
-    assert len(printed) == len(STEPS)
-    for step, output in zip(STEPS, printed, strict=True):
-        assert manual.steady(output) == manual.steady(step.shown), step.command
+def test_each_command_prints_what_the_page_shows(tmp_path_factory):
+    _, typed = manual.tutorial(tmp_path_factory.getbasetemp())
+    for step, output in typed:
+        assert manual.shows(step, output), f"{step.command}\n{output}"
 
 
-def test_the_workflows_job_is_green_and_prints_what_the_pages_check_does(machine, remote):
-    [check] = [step for step in STEPS if "--mode replay" in step.command]
-    done = pull_request_job(machine, remote)
+def test_the_workflows_job_is_green_and_prints_what_the_pages_check_does(runner, remote):
+    [check] = [step for step in manual.steps(manual.text_of("tutorial.md")) if "--mode replay" in step.command]
+    done = pull_request_job(runner, remote)
     assert (done.returncode, done.outputs["verdict"]) == (0, "pass")
     assert done.stdout == check.shown
 
 
-def test_without_the_new_recording_the_job_is_unmeasured(machine, remote):
+def test_without_the_new_recording_the_job_is_unmeasured(runner, remote):
     remote.git("restore", "--source", "main", ".skillgate")
     remote.commit()
-    done = pull_request_job(machine, remote)
+    done = pull_request_job(runner, remote)
     assert (done.returncode, done.outputs["verdict"]) == (3, "unmeasured")
 
 
 def test_make_practice_starts_this_shell():
-    assert OPENING.command == "make practice\n"
+    assert manual.steps(manual.text_of("tutorial.md"))[0].command == "make practice\n"
     recipe = "practice: $(VENV)/demo.ready\n\t@$(BIN)/python -m fixtures.practice\n"
     assert recipe in (tools.ROOT / "Makefile").read_text()
 
