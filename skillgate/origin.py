@@ -11,69 +11,57 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-DISTRIBUTION = "skillgate-hook"
+_DISTRIBUTION = "skillgate-hook"
 # Each extra is named after the module that it brings.
 _EXTRAS = ("anthropic", "mcp", "openai")
 
 
-class Origin(NamedTuple):
+class Installation(NamedTuple):
     # A git URL, or a path on this machine.
     address: str
     # Known only where it was installed through git.
     commit: str | None
 
+    def requirement(self, extras: str) -> str:
+        """The argument, for a shell, that installs the same copy with these extras."""
+        if not self.commit:
+            return shlex.quote(f"{self.address}[{extras}]")
+        url = self.address if "://" in self.address else f"file://{self.address}"
+        return shlex.quote(f"{_DISTRIBUTION}[{extras}] @ git+{url}@{self.commit}")
 
-def origin() -> Origin | None:
+
+def installation() -> Installation | None:
     try:
-        record = json.loads(metadata.distribution(DISTRIBUTION).read_text("direct_url.json") or "{}")
+        record = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
         return None
     if "url" not in record:
         return None
-    return Origin(_as_address(record["url"]), record.get("vcs_info", {}).get("commit_id"))
-
-
-def _as_address(url: str) -> str:
-    parts = urlsplit(url)
-    if parts.scheme == "file":
-        return url2pathname(parts.path)
-    return url
+    url = urlsplit(record["url"])
+    address = url2pathname(url.path) if url.scheme == "file" else record["url"]
+    return Installation(address, record.get("vcs_info", {}).get("commit_id"))
 
 
 def install_line(extra: str) -> str:
-    """For the tool that made this environment. Any other `pip` on PATH would install somewhere else."""
+    """How to add an extra, with the tool that made this environment. Any other `pip` would install somewhere else."""
     if os.environ.get("PRE_COMMIT"):
         return f"add additional_dependencies: [{extra}] to the hook"
     home = Path(sys.prefix)
     if (home / "pipx_metadata.json").exists():
         return f"pipx inject {shlex.quote(home.name)} {extra}"
-    found = origin()
-    if found is None:
-        return f"in a clone of skillgate, {_install_from(Origin('.', None), extra)}"
-    return _install_from(found, extra)
 
-
-def _install_from(found: Origin, extra: str) -> str:
-    if Path(sys.prefix, "uv-receipt.toml").exists():
-        # uv takes out whatever the new requirement does not name.
-        extras = [name for name in _EXTRAS if name == extra or util.find_spec(name)]
-        return f"uv tool install {_requirement(found, ','.join(extras))}"
-    return f"{_pip_install()} {_requirement(found, extra)}"
-
-
-def _pip_install() -> str:
     python = shlex.quote(sys.executable)
-    if util.find_spec("pip"):
-        return f"{python} -m pip install"
-    if shutil.which("uv"):
-        return f"uv pip install --python {python}"
-    return f"{python} -m ensurepip && {python} -m pip install"
-
-
-def _requirement(found: Origin, extras: str) -> str:
-    if not found.commit:
-        return shlex.quote(f"{found.address}[{extras}]")
-    url = found.address
-    if "://" not in url:
-        url = f"file://{url}"
-    return shlex.quote(f"{DISTRIBUTION}[{extras}] @ git+{url}@{found.commit}")
+    extras = extra
+    if (home / "uv-receipt.toml").exists():
+        install = "uv tool install"
+        # uv takes out whatever the new requirement does not name.
+        extras = ",".join(name for name in _EXTRAS if name == extra or util.find_spec(name))
+    elif util.find_spec("pip"):
+        install = f"{python} -m pip install"
+    elif shutil.which("uv"):
+        install = f"uv pip install --python {python}"
+    else:
+        install = f"{python} -m ensurepip && {python} -m pip install"
+    if installed := installation():
+        return f"{install} {installed.requirement(extras)}"
+    return f"in a clone of skillgate, {install} {Installation('.', None).requirement(extras)}"

@@ -3,9 +3,8 @@ import click
 from skillgate.cli import options
 from skillgate.cli.output import show_line
 from skillgate.repo.git import Repository
-from skillgate.setup.init import init
-from skillgate.setup.remove import remove
-from skillgate.setup.source import source
+from skillgate.setup.init import init, remove
+from skillgate.setup.pin import find_pin
 
 
 @click.command("init", epilog=options.examples("init", "init --git-hook", "init --remove"))
@@ -20,6 +19,6 @@ def command(*, repo: str | None, rev: str | None, git_hook: bool, removes: bool)
     if removes and (repo or rev or git_hook):
         raise click.UsageError("--remove takes no other option: it takes out all that init wrote")
     with Repository() as repository:
-        lines = remove(repository) if removes else init(repository, lambda: source(repo, rev), git_hook=git_hook)
+        lines = remove(repository) if removes else init(repository, lambda: find_pin(repo, rev), git_hook=git_hook)
         for line in lines:
             show_line(line)

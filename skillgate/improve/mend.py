@@ -12,7 +12,6 @@ from functools import cache
 
 from skillgate.changes.group import Group
 from skillgate.evals.prompts import NO_CONTEXT
-from skillgate.gate import losses
 from skillgate.gate.collect import foresee, pursue
 from skillgate.gate.forecast import NOISE_OF_A_SURVEY
 from skillgate.gate.listings import Listings
@@ -81,7 +80,7 @@ class Mender:
                 if outcome.overall.verdict is Verdict.UNMEASURED:
                     # `on-unmeasured` may let a commit through, but it makes no text a mend.
                     repair.given_up = MendResult.UNMEASURED
-                elif round_number < _MOST_ROUNDS and losses.of_wording(outcome):
+                elif round_number < _MOST_ROUNDS and outcome.lost_to_wording:
                     to_search.append(repair)
                 elif outcome.exit_code:
                     repair.given_up = MendResult.NOT_FOUND if repair.wording else MendResult.NOT_WORDING
@@ -164,7 +163,7 @@ class Mender:
         """What `run` would spend. Where the verdict is still to be measured, the search is unknown, and left out."""
         estimate = self.first.estimate or Estimate()
         stand_ins = {}
-        for repairs in _by_runner(repair for repair in self._repairs.values() if losses.of_wording(repair.outcome)):
+        for repairs in _by_runner(repair for repair in self._repairs.values() if repair.outcome.lost_to_wording):
             searches = [Search(repair.outcome) for repair in repairs]
             with self._source(repairs[0].outcome) as source:
                 estimate = source.estimate(_need_of(searches, source)).plus(estimate)
@@ -211,7 +210,7 @@ class Search:
         self._entry = cache(self.edit.entry)
         self._question = cache(self._question_for)
 
-        lost = losses.of_wording(outcome)
+        lost = outcome.lost_to_wording
         group = Group(question.group, change.catalog)
         self._listings = Listings(group, most_probes=0)
         if refusal.reading and refusal.reading.comparison:

@@ -1,13 +1,12 @@
-"""Everything that a check depends on, tried in turn, each with its mend."""
+"""`doctor`: everything that a check depends on, tried in turn, each with its mend."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from skillgate.agents.causes import Cause
 from skillgate.agents.claude.isolation import config_folder
-from skillgate.agents.run import Caveat
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
 from skillgate.changes.locations import Locations
@@ -27,7 +26,7 @@ from skillgate.reports.plain import argument
 from skillgate.reports.reasons import of_obstacle
 from skillgate.runners import CLAUDE, LOADERS, MATCHER, RUNNERS, program_variable
 from skillgate.settings import Settings
-from skillgate.setup import hooks, plain_hook
+from skillgate.setup import hooks
 from skillgate.skills import skill as skills
 from skillgate.skills.listing import text_length
 
@@ -57,27 +56,27 @@ def examine(flags: Mapping[str, Any], progress: Progress, *, is_dry: bool) -> It
         yield Diagnosis("settings", str(error), "Mend that, and run doctor again.", exit_code=USAGE)
         return
     with_flags = Catalog(catalog.snapshot, settings)
-    yield _settings(with_flags)
-    cache_folder = None
+    source = settings.source if catalog.snapshot.kind(settings.source) else "the defaults"
+    yield Diagnosis("settings", f"{source}, runner {', '.join(settings.runners)}")
     if repository:
-        cache_folder = in_git(repository.common_dir)
         yield _hook(repository, catalog)
     yield _skills(catalog)
-    yield from _agents(with_flags, Cache(cache_folder, progress.notice), progress, is_dry=is_dry)
+
+    cache = Cache(in_git(repository.common_dir) if repository else None, progress.notice)
+    by_runner = with_flags.by_runner()
+    for own in by_runner:
+        runner = own.settings.runner
+        for diagnosis in _agent(own, cache, progress, is_dry=is_dry):
+            if len(by_runner) > 1 and not diagnosis.text.lower().startswith(runner):
+                diagnosis = diagnosis._replace(text=f"{runner}: {diagnosis.text}")
+            yield diagnosis
     if any(own.loader is LOADERS[CLAUDE] for own in settings.by_runner()):
-        yield from _installed_skills(catalog)
+        yield from list(_shadows(catalog)) or [Diagnosis("installed", "no installed skill shadows one of these")]
     yield from _recordings(with_flags, repository, progress)
 
 
-def _settings(catalog: Catalog) -> Diagnosis:
-    source = catalog.settings.source
-    if not catalog.snapshot.kind(source):
-        source = "the defaults"
-    return Diagnosis("settings", f"{source}, runner {', '.join(catalog.settings.runners)}")
-
-
 def _hook(repository: Repository, catalog: Catalog) -> Diagnosis:
-    if (plain := plain_hook.find(repository)) and not plain.works:
+    if (plain := hooks.find_plain(repository)) and not plain.works():
         text = f"every commit fails, as {plain.python} has gone or has no skillgate"
         return Diagnosis("hook", text, "skillgate init --git-hook", exit_code=USAGE)
     if hooks.is_installed(repository, catalog.snapshot):
@@ -99,74 +98,44 @@ def _skills(catalog: Catalog) -> Diagnosis:
     return Diagnosis("skills", text)
 
 
-def _agents(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) -> Iterator[Diagnosis]:
-    by_runner = catalog.by_runner()
-    for own in by_runner:
-        for diagnosis in _agent(own, cache, progress, is_dry=is_dry):
-            if len(by_runner) > 1:
-                yield _naming(own.settings.runner, diagnosis)
-            else:
-                yield diagnosis
-
-
-def _naming(runner: str, diagnosis: Diagnosis) -> Diagnosis:
-    """So that its text starts with the runner's name, once."""
-    if diagnosis.text.lower().startswith(runner):
-        return diagnosis
-    return diagnosis._replace(text=f"{runner}: {diagnosis.text}")
-
-
 def _agent(catalog: Catalog, cache: Cache, progress: Progress, *, is_dry: bool) -> Iterator[Diagnosis]:
+    """Finds one runner's agent, has it make the control run, and prices an edit."""
     settings = catalog.settings
-    if settings.runner == MATCHER:
+    runner = settings.runner
+    if runner == MATCHER:
         yield Diagnosis("agent", "the triggers runner needs none")
         return
     topic = "agent"
     with Harness(settings._replace(max_runs=2, max_cost=None, max_time=None), progress) as harness:
         try:
             agent = harness.identify((CONTROL,))
-            yield from _identity(settings.runner, agent.version, agent.model)
+            name = f"{runner} {agent.version}" if runner in LOADERS else runner
+            yield Diagnosis("agent", f"{name}, model {agent.model}")
+            if of_the_listing := RUNNERS[runner].caveat:
+                yield Diagnosis("listing", of_the_listing)
             said = list(harness.runner.caveats)
-            yield from _caveats(said)
+            yield from (Diagnosis("agent", caveat.text, caveat.mend) for caveat in said)
             topic = "control"
             if not is_dry:
                 # Only a real run proves a login: a made-up key also counts as logged in.
                 agent = agent._replace(answered_by=harness.control().model)
-                yield from _caveats(harness.runner.caveats[len(said) :])
+                yield from (Diagnosis("agent", new.text, new.mend) for new in harness.runner.caveats[len(said) :])
         except Blocked as blocked:
             yield _blocked(topic, blocked.obstacle, settings)
             return
         except SkillgateError as error:
             yield Diagnosis(topic, str(error), "Do that, and run doctor again.", exit_code=error.exit_code)
             return
-    rates = Rates(settings.runner, agent, cache)
+
+    rates = Rates(runner, agent, cache)
     if is_dry:
         yield Diagnosis("control", f"not run; it takes {costs.of_estimate(rates.estimate(Need(1, 1)))}")
     else:
         yield Diagnosis("login", "accepted")
         yield Diagnosis("control", f"the agent loaded the control skill ({costs.of_spent(harness.budget.spent)})")
-    yield _price(catalog, rates)
-
-
-def _identity(runner: str, version: str, model: str) -> Iterator[Diagnosis]:
-    is_program = runner in LOADERS
-    if is_program:
-        yield Diagnosis("agent", f"{runner} {version}, model {model}")
-    else:
-        yield Diagnosis("agent", f"{runner}, model {model}")
-    if caveat := RUNNERS[runner].caveat:
-        yield Diagnosis("listing", caveat)
-
-
-def _caveats(caveats: Iterable[Caveat]) -> Iterator[Diagnosis]:
-    return (Diagnosis("agent", caveat.text, caveat.mend) for caveat in caveats)
-
-
-def _price(catalog: Catalog, rates: Rates) -> Diagnosis:
     listing = text_length(skill.listed for skill in catalog.skills() if skill.listed)
-    need = Need(0, RUNS_OF_AN_EDIT, min(listing, catalog.settings.loader.budget))
-    runs, cost = rates.estimate(need).expected
-    return Diagnosis("price", f"an edit to a skill of 20 cases takes about {runs} runs, for {costs.of_cost(cost)}")
+    runs, cost = rates.estimate(Need(0, RUNS_OF_AN_EDIT, min(listing, settings.loader.budget))).expected
+    yield Diagnosis("price", f"an edit to a skill of 20 cases takes about {runs} runs, for {costs.of_cost(cost)}")
 
 
 def _blocked(topic: str, obstacle: Obstacle, settings: Settings) -> Diagnosis:
@@ -181,73 +150,54 @@ def _blocked(topic: str, obstacle: Obstacle, settings: Settings) -> Diagnosis:
     return Diagnosis(topic, of_obstacle(obstacle), mend, exit_code=UNMEASURED)
 
 
-def _installed_skills(catalog: Catalog) -> list[Diagnosis]:
-    """Measurements are isolated from installed skills. Daily use is not: there the user's copy wins."""
-    shadows = list(filter(None, (_shadow(catalog, skill) for skill in catalog.skills())))
-    return shadows or [Diagnosis("installed", "no installed skill shadows one of these")]
-
-
-def _shadow(catalog: Catalog, skill: skills.Skill) -> Diagnosis | None:
-    mounts = catalog.groups.mounts.get(skill.folder, ())
-    if mounts and all(mount.prefix for mount in mounts):
-        # Under its plugin's prefix, it has another name.
-        return None
-    installed = config_folder() / "skills" / skill.name / skills.FILE_NAME
-    if not installed.is_file() or installed.samefile(Path(catalog.snapshot.root, skill.file)):
-        return None
-    copy = skills.load(f"{skill.name}/{skills.FILE_NAME}", read_disk(str(installed), None))
-    which = "the same" if copy.entry == skill.entry else "another"
-    text = f"{installed.parent} shadows {skill.path} in daily use, with {which} description"
-    return Diagnosis("installed", text, "Remove that copy, or make it a link to this one.")
+def _shadows(catalog: Catalog) -> Iterator[Diagnosis]:
+    """Finds installed skills of the same names. Measurements are isolated from those, but in daily use they win."""
+    for skill in catalog.skills():
+        mounts = catalog.groups.mounts.get(skill.folder, ())
+        if mounts and all(mount.prefix for mount in mounts):
+            # Under its plugin's prefix, it has another name.
+            continue
+        installed = config_folder() / "skills" / skill.name / skills.FILE_NAME
+        if installed.is_file() and not installed.samefile(Path(catalog.snapshot.root, skill.file)):
+            copy = skills.load(f"{skill.name}/{skills.FILE_NAME}", read_disk(str(installed), None))
+            which = "the same" if copy.entry == skill.entry else "another"
+            text = f"{installed.parent} shadows {skill.path} in daily use, with {which} description"
+            yield Diagnosis("installed", text, "Remove that copy, or make it a link to this one.")
 
 
 def _recordings(catalog: Catalog, repository: Repository | None, progress: Progress) -> Iterator[Diagnosis]:
+    """Names each recording that needs attention, and then counts them all."""
     locations = Locations(catalog)
     items = inventory(catalog, locations)
     if repository:
         items = with_failures(items, repository, catalog.settings, progress)
-    found: list[Diagnosis] = []
-    for item in items:
-        found += _of_item(item, names_runner=len(catalog.settings.runners) > 1)
+    names_runner = len(catalog.settings.runners) > 1
     # A broken eval set is the same for each runner.
-    yield from dict.fromkeys(found)
-    yield from _misplaced_recordings(locations)
-    yield _recording_counts(items, catalog)
+    yield from dict.fromkeys(found for item in items for found in _of_item(item, names_runner=names_runner))
 
-
-def _misplaced_recordings(locations: Locations) -> Iterator[Diagnosis]:
     for folder, path in locations.left_behind.items():
         mend = f"skillgate record {argument(folder or '.')}"
         yield Diagnosis("recordings", f"{path} still has its skill's old name", mend)
     for path in locations.orphans:
-        mend = f"git rm {argument(path)}"
-        if locations.read(path) is None:
-            yield Diagnosis("recordings", f"{path} cannot be read, and no skill has its name", mend)
-        else:
-            yield Diagnosis("recordings", f"{path} is orphaned: its skill is gone", mend)
+        is_unreadable = locations.read(path) is None
+        why = "cannot be read, and no skill has its name" if is_unreadable else "is orphaned: its skill is gone"
+        yield Diagnosis("recordings", f"{path} {why}", f"git rm {argument(path)}")
 
-
-def _recording_counts(items: Sequence[InventoryItem], catalog: Catalog) -> Diagnosis:
     states = Counter(item.recording for item in items)
-    missing = sum(map(_lacks_a_recording, items))
-    failing = states[State.FAILING] + states[State.ZERO]
+    missing = sum(item.recording is State.NONE for item in items if item.evals and item.runner != MATCHER)
     text = f"{states[State.CURRENT]} current, {missing} missing"
     mend = ""
-    if failing:
+    if failing := states[State.FAILING] + states[State.ZERO]:
         text += f", {failing} failing"
         mend = "skillgate check --all"
     if missing and has_unrecorded(catalog):
         mend = "skillgate record --all"
-    return Diagnosis("recordings", text, mend)
-
-
-def _lacks_a_recording(item: InventoryItem) -> bool:
-    can_have_one = bool(item.evals) and item.runner != MATCHER
-    return can_have_one and item.recording is State.NONE
+    yield Diagnosis("recordings", text, mend)
 
 
 def _of_item(item: InventoryItem, *, names_runner: bool) -> Iterator[Diagnosis]:
-    record = f"skillgate record {argument(item.path)}"
+    path = argument(item.path)
+    record = f"skillgate record {path}"
     whose = item.title(names_runner=names_runner)
     for acceptance in item.accepted:
         yield Diagnosis("accepted", f"{whose} {of_acceptance(acceptance)}")
@@ -258,8 +208,6 @@ def _of_item(item: InventoryItem, *, names_runner: bool) -> Iterator[Diagnosis]:
     elif item.recording in (State.STALE, State.INCOMPLETE):
         yield Diagnosis("recordings", f"that of {whose} is {item.recording}", record)
     elif item.failure:
-        yield Diagnosis(
-            "recordings", f"that of {whose} fails: {item.failure}", f"skillgate check {argument(item.path)}"
-        )
+        yield Diagnosis("recordings", f"that of {whose} fails: {item.failure}", f"skillgate check {path}")
     elif item.recording is State.ZERO:
         yield Diagnosis("recordings", f"that of {whose} is zero", f"Mend the skill or its cases, then: {record}")

@@ -3,21 +3,21 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise, product, takewhile
 from typing import Any, NamedTuple
 
 from skillgate.errors import SkillgateError
-from skillgate.repo import toml
+from skillgate.repo import programs, toml
 from skillgate.repo.snapshot import Snapshot
-from skillgate.setup.source import Source
-from skillgate.setup.texts import scalar, with_lines
+from skillgate.setup.configs import scalar, with_lines
+from skillgate.setup.pin import Pin
 from skillgate.skills import nodes
-from skillgate.skills.faults import Unreadable, position
+from skillgate.skills.faults import TooComplex, Unreadable, position
 from skillgate.skills.nested import as_list, as_map, value_at
 
 
-class Config(NamedTuple):
+class FrameworkFile(NamedTuple):
     path: str
     # In a manifest: the table that holds `repos`.
     table: tuple[str, ...] = ()
@@ -28,15 +28,15 @@ class Config(NamedTuple):
 
 
 # The only one that pre-commit reads unasked.
-USUAL = Config(".pre-commit-config.yaml")
+_USUAL = FrameworkFile(".pre-commit-config.yaml")
 # prek reads the first of these, and passes over the rest.
 _CONFIGS = (
-    Config("prek.toml"),
-    USUAL,
-    Config(".pre-commit-config.yml"),
-    Config("pyproject.toml", ("tool", "prek")),
-    Config("Cargo.toml", ("package", "metadata", "prek")),
-    Config("Cargo.toml", ("workspace", "metadata", "prek")),
+    FrameworkFile("prek.toml"),
+    _USUAL,
+    FrameworkFile(".pre-commit-config.yml"),
+    FrameworkFile("pyproject.toml", ("tool", "prek")),
+    FrameworkFile("Cargo.toml", ("package", "metadata", "prek")),
+    FrameworkFile("Cargo.toml", ("workspace", "metadata", "prek")),
 )
 # Of YAML: not a blank line, a comment, or one of the marks around a document.
 _LINE_OF_DATA = r"^(?!---\s|\.\.\.(?:\s|$)|%)(?P<indent> *)[^\s#].*\n?"
@@ -48,23 +48,18 @@ _LINES_OF_AN_ENTRY = 4
 _PARSE_ERRORS = (Unreadable, ValueError)
 
 
-def found_in(snapshot: Snapshot) -> Config:
-    """The usual one, if there is none yet."""
-    for config in _CONFIGS:
-        if _is_there(config, snapshot):
-            return config
-    return USUAL
+def found_in(snapshot: Snapshot) -> FrameworkFile:
+    """The file that is read when none is named. The usual one, if there is none yet."""
+    return next((config for config in _CONFIGS if _is_there(config, snapshot)), _USUAL)
 
 
-def at(path: str, snapshot: Snapshot) -> Config:
+def at(path: str, snapshot: Snapshot) -> FrameworkFile:
     """A file that the user chose."""
-    for config in _CONFIGS:
-        if config.path == path and _is_there(config, snapshot):
-            return config
-    return Config(path)
+    known = (config for config in _CONFIGS if config.path == path and _is_there(config, snapshot))
+    return next(known, FrameworkFile(path))
 
 
-def _is_there(config: Config, snapshot: Snapshot) -> bool:
+def _is_there(config: FrameworkFile, snapshot: Snapshot) -> bool:
     if not config.table:
         return snapshot.read(config.path) is not None
     text = snapshot.text(config.path)
@@ -75,37 +70,84 @@ def _is_there(config: Config, snapshot: Snapshot) -> bool:
         return f"[{'.'.join(config.table)}" in text
 
 
-def has_hook(config: Config, snapshot: Snapshot) -> bool:
+def program_for(config: FrameworkFile) -> str:
+    """The framework that is to read it, whether or not that is installed."""
+    has_prek_alone = programs.find("prek") and not programs.find("pre-commit")
+    return "prek" if has_prek_alone or config != _USUAL else "pre-commit"
+
+
+def has_hook(config: FrameworkFile, snapshot: Snapshot) -> bool:
     return bool(re.search(_LINE_OF_THE_ID, snapshot.text(config.path), re.MULTILINE))
 
 
-def with_hook(config: Config, text: str, source: Source) -> str:
-    """The entry is spliced into the text, as a library that wrote the file anew would lose its comments and layout."""
+def with_hook(config: FrameworkFile, text: str, pin: Pin) -> str:
+    """Splices the hook's entry into the text, and reads the result back to see that nothing else has changed.
+
+    A library that wrote the file anew would lose its comments and layout.
+    """
+    if config.is_toml:
+        address, revision = (json.dumps(value, ensure_ascii=False) for value in (pin.address, pin.revision))
+        fields = [f"repo = {address}", f"rev = {revision}", 'hooks = [{ id = "skillgate" }]']
+        edited = with_lines(text, len(text), ["", f"[[{'.'.join((*config.table, 'repos'))}]]", *fields])
+        entry = f"{{ {', '.join(fields)} }}"
+    else:
+        edited = _yaml_with_hook(text, pin)
+        entry = f"{{repo: {json.dumps(pin.address)}, rev: {scalar(pin.revision)}, hooks: [{{id: skillgate}}]}}"
+    by_hand = f"Add this to its repos by hand, and run init again: {entry}"
+
     try:
-        before = _parse(config, text)
-    except _PARSE_ERRORS as error:
-        raise _by_hand(_why_unreadable(config, text, error), config, source) from error
-    edited = _toml_with_hook(config, text, source) if config.is_toml else _yaml_with_hook(text, source)
-    if not _gains_only_the_entry(config, before, edited, source):
-        raise _by_hand(f"{config.path} has a layout that cannot be added to safely", config, source)
-    return edited
+        wanted = _parse(config, text)
+    except (TooComplex, ValueError) as error:
+        raise SkillgateError(f"{config.path} cannot be read here: {error}. {by_hand}") from error
+    except Unreadable as error:
+        line, _ = position(text, error.offset)
+        raise SkillgateError(f"{config.path}:{line} is not valid YAML: {error}. {by_hand}") from error
+    table = value_at(wanted, *config.table)
+    if isinstance(table, dict):
+        table["repos"] = [*as_list(table.get("repos")), {"repo": pin.address, "rev": pin.revision, "hooks": [_HOOK]}]
+        with contextlib.suppress(*_PARSE_ERRORS):
+            if _parse(config, edited) == wanted:
+                return edited
+    raise SkillgateError(f"{config.path} has a layout that cannot be added to safely. {by_hand}")
 
 
-def without_hook(config: Config, text: str) -> str:
-    """The entry's lines go, or the hook's one if the user has added others to it. Comments among them stay."""
+def _yaml_with_hook(text: str, pin: Pin) -> str:
+    """Makes the entry the last of `repos`. It goes by lines, as a parser does not tell where an alias stands."""
+
+    def entry(indent: str) -> list[str]:
+        fields = [f"- repo: {scalar(pin.address)}", f"  rev: {scalar(pin.revision)}", "  hooks:", "    - id: skillgate"]
+        return [indent + line for line in fields]
+
+    lines = list(re.finditer(_LINE_OF_DATA, text, re.MULTILINE))
+    if not lines:
+        return with_lines(text, len(text), ["repos:", *entry("  ")])
+    margin = lines[0]["indent"]
+    key = next((line for line in lines if re.match(rf"""{margin}["']?repos["']? *:""", line[0])), None)
+    if not key:
+        return with_lines(text, lines[-1].end(), [f"{margin}repos:", *entry(f"{margin}  ")])
+    later_lines = lines[lines.index(key) + 1 :]
+    if of_the_list := list(takewhile(lambda line: line[0].startswith((f"{margin} ", f"{margin}-")), later_lines)):
+        return with_lines(text, of_the_list[-1].end(), entry(of_the_list[0]["indent"]))
+    # The key may have an empty value, which has to go.
+    head = text[: key.start()] + re.sub(r": *(\[ *\]|null|~)", ":", key[0], count=1)
+    return with_lines(head + text[key.end() :], len(head), entry(f"{margin}  "))
+
+
+def without_hook(config: FrameworkFile, text: str) -> str:
+    """Takes out the entry's lines, or the hook's one if the user has added others to it. Comments among them stay."""
     with contextlib.suppress(*_PARSE_ERRORS):
-        wanted = _less_the_hook(config, _parse(config, text))
-        for edited in _without_lines(config, text):
+        wanted = _data_without_hook(config, text)
+        for edited in _cuts(config, text):
             if not config.is_toml and value_at(wanted, "repos") == []:
                 edited = re.sub(r"""(?m)^( *["']?repos["']? *:)""", r"\1 []", edited, count=1)
             with contextlib.suppress(*_PARSE_ERRORS):
-                if _less_the_hook(config, _parse(config, edited)) == wanted:
+                if _data_without_hook(config, edited) == wanted:
                     return edited
     raise SkillgateError(f"{config.path} was left as it is, as you have changed the hook there. Take it out by hand.")
 
 
-def _without_lines(config: Config, text: str) -> Iterator[str]:
-    """Less those that end with the hook's: an entry's, and then that one alone."""
+def _cuts(config: FrameworkFile, text: str) -> Iterator[str]:
+    """The text without the lines that end with the hook's: first a whole entry's, and then that one alone."""
     lines = list(re.finditer(_LINE_OF_DATA, text, re.MULTILINE))
     ends = [number + 1 for number, line in enumerate(lines) if re.search(_LINE_OF_THE_ID, line[0])]
     for end, length in product(ends, (_LINES_OF_AN_ENTRY, 1)):
@@ -118,8 +160,9 @@ def _without_lines(config: Config, text: str) -> Iterator[str]:
         yield head + "".join(between) + text[gone[-1].end() :]
 
 
-def _less_the_hook(config: Config, data: Any) -> Any:
-    """A parsed file. An entry that had no other hook goes too."""
+def _data_without_hook(config: FrameworkFile, text: str) -> Any:
+    """Parses the text, and drops the hook. An entry that had no other hook goes too."""
+    data = _parse(config, text)
     table = as_map(value_at(data, *config.table))
     repos = []
     for entry in as_list(table.get("repos")):
@@ -130,86 +173,8 @@ def _less_the_hook(config: Config, data: Any) -> Any:
     return data
 
 
-def holds_nothing(text: str) -> bool:
-    """As a file that `init` made does, once its hook is out."""
-    return text.strip() in ("", "repos: []")
-
-
-def _why_unreadable(config: Config, text: str, error: Exception) -> str:
-    if not isinstance(error, Unreadable) or isinstance(error, nodes.TooComplex):
-        return f"{config.path} cannot be read here: {error}"
-    line, _ = position(text, error.offset)
-    return f"{config.path}:{line} is not valid YAML: {error}"
-
-
-def _gains_only_the_entry(config: Config, data: Any, edited: str, source: Source) -> bool:
-    """`data` is the text before the edit, parsed. The entry is added to it."""
-    table = value_at(data, *config.table)
-    if not isinstance(table, dict):
-        return False
-    entry = {"repo": source.address, "rev": source.revision, "hooks": [_HOOK]}
-    table["repos"] = [*as_list(table.get("repos")), entry]
-    try:
-        return bool(_parse(config, edited) == data)
-    except _PARSE_ERRORS:
-        return False
-
-
-def _parse(config: Config, text: str) -> Any:
+def _parse(config: FrameworkFile, text: str) -> Any:
     if config.is_toml:
         return toml.loads(text)
     root = nodes.parse(text)
     return (root and root.data()) or {}
-
-
-def _by_hand(problem: str, config: Config, source: Source) -> SkillgateError:
-    if config.is_toml:
-        entry = f"{{ {', '.join(_toml_fields(source))} }}"
-    else:
-        entry = f"{{repo: {json.dumps(source.address)}, rev: {scalar(source.revision)}, hooks: [{{id: skillgate}}]}}"
-    return SkillgateError(f"{problem}. Add this to its repos by hand, and run init again: {entry}")
-
-
-def _toml_fields(source: Source) -> list[str]:
-    address = json.dumps(source.address, ensure_ascii=False)
-    revision = json.dumps(source.revision, ensure_ascii=False)
-    return [f"repo = {address}", f"rev = {revision}", 'hooks = [{ id = "skillgate" }]']
-
-
-def _toml_with_hook(config: Config, text: str, source: Source) -> str:
-    header = f"[[{'.'.join((*config.table, 'repos'))}]]"
-    return with_lines(text, len(text), ["", header, *_toml_fields(source)])
-
-
-def _yaml_with_hook(text: str, source: Source) -> str:
-    """By lines: a parser's positions do not tell where an alias stands."""
-    entry = [
-        f"- repo: {scalar(source.address)}",
-        f"  rev: {scalar(source.revision)}",
-        "  hooks:",
-        "    - id: skillgate",
-    ]
-    key_and_entry = ["repos:", *_indented(entry, "  ")]
-    lines = list(re.finditer(_LINE_OF_DATA, text, re.MULTILINE))
-    if not lines:
-        return with_lines(text, len(text), key_and_entry)
-    margin = lines[0]["indent"]
-    for number, line in enumerate(lines):
-        if re.match(rf"""{margin}["']?repos["']? *:""", line[0]):
-            return _with_last_item(text, line, lines[number + 1 :], entry)
-    return with_lines(text, lines[-1].end(), _indented(key_and_entry, margin))
-
-
-def _with_last_item(text: str, key: re.Match[str], later_lines: list[re.Match[str]], item: list[str]) -> str:
-    """`key` is the line that starts the list."""
-    margin = key["indent"]
-    of_the_list = list(takewhile(lambda line: line[0].startswith((f"{margin} ", f"{margin}-")), later_lines))
-    if of_the_list:
-        return with_lines(text, of_the_list[-1].end(), _indented(item, of_the_list[0]["indent"]))
-    key_with_no_value = re.sub(r": *(\[ *\]|null|~)", ":", key[0], count=1)
-    head = text[: key.start()] + key_with_no_value
-    return with_lines(head + text[key.end() :], len(head), _indented(item, f"{margin}  "))
-
-
-def _indented(lines: Sequence[str], indent: str) -> list[str]:
-    return [indent + line for line in lines]

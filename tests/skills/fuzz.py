@@ -19,14 +19,14 @@ from skillgate.repo.snapshot import Folder
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
 from skillgate.setup import configs, frameworks
-from skillgate.setup.source import Source
-from skillgate.setup.texts import without_comments
+from skillgate.setup.configs import without_comments
+from skillgate.setup.pin import Pin
 from skillgate.skills import mentions
 from skillgate.skills.globs import Glob
 from skillgate.triggers.matcher import Matcher
 from tests.caps import OutOfTime, capped
 
-SOURCE = Source("https://example.com/skillgate", "v1")
+SOURCE = Pin("https://example.com/skillgate", "v1")
 SKILL = ".claude/skills/pdf/SKILL.md"
 FIELDS = """name: pdf
 description: Fill <b>forms</b>. Sign leases.
