@@ -10,7 +10,7 @@ from skillgate.catalog.strays import Strays
 from skillgate.evals import documents
 from skillgate.evals.cases import EvalFile
 from skillgate.evals.evalsets import EvalSet, PassedOver, unused
-from skillgate.evals.places import Place
+from skillgate.evals.finder import Place
 from skillgate.repo.snapshot import basename
 from skillgate.skills import names
 

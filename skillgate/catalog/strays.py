@@ -19,7 +19,7 @@ from skillgate.skills import names
 from skillgate.skills.discovery import is_installed
 
 if TYPE_CHECKING:
-    from skillgate.evals.suite import Suite
+    from skillgate.evals.suites import Suite
 
 # A check reads only the files whose path has a skill's name or one of these words. `init` reads them all.
 _LIKELY = re.compile(r"eval|trigger|quer|activat|invoca|routing|should|positive|negative|prompt|phrase|utter|miss")

@@ -1,13 +1,13 @@
 """Ways to add a case to the text of an eval file. Each is modelled on a case that is there, and only inserts text.
 
-None is known to be right: the caller reads each result back.
+None is known to be right: the caller reads each result back. A syntax that has no way here gets a new file instead.
 """
 
 import csv
 import io
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from skillgate.evals import documents, items, keys
@@ -45,7 +45,7 @@ class Addition(NamedTuple):
                     yield place, self.case.query
 
     def _like(self, model: dict[str, Any], others: Sequence[Any], *, is_of_its_label: bool) -> dict[str, Any]:
-        """It has the model's keys for the query, the label and the skill. The rest is about the model alone."""
+        """Writes the case with the model's keys for query, label and skill. The rest is about the model alone."""
         layout = self.reader.keys.layout(tuple(model))
         label_keys = {*layout.labels, *map(layout.roles.get, ("label", "loose label", "kind"))}
         skill_keys = {*layout.skills, *layout.maybe_skills, layout.roles.get("skill")}
@@ -79,18 +79,21 @@ def _next_id(model: object, taken: Sequence[object]) -> int | str | None:
 
 
 def texts(path: str, text: str, addition: Addition) -> Iterator[str]:
-    """`text` is known to be readable. Its line endings are kept."""
-    suffix = path.rpartition(".")[2].lower()
-    if suffix == "txt":
-        insertions = iter([_last_line(text, addition.case.query)])
-    elif suffix in ("csv", "tsv"):
-        insertions = _in_a_table(text, documents.parse(path, text, addition.reader.keys.is_header), addition)
-    elif suffix == "toml":
+    """Gives texts that may be the file with the case in it. `text` is readable, and its line endings are kept."""
+    syntax = documents.syntax_of(path)
+    # A file with a suffix that is not known holds JSON, or else a query a line.
+    title = syntax.title if syntax else "JSON"
+    insertions: Iterable[Insertion] = ()
+    if path.lower().endswith(".txt"):
+        insertions = [_last_line(text, addition.case.query)]
+    elif syntax and syntax.is_table:
+        insertions = _in_a_table(text, syntax.read(text, addition.reader.keys.is_header), addition)
+    elif title == "TOML":
         insertions = _in_toml(text, documents.parse(path, text), addition)
-    elif suffix in ("jsonl", "ndjson") and not text.lstrip().startswith("["):
+    elif title == "JSON Lines" and not text.lstrip().startswith("["):
         insertions = _in_json_lines(text, addition)
-    else:
-        insertions = _in_a_tree(text, addition, is_json=suffix not in ("yaml", "yml"))
+    elif title in ("JSON", "JSON Lines", "YAML"):
+        insertions = _in_a_tree(text, addition, is_json=title != "YAML")
     line_ending = "\r\n" if "\r\n" in text else "\n"
     for offset, inserted in insertions:
         yield text[:offset] + re.sub(r"\r?\n", line_ending, inserted) + text[offset:]
@@ -118,7 +121,7 @@ def _in_toml(text: str, data: dict[str, Any], addition: Addition) -> Iterator[In
 
 
 def _toml_pairs(item: dict[str, Any]) -> Iterator[str]:
-    """TOML spells texts, numbers and lists of them as JSON does."""
+    """Writes `key = value` for each. TOML spells texts, numbers and lists of them as JSON does."""
     for key, value in item.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             tables = (f"{{ {', '.join(_toml_pairs(turn))} }}" for turn in value)
@@ -136,7 +139,7 @@ def _in_json_lines(text: str, addition: Addition) -> Iterator[Insertion]:
 
 
 def _json_tree(text: str) -> Node | None:
-    """JSON is YAML, but for what its strings may hold. They are blanked, as only their places are of use."""
+    """Parses JSON as YAML, for the places of its values. Strings are blanked, as YAML would refuse some."""
     blanked = re.sub(r'"(?:[^"\\]++|\\.)*+"', lambda found: '"'.ljust(len(found[0]) - 1, "x") + '"', text)
     return nodes.parse(blanked.replace("\t", " "))
 
@@ -160,7 +163,7 @@ def _in_a_tree(text: str, addition: Addition, *, is_json: bool) -> Iterator[Inse
 
 
 def _lists(node: Node, data: Any) -> Iterator[tuple[Node, list[Any]]]:
-    """Those that have items, the last first, each with its data."""
+    """Finds the lists that have items, the last first, each with its data."""
     if node.kind == "list" and node.items:
         yield node, data
     inner = node.items[1::2] if node.kind == "map" else node.items
@@ -173,7 +176,7 @@ def _lists(node: Node, data: Any) -> Iterator[tuple[Node, list[Any]]]:
 
 
 def _end_of_line(node: Node, text: str) -> int:
-    """Of an indented value's last line. The node itself ends only where the next starts, after any comments."""
+    """Finds where an indented value's last line ends. The node itself runs on to the next, past any comments."""
     while node.items and not node.style:
         node = node.items[-1]
     end = len(text[: node.end].rstrip())
@@ -181,7 +184,7 @@ def _end_of_line(node: Node, text: str) -> int:
 
 
 def _as_written(item: Any, old: Any, model: Node, text: str) -> str:
-    """`item` in the layout of `model`, whose data is `old`."""
+    """Writes `item` in the layout of `model`, whose data is `old`."""
     if not isinstance(item, dict):
         return _scalar(item, model)
     first_key, first_value = model.pairs[0]
@@ -204,7 +207,7 @@ def _as_written(item: Any, old: Any, model: Node, text: str) -> str:
 
 
 def _scalar(value: Any, model: Node) -> str:
-    """Without quotes where the model has none, and every reader of YAML would still take it for the same."""
+    """Writes a value, without quotes if the model has none and every reader of YAML would take it for the same."""
     may_be_plain = model.is_plain and isinstance(value, str) and re.fullmatch(r"\w[\w .'()/-]*", value)
     if may_be_plain and model._replace(text=value).type == model.type:
         return str(value)

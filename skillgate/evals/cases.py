@@ -1,9 +1,9 @@
 """Cases, and a file of them."""
 
-import copy
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ class Case(NamedTuple):
         return self.should_trigger and not self.alternatives
 
     def in_context(self, context: Context) -> "Case":
-        """For trigger fields and `paths`, its workspace's files are the ones at hand, unless the case names others."""
+        """Gives it a context. For trigger fields and `paths`, the workspace's files stand in if it names none."""
         at_hand = tuple(path for path, _ in context.workspace.files)
         return self._replace(context=context, files=self.files or at_hand)
 
@@ -57,32 +57,28 @@ class Row(NamedTuple):
     number: int = 0
 
 
+@dataclass
 class EvalFile:
-    """What was read from one file. It is no dataclass, as `lint` would import that module for it alone."""
+    """What was read from one file."""
 
-    def __init__(
-        self, path: str, *, skipped: Iterable[str] = (), why_no_set: str = "", is_promptfoo: bool = False
-    ) -> None:
-        self.path = path
-        self.text = ""
-        self.rows: list[Row] = []
-        self.faults: list[Fault] = []
-        # The skill named at the top of the file.
-        self.skill: str | None = None
-        self.unreadable = False
-        # Its prompts that have no label.
-        self.unlabelled: list[str] = []
-        # For each of its tests that gives no case, why.
-        self.skipped = list(skipped)
-        # Set where it was taken for something else than an eval set.
-        self.why_no_set = why_no_set
-        # Where it gives no case, and would with more spellings for its keys: a sentence with the setting for those.
-        self.hint = ""
-        # Then it is read as a suite.
-        self.is_promptfoo = is_promptfoo
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, EvalFile) and vars(self) == vars(other)
+    path: str
+    text: str = ""
+    rows: list[Row] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    # The skill named at the top of the file.
+    skill: str | None = None
+    # Its cases are unknown, or only some are known.
+    unreadable: bool = False
+    # Its prompts that have no label.
+    unlabelled: list[str] = field(default_factory=list)
+    # For each of its tests that gives no case, why.
+    skipped: list[str] = field(default_factory=list)
+    # Set where it was taken for something else than an eval set.
+    why_no_set: str = ""
+    # Where it gives no case, and would with more spellings for its keys: a sentence with the setting for those.
+    hint: str = ""
+    # Then it is read as a suite.
+    is_promptfoo: bool = False
 
     @cached_property
     def by_name(self) -> dict[str, list[Row]]:
@@ -104,23 +100,13 @@ class EvalFile:
         written = {self.skill, *(row.skill for row in self.rows)}
         return {without_plugin(name.lstrip(UNKNOWN_KEY)) for name in written if name}
 
-    def without_rows(self) -> "EvalFile":
-        other = copy.copy(self)
-        other.rows = []
-        other.skipped = list(self.skipped)
-        return other
-
     def fault(self, rule: str, message: str, near: str = "", *, last: bool = False) -> Fault:
-        """A fault at the first, or the last, place where the text `near` stands."""
-        line, column = position(self.text, self._offset_of(near[:40], last=last))
-        return Fault(rule, message, line=line, column=column, subject=near)
-
-    def _offset_of(self, words: str, *, last: bool) -> int:
-        if not words:
-            return 0
-        find = self.text.rfind if last else self.text.find
-        spellings = {words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]}
-        return max(0, *map(find, spellings))
+        """Makes a fault at the first, or the last, place where the text `near` stands."""
+        offset = 0
+        if words := near[:40]:
+            spellings = {words, json.dumps(words, ensure_ascii=False)[1:-1], json.dumps(words)[1:-1]}
+            offset = max(0, *map(self.text.rfind if last else self.text.find, spellings))
+        return Fault(rule, message, *position(self.text, offset), subject=near)
 
     def refuse(self, fault: Fault) -> None:
         self.rows = []
@@ -129,7 +115,7 @@ class EvalFile:
 
 
 def named_rows(what: str, queries: Sequence[str]) -> str:
-    """Why some of a file's rows are no cases, with enough to find them."""
+    """Says why some of a file's rows are no cases, with enough to find them."""
     return f"{what}: {first_few([quoted(query, 50) for query in queries], _MOST_NAMED)}"
 
 
@@ -139,12 +125,8 @@ def without_plugin(name: str) -> str:
 
 
 def as_query(written: object) -> str:
-    """Empty if it is blank, or is not text."""
-    if not isinstance(written, str) or not _is_text(written):
+    """Trims a query. It is empty if it is blank, or is not text."""
+    # JSON can spell half of a surrogate pair, which no API accepts.
+    if not isinstance(written, str) or (not written.isascii() and re.search("[\ud800-\udfff]", written)):
         return ""
     return written.replace("\r\n", "\n").strip()
-
-
-def _is_text(query: str) -> bool:
-    """JSON can spell half of a surrogate pair, which no API accepts."""
-    return query.isascii() or not re.search("[\ud800-\udfff]", query)

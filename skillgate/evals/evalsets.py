@@ -49,7 +49,7 @@ class EvalSet(NamedTuple):
 
     @property
     def positives(self) -> int:
-        return sum([case.should_trigger for case in self.cases])
+        return sum(case.should_trigger for case in self.cases)
 
     @property
     def negatives(self) -> int:
@@ -63,7 +63,7 @@ def rows_for(
     is_skill_name: Callable[[str], bool],
     prefixes: Collection[str] = (),
 ) -> list[Row]:
-    """One skill's. `prefixes` are those of its plugins. Without any, `anything:name` means the skill."""
+    """Picks one skill's rows. `prefixes` are those of its plugins. Without any, `anything:name` means the skill."""
     if reach == OWN and not any(file.by_name):
         return file.rows
 
@@ -95,19 +95,19 @@ def rows_for(
 
 
 def _nameless(file: EvalFile, is_skill_name: Callable[[str], bool]) -> list[Row]:
-    """If one of the keys above the rows is a skill's name, all are. Otherwise they are headings, such as `train`."""
+    """The rows that name no skill. The keys above them are headings, such as `train`, unless one is a skill's name."""
     are_skills = any(is_skill_name(key.removeprefix(UNKNOWN_KEY)) for key in file.unknown_keys)
     headings = () if are_skills else file.unknown_keys
     return [row for name in ("", *headings) for row in file.by_name.get(name, ())]
 
 
 def _is_plain_negative(row: Row) -> bool:
-    """One that also expects a skill may be that skill's negative, or its positive."""
+    """Whether it is a negative that expects no skill. One that does may be that skill's negative, or its positive."""
     return not row.case.should_trigger and not row.is_routed
 
 
 def _routed_elsewhere(rows: list[Row], own: list[Row]) -> list[Row]:
-    """As negatives: the prompts that a skill's own file gives to other skills."""
+    """Makes negatives of the prompts that a skill's own file gives to other skills."""
     own_prompts = {row.case.prompt for row in own}
     routed = {row.number: row for row in rows if row.is_routed and row.case.prompt not in own_prompts}
     negatives = {}
@@ -118,14 +118,14 @@ def _routed_elsewhere(rows: list[Row], own: list[Row]) -> list[Row]:
 
 
 def for_others(file: EvalFile, own: list[Row]) -> list[PassedOver]:
-    """The items of a skill's own file that are not its cases. No other skill reads them."""
+    """Names the items of a skill's own file that are not its cases. No other skill reads them."""
     if len(own) == len(file.rows):
         return []
     return _but_for(file, own, "cases that are for another skill, which does not read this file")
 
 
 def for_nobody(file: EvalFile, reach: Reach, is_skill: Callable[[str], bool]) -> list[PassedOver]:
-    """The items of a file for many skills that none of them gets."""
+    """Names the items of a file for many skills that none of them gets."""
     known = {name for name in {row.skill for row in file.rows} if name and is_skill(name.removeprefix(UNKNOWN_KEY))}
     placed = [row for row in file.rows if row.skill in known]
     nameless = _nameless(file, is_skill)
@@ -147,7 +147,7 @@ def _but_for(file: EvalFile, placed: list[Row], what: str) -> list[PassedOver]:
 
 
 def unused(file: EvalFile) -> list[PassedOver]:
-    """Why some of its prompts are no cases."""
+    """Says why some of its prompts are no cases."""
     reasons = []
     if file.unlabelled:
         prompts = "1 prompt has" if len(file.unlabelled) == 1 else f"{len(file.unlabelled)} prompts have"
@@ -156,66 +156,36 @@ def unused(file: EvalFile) -> list[PassedOver]:
     for reason, count in Counter(file.skipped).items():
         reasons.append(reason if count == 1 else f"in {count} tests, {reason}")
     if file.hint and not file.unreadable:
-        reasons = [f"{[*reasons, file.why_no_set][0].removesuffix('.')}. {file.hint}"]
+        why = reasons[0] if reasons else file.why_no_set
+        reasons = [f"{why.removesuffix('.')}. {file.hint}"]
     return [PassedOver(file.path, reason.removesuffix(".")) for reason in reasons]
 
 
 def combine(parts: list[Part], passed_over: Iterable[PassedOver] = ()) -> EvalSet:
-    """Several files add up. A repeat counts once, and a query with both labels not at all."""
-    cases: list[Case] = []
-    paths = []
-    faults = []
-    unreadable = []
-    for file, own in parts:
-        cases += own
-        for fault in file.faults:
-            faults.append((file.path, fault))
-        if file.unreadable:
-            unreadable.append(file.path)
-        if _is_file_of_the_set(file, own):
-            paths.append(file.path)
-    evals = EvalSet(
-        cases=tuple(cases),
-        files=tuple(paths),
-        faults=tuple(faults),
-        unreadable=tuple(unreadable),
-        passed_over=tuple(passed_over),
-    )
-    queries = {case.query for case in cases}
-    if len(queries) == len(cases):
-        return evals
-    return _without_repeats(evals, parts)
-
-
-def _is_file_of_the_set(file: EvalFile, own: list[Case]) -> bool:
-    """One that was read and gave nothing but faults, such as a file of results, is not."""
-    if own or file.unreadable:
-        return True
-    return not file.faults
-
-
-def _without_repeats(evals: EvalSet, parts: list[Part]) -> EvalSet:
+    """Adds several files up. A repeat counts once, and a query with both labels not at all."""
+    faults = [(file.path, fault) for file, _ in parts for fault in file.faults]
     kept: dict[tuple[str, tuple[str, ...]], Case] = {}
     conflicts = {}
-    faults = list(evals.faults)
-    for file, own in parts:
-        for case in own:
+    for file, cases in parts:
+        for case in cases:
             key = (case.prompt, case.files)
             if key not in kept:
                 kept[key] = case
-            elif kept[key].should_trigger != case.should_trigger:
+                continue
+            if kept[key].should_trigger != case.should_trigger:
+                rule, problem = "query-conflict", "is both a positive and a negative. Keep one."
                 conflicts[key] = case._replace(should_trigger=True)
-                faults.append(_at_repeat(file, case, "query-conflict", "is both a positive and a negative. Keep one."))
             else:
+                rule, problem = "query-repeated", "is repeated, and counts once. Remove the repeat."
                 if case.required:
                     kept[key] = case
-                faults.append(
-                    _at_repeat(file, case, "query-repeated", "is repeated, and counts once. Remove the repeat.")
-                )
-    for key in conflicts:
-        del kept[key]
-    return evals._replace(cases=tuple(kept.values()), faults=tuple(faults), conflicts=tuple(conflicts.values()))
-
-
-def _at_repeat(file: EvalFile, case: Case, rule: str, problem: str) -> tuple[str, Fault]:
-    return file.path, file.fault(rule, f"{quoted(case.query)} {problem}", case.query, last=True)
+            faults.append((file.path, file.fault(rule, f"{quoted(case.query)} {problem}", case.query, last=True)))
+    return EvalSet(
+        cases=tuple(case for key, case in kept.items() if key not in conflicts),
+        # One that was read and gave nothing but faults, such as a file of results, is no file of the set.
+        files=tuple(file.path for file, cases in parts if cases or file.unreadable or not file.faults),
+        faults=tuple(faults),
+        unreadable=tuple(file.path for file, _ in parts if file.unreadable),
+        passed_over=tuple(passed_over),
+        conflicts=tuple(conflicts.values()),
+    )

@@ -6,13 +6,14 @@ from typing import Any
 
 from skillgate.evals import items, keys
 from skillgate.evals.items import ItemReader
+from skillgate.skills.nested import as_list
 
 # Of a file's lists and maps. Its first cases show its keys.
 _MOST_SEARCHED = 500
 
 
 def guess(data: Any, reader: ItemReader) -> dict[str, list[str]]:
-    """By role, with the spellings that the settings have already. Empty if no key suggests a role."""
+    """Guesses spellings by role, and adds those that the settings have. Empty if no key suggests a role."""
     maps = list(_maps(data))
     added = _of_two_lists(maps, reader) or _of_items(maps, reader)
     if not added:
@@ -27,14 +28,14 @@ def setting(spellings: Mapping[str, Sequence[str]]) -> str:
 
 
 def may_be_header(row: Sequence[str]) -> bool:
-    """Of a table in which no known key marks one."""
+    """Guesses whether a row is the header, in a table in which no known key marks one."""
     names = list(filter(None, row))
     has_a_label = any(keys.label(name) is not None and not keys.KNOWN.plays(name, "label") for name in names)
     return len(names) > 1 and not has_a_label and all(len(name.split()) <= 3 for name in names)
 
 
 def _maps(data: Any) -> Iterator[dict[str, Any]]:
-    """The outer ones first."""
+    """Finds the maps in it, the outer ones first."""
     values = [data]
     for value in values:
         value = items.flat(value)
@@ -46,23 +47,24 @@ def _maps(data: Any) -> Iterator[dict[str, Any]]:
 
 
 def _of_two_lists(maps: Sequence[dict[str, Any]], reader: ItemReader) -> dict[str, list[str]]:
-    """The positives mostly come first."""
+    """Takes two lists of sentences in one map for the positives, which mostly come first, and the negatives."""
     for written in maps:
-        lists = [key for key, value in written.items() if _are_sentences(value) and not keys.is_remark(key)]
+        lists = [key for key in written if any(map(items.is_sentence, as_list(written[key])))]
+        lists = [key for key in lists if not keys.is_remark(key)]
         if len(lists) == 2 and not any(map(reader.is_skill_name, lists)) and "query" not in reader.one(written):
             positives, negatives = sorted(lists, key=keys.is_negating)
             return {"positives": [positives], "negatives": [negatives]}
     return {}
 
 
-def _are_sentences(value: Any) -> bool:
-    return isinstance(value, list) and any(map(items.is_sentence, value))
-
-
 def _of_items(maps: Sequence[dict[str, Any]], reader: ItemReader) -> dict[str, list[str]]:
-    found = reader.of_list(maps)
+    """Guesses each unknown key's role from its values in all the items: labels, skills' names, or the longest texts."""
     # The map around the cases has a title and a skill, which are no query and no label.
-    inner = [(written, item) for written, item in zip(maps, found, strict=True) if not _holds_maps(written)]
+    inner = [
+        (written, item)
+        for written, item in zip(maps, reader.of_list(maps), strict=True)
+        if not any(dict in map(type, as_list(value)) for value in written.values())
+    ]
     columns: dict[str, list[Any]] = {}
     for written, _ in inner:
         for key, value in written.items():
@@ -89,7 +91,3 @@ def _of_items(maps: Sequence[dict[str, Any]], reader: ItemReader) -> dict[str, l
     if texts and not any("query" in item for _, item in inner):
         added = {"query": [max(texts)[-1]], **added}
     return added
-
-
-def _holds_maps(written: dict[str, Any]) -> bool:
-    return any(isinstance(value, list) and dict in map(type, value) for value in written.values())

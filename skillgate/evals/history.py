@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from skillgate.evals.cases import as_query
 from skillgate.evals.prompts import ASSISTANT, NO_HISTORY, USER, Dialogue, Utterance
-from skillgate.skills.nested import as_map
+from skillgate.skills.nested import as_map, one_or_many
 
-MOST_TURNS = 200
-MOST_CHARACTERS = 100_000
+# In turns.
+_LONGEST_HISTORY = 200
+_MOST_CHARACTERS = 100_000
 _NAME_LENGTH = 60
 # Some APIs refuse turns that do not alternate, and others would join the user's last turn to the query.
 _GREETING = Utterance(USER, "Hello.")
@@ -22,7 +23,7 @@ class BadHistory(Exception):
 
 
 def read(written: object) -> Dialogue:
-    """`written` is a list of turns, or one turn. A table's cell has the list as JSON."""
+    """Reads a list of turns, or one turn. A table's cell has the list as JSON."""
     if written in (None, ""):
         return NO_HISTORY
     if isinstance(written, str) and re.match(r'\s*\[\s*["{\]]', written):
@@ -30,8 +31,7 @@ def read(written: object) -> Dialogue:
             written = json.loads(written)
         except (ValueError, RecursionError) as error:
             raise BadHistory("it starts as a list does, and is not valid JSON") from error
-    turns = written if isinstance(written, list) else [written]
-    return of_turns([_turn(turn, number) for number, turn in enumerate(turns, start=1)])
+    return of_turns([_turn(turn, number) for number, turn in enumerate(one_or_many(written), start=1)])
 
 
 def _turn(written: object, number: int) -> Utterance:
@@ -50,10 +50,11 @@ def _turn(written: object, number: int) -> Utterance:
 
 
 def of_turns(given: Sequence[Utterance]) -> Dialogue:
+    """Makes the roles alternate, from the user's to the assistant's, and names the history."""
     if not given:
         return NO_HISTORY
-    if sum(len(turn.content) for turn in given) > MOST_CHARACTERS:
-        raise BadHistory(f"it has over {MOST_CHARACTERS:,} characters")
+    if sum(len(turn.content) for turn in given) > _MOST_CHARACTERS:
+        raise BadHistory(f"it has over {_MOST_CHARACTERS:,} characters")
     turns = [_GREETING] if given[0].role == ASSISTANT else []
     for turn in given:
         if not turns or turns[-1].role != turn.role:
@@ -62,8 +63,8 @@ def of_turns(given: Sequence[Utterance]) -> Dialogue:
             turns += [_ANSWER, turn]
         else:
             turns[-1] = Utterance(ASSISTANT, f"{turns[-1].content}\n\n{turn.content}")
-        if len(turns) > MOST_TURNS:
-            raise BadHistory(f"it has over {MOST_TURNS} turns")
+        if len(turns) > _LONGEST_HISTORY:
+            raise BadHistory(f"it has over {_LONGEST_HISTORY} turns")
     if turns[-1].role == USER:
         turns.append(_ANSWER)
 

@@ -1,11 +1,10 @@
 """What a key means. Keys are compared without letter case, spaces, `_` and `-`."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from skillgate.evals.documents import normal_key
 from skillgate.skills.faults import Unreadable, first_few
 from skillgate.skills.skill import FALSE_WORDS, TRUE_WORDS
 
@@ -81,6 +80,10 @@ _REMARK = re.compile(
 )
 
 
+def normal_key(key: str) -> str:
+    return "".join(key.split()).replace("_", "").replace("-", "").lower()
+
+
 class Meaning(NamedTuple):
     should_trigger: bool
     # False where the words might be about something else than choosing a skill.
@@ -110,40 +113,28 @@ def _sentence(key: str) -> Meaning | None:
 
 
 def list_meaning(key: str) -> Meaning | None:
-    """Of a key that holds a list of queries."""
+    """What a key says of the list of queries that it holds."""
     if side := re.fullmatch(_SIDE, normal_key(key)):
         return Meaning(bool(side["positive"]), is_certain=False)
     return _sentence(key)
 
 
 def name_meaning(name: str, is_skill_name: Callable[[str], bool]) -> Meaning | None:
-    """Of a text file's name, which may start or end with a skill's: `pdf.should-not-trigger.txt`."""
+    """What a text file's name says of its lines. It may start or end with a skill's: `pdf.should-not-trigger.txt`."""
     if not name.lower().endswith(".txt"):
         return None
     words = re.findall(r"[^\W_]+", name.rpartition(".")[0].lower())
-    for end, rest in _ends(words):
-        meaning = list_meaning("".join(end))
-        if meaning is None:
-            continue
-        if _still_holds(meaning, rest, is_skill_name):
-            return meaning
-        return None
-    return None
-
-
-def _ends(words: list[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """The last words and the first words, the longest first, each with the rest."""
     for size in range(len(words), 0, -1):
-        yield words[-size:], words[:-size]
-        yield words[:size], words[size:]
-
-
-def _still_holds(meaning: Meaning, other_words: list[str], is_skill_name: Callable[[str], bool]) -> bool:
-    if not other_words or is_skill_name("-".join(other_words)):
-        return True
-    is_negated = any(re.fullmatch(_NOT, word) for word in other_words)
-    # `negative-review.txt` is more likely a fixture.
-    return meaning.is_certain and not is_negated
+        for end, rest in ((words[-size:], words[:-size]), (words[:size], words[size:])):
+            meaning = list_meaning("".join(end))
+            if meaning is None:
+                continue
+            if not rest or is_skill_name("-".join(rest)):
+                return meaning
+            is_negated = any(re.fullmatch(_NOT, word) for word in rest)
+            # `negative-review.txt` is more likely a fixture.
+            return meaning if meaning.is_certain and not is_negated else None
+    return None
 
 
 def label(value: Any) -> bool | None:
@@ -168,17 +159,14 @@ def is_remark(key: str) -> bool:
 
 
 def is_negating(key: str) -> bool:
-    """A guess at a key that is not known, good enough for a proposal."""
+    """Guesses whether a key that is not known is a ban. That is good enough for a proposal."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key).lower())
     return any(re.fullmatch(rf"{_NOT}|nope|out|off|bad|skip|quiet|silent|ignored?|avoid", word) for word in words)
 
 
 def inside_expected(key: str) -> str:
-    """The same key for an item itself, of one that stands in its map of what is expected."""
-    normal = normal_key(key)
-    if re.match(_WISH, normal):
-        return key
-    return f"expected_{key}"
+    """Respells a key of an item's map of what is expected, so that it means the same on the item itself."""
+    return key if re.match(_WISH, normal_key(key)) else f"expected_{key}"
 
 
 class Layout(NamedTuple):
@@ -192,7 +180,7 @@ class Layout(NamedTuple):
     skills: dict[str, str]
     maybe_skills: dict[str, str]
     # The keys of the query and the label, if no other has a meaning.
-    plain: tuple[str, str] | None = None
+    plain: tuple[str, str] | None
 
 
 class Keys:
@@ -218,45 +206,43 @@ class Keys:
         return any(self.plays(cell, "query", "loose query") for cell in row)
 
     def _layout(self, keys: tuple[str, ...]) -> Layout:
+        """Gives each key its role: by its spelling if that is known, and otherwise by its parts."""
         written = {normal_key(key): key for key in keys}
         if len(written) < len(keys):
             raise Unreadable(f"two keys differ only in spelling, among: {first_few(list(keys), 10)}")
-        result = Layout(roles={}, labels={}, skills={}, maybe_skills={})
-        played = [
-            (rank, role, key) for normal, key in written.items() for role, rank in self._ranks.get(normal, {}).items()
-        ]
+        ranks = {key: self._ranks.get(normal, {}) for normal, key in written.items()}
+        roles: dict[str, str] = {}
+        skills = {}
+        played = [(rank, role, key) for key in keys for role, rank in ranks[key].items()]
         for _, role, key in sorted(played):
             if role in SKILL_ROLES:
-                result.skills[key] = role
+                skills[key] = role
             else:
-                result.roles.setdefault(role, key)
+                roles.setdefault(role, key)
+
+        labels = {}
+        maybe_skills = {}
         for normal, key in written.items():
-            ranks = self._ranks.get(normal, {})
-            if normal == "label" and result.roles.get("label", key) != key:
+            if normal == "label" and roles.get("label", key) != key:
                 # Beside a true or false, it is a title.
                 continue
-            if "label" in ranks or "loose label" in ranks:
-                result.maybe_skills[key] = "expect"
-            elif ranks.keys() <= {"negatives", "kind", "wrapper"} and min(ranks.values(), default=0) >= 0:
-                _add_by_parts(result, normal, key)
-        meant = {*result.roles.values(), *result.skills, *result.maybe_skills, *result.labels}
-        if len(meant) == 2 and result.roles.keys() >= {"query", "label"}:
-            return result._replace(plain=(result.roles["query"], result.roles["label"]))
-        return result
+            if "label" in ranks[key] or "loose label" in ranks[key]:
+                maybe_skills[key] = "expect"
+                continue
+            is_in_settings = min(ranks[key].values(), default=0) < 0
+            if is_in_settings or not ranks[key].keys() <= {"negatives", "kind", "wrapper"}:
+                continue
+            parts = re.sub(r"^(?:also|other)", "", normal)
+            if meaning := _sentence(parts):
+                labels[key] = meaning._replace(is_certain=meaning.is_certain and not meaning.is_bare)
+                maybe_skills[key] = "expect" if meaning.should_trigger else "forbid"
+            elif fitting := [role for role, pattern in _MAY_NAME_SKILLS.items() if re.fullmatch(pattern, parts)]:
+                maybe_skills[key] = fitting[0]
+            elif re.fullmatch(_OUTPUT_CHECK, parts):
+                roles.setdefault("expected output", key)
 
-
-def _add_by_parts(result: Layout, normal: str, key: str) -> None:
-    normal = re.sub(r"^(?:also|other)", "", normal)
-    if meaning := _sentence(normal):
-        result.labels[key] = meaning._replace(is_certain=meaning.is_certain and not meaning.is_bare)
-        result.maybe_skills[key] = "expect" if meaning.should_trigger else "forbid"
-        return
-    for role, pattern in _MAY_NAME_SKILLS.items():
-        if re.fullmatch(pattern, normal):
-            result.maybe_skills[key] = role
-            return
-    if re.fullmatch(_OUTPUT_CHECK, normal):
-        result.roles.setdefault("expected output", key)
+        is_plain = roles.keys() >= {"query", "label"} and len({*roles.values(), *skills, *maybe_skills}) == 2
+        return Layout(roles, labels, skills, maybe_skills, (roles["query"], roles["label"]) if is_plain else None)
 
 
 KNOWN = Keys({})

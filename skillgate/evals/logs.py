@@ -79,7 +79,7 @@ _DECODER = msgspec.json.Decoder(LogLine)
 
 
 def read(file: IO[bytes]) -> Iterator[tuple[LogLine, list[Logged]]]:
-    """Each line of the main conversation, with what happened in it. One that cannot be read is passed over."""
+    """Reads each line of the main conversation, with what happened in it. A broken line is passed over."""
     last = LogLine()
     may_lack_a_prompt = False
     while text := file.readline(LONGEST_LINE):

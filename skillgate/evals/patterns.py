@@ -1,12 +1,12 @@
 """The files that a pattern stands for: one of the `evals` setting, or a reference in a promptfoo configuration."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import chain, zip_longest
+from itertools import zip_longest
 
+from skillgate.evals.filenames import is_data
 from skillgate.repo.snapshot import Snapshot, above, basename, join, parent
-from skillgate.skills import names
 from skillgate.skills.globs import glob
 
 
@@ -15,7 +15,7 @@ def steps_of(pattern: str) -> list[str]:
 
 
 def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) -> list[str]:
-    """With links that lead nowhere. A folder that is spelt out stands for the files in it.
+    """Finds the pattern's files, and links that lead nowhere. A folder that is spelt out stands for the files in it.
 
     `marks` gives the text for `{name}` and `{dir}`.
 
@@ -26,19 +26,28 @@ def files(snapshot: Snapshot, steps: Sequence[str], marks: Mapping[str, str]) ->
     steps = [step for step, next_step in zip_longest(steps, steps[1:]) if not step == next_step == "**"]
     for step, next_step in zip_longest(steps, steps[1:]):
         folders = paths if len(paths) < 2 else _each_once(snapshot, paths, is_deep=step == "**")
-        paths = []
-        for folder in folders:
-            if step == "**":
-                paths += _at_any_depth(snapshot, folder, _plain_name(next_step, marks))
-            elif _is_glob(step):
-                paths += _matching(snapshot, folder, step, marks, is_last=next_step is None)
-            else:
-                paths.append(_spelt_out(folder, step, marks))
-    return list(chain.from_iterable(_files_at(snapshot, path) for path in paths))
+        if step == "**":
+            child = _plain_name(next_step, marks)
+            paths = [path for folder in folders for path in _folders_by_child(snapshot, folder).get(child, ())]
+        elif _is_glob(step):
+            escaped = {mark: re.sub(r"([*?\[\]{}])", r"\\\1", text) for mark, text in marks.items()}
+            pattern = glob(_filled_in(step, escaped))
+            paths = [
+                join(folder, name)
+                for folder in folders
+                for name, kind in snapshot.children(folder).items()
+                if pattern.matches(name) and (next_step or kind != "folder")
+            ]
+        elif name := _filled_in(step, marks):
+            paths = [join(folder, name) for folder in folders]
+        else:
+            # It is the `{dir}` of a skill at the root.
+            paths = folders
+    return [file for path in paths for file in _files_at(snapshot, path)]
 
 
 def _each_once(snapshot: Snapshot, paths: Sequence[str], *, is_deep: bool) -> list[str]:
-    """Many ways can lead to one folder, by links or by `**`, and each further step would multiply them.
+    """Keeps one way to each folder. Links and `**` can give many, and each further step would multiply them.
 
     Where the next step `is_deep`, a folder below another is left out too.
     """
@@ -49,23 +58,6 @@ def _each_once(snapshot: Snapshot, paths: Sequence[str], *, is_deep: bool) -> li
     return [path for target, path in by_target.items() if not is_deep or by_target.keys().isdisjoint(above(target))]
 
 
-def _spelt_out(folder: str, step: str, marks: Mapping[str, str]) -> str:
-    name = _filled_in(step, marks)
-    if not name:
-        # It is the `{dir}` of a skill at the root.
-        return folder
-    return join(folder, name)
-
-
-def _matching(snapshot: Snapshot, folder: str, step: str, marks: Mapping[str, str], *, is_last: bool) -> list[str]:
-    pattern = glob(_filled_in(step, {mark: _escaped(text) for mark, text in marks.items()}))
-    children = snapshot.children(folder)
-    matching = list(filter(pattern.matches, children))
-    if is_last:
-        matching = [name for name in matching if children[name] != "folder"]
-    return [join(folder, name) for name in matching]
-
-
 def _plain_name(step: str | None, marks: Mapping[str, str]) -> str:
     """The name that a folder has to hold for `step` to lead anywhere from it. Empty if there is no one such name."""
     if step is None or step == ".." or _is_glob(step):
@@ -73,27 +65,22 @@ def _plain_name(step: str | None, marks: Mapping[str, str]) -> str:
     return _filled_in(step, marks).partition("/")[0]
 
 
-def _at_any_depth(snapshot: Snapshot, top: str, name: str) -> list[str]:
-    """Of `top` and the folders below it, those that hold `name`. With no name, all."""
-    return _folders_by_child(snapshot, top).get(name, [])
-
-
 @lru_cache(maxsize=16)
 def _folders_by_child(snapshot: Snapshot, top: str) -> dict[str, list[str]]:
-    """Without this, `**/{name}.json` would search the whole repository once for each skill."""
+    """`top` and the folders below it, by each name that they hold. All of them hold "".
+
+    Without this, `**/{name}.json` would search the whole repository once for each skill. No link is followed, so that a
+    file is found once.
+    """
     by_child: dict[str, list[str]] = {}
-    for folder in _with_folders_below(snapshot, top):
-        for name in ("", *snapshot.children(folder)):
+    waiting = [top]
+    while waiting:
+        folder = waiting.pop()
+        children = snapshot.children(folder)
+        for name in ("", *children):
             by_child.setdefault(name, []).append(folder)
+        waiting += reversed([join(folder, name) for name in children if children[name] == "folder" and name != ".git"])
     return by_child
-
-
-def _with_folders_below(snapshot: Snapshot, folder: str) -> Iterator[str]:
-    """No link is followed, so that a file is found once."""
-    yield folder
-    for name, kind in snapshot.children(folder).items():
-        if kind == "folder" and name != ".git":
-            yield from _with_folders_below(snapshot, join(folder, name))
 
 
 def _files_at(snapshot: Snapshot, path: str) -> list[str]:
@@ -116,10 +103,6 @@ def _filled_in(step: str, marks: Mapping[str, str]) -> str:
     return step
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"([*?\[\]{}])", r"\\\1", text)
-
-
 def names_outright(steps: Sequence[str], marks: Mapping[str, str], path: str) -> bool:
     """Whether a file that the pattern matches can only have been meant. `*.json` may match results too."""
     if not steps:
@@ -129,7 +112,7 @@ def names_outright(steps: Sequence[str], marks: Mapping[str, str], path: str) ->
         return _is_glob(last) or basename(path) == last
     # Nobody writes `*.md` or `*.txt` to catch files of data.
     has_suffix = "." in last and not last.endswith("*")
-    return has_suffix and not names.is_data(path)
+    return has_suffix and not is_data(path)
 
 
 def missing_file(snapshot: Snapshot, steps: Sequence[str]) -> str | None:
@@ -144,6 +127,6 @@ def missing_file(snapshot: Snapshot, steps: Sequence[str]) -> str | None:
 
 
 def may_match(pattern: str, path: str) -> bool:
-    """For any skill."""
+    """Whether the pattern gives this path to some skill."""
     wide = _filled_in("/".join(steps_of(pattern)), {"{name}": "*", "{dir}": "**"})
     return glob(f"./{wide}").matches(path)

@@ -66,7 +66,7 @@ class Parts(NamedTuple):
 
 
 def prompt_of(query: str, workspace: str, history: str) -> str:
-    """No query ends with a line break, and no name holds one, so the three kinds cannot be mixed up."""
+    """Joins the parts. No query ends with a line break, and no name holds one, so they can be split again."""
     if history:
         return f"{query}\n{workspace}\n{history}\n\n"
     if workspace:

@@ -1,10 +1,10 @@
 """promptfoo's templates, as far as they only put variables in. Anything more is code, which is never run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
-from skillgate.evals.scenarios import SuiteReading, Unusable
+from skillgate.evals.tools import NoCase, SuiteReading
 from skillgate.skills.faults import quoted
 
 _MOST_CHARACTERS = 100_000
@@ -18,14 +18,16 @@ _VARIABLE = re.compile(r"\{\{\s*([A-Za-z_]\w*(?:\.\w+)*)((?:\s*\|\s*(?:trim|safe
 class Renderer:
     """For one test's variables. A variable's value is a template too, and is filled in once."""
 
-    def __init__(self, variables: Mapping[str, Any], reading: SuiteReading) -> None:
+    def __init__(self, variables: dict[str, Any], load: Callable[[str, Any], Any], reading: SuiteReading) -> None:
+        """`load` takes a variable's name and value. So a variable's file is read only if a template uses it."""
         self._variables = variables
+        self._load = load
         self._reading = reading
         self._texts: dict[str, str] = {}
 
     def render(self, template: str, depth: int = 0) -> str:
         if depth > _MOST_DEPTH:
-            raise Unusable("its variables refer to each other without end")
+            raise NoCase("its variables refer to each other without end")
         self._reading.spend(0, characters=len(template))
         size = len(template)
 
@@ -35,7 +37,7 @@ class Renderer:
             self._reading.spend(characters=len(text))
             size += len(text) - len(tag[0])
             if size > _MOST_CHARACTERS:
-                raise Unusable(f"its prompt grows beyond {_MOST_CHARACTERS:,} characters")
+                raise NoCase(f"its prompt grows beyond {_MOST_CHARACTERS:,} characters")
             return text
 
         return _TAG.sub(fill_in, template)
@@ -47,29 +49,23 @@ class Renderer:
             return ""
         found = _VARIABLE.fullmatch(tag)
         if not found:
-            raise Unusable(f"{quoted(tag, 40)} is template code, which is never run")
+            raise NoCase(f"{quoted(tag, 40)} is template code, which is never run")
         name, filters = found.groups()
         if name not in self._texts:
-            self._texts[name] = self.render(_as_text(_value(name, self._variables)), depth + 1)
+            self._texts[name] = self.render(self._value(name), depth + 1)
         if "trim" in filters:
             return self._texts[name].strip()
         return self._texts[name]
 
-
-def _value(name: str, variables: Mapping[str, Any]) -> Any:
-    value: Any = variables
-    for key in name.split("."):
-        if not isinstance(value, Mapping) or key not in value:
-            raise Unusable(f"its template needs the variable {name}, which the test does not set")
-        value = value[key]
-    if isinstance(value, list | dict):
-        raise Unusable(f"the variable {name} is not text")
-    return value
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if value is None:
-        return ""
-    return str(value)
+    def _value(self, name: str) -> str:
+        """The text that a name such as `user.city` stands for."""
+        value: Any = self._variables
+        for key in name.split("."):
+            if not isinstance(value, dict) or key not in value:
+                raise NoCase(f"its template needs the variable {name}, which the test does not set")
+            value = self._load(key, value[key]) if value is self._variables else value[key]
+        if isinstance(value, list | dict):
+            raise NoCase(f"the variable {name} is not text")
+        if isinstance(value, bool):
+            return str(value).lower()
+        return "" if value is None else str(value)

@@ -12,8 +12,8 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
 from skillgate.evals import appending, evalsets
 from skillgate.evals.cases import Case, EvalFile
+from skillgate.evals.finder import Place
 from skillgate.evals.items import ItemReader
-from skillgate.evals.places import Place
 from skillgate.gate.drafting import sets
 from skillgate.improve import draft
 from skillgate.repo import files

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from skillgate.evals.documents import normal_key
+from skillgate.evals.keys import normal_key
 from skillgate.lint.entry import shown, type_name
 from skillgate.skills import triggers
 from skillgate.skills.faults import Fault, quoted

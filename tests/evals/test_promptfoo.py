@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skillgate.evals import promptfoo
-from skillgate.evals.scenarios import SuiteReading
+from skillgate.evals.tools import SuiteReading
 from skillgate.repo.snapshot import Folder
 from tests.manifests import PLUGIN, plugin
 from tests.repo import BREAD, DAMAGED, FILL, SIGN
