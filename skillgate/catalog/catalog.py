@@ -1,6 +1,7 @@
 """The skills and commands of one snapshot. Paths are found at once; a file is read only when it is asked for."""
 
 import copy
+import difflib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -10,13 +11,13 @@ from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, above, basename, parent
 from skillgate.runners import listing_agent
 from skillgate.settings import Settings
-from skillgate.skills import commands
+from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
 from skillgate.skills.lineups import Lineups
 from skillgate.skills.mounts import Mounts
 from skillgate.skills.policies import Ban
-from skillgate.skills.skill import Skill
+from skillgate.skills.skill import Skill, load_command
 
 
 class Catalog:
@@ -39,7 +40,7 @@ class Catalog:
         if like:
             self.found = like.found.for_snapshot(snapshot)
         else:
-            self.found = Discovery(snapshot, settings.exclude, within)
+            self.found = Discovery(snapshot, settings.exclude, within, names.starts_suite)
         # Each skill's file, by its folder.
         self.files = self.found.files
         self._like = like
@@ -139,7 +140,7 @@ class Catalog:
             # The last is a project's, if any is.
             mount = self._mounts.by_folder[folder][-1]
             content = self.snapshot.read(folder) or b""
-            skill = commands.load(folder, content, mount.command, is_of_a_plugin=bool(mount.plugin))
+            skill = load_command(folder, content, mount.command, is_of_a_plugin=bool(mount.plugin))
         self._skills[folder] = skill
         return skill
 
@@ -190,21 +191,12 @@ class Catalog:
     def named(self, name: str) -> list[str]:
         """The folders of the skills that go by it: as a folder, in the frontmatter, or as `plugin:skill`."""
         prefix, _, bare = name.rpartition(":")
-        folders = self._with_bare_name(bare)
-        if not prefix:
-            return folders
-        return [folder for folder in folders if prefix in self.groups.prefixes(folder)]
-
-    def _with_bare_name(self, name: str) -> list[str]:
-        """The skills' files are read only if no folder has that name."""
-        folders = [folder for folder in self.files if basename(folder) == name]
-        if folders:
-            return folders
-        return [folder for folder in self.files if name in self.as_written(folder).names]
+        folders = [folder for folder in self.files if basename(folder) == bare]
+        # The skills' files are read only if no folder has that name.
+        folders = folders or [folder for folder in self.files if bare in self.as_written(folder).names]
+        return [folder for folder in folders if not prefix or prefix in self.groups.prefixes(folder)]
 
     def no_skill(self, given: str) -> SkillgateError:
-        import difflib
-
         known = set(self.files)
         if "/" not in given:
             known = set(map(self.found.name, known))

@@ -40,34 +40,18 @@ class Project(NamedTuple):
         return place.replace(os.sep, "/")
 
     def catalog(self, *, obey_exclude: bool = False) -> Catalog:
-        """The skills in the scopes. One that is named outright counts even if the settings exclude it."""
-        snapshot = self._snapshot()
+        """The skills in the scopes. One that is named outright counts even if it is ignored or excluded."""
+        snapshot = Folder(self.root)
+        if self.is_repository and any(snapshot.kind(scope) == "folder" for scope in self.scopes):
+            snapshot.submodules = snapshot.declared_submodules()
+            ignored = git.ignored(self.root)
+            snapshot.skip = {path for path in ignored if not any(under(scope, path) for scope in self.scopes)}
         chosen = settings.load(snapshot)
         if not obey_exclude:
-            kept = [pattern for pattern in chosen.exclude if not self._excludes_a_scope(pattern)]
+            named = [scope if is_skill_file(scope) else join(scope, FILE_NAME) for scope in self.scopes]
+            kept = [pattern for pattern in chosen.exclude if not any(map(glob(pattern).matches, named))]
             chosen = chosen._replace(exclude=tuple(kept))
         return Catalog(snapshot, chosen, within=self.scopes)
-
-    def _excludes_a_scope(self, pattern: str) -> bool:
-        return any(glob(pattern).matches(_skill_file(scope)) for scope in self.scopes)
-
-    def _snapshot(self) -> Folder:
-        """The folder without what git ignores, unless that is what the user named."""
-        snapshot = Folder(self.root)
-        has_folders = any(snapshot.kind(scope) == "folder" for scope in self.scopes)
-        if has_folders and self.is_repository:
-            snapshot.submodules = snapshot.declared_submodules()
-            snapshot.skip = {path for path in git.ignored(self.root) if not self._has_scope_in(path)}
-        return snapshot
-
-    def _has_scope_in(self, folder: str) -> bool:
-        return any(under(scope, folder) for scope in self.scopes)
-
-
-def _skill_file(scope: str) -> str:
-    if is_skill_file(scope):
-        return scope
-    return join(scope, FILE_NAME)
 
 
 def _relative(place: str, folder: str) -> str:
@@ -78,36 +62,29 @@ def projects(paths: Sequence[str]) -> list[Project]:
     """The projects that these paths lie in, each with those that lie in it."""
     found: dict[str, Project] = {}
     for path in paths or [os.curdir]:
-        place = _absolute(path)
+        folder, name = os.path.split(os.path.abspath(path))
+        place = os.path.join(links.realpath(folder), name)
+        if not os.path.lexists(place):
+            raise SkillgateError(f"{path} does not exist")
+        # A link to a folder is followed. A linked SKILL.md keeps its place.
+        if os.path.isdir(real := links.realpath(place)):
+            place = real
         root = _root(place)
         scope = "" if place == root else _relative(place, root)
         found.setdefault(root, Project(root, [])).scopes.append(scope)
     return list(found.values())
 
 
-def _absolute(path: str) -> str:
-    """A link to a folder is followed. A linked SKILL.md keeps its place."""
-    folder, name = os.path.split(os.path.abspath(path))
-    place = os.path.join(links.realpath(folder), name)
-    if not os.path.lexists(place):
-        raise SkillgateError(f"{path} does not exist")
-    real = links.realpath(place)
-    return real if os.path.isdir(real) else place
-
-
 def _root(place: str) -> str:
     """The repository, else the folder with the settings, else one from which the skill's folder shows."""
     start = place if os.path.isdir(place) else os.path.dirname(place)
-    return links.nearest_with(".git", start) or links.nearest_with(settings.OWN_FILE, start) or _unmarked_root(start)
-
-
-def _unmarked_root(start: str) -> str:
+    if marked := links.nearest_with(".git", start) or links.nearest_with(settings.OWN_FILE, start):
+        return marked
     here = os.path.realpath(os.curdir)
     if holds(here, start) and here != start:
         return here
     claudes_folder = f"/{CLAUDE_SKILLS}/".replace("/", os.sep)
-    above_it = (start + os.sep).rpartition(claudes_folder)[0]
-    if above_it:
+    if above_it := (start + os.sep).rpartition(claudes_folder)[0]:
         return above_it
     if any(map(is_skill_file, os.listdir(start))):
         return os.path.dirname(start)
@@ -157,29 +134,24 @@ def skills_at(catalog: Catalog, given: str) -> list[str]:
     """The folders of the catalog's skills that a path or a name stands for."""
     found = []
     for path in as_paths(given):
-        found += _skills_in_or_around(catalog, _relative(links.realpath(path), catalog.snapshot.root))
+        place = _relative(links.realpath(path), catalog.snapshot.root)
+        if place.startswith("../"):
+            continue
+        if below := [folder for folder in catalog.files if place == "." or under(folder, place)]:
+            found += below
+        elif (owner := catalog.owner(place)) is not None:
+            found.append(owner)
     if not found:
         raise catalog.no_skill(given)
     return found
 
 
-def _skills_in_or_around(catalog: Catalog, place: str) -> list[str]:
-    if place.startswith("../"):
-        return []
-    if place == ".":
-        return list(catalog.files)
-    below = [folder for folder in catalog.files if under(folder, place)]
-    if below:
-        return below
-    owner = catalog.owner(place)
-    if owner is None:
-        return []
-    return [owner]
-
-
 def one_skill(given: str) -> tuple[Catalog, str]:
     """The folder of that skill, in a catalog that holds the siblings which a check would give it."""
-    path = _one_path(given)
+    path, *others = as_paths(given)
+    if others:
+        choices = ", ".join(map(os.path.relpath, [path, *others]))
+        raise SkillgateError(f"several skills are named {given}. Give one of these paths: {choices}")
     [project] = projects([path])
     [folder] = project.scopes
     if is_skill_file(folder):
@@ -195,15 +167,8 @@ def one_skill(given: str) -> tuple[Catalog, str]:
     return catalog, folder
 
 
-def _one_path(given: str) -> str:
-    paths = as_paths(given)
-    if len(paths) > 1:
-        choices = ", ".join(map(os.path.relpath, paths))
-        raise SkillgateError(f"several skills are named {given}. Give one of these paths: {choices}")
-    return paths[0]
-
-
 def _with_skills_beside(root: str, folder: str) -> Catalog:
+    """A catalog of that skill, and of those in the same parent folder."""
     # Naming the skill lifts its own exclusion, and not that of its siblings.
     named = Project(root, [join(folder, FILE_NAME)]).catalog()
     folders = [folder]

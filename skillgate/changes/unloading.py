@@ -8,9 +8,9 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.repo.snapshot import parent, under
 from skillgate.runners import CLAUDE, loader, titles
 from skillgate.skills import flaws, loaders
+from skillgate.skills.manifests.reader import Plugin
 from skillgate.skills.mounts import Mount
-from skillgate.skills.plugins import Plugin
-from skillgate.skills.policies import Ban, Kind
+from skillgate.skills.policies import Ban, BanKind
 
 
 class LossCause(StrEnum):
@@ -34,7 +34,11 @@ class LossCause(StrEnum):
     DROPPED = "{path} has a flaw that leaves it out"
 
 
-_CAUSE_OF_A_BAN = {Kind.OFF: LossCause.POLICY, Kind.BLOCKED: LossCause.BLOCKED, Kind.HIDDEN_BY: LossCause.NAMESAKE}
+_CAUSE_OF_A_BAN = {
+    BanKind.OFF: LossCause.POLICY,
+    BanKind.BLOCKED: LossCause.BLOCKED,
+    BanKind.HIDDEN_BY: LossCause.NAMESAKE,
+}
 
 
 class Loss(NamedTuple):
@@ -165,7 +169,7 @@ class Unloading:
             return
         were_off = {ban.agent for ban in self._before.bans(old_folder)}
         for agent, ban in bans.items():
-            if agent not in were_off and not (ban.kind is Kind.HIDDEN_BY and self._is_a_stale_copy(old_folder, ban)):
+            if agent not in were_off and not (ban.kind is BanKind.HIDDEN_BY and self._is_a_stale_copy(old_folder, ban)):
                 yield Loss(
                     agent, (agent,), _CAUSE_OF_A_BAN[ban.kind], ban.file, hides=agent in self._named, key=ban.key
                 )

@@ -9,9 +9,8 @@ from itertools import chain, islice
 
 from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
-from skillgate.catalog.passed_over import Overlooked
+from skillgate.catalog.passed_over import Overlooked, Strays
 from skillgate.catalog.project import whole_project
-from skillgate.catalog.strays import Strays
 from skillgate.errors import SkillgateError
 from skillgate.gate.forecast import RUNS_OF_A_DRAFTED_EDIT
 from skillgate.gate.inventory import has_unrecorded

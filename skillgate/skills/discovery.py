@@ -2,11 +2,10 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from skillgate.repo.snapshot import NEVER_ENTERED, Kind, Snapshot, above, basename, join, parent, under
-from skillgate.runners import CLAUDE_COMMANDS
+from skillgate.repo.snapshot import NEVER_ENTERED, Snapshot, above, basename, join, parent, under
 from skillgate.settings import SAMPLES
 from skillgate.skills import frontmatter, loaders, names
 from skillgate.skills.globs import glob
@@ -22,13 +21,17 @@ _SAMPLES_AND_TESTS = _SAMPLES | {"evals", "tests"}
 _DOCUMENTATION = re.compile(
     r"(?i)wiki|(?<![^/])[._]?(?:docs?|documentation|pages|content|(?:web)?site|blog|notes)(?![^/])"
 )
-# Of the files that may matter, beside promptfoo's.
-_ENDINGS = (".md", ".MD", ".Md", "/case.yaml", *map(basename, names.MANIFESTS))
-_SKILL_ENDING = f"/{FILE_NAME}"
 
 
 class Discovery:
-    def __init__(self, snapshot: Snapshot, exclude: Iterable[str], within: Iterable[str]) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        exclude: Iterable[str],
+        within: Iterable[str],
+        starts_suite: Callable[[str], bool] = lambda path: False,
+    ) -> None:
+        """Searches the files and folders in `within`. Few files are read: those that may be a page or a sample."""
         self.snapshot = snapshot
         # Each skill's file, by its folder.
         self.files: dict[str, str] = {}
@@ -40,17 +43,15 @@ class Discovery:
         self.dead_links: list[str] = []
         # Markdown files that lie directly in an agent's folder of skills.
         self.loose: list[str] = []
-        # promptfoo's configurations, and the files that make a folder a case of `claude plugin eval`.
+        # Those for which `starts_suite` holds.
         self.suite_files: list[str] = []
-        # Each `.claude/commands` that holds anything.
+        # Each `.claude/commands` that may hold a command.
         self.command_folders: set[str] = set()
         self._every_link: list[str] = []
         self._manifests: set[str] = set()
         self._scopes = list(within)
         self._exclude = [glob(text) for text in exclude]
-        # Most paths hold none of these words, and need no closer look.
-        words = [*(pattern.literal for pattern in self._exclude), *NEVER_ENTERED, *_MATERIAL, *_SAMPLES_AND_TESTS]
-        self._suspect = re.compile("|".join(map(re.escape, words)))
+        self._starts_suite = starts_suite
 
         for scope in self._scopes:
             self._search(scope)
@@ -64,22 +65,83 @@ class Discovery:
             self._add_command_folder(f"{link}/commands")
         self.files = dict(sorted(self.files.items()))
 
-    def for_snapshot(self, snapshot: Snapshot) -> "Discovery":
-        """For a snapshot in which a search is known to find the same."""
-        same = copy.copy(self)
-        same.snapshot = snapshot
-        return same
+    # The search
 
-    def read(self, folder: str) -> Skill:
-        file = self.files[folder]
-        return load(file, self.snapshot.read(file) or b"", root=self.snapshot.root)
+    def _search(self, scope: str) -> None:
+        scope_kind = self.snapshot.kind(scope)
+        for path, kind in self.snapshot.walk(scope) if scope_kind == "folder" else [(scope, scope_kind)]:
+            if kind == "link":
+                self._every_link.append(path)
+                self._add_manifests_of(names.root_of(path) if names.is_manifest(path) else parent(path))
+            elif names.is_skill_file(path):
+                self._add_skill_file(path)
+            elif names.is_manifest(path):
+                self._manifests.add(path)
+            elif path.lower().endswith(".md") and loaders.agent_folder(path) == parent(path):
+                if self._counts(path):
+                    self.loose.append(path)
+            elif self._starts_suite(path) and self._counts(path, _SAMPLES):
+                self.suite_files.append(path)
+            if kind != "link" and path.lower().endswith(".md"):
+                self._add_command_folder(path)
+        for folder in above(scope):
+            self._add_manifests_of(folder)
 
-    def name(self, folder: str) -> str:
-        """Only the skill at the root, which has no folder to go by, is read for it."""
-        return basename(folder) or self.read(folder).name
+    def _add_manifests_of(self, folder: str) -> None:
+        """For those that a search does not pass: above its scope, or behind a link."""
+        for name in names.MANIFESTS:
+            path = join(folder, name)
+            if self.snapshot.resolve(path):
+                self._manifests.add(path)
 
-    def covers(self, path: str) -> bool:
-        return any(under(path, scope) for scope in self._scopes)
+    def _add_command_folder(self, path: str) -> None:
+        folder = loaders.command_folder(path)
+        if folder and folder not in self.command_folders and self._counts(folder):
+            self.command_folders.add(folder)
+
+    def _add_skill_file(self, file: str) -> None:
+        """A file with that name, in any case, is a skill unless it is installed, excluded or a page."""
+        folder, _, name = file.rpartition("/")
+        if is_installed(file):
+            return
+        if self.is_excluded(file) or (folder and self.is_excluded(folder)):
+            self.excluded.append(file)
+            return
+        owner = self._owner_of_page(file)
+        if owner is not None or self._is_page_about_skills(file):
+            self.pages[file] = owner
+        elif name == FILE_NAME or folder not in self.files:
+            self.files[folder] = file
+
+    def _add_pages_that_plugins_load(self) -> None:
+        paths = {path for plugin in self.plugins.found for path in plugin.paths}
+        for file, owner in list(self.pages.items()):
+            folder = parent(file)
+            # A path that is a skill is not searched for more.
+            is_found_by_search = parent(folder) in paths and parent(folder) != owner
+            is_loaded = folder in paths or is_found_by_search
+            if is_loaded and basename(file) == FILE_NAME:
+                del self.pages[file]
+                self.files[folder] = file
+
+    def _follow(self, link: str) -> None:
+        if self.snapshot.resolve(link) is None:
+            self.dead_links.append(link)
+            return
+        file = link if names.is_skill_file(link) else join(link, FILE_NAME)
+        target = self.snapshot.resolve(file)
+        if target is None or self.snapshot.kind(target) != "file":
+            return
+        if target in self._folder_by_file:
+            self.aliases[link] = self._folder_by_file[target]
+            return
+        # What it leads to is no skill where it lies, so the skill is here.
+        self._add_command_folder(file)
+        self._add_skill_file(file)
+        if self.files.get(parent(file)) == file:
+            self._folder_by_file[target] = parent(file)
+
+    # What is not a skill
 
     def is_excluded(self, path: str) -> bool:
         for pattern in self._exclude:
@@ -103,6 +165,84 @@ class Discovery:
             if basename(parent(folder)) != "skills" and frontmatter.parse(content).string("name") != basename(folder):
                 return True
         return False
+
+    def _counts(self, path: str, samples: set[str] = _SAMPLES_AND_TESTS) -> bool:
+        """Whether it is the project's own: not installed, not excluded, and no skill's material."""
+        if is_installed(path) or self.is_excluded(path):
+            return False
+        return self._owner_of_material(path, samples) is None
+
+    def _owner_of_material(self, path: str, samples: set[str] = _SAMPLES_AND_TESTS) -> str | None:
+        """The folder of the skill among whose material `path` lies."""
+        folder = ""
+        for step in path.split("/")[:-1]:
+            is_sample = folder != "" and step.lower() in samples
+            is_material = is_sample or step.lower() in _MATERIAL
+            if is_material and self._has_skill_file(folder):
+                return folder
+            folder = join(folder, step)
+        return None
+
+    def _owner_of_page(self, file: str) -> str | None:
+        """The folder of the skill that this file is only a page or a template of."""
+        owner = self._owner_of_material(file)
+        if owner is not None:
+            # It is a skill after all if the user named a folder of that material, and it lies in there.
+            named = (scope for scope in self._scopes if under(parent(file), scope))
+            return None if any(self._owner_of_material(f"{scope}/") == owner for scope in named) else owner
+        # A `skill.md` without frontmatter is a page in any folder of a skill.
+        if basename(file) == FILE_NAME or frontmatter.parse(self.snapshot.read(file) or b"").root:
+            return None
+        return next(filter(self._has_skill_file, above(parent(file))), None)
+
+    def _is_page_about_skills(self, file: str) -> bool:
+        """Whether nothing but its name suggests a skill: not its place, its frontmatter or what lies beside it."""
+        folder, _, name = file.rpartition("/")
+        # Spelt as agents want it, it can be a page only in documentation.
+        if name == FILE_NAME and not _DOCUMENTATION.search(folder):
+            return False
+        if "skills/" in folder or loaders.agent_folder(folder):
+            return False
+        # By lines, as a skill's YAML may be broken.
+        text = frontmatter.parse(self.snapshot.read(file) or b"").text
+        fields = dict(re.findall(r"""^["']?([\w-]+)["']?:(.*)""", text, re.MULTILINE))
+        declared = fields.get("name", "").strip("\r \"'").lower()
+        if declared and declared == basename(folder).lower():
+            return False
+        if "description" in fields:
+            # A page can have a description too, and be named after its file.
+            has_a_name = declared not in ("", "skill", "skills")
+            if has_a_name or (name == FILE_NAME and "title" not in fields):
+                return False
+        if self.snapshot.kind(join(folder, "evals")):
+            return False
+        if not folder or (name != FILE_NAME and _DOCUMENTATION.search(folder)):
+            return True
+        children = self.snapshot.children(parent(folder))
+        beside = (join(parent(folder), child) for child, kind in children.items() if kind == "folder")
+        return not any(other != folder and self._has_skill_file(other) for other in beside)
+
+    def _has_skill_file(self, folder: str) -> bool:
+        return self.snapshot.kind(join(folder, FILE_NAME)) is not None
+
+    # What was found
+
+    def for_snapshot(self, snapshot: Snapshot) -> "Discovery":
+        """For a snapshot in which a search is known to find the same."""
+        same = copy.copy(self)
+        same.snapshot = snapshot
+        return same
+
+    def read(self, folder: str) -> Skill:
+        file = self.files[folder]
+        return load(file, self.snapshot.read(file) or b"", root=self.snapshot.root)
+
+    def name(self, folder: str) -> str:
+        """Only the skill at the root, which has no folder to go by, is read for it."""
+        return basename(folder) or self.read(folder).name
+
+    def covers(self, path: str) -> bool:
+        return any(under(path, scope) for scope in self._scopes)
 
     def skill_at(self, place: str) -> str | None:
         """The folder of the skill that an agent finds in `place`, through links too."""
@@ -140,181 +280,6 @@ class Discovery:
         for link, folder in self.aliases.items():
             links.setdefault(folder, []).append(link)
         return links
-
-    def _search(self, scope: str) -> None:
-        for path, kind in self._contents(scope):
-            if kind == "link":
-                self._add_link(path)
-            elif path.endswith(_SKILL_ENDING):
-                self._add_skill_file(path)
-            elif path.endswith(_ENDINGS) or "promptfoo" in path:
-                self._add_other_file(path)
-        for folder in above(scope):
-            self._add_manifests_of(folder)
-
-    def _contents(self, scope: str) -> Iterable[tuple[str, Kind | None]]:
-        kind = self.snapshot.kind(scope)
-        if kind == "folder":
-            return self.snapshot.walk(scope)
-        return [(scope, kind)]
-
-    def _add_link(self, link: str) -> None:
-        self._every_link.append(link)
-        self._add_manifests_of(names.root_of(link) if names.is_manifest(link) else parent(link))
-
-    def _add_manifests_of(self, folder: str) -> None:
-        """For those that a search does not pass: above its scope, or behind a link."""
-        for name in names.MANIFESTS:
-            path = join(folder, name)
-            if self.snapshot.resolve(path):
-                self._manifests.add(path)
-
-    def _add_command_folder(self, path: str) -> None:
-        folder = loaders.command_folder(path) if CLAUDE_COMMANDS in path else None
-        if folder and folder not in self.command_folders and self._counts(folder):
-            self.command_folders.add(folder)
-
-    def _add_other_file(self, path: str) -> None:
-        self._add_command_folder(path)
-        if names.is_skill_file(path):
-            self._add_skill_file(path)
-        elif names.is_manifest(path):
-            self._manifests.add(path)
-        elif loaders.agent_folder(path) == parent(path):
-            if path.lower().endswith(".md") and self._counts(path):
-                self.loose.append(path)
-        elif names.starts_suite(path) and self._counts(path, _SAMPLES):
-            self.suite_files.append(path)
-
-    def _add_skill_file(self, file: str) -> None:
-        folder, _, name = file.rpartition("/")
-        self._add_command_folder(file)
-        if name == FILE_NAME and not self._suspect.search(file.lower()) and not _may_be_a_page(folder, name):
-            self.files[folder] = file
-            return
-        if is_installed(file):
-            return
-        if self._is_excluded_skill(file):
-            self.excluded.append(file)
-            return
-        owner = self._owner_of_page(file)
-        if owner is not None or self._is_page_about_skills(file):
-            self.pages[file] = owner
-        elif name == FILE_NAME or folder not in self.files:
-            self.files[folder] = file
-
-    def _is_excluded_skill(self, file: str) -> bool:
-        folder = parent(file)
-        if folder and self.is_excluded(folder):
-            return True
-        return self.is_excluded(file)
-
-    def _counts(self, path: str, samples: set[str] = _SAMPLES_AND_TESTS) -> bool:
-        """Whether it is the project's own: not installed, not excluded, and no skill's material."""
-        if not self._suspect.search(path.lower()):
-            return True
-        if is_installed(path) or self.is_excluded(path):
-            return False
-        return self._owner_of_material(path, samples) is None
-
-    def _owner_of_material(self, path: str, samples: set[str] = _SAMPLES_AND_TESTS) -> str | None:
-        """The folder of the skill among whose material `path` lies."""
-        folder = ""
-        for step in path.split("/")[:-1]:
-            is_sample = folder != "" and step.lower() in samples
-            is_material = is_sample or step.lower() in _MATERIAL
-            if is_material and self._has_skill_file(folder):
-                return folder
-            folder = join(folder, step)
-        return None
-
-    def _owner_of_page(self, file: str) -> str | None:
-        """The folder of the skill that this file is only a page or a template of."""
-        owner = self._owner_of_material(file)
-        if owner is None:
-            return self._owner_of_misspelt_page(file)
-        if self._is_asked_for(file, owner):
-            return None
-        return owner
-
-    def _is_asked_for(self, file: str, owner: str) -> bool:
-        """Whether the user named a folder of that skill's material, and the file lies in it."""
-        scopes = [scope for scope in self._scopes if under(parent(file), scope)]
-        return any(self._owner_of_material(f"{scope}/") == owner for scope in scopes)
-
-    def _owner_of_misspelt_page(self, file: str) -> str | None:
-        """A `skill.md` without frontmatter is a page in any folder of a skill."""
-        if basename(file) == FILE_NAME:
-            return None
-        if frontmatter.parse(self.snapshot.read(file) or b"").root:
-            return None
-        return next(filter(self._has_skill_file, above(parent(file))), None)
-
-    def _is_page_about_skills(self, file: str) -> bool:
-        """Whether nothing but its name suggests a skill: not its place, its frontmatter or what lies beside it."""
-        folder, _, name = file.rpartition("/")
-        if not _may_be_a_page(folder, name):
-            return False
-        # By lines, as a skill's YAML may be broken.
-        text = frontmatter.parse(self.snapshot.read(file) or b"").text
-        fields = dict(re.findall(r"""^["']?([\w-]+)["']?:(.*)""", text, re.MULTILINE))
-        declared = fields.get("name", "").strip("\r \"'").lower()
-        if declared and declared == basename(folder).lower():
-            return False
-        if "description" in fields:
-            # A page can have a description too, and be named after its file.
-            has_a_name = declared not in ("", "skill", "skills")
-            if has_a_name or (name == FILE_NAME and "title" not in fields):
-                return False
-        if self.snapshot.kind(join(folder, "evals")):
-            return False
-        if not folder or (name != FILE_NAME and _DOCUMENTATION.search(folder)):
-            return True
-        return not self._has_skill_beside(folder)
-
-    def _has_skill_beside(self, folder: str) -> bool:
-        children = self.snapshot.children(parent(folder))
-        others = (join(parent(folder), name) for name, kind in children.items() if kind == "folder")
-        return any(other != folder and self._has_skill_file(other) for other in others)
-
-    def _has_skill_file(self, folder: str) -> bool:
-        return self.snapshot.kind(join(folder, FILE_NAME)) is not None
-
-    def _add_pages_that_plugins_load(self) -> None:
-        paths: set[str] = set()
-        for plugin in self.plugins.found:
-            paths.update(plugin.paths)
-        for file, owner in list(self.pages.items()):
-            folder = parent(file)
-            # A path that is a skill is not searched for more.
-            is_found_by_search = parent(folder) in paths and parent(folder) != owner
-            is_loaded = folder in paths or is_found_by_search
-            if is_loaded and basename(file) == FILE_NAME:
-                del self.pages[file]
-                self.files[folder] = file
-
-    def _follow(self, link: str) -> None:
-        if self.snapshot.resolve(link) is None:
-            self.dead_links.append(link)
-            return
-        file = link if names.is_skill_file(link) else join(link, FILE_NAME)
-        target = self.snapshot.resolve(file)
-        if target is None or self.snapshot.kind(target) != "file":
-            return
-        if target in self._folder_by_file:
-            self.aliases[link] = self._folder_by_file[target]
-            return
-        # What it leads to is no skill where it lies, so the skill is here.
-        self._add_skill_file(file)
-        if self.files.get(parent(file)) == file:
-            self._folder_by_file[target] = parent(file)
-
-
-def _may_be_a_page(folder: str, name: str) -> bool:
-    """Never below a folder of skills. Spelt as agents want it, only in documentation."""
-    if "skills/" in folder or (name == FILE_NAME and not _DOCUMENTATION.search(folder)):
-        return False
-    return loaders.agent_folder(folder) is None
 
 
 def is_installed(path: str) -> bool:

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from skillgate.runners import Loader
 from skillgate.skills import frontmatter, nodes
-from skillgate.skills.faults import Fault, Unreadable
+from skillgate.skills.faults import Unreadable
 from skillgate.skills.frontmatter import FENCE
 from skillgate.skills.nodes import Node
 from skillgate.skills.skill import FILE_NAME, Skill, js_length
@@ -19,12 +19,31 @@ _FIELD = re.compile(r"^([\w-]+):(?=\s)(.*?)(?=^[\w-]+:\s|\Z)", re.MULTILINE | re
 _MARKS = ("[", "{", "@", "`")
 
 
-class Reading(NamedTuple):
+class Drop(NamedTuple):
+    flaw: str
+    key: str
+
+    @property
+    def why(self) -> str:
+        return FLAWS[self.flaw].why.format(key=self.key)
+
+
+def drop(skill: Skill, loader: Loader, *, forgiven: Collection[str] = ()) -> Drop | None:
+    """Why that agent leaves the skill out, if it does."""
+    minded = set(loader.drops.split()).difference(forgiven)
+    parsed = _parse(skill)
+    for name, flaw in FLAWS.items():
+        if name in minded and (key := flaw.find(parsed)) is not None:
+            return Drop(name, key)
+    return None
+
+
+class Parsed(NamedTuple):
     """The frontmatter, field by field. Where it is no valid YAML, some agents still read most of it."""
 
     skill: Skill
     # The rules of the faults that its parser found.
-    faults: frozenset[str] = frozenset()
+    faults: Collection[str]
     # Empty where there is no block to read.
     text: str = ""
     fields: Mapping[str, Node] = {}
@@ -46,25 +65,21 @@ class Reading(NamedTuple):
         return node.type
 
 
-def _read(skill: Skill) -> Reading:
+def _parse(skill: Skill) -> Parsed:
     block = skill.block
-    faults = _rules(block.faults)
+    faults = {fault.rule for fault in block.faults}
     if "not-utf8" in faults:
         if "\0" in block.text:
-            return Reading(skill, faults | {"utf-16"})
+            return Parsed(skill, faults | {"utf-16"})
         # Some agents replace the bad bytes, as this text does, and read on.
         block = frontmatter.parse(f"{block.text}{FENCE}".encode())
-        faults |= _rules(block.faults)
+        faults |= {fault.rule for fault in block.faults}
     if block.root:
         repeated = tuple(key.text for key in block.root.repeated_keys())
-        return Reading(skill=skill, faults=faults, text=block.text, fields=block.fields, repeated=repeated)
+        return Parsed(skill=skill, faults=faults, text=block.text, fields=block.fields, repeated=repeated)
     if "frontmatter-invalid" in faults:
-        return Reading(skill, faults, block.text, *_line_by_line(block.text))
-    return Reading(skill, faults)
-
-
-def _rules(faults: Iterable[Fault]) -> frozenset[str]:
-    return frozenset(fault.rule for fault in faults)
+        return Parsed(skill, faults, block.text, *_line_by_line(block.text))
+    return Parsed(skill, faults)
 
 
 @lru_cache(maxsize=8)
@@ -92,112 +107,68 @@ def _value(field: str, key: str) -> Node | None:
         root = nodes.parse(field)
     except Unreadable:
         return None
-    if root is None:
-        return None
-    return root.get(key)
+    return root.get(key) if root else None
 
 
 def _flaw_of(key: str, field: str) -> str:
-    """Codex and OpenCode try again with quotes around some values, each by rules of its own."""
+    """Of a field that is no valid YAML. Codex and OpenCode try again with quotes around some values."""
     value = field.partition(":")[2]
     first_line = value.partition("\n")[0].strip()
     is_wrapped = "\n" in value
     if not first_line:
-        return _flaw_below(key, field)
+        if re.fullmatch(r"[^\n]*(\n\t[\w-]+: [^\n:]*)+", field):
+            return "tabs"
+        as_if_quoted = re.sub(r"(?m)^( +[\w-]+: )([^\"'\n].*: |[\[{@`]).*", r"\1text", field)
+        return "inner-value" if _value(as_if_quoted, key) else "bad-yaml"
     if first_line.startswith(('"', "'")):
         return "bad-yaml"
-    if ":" in first_line:
-        return _flaw_with_colon(key, first_line, is_wrapped=is_wrapped)
-    if first_line.startswith(_MARKS) and not is_wrapped:
-        return "leading-mark"
-    return "bad-yaml"
-
-
-def _flaw_with_colon(key: str, first_line: str, *, is_wrapped: bool) -> str:
-    """Codex puts quotes only around a value of one line, and OpenCode only where the key has no hyphen."""
-    looks_like_yaml = ": " in first_line or first_line.startswith(_MARKS)
-    codex_mends = looks_like_yaml and not is_wrapped
+    if ":" not in first_line:
+        return "leading-mark" if first_line.startswith(_MARKS) and not is_wrapped else "bad-yaml"
+    codex_mends = (": " in first_line or first_line.startswith(_MARKS)) and not is_wrapped
     opencode_mends = "-" not in key
-    if codex_mends and opencode_mends:
-        return "colon"
     if codex_mends:
-        return "inner-value"
-    if opencode_mends:
-        return "wrapped-colon"
-    return "bad-yaml"
+        return "colon" if opencode_mends else "inner-value"
+    return "wrapped-colon" if opencode_mends else "bad-yaml"
 
 
-def _flaw_below(key: str, field: str) -> str:
-    """For a field whose value starts on the next line."""
-    if re.fullmatch(r"[^\n]*(\n\t[\w-]+: [^\n:]*)+", field):
-        return "tabs"
-    as_if_quoted = re.sub(r"(?m)^( +[\w-]+: )([^\"'\n].*: |[\[{@`]).*", r"\1text", field)
-    if _value(as_if_quoted, key):
-        return "inner-value"
-    return "bad-yaml"
+# Each gives the key at fault, or None. The empty key stands for the file as a whole.
+_Find = Callable[[Parsed], str | None]
 
 
-# Each gives the keys at fault. The empty key stands for the file as a whole.
-_Find = Callable[[Reading], Iterator[str]]
-
-
-def _misspelt(reading: Reading) -> Iterator[str]:
-    if reading.skill.is_misspelt:
-        yield ""
+def _misspelt(parsed: Parsed) -> str | None:
+    return "" if parsed.skill.is_misspelt else None
 
 
 def _fault(rule: str) -> _Find:
-    def find(reading: Reading) -> Iterator[str]:
-        if rule in reading.faults:
-            yield ""
-
-    return find
+    return lambda parsed: "" if rule in parsed.faults else None
 
 
 def _broken(flaw: str) -> _Find:
-    return lambda reading: (key for key, found in reading.broken.items() if found == flaw)
-
-
-def _is(key: str, *types: str) -> _Find:
-    def find(reading: Reading) -> Iterator[str]:
-        if reading.type(key) in types:
-            yield key
-
-    return find
-
-
-def _any_twice(reading: Reading) -> Iterator[str]:
-    return iter(reading.repeated)
+    return lambda parsed: next((key for key, found in parsed.broken.items() if found == flaw), None)
 
 
 def _twice(*keys: str) -> _Find:
-    return lambda reading: (key for key in reading.repeated if key in keys)
+    """One of these, or without them any."""
+    return lambda parsed: next((key for key in parsed.repeated if not keys or key in keys), None)
 
 
-def _no_boolean(reading: Reading) -> Iterator[str]:
-    for key in ("disable-model-invocation", "user-invocable"):
-        if key in reading.fields and reading.type(key) != "bool":
-            yield key
+def _is(key: str, *types: str) -> _Find:
+    return lambda parsed: key if parsed.type(key) in types else None
 
 
 def _field(key: str, is_flawed: Callable[[Node], bool]) -> _Find:
-    def find(reading: Reading) -> Iterator[str]:
-        if key in reading.fields and is_flawed(reading.fields[key]):
-            yield key
-
-    return find
+    return lambda parsed: key if key in parsed.fields and is_flawed(parsed.fields[key]) else None
 
 
 def _no_line(key: str) -> _Find:
     """Where YAML gives it nothing, Gemini CLI looks for the line, in any case."""
+    line = rf"(?im)^[^\S\n]*{key}:"
+    return lambda parsed: key if parsed.text and key not in parsed.fields and not re.search(line, parsed.text) else None
 
-    def find(reading: Reading) -> Iterator[str]:
-        if key in reading.fields or not reading.text:
-            return
-        if not re.search(rf"^[^\S\n]*{key}:", reading.text, re.MULTILINE | re.IGNORECASE):
-            yield key
 
-    return find
+def _no_boolean(parsed: Parsed) -> str | None:
+    flags = ("disable-model-invocation", "user-invocable")
+    return next((key for key in flags if key in parsed.fields and parsed.type(key) != "bool"), None)
 
 
 def _is_odd_metadata(node: Node) -> bool:
@@ -234,7 +205,7 @@ FLAWS = {
     "inner-value": Flaw(_broken("inner-value"), "{key} holds a value that is no valid YAML without quotes", QUOTE),
     "tabs": Flaw(_broken("tabs"), "{key} is indented with tabs", "Use spaces"),
     "leading-mark": Flaw(_broken("leading-mark"), "{key} starts with a mark of YAML, and has no quotes", QUOTE),
-    "duplicate-key": Flaw(_any_twice, "{key} stands twice", "Remove one"),
+    "duplicate-key": Flaw(_twice(), "{key} stands twice", "Remove one"),
     "duplicate-field": Flaw(_twice("name", "description", "metadata"), "{key} stands twice", "Remove one"),
     "no-description": Flaw(_is("description", "missing"), "it has no description", _DESCRIBE),
     "no-description-line": Flaw(_no_line("description"), "it has no description", _DESCRIBE),
@@ -265,29 +236,3 @@ FLAWS = {
     "odd-tools": Flaw(_is("allowed-tools", *_TYPED, "map"), _NOT_TEXT, "Write a list of tools"),
     "odd-metadata": Flaw(_field("metadata", _is_odd_metadata), "{key} is no map of texts", "Write key: value lines"),
 }
-
-
-class Drop(NamedTuple):
-    flaw: str
-    key: str
-
-    @property
-    def why(self) -> str:
-        return FLAWS[self.flaw].why.format(key=self.key)
-
-
-def drop(skill: Skill, loader: Loader) -> Drop | None:
-    """Why that agent leaves the skill out, if it does."""
-    reading = _read(skill)
-    for name in _minded(loader):
-        key = next(FLAWS[name].find(reading), None)
-        if key is not None:
-            return Drop(name, key)
-    return None
-
-
-@cache
-def _minded(loader: Loader) -> list[str]:
-    """In the order of the table."""
-    names = loader.drops.split()
-    return [name for name in FLAWS if name in names]

@@ -42,12 +42,131 @@ _NAMED_SETS = {
     "xdigit": "0-9a-f",
 }
 _UNBALANCED = "its brackets or braces are unbalanced. Close them, or escape them with a backslash"
-# Most globs are of this form, which can have no flaw but `..`.
-_SIMPLE = re.compile(r"(?!/)[\w*?/.-]+")
+
+# Plain text, or a function from the positions before it to those behind it.
+_Part = str | Callable[["_Path", int], int]
+
+
+class _Malformed(Exception):
+    pass
+
+
+class Glob:
+    def __init__(self, text: str) -> None:
+        # Some authors escape a slash, as they would in a regular expression.
+        self.text = text.strip().replace("\\/", "/")
+
+    @cached_property
+    def _parsed(self) -> list[_Part] | _Malformed:
+        pattern = re.sub("//+", "/", self.text.lower()).removeprefix("./")
+        if "/" not in self.text.rstrip("/"):
+            pattern = "**/" + pattern
+        if pattern.endswith("/"):
+            pattern += "**"
+        try:
+            return _parse(pattern)
+        except _Malformed as error:
+            return error
+
+    @cached_property
+    def literal(self) -> str:
+        """Every match holds this text. Most paths lack it, and need no closer look."""
+        if isinstance(self._parsed, _Malformed):
+            return self.text.lower()
+        texts = [part for part in self._parsed if isinstance(part, str)]
+        return max("/".join(texts).split("/"), key=len)
+
+    def matches(self, path: str) -> bool:
+        path = path.lower()
+        if self.literal not in path or isinstance(self._parsed, _Malformed):
+            return False
+        if not 0 < len(path) <= LONGEST_PATH or "/../" in f"/{path}/":
+            return False
+        prepared = _prepared(path)
+        # A folder may be given with its slash.
+        return _through(self._parsed, prepared, 1) >> len(path.removesuffix("/")) != 0
+
+    def flaw(self) -> str | None:
+        """Why it can never match, if that is so."""
+        if re.match(r"/|~/|[A-Za-z]:[/\\]", self.text):
+            return "it is absolute. Write it relative to the project's root"
+        if ".." in self.text.split("/"):
+            return "it holds `..`. Write it relative to the project's root"
+        if isinstance(self._parsed, _Malformed):
+            return str(self._parsed)
+        return None
+
+    def matches_everything(self) -> bool:
+        is_all_wild = not self.text.strip("*./")
+        if not is_all_wild or self.text == "./*":
+            return False
+        return bool(re.fullmatch(r"(\./)?(\*\*/)*(\*+(\.\*)?|\*\*/)", self.text))
+
+
+@cache
+def glob(text: str) -> Glob:
+    return Glob(text)
+
+
+def any_matches(globs: Iterable[str], path: str) -> bool:
+    return any(glob(text).matches(path) for text in globs)
+
+
+def name_matches(pattern: str, name: str) -> bool:
+    """As agents' settings match a name: with `*` and `?` alone, and minding the letters' case."""
+    if "*" not in pattern and "?" not in pattern:
+        return pattern == name
+    if len(name) > LONGEST_PATH:
+        return False
+    # A slash is a character like any other here.
+    prepared = _prepared(name.replace("/", "\0"))
+    texts = re.findall(r"\*+|\?|[^*?]+", pattern.replace("/", "\0"))
+    parts = ({"*": _star, "?": _one}.get(text[0], text) for text in texts)
+    return _through(parts, prepared, 1) >= prepared.end
 
 
 def normal_path(path: str) -> str:
     return re.sub(r"^(\.?/)+", "", re.sub(r"[\\/]+", "/", path))
+
+
+def _parse(pattern: str) -> list[_Part]:
+    # The whole glob, and then each brace that is open, with its options so far.
+    levels: list[list[list[_Part]]] = [[[]]]
+    for token in _TOKEN.finditer(pattern):
+        text = token[0]
+        if text == "{":
+            if len(levels) > MOST_DEPTH:
+                raise _Malformed(f"its braces are nested over {MOST_DEPTH} deep. Write it as several globs")
+            levels.append([[]])
+        elif text == "," and len(levels) > 1:
+            levels[-1].append([])
+        elif text == "}" and len(levels) > 1:
+            options = levels.pop()
+            # Without a comma they are plain text, as in `{{name}}`.
+            levels[-1][-1] += [partial(_choice, options)] if len(options) > 1 else ["{", *options[0], "}"]
+        elif text in ("[", "]", "}"):
+            raise _Malformed(_UNBALANCED)
+        else:
+            levels[-1][-1].append(_part(token.lastgroup or "", text))
+    if len(levels) > 1:
+        raise _Malformed(_UNBALANCED)
+    return levels[0][0]
+
+
+def _part(kind: str, text: str) -> _Part:
+    match kind:
+        case "text" | "mark":
+            return re.sub(r"\\(.?)", r"\1", text)
+        case "set":
+            return _set(text[1:-1])
+        case "letters":
+            return _set("-".join(sorted(text[1:-1].split(".."))))
+        case "numbers":
+            return _numbers(text[1:-1])
+    return {"folders": _folders, "anything": _anything, "star": _star, "one": _one}[kind]
+
+
+# Matching
 
 
 class _Path:
@@ -77,8 +196,6 @@ class _Path:
 
 # Many globs are tried on one path.
 _prepared = lru_cache(maxsize=256)(_Path)
-# Plain text, or a function from the positions before it to those behind it.
-_Part = str | Callable[[_Path, int], int]
 
 
 def _through(parts: Iterable[_Part], path: _Path, positions: int) -> int:
@@ -140,122 +257,3 @@ def _numbers(written: str) -> _Part:
         return _choice(found, path, positions)
 
     return part
-
-
-class _Malformed(Exception):
-    pass
-
-
-def _parse(pattern: str) -> list[_Part]:
-    # The whole glob, and then each brace that is open, with its options so far.
-    levels: list[list[list[_Part]]] = [[[]]]
-    for token in _TOKEN.finditer(pattern):
-        text = token[0]
-        if text == "{":
-            if len(levels) > MOST_DEPTH:
-                raise _Malformed(f"its braces are nested over {MOST_DEPTH} deep. Write it as several globs")
-            levels.append([[]])
-        elif text == "," and len(levels) > 1:
-            levels[-1].append([])
-        elif text == "}" and len(levels) > 1:
-            options = levels.pop()
-            # Without a comma they are plain text, as in `{{name}}`.
-            levels[-1][-1] += [partial(_choice, options)] if len(options) > 1 else ["{", *options[0], "}"]
-        elif text in ("[", "]", "}"):
-            raise _Malformed(_UNBALANCED)
-        else:
-            levels[-1][-1].append(_part(token.lastgroup or "", text))
-    if len(levels) > 1:
-        raise _Malformed(_UNBALANCED)
-    return levels[0][0]
-
-
-def _part(kind: str, text: str) -> _Part:
-    match kind:
-        case "text" | "mark":
-            return re.sub(r"\\(.?)", r"\1", text) if "\\" in text else text
-        case "set":
-            return _set(text[1:-1])
-        case "letters":
-            return _set("-".join(sorted(text[1:-1].split(".."))))
-        case "numbers":
-            return _numbers(text[1:-1])
-    return {"folders": _folders, "anything": _anything, "star": _star, "one": _one}[kind]
-
-
-class Glob:
-    def __init__(self, text: str) -> None:
-        # Some authors escape a slash, as they would in a regular expression.
-        self.text = text.strip().replace("\\/", "/")
-
-    @cached_property
-    def _parsed(self) -> list[_Part] | _Malformed:
-        pattern = re.sub("//+", "/", self.text.lower()).removeprefix("./")
-        if "/" not in self.text.rstrip("/"):
-            pattern = "**/" + pattern
-        if pattern.endswith("/"):
-            pattern += "**"
-        try:
-            return _parse(pattern)
-        except _Malformed as error:
-            return error
-
-    @cached_property
-    def literal(self) -> str:
-        """Every match holds this text. Most paths lack it, and need no closer look."""
-        if _SIMPLE.fullmatch(self.text):
-            return max(re.split("[*?/]", self.text.removeprefix("./").lower()), key=len)
-        if isinstance(self._parsed, _Malformed):
-            return self.text.lower()
-        texts = [part for part in self._parsed if isinstance(part, str)]
-        return max("/".join(texts).split("/"), key=len)
-
-    def matches(self, path: str) -> bool:
-        path = path.lower()
-        if self.literal not in path or isinstance(self._parsed, _Malformed):
-            return False
-        if not 0 < len(path) <= LONGEST_PATH or "/../" in f"/{path}/":
-            return False
-        prepared = _prepared(path)
-        # A folder may be given with its slash.
-        return _through(self._parsed, prepared, 1) >> len(path.removesuffix("/")) != 0
-
-    def flaw(self) -> str | None:
-        """Why it can never match, if that is so."""
-        if _SIMPLE.fullmatch(self.text) and ".." not in self.text:
-            return None
-        if re.match(r"/|~/|[A-Za-z]:[/\\]", self.text):
-            return "it is absolute. Write it relative to the project's root"
-        if ".." in self.text.split("/"):
-            return "it holds `..`. Write it relative to the project's root"
-        if isinstance(self._parsed, _Malformed):
-            return str(self._parsed)
-        return None
-
-    def matches_everything(self) -> bool:
-        is_all_wild = not self.text.strip("*./")
-        if not is_all_wild or self.text == "./*":
-            return False
-        return bool(re.fullmatch(r"(\./)?(\*\*/)*(\*+(\.\*)?|\*\*/)", self.text))
-
-
-@cache
-def glob(text: str) -> Glob:
-    return Glob(text)
-
-
-def any_matches(globs: Iterable[str], path: str) -> bool:
-    return any(glob(text).matches(path) for text in globs)
-
-
-def name_matches(pattern: str, name: str) -> bool:
-    """As agents' settings match a name: with `*` and `?` alone, and minding the letters' case."""
-    if "*" not in pattern and "?" not in pattern:
-        return pattern == name
-    if len(name) > LONGEST_PATH:
-        return False
-    # A slash is a character like any other here.
-    prepared = _prepared(name.replace("/", "\0"))
-    texts = re.findall(r"\*+|\?|[^*?]+", pattern.replace("/", "\0"))
-    parts = ({"*": _star, "?": _one}.get(text[0], text) for text in texts)
-    return _through(parts, prepared, 1) >= prepared.end

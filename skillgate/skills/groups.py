@@ -1,4 +1,8 @@
-"""Which skills an agent loads together. Nothing else decides that."""
+"""Which skills are measured together. Nothing else decides that.
+
+`mounts.py` has the places that each skill is loaded from, and `lineups.py` what one agent makes of those in one
+project. A group is a glob of the settings, else such a lineup, else a guess from the layout.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -7,16 +11,19 @@ from itertools import chain
 from typing import NamedTuple
 
 from skillgate.repo.snapshot import basename, join, parent, under
+from skillgate.runners import CLAUDE_SKILLS
 from skillgate.skills import loaders
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.globs import glob
 from skillgate.skills.lineups import Lineup, Lineups
+from skillgate.skills.manifests.reader import Plugin
 from skillgate.skills.mounts import Mount
-from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 
 
 class _Roster(NamedTuple):
+    """A group that a plugin or an agent loads, before its members are given their names."""
+
     path: str
     mounts: Sequence[Mount]
     # They stand in its listing, but are measured in another group.
@@ -118,42 +125,33 @@ class Groups:
                 self._paths.setdefault(folder, []).append(path)
         self.members[path] = members
 
+    # The groups that the settings name
+
     def _add_globs(self, patterns: Sequence[str]) -> None:
-        matched = {pattern: self._matching(pattern) for pattern in patterns}
-        for folders in matched.values():
-            self._qualify(folders)
-        for pattern, folders in matched.items():
-            if folders:
-                self._add(pattern, folders)
-            else:
-                self.unmatched_patterns.append(pattern)
-
-    def _matching(self, pattern: str) -> list[str]:
-        # A glob with no slash would match at any depth.
-        from_root = glob("./" + pattern.replace("\\", "/").removeprefix("./"))
-        folders = set()
-        for place, folder in self._places.items():
-            if from_root.matches(place) or from_root.matches(join(place, FILE_NAME)):
-                folders.add(folder)
-        return sorted(folders)
-
-    @cached_property
-    def _places(self) -> dict[str, str]:
-        """Every path by which a skill is reached, with that skill's folder."""
-        places = {folder: folder for folder in self._found.files}
-        places.update(self._found.aliases)
+        # Every path by which a skill is reached, with that skill's folder.
+        places = {folder: folder for folder in self._found.files} | self._found.aliases
         for mount in chain.from_iterable(self.mounts.values()):
             if not mount.command:
                 places[mount.place] = mount.folder
-        return places
+        matched = {}
+        for pattern in patterns:
+            # A glob with no slash would match at any depth.
+            matches = glob("./" + pattern.replace("\\", "/").removeprefix("./")).matches
+            folders = {folder for place, folder in places.items() if matches(place) or matches(join(place, FILE_NAME))}
+            matched[pattern] = sorted(folders)
+            namesakes = Counter(map(self._found.name, folders))
+            for folder in matched[pattern]:
+                plugin, name = self._plugin(folder), self._found.name(folder)
+                if plugin and plugin.prefix and namesakes[name] > 1:
+                    self.qualified[folder] = f"{plugin.prefix}:{name}"
+        # Only now are the names final: a skill that one glob qualifies is qualified in all.
+        for pattern, members in matched.items():
+            if members:
+                self._add(pattern, members)
+            else:
+                self.unmatched_patterns.append(pattern)
 
-    def _qualify(self, folders: Sequence[str]) -> None:
-        namesakes = Counter(map(self._found.name, folders))
-        for folder in folders:
-            plugin = self._plugin(folder)
-            name = self._found.name(folder)
-            if plugin and plugin.prefix and namesakes[name] > 1:
-                self.qualified[folder] = f"{plugin.prefix}:{name}"
+    # The groups that plugins and agents load
 
     def _add_mounted(self) -> None:
         rosters: list[_Roster] = []
@@ -211,6 +209,8 @@ class Groups:
                 kept.append(mount)
         return kept
 
+    # The groups that rest on the layout
+
     def _add_guessed(self) -> None:
         """A skill that is only linked to an agent's folder stays a sibling of those that lie beside it."""
         skills = self._found.files.keys()
@@ -267,7 +267,7 @@ def _order(path: str) -> tuple[int, str]:
     """Plugins come first, then Claude Code's own folder, then the other agents'."""
     if path.startswith("plugin:"):
         return 0, path
-    if loaders.is_claude_folder(path):
+    if path.endswith(CLAUDE_SKILLS):
         return 1, path
     return 2, path
 

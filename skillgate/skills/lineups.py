@@ -7,9 +7,8 @@ from skillgate.repo.snapshot import Snapshot, join
 from skillgate.runners import CLAUDE, LOADERS, loader
 from skillgate.skills import listing, loaders
 from skillgate.skills.mounts import Mount, Mounts
-from skillgate.skills.policies import Ban, Kind, Policy, codex_ban, policy
+from skillgate.skills.policies import Ban, BanKind, Policy, codex_ban, policy
 from skillgate.skills.skill import FILE_NAME, Entry, Skill
-from skillgate.skills.views import as_listed
 
 # With more names than this, as where a large catalog is copied for each agent, no file is read to tell namesakes.
 _MANY = 200
@@ -91,7 +90,7 @@ class Lineup:
         return not skill.disabled and not skill.paths and (skill.entry is not None or not skill.is_command)
 
     def is_off(self, mount: Mount) -> bool:
-        return any(ban.kind is Kind.OFF for ban in self.bans_by_settings(mount))
+        return any(ban.kind is BanKind.OFF for ban in self.bans_by_settings(mount))
 
     def bans_by_settings(self, mount: Mount) -> Iterator[Ban]:
         yield from self._bans_by_rules(mount)
@@ -110,7 +109,7 @@ class Lineup:
         assert self.policy.budget
         folders = {}
         for mount in self.by_folder.values():
-            is_off = any(ban.kind is Kind.OFF for ban in self._bans_by_rules(mount))
+            is_off = any(ban.kind is BanKind.OFF for ban in self._bans_by_rules(mount))
             if not is_off and mount.folder not in self.hidden and self._claims_its_name(mount):
                 entry = self.entry(mount)
                 folders[listing.cut(entry, self.policy.cap) if self.policy.cap else entry] = mount.folder
@@ -127,7 +126,7 @@ class Lineup:
             return None
         if self.name(winner) != self.name(mount) or self.entry(winner).text == self.entry(mount).text:
             return None
-        return Ban(self.agent, self._lineups.as_listed(winner.folder, self.agent).file, "", Kind.HIDDEN_BY)
+        return Ban(self.agent, self._lineups.as_listed(winner.folder, self.agent).file, "", BanKind.HIDDEN_BY)
 
 
 class Lineups:
@@ -142,26 +141,25 @@ class Lineups:
 
     def of(self, agent: str) -> dict[str, Lineup]:
         """By plugin, as `plugin:NAME`, and by the folder of each project that has something for the agent."""
-        if agent not in self._by_agent:
-            self._by_agent[agent] = dict(self._of(agent))
-        return self._by_agent[agent]
-
-    def _of(self, agent: str) -> Iterator[tuple[str, Lineup]]:
+        if agent in self._by_agent:
+            return self._by_agent[agent]
+        lineups = self._by_agent[agent] = {}
         for group, plugin in self.mounts.plugins.items():
             if plugin.agent == agent:
                 # It is used in other projects, so this one's settings do not count.
-                yield group, Lineup(self, agent, [group], [group], Policy())
+                lineups[group] = Lineup(self, agent, [group], [group], Policy())
         by_group = self.mounts.by_group
         tops = by_group.keys() - self.mounts.plugins.keys()
         for project in sorted(set(map(loaders.project_of, tops))):
             groups = [top for top in loaders.searched(agent, project) if by_group.get(top)]
             if own := [top for top in groups if loaders.project_of(top) == project]:
-                yield project, Lineup(self, agent, groups, own, policy(self._snapshot, agent, project))
+                lineups[project] = Lineup(self, agent, groups, own, policy(self._snapshot, agent, project))
+        return lineups
 
     def as_listed(self, folder: str, agent: str) -> Skill:
         """Before the project's settings."""
         if (folder, agent) not in self._as_listed:
-            self._as_listed[folder, agent] = as_listed(self._read(folder), loader(agent), self._snapshot)
+            self._as_listed[folder, agent] = listing.as_listed(self._read(folder), loader(agent), self._snapshot)
         return self._as_listed[folder, agent]
 
     def are_copies(self, one: Mount, other: Mount) -> bool:

@@ -1,9 +1,46 @@
-"""The size of a listing. Each agent's budget, and the markup that it adds to an entry, are in its row of runners.py."""
+"""What an agent lists of a skill, and how much fits its listing. Both go by the agent's row in runners.py."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from skillgate.runners import Loader
-from skillgate.skills.skill import ENTRY_CAP, Entry, Skill, js_length
+from skillgate.repo.snapshot import Snapshot
+from skillgate.runners import CLAUDE, LOADERS, Loader
+from skillgate.skills import flaws
+from skillgate.skills.names import CODEX_POLICY
+from skillgate.skills.policies import codex_ban
+from skillgate.skills.skill import ENTRY_CAP, Entry, Skill, entry_of, js_length
+
+
+def as_listed(skill: Skill, loader: Loader, snapshot: Snapshot) -> Skill:
+    """From the skill as Claude Code reads it, to the skill as that agent does."""
+    if loader is LOADERS[CLAUDE]:
+        return skill
+    if skill.is_command:
+        return _command_as_listed(skill, loader, snapshot)
+    is_off = CODEX_POLICY in loader.obeys and codex_ban(snapshot, skill.folder) is not None
+    when = skill.entry.when_to_use if skill.entry and "when_to_use" in loader.obeys else ""
+    drop = flaws.drop(skill, loader)
+    # All of it, as no other agent stops at a `---` in mid-line.
+    block = skill.block
+    return skill._replace(
+        entry=entry_of(block, skill.name, block.string("description"), when, shows_alias=bool(skill.folder)),
+        disabled=is_off or (skill.disabled and "disable-model-invocation" in loader.obeys),
+        paths=skill.paths if "paths" in loader.obeys else (),
+        dropped=drop.why if drop else "",
+        is_off=is_off,
+    )
+
+
+def _command_as_listed(command: Skill, loader: Loader, snapshot: Snapshot) -> Skill:
+    """By Copilot's rules, as no third agent lists commands."""
+    if not loader.command_depth:
+        return command._replace(dropped="it lists no commands")
+    if drop := flaws.drop(command, loader, forgiven=("file-name", "no-frontmatter")):
+        return command._replace(dropped=drop.why)
+    description = command.block.string("description")
+    if not description.strip():
+        lines = map(str.strip, command.block.body_in(snapshot.text(command.file)).split("\n"))
+        description = " ".join([line for line in lines if line and not line.startswith("#")][:3])[:1024]
+    return command._replace(entry=entry_of(command.block, command.name, description, shows_alias=True))
 
 
 def size(entry: Entry, loader: Loader) -> int:

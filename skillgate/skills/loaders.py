@@ -45,9 +45,7 @@ def route(top: str, place: str, *, is_linked_file: bool, passes_a_skill: bool = 
 def agent_folder(path: str) -> str | None:
     """The innermost one that `path` is, or lies in."""
     found = _AGENT_FOLDER.match(path)
-    if not found:
-        return None
-    return found[0]
+    return found[0] if found else None
 
 
 def command_folder(path: str) -> str | None:
@@ -102,10 +100,6 @@ def reads(agent: str, top: str, way: Route) -> bool:
 @cache
 def readers_along(top: str, way: Route) -> tuple[str, ...]:
     return tuple(agent for agent in readers(top) if reads(agent, top, way))
-
-
-def is_claude_folder(path: str) -> bool:
-    return path.endswith(CLAUDE_SKILLS)
 
 
 def where_claude_stops(folder: str) -> str | None:

@@ -15,7 +15,6 @@ from skillgate.skills import names, nodes
 from skillgate.skills.faults import Unreadable
 from skillgate.skills.globs import name_matches
 from skillgate.skills.nested import as_list, as_map, value_at
-from skillgate.skills.nodes import Node
 from skillgate.skills.skill import Entry
 
 # The characters of Claude Code's listing at a fraction of 1, on its default model, and at the default fraction.
@@ -29,7 +28,7 @@ _OVERRIDES = ("on", "off", "user-invocable-only", "name-only")
 _STRING = r'"(?:\\.|[^"\\])*+"?'
 
 
-class Kind(Enum):
+class BanKind(Enum):
     # It is not listed, or listed without its description.
     OFF = "off"
     # It is listed and competes, but every call is refused.
@@ -43,17 +42,17 @@ class Ban(NamedTuple):
     # The file with the setting, or that of the namesake.
     file: str
     key: str
-    kind: Kind = Kind.OFF
+    kind: BanKind = BanKind.OFF
     # That of the mount which it applies to. Empty if it holds wherever the agent finds the skill.
     group: str = ""
 
 
-class Rule(NamedTuple):
+class BanRule(NamedTuple):
     ban: Ban
     applies_to: Callable[[Entry], bool] = lambda entry: True
 
 
-class Budget(NamedTuple):
+class ListingBudget(NamedTuple):
     """The characters that are left for a project's skills: by default, and under the setting that `ban` names."""
 
     usual: int
@@ -64,14 +63,15 @@ class Budget(NamedTuple):
 class Policy(NamedTuple):
     """What holds for an agent that is started in one project."""
 
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[BanRule, ...] = ()
     # The characters of one entry's text.
     cap: int | None = None
-    budget: Budget | None = None
+    budget: ListingBudget | None = None
 
 
 def policy(snapshot: Snapshot, agent: str, project: str) -> Policy:
-    return _POLICIES[agent](snapshot, project)
+    readers = {CLAUDE: _claude, CODEX: _codex, GEMINI: _gemini, COPILOT: _copilot, OPENCODE: _opencode}
+    return readers[agent](snapshot, project)
 
 
 def _settings(snapshot: Snapshot, files: list[str], parse: Callable[[bytes], Any]) -> dict[str, dict[str, Any]]:
@@ -104,6 +104,16 @@ def _merged(by_file: dict[str, Any]) -> dict[str, _Setting]:
     return {key: _Setting(file, value) for file, data in by_file.items() for key, value in as_map(data).items()}
 
 
+def _listed_as(name: str) -> Callable[[Entry], bool]:
+    return lambda entry: entry.listed_name == name
+
+
+def _declared_as(name: str, *, any_case: bool = False) -> Callable[[Entry], bool]:
+    if any_case:
+        return lambda entry: entry.declared_name.lower() == name.lower()
+    return lambda entry: entry.declared_name == name
+
+
 def _claude(snapshot: Snapshot, project: str) -> Policy:
     """A project does not inherit the shared settings of those above it, but it has the root's local ones."""
     shared, local = LOADERS[CLAUDE].settings
@@ -113,16 +123,17 @@ def _claude(snapshot: Snapshot, project: str) -> Policy:
     rules = []
     for name, (file, value) in _merged({file: data.get("skillOverrides") for file, data in files.items()}).items():
         if value != "on":
-            rules.append(Rule(Ban(CLAUDE, file, "skillOverrides"), partial(_is_listed_as, name)))
+            rules.append(BanRule(Ban(CLAUDE, file, "skillOverrides"), _listed_as(name)))
     for file, data in files.items():
         for text in map(str, as_list(value_at(data, "permissions", "deny"))):
             if name_matches(text.removesuffix("(*)"), "Skill"):
-                rules.append(Rule(Ban(CLAUDE, file, "permissions.deny")))
+                rules.append(BanRule(Ban(CLAUDE, file, "permissions.deny")))
             elif found := re.fullmatch(r"Skill\(/?(.+)\)", text):
-                rules.append(Rule(Ban(CLAUDE, file, "permissions.deny", Kind.BLOCKED), partial(_denies, found[1])))
+                rules.append(
+                    BanRule(Ban(CLAUDE, file, "permissions.deny", BanKind.BLOCKED), partial(_denies, found[1]))
+                )
 
-    settings = _merged(files)
-    cap = settings.get("skillListingMaxDescChars")
+    cap = _merged(files).get("skillListingMaxDescChars")
     return Policy(tuple(rules), cap=int(cap.value) if cap else None, budget=_claude_budget(files))
 
 
@@ -136,10 +147,6 @@ def _claude_accepts(data: dict[str, Any]) -> bool:
     return cap > 0 and cap % 1 == 0 and 0 < fraction <= 1 and all(value in _OVERRIDES for value in overrides.values())
 
 
-def _is_listed_as(name: str, entry: Entry) -> bool:
-    return entry.listed_name == name
-
-
 def _denies(rule: str, entry: Entry) -> bool:
     """For the text in `Skill(...)`. A star means any ending only after a space or a colon, or in `skill:...`."""
     known_as = [name for name in (entry.own_name, entry.alias) if name]
@@ -150,7 +157,7 @@ def _denies(rule: str, entry: Entry) -> bool:
     return rule in known_as
 
 
-def _claude_budget(files: dict[str, dict[str, Any]]) -> Budget | None:
+def _claude_budget(files: dict[str, dict[str, Any]]) -> ListingBudget | None:
     settings = _merged(files)
     variable = _merged({file: data.get("env") for file, data in files.items()}).get("SLASH_COMMAND_TOOL_CHAR_BUDGET")
     if variable and re.fullmatch("[1-9][0-9]{0,17}", str(variable.value)):
@@ -163,16 +170,17 @@ def _claude_budget(files: dict[str, dict[str, Any]]) -> Budget | None:
         return None
     is_bare = "disableBundledSkills" in settings and settings["disableBundledSkills"].value is True
     built_in = _ALWAYS_BUILT_IN if is_bare else _BUILT_IN
-    return Budget(usual=_DEFAULT_BUDGET - built_in, chosen=size - built_in, ban=ban)
+    return ListingBudget(usual=_DEFAULT_BUDGET - built_in, chosen=size - built_in, ban=ban)
 
 
 def _codex(snapshot: Snapshot, project: str) -> Policy:
     """`skills.config` counts only in the user's own file."""
-    files = [join(place, name) for place in _from_the_root(project) for name in LOADERS[CODEX].settings]
+    places = [project, *above(project)]
+    files = [join(place, name) for place in reversed(places) for name in LOADERS[CODEX].settings]
     read = _settings(snapshot, files, lambda content: toml.loads(decode(content)))
     setting = _merged({file: data.get("skills") for file, data in read.items()}).get("include_instructions")
     if setting and setting.value is False:
-        return Policy((Rule(Ban(CODEX, setting.file, "skills.include_instructions")),))
+        return Policy((BanRule(Ban(CODEX, setting.file, "skills.include_instructions")),))
     return Policy()
 
 
@@ -181,17 +189,13 @@ def _gemini(snapshot: Snapshot, project: str) -> Policy:
     files = [join(project, name) for name in LOADERS[GEMINI].settings]
     for file, data in _settings(snapshot, files, _with_comments).items():
         if value_at(data, "skills", "enabled") in (False, "false"):
-            rules.append(Rule(Ban(GEMINI, file, "skills.enabled")))
+            rules.append(BanRule(Ban(GEMINI, file, "skills.enabled")))
         disabled = value_at(data, "skills", "disabled")
         for name in [disabled] if isinstance(disabled, str) else as_list(disabled):
-            rules.append(Rule(Ban(GEMINI, file, "skills.disabled"), partial(_is_declared_in_any_case, str(name))))
+            rules.append(BanRule(Ban(GEMINI, file, "skills.disabled"), _declared_as(str(name), any_case=True)))
         if "activate_skill" in as_list(value_at(data, "tools", "exclude")):
-            rules.append(Rule(Ban(GEMINI, file, "tools.exclude", Kind.BLOCKED)))
+            rules.append(BanRule(Ban(GEMINI, file, "tools.exclude", BanKind.BLOCKED)))
     return Policy(tuple(rules))
-
-
-def _is_declared_in_any_case(name: str, entry: Entry) -> bool:
-    return entry.declared_name.lower() == name.lower()
 
 
 def _copilot(snapshot: Snapshot, project: str) -> Policy:
@@ -200,19 +204,16 @@ def _copilot(snapshot: Snapshot, project: str) -> Policy:
     read = _settings(snapshot, list(LOADERS[COPILOT].settings), lambda content: json.loads(content.decode()))
     for file, data in read.items():
         for name in as_list(data.get("disabledSkills")):
-            rules.append(Rule(Ban(COPILOT, file, "disabledSkills"), partial(_is_declared_as, name)))
+            rules.append(BanRule(Ban(COPILOT, file, "disabledSkills"), _declared_as(name)))
     return Policy(tuple(rules))
-
-
-def _is_declared_as(name: str, entry: Entry) -> bool:
-    return entry.declared_name == name
 
 
 def _opencode(snapshot: Snapshot, project: str) -> Policy:
     """Of the files in projects the nearest counts last. Then come those in `.opencode`, with the root's last."""
     settings = LOADERS[OPENCODE].settings
-    files = [join(place, name) for place in _from_the_root(project) for name in settings if "/" not in name]
-    files += [join(place, name) for place in (project, *above(project)) for name in settings if "/" in name]
+    places = [project, *above(project)]
+    files = [join(place, name) for place in reversed(places) for name in settings if "/" not in name]
+    files += [join(place, name) for place in places for name in settings if "/" in name]
     read = _settings(snapshot, files, _with_comments)
     default = _merged(read).get("default_agent")
     agent = str(default.value) if default else "build"
@@ -227,7 +228,7 @@ def _opencode(snapshot: Snapshot, project: str) -> Policy:
         return last_to_match(entry.declared_name) == ban
 
     bans = dict.fromkeys(ban for _, ban in permissions if ban)
-    return Policy(tuple(Rule(ban, partial(applies, ban)) for ban in bans))
+    return Policy(tuple(BanRule(ban, partial(applies, ban)) for ban in bans))
 
 
 def _permissions(files: dict[str, dict[str, Any]], prefix: str) -> Iterator[tuple[str, Ban | None]]:
@@ -255,44 +256,21 @@ def _for_all(actions: Any) -> dict[str, Any]:
     return {"*": actions} if isinstance(actions, str) else as_map(actions)
 
 
-def _from_the_root(project: str) -> list[str]:
-    return [project, *above(project)][::-1]
-
-
-_POLICIES = {CLAUDE: _claude, CODEX: _codex, GEMINI: _gemini, COPILOT: _copilot, OPENCODE: _opencode}
-
-
 def codex_ban(snapshot: Snapshot, folder: str) -> Ban | None:
     """Codex has a file for this in the skill's own folder."""
     file = join(folder, names.CODEX_POLICY)
-    policy = _codex_policy(snapshot.read(file) or b"")
-    if policy is None:
-        return None
-    if _is_false(policy.get("allow_implicit_invocation")):
-        return Ban(CODEX, file, "policy.allow_implicit_invocation")
-    if _names_only_others(policy.get("products")):
-        return Ban(CODEX, file, "policy.products")
-    return None
-
-
-def _codex_policy(content: bytes) -> Node | None:
     try:
-        root = nodes.parse(decode(content))
+        root = nodes.parse(decode(snapshot.read(file) or b""))
     except (UnicodeDecodeError, Unreadable):
         return None
-    if root is None:
+    settings = root.get("policy") if root else None
+    if settings is None:
         return None
-    return root.get("policy")
-
-
-def _is_false(node: Node | None) -> bool:
-    """To Codex, neither `no` nor a quoted "false" is false."""
-    if node is None or node.type != "bool":
-        return False
-    return node.text.lower() == "false"
-
-
-def _names_only_others(products: Node | None) -> bool:
-    if products is None or not products.items:
-        return False
-    return all(product.text.lower() != CODEX for product in products.items)
+    is_allowed = settings.get("allow_implicit_invocation")
+    # To Codex, neither `no` nor a quoted "false" is false.
+    if is_allowed and is_allowed.type == "bool" and is_allowed.text.lower() == "false":
+        return Ban(CODEX, file, "policy.allow_implicit_invocation")
+    products = settings.get("products")
+    if products and products.items and all(product.text.lower() != CODEX for product in products.items):
+        return Ban(CODEX, file, "policy.products")
+    return None

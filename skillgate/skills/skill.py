@@ -1,9 +1,13 @@
-"""A skill, and its entry: what an agent reads when it chooses."""
+"""A skill, and its entry: what an agent reads when it chooses. Files are loaded here as Claude Code reads them.
+
+It lists commands beside skills, where they compete for the same queries, so a command is a `Skill` too.
+"""
 
 import os
 import re
 from typing import NamedTuple
 
+from skillgate.encoding import decode
 from skillgate.repo.snapshot import basename, parent
 from skillgate.skills import frontmatter, triggers
 from skillgate.skills.faults import Fault
@@ -16,6 +20,11 @@ FALSE_WORDS = ("false", "no", "off", "0")
 
 # Claude Code's limit on one entry.
 ENTRY_CAP = 1536
+_LONGEST_FIRST_LINE = 100
+# A key at the margin, with a value that holds a mark of YAML and is not in quotes.
+_NEEDS_QUOTES = re.compile(
+    r"""^([A-Za-z_-]+):[ \t]+(?![ \t]|(?:".*"|'.*')\r?$)(?=.*(?:[][{}*&#!|>%@`]|: ))([^\r\n]+)""", re.MULTILINE
+)
 
 
 class Entry(NamedTuple):
@@ -94,9 +103,7 @@ class Skill(NamedTuple):
         return (name,)
 
     def named(self, name: str) -> "Skill":
-        if self.entry is None:
-            return self._replace(name=name)
-        return self._replace(name=name, entry=self.entry._replace(name=name))
+        return self._replace(name=name, entry=self.entry._replace(name=name) if self.entry else None)
 
     @property
     def is_misspelt(self) -> bool:
@@ -117,49 +124,57 @@ class Skill(NamedTuple):
         return self.block.position(self.block.fields.get(key))
 
 
-def is_folder_name(name: str) -> bool:
-    if name in ("", ".", "..") or len(name) >= 200:
-        return False
-    return os.path.basename(name) == name and not re.search(r"[/\\\x00-\x1f]", name)
-
-
 def load(file: str, content: bytes, *, root: str = "") -> Skill:
-    """As Claude Code reads it. `root` is the project's folder on disk."""
+    """`root` is the project's folder on disk, which may have to give a skill there its name."""
     block = frontmatter.parse(content)
     seen = block.as_claude_reads()
     folder = parent(file)
-    name = basename(folder) or _name_at_root(seen, root)
+    name = basename(folder) or reflow(seen.string("name"))
+    if not folder and not is_folder_name(name):
+        name = os.path.basename(root) or "skill"
     return Skill(
         folder=folder,
         file=file,
         name=name,
         block=block,
-        entry=_entry(seen, folder, name),
-        disabled=is_for_users_only(seen),
+        entry=entry_of(seen, name, seen.string("description"), when_to_use(seen), shows_alias=bool(folder)),
+        disabled=_is_for_users_only(seen),
         paths=triggers.paths(seen),
     )
 
 
-def is_for_users_only(block: Frontmatter) -> bool:
-    return block.string("disable-model-invocation").lower() in TRUE_WORDS
+def load_command(file: str, content: bytes, name: str, *, is_of_a_plugin: bool) -> Skill:
+    """A plugin's needs a description, and may show a second name. Any other's first line can stand for one."""
+    block = frontmatter.parse(content)
+    seen = block.as_claude_reads()
+    if seen.has_fault("frontmatter-invalid"):
+        # Claude Code's second try. No lint rule keeps `argument-hint: [a] [b]` out of commands, and it is common there.
+        text = _NEEDS_QUOTES.sub(lambda found: f"{found[1]}: {frontmatter.quote(found[2])}", seen.text)
+        text = re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), text, flags=re.MULTILINE)
+        seen = frontmatter.parse(f"{text.rstrip()}\n{frontmatter.FENCE}".encode())
+    description = seen.string("description").strip()
+    if not description and (when_to_use(seen) or not is_of_a_plugin):
+        first_line = block.body_in(decode(content, lossy=True)).partition("\n")[0].strip()
+        description = re.sub(r"^#+\s+", "", first_line or "Custom command")
+        if len(description) > _LONGEST_FIRST_LINE:
+            description = description[: _LONGEST_FIRST_LINE - 3] + "..."
+    return Skill(
+        folder=file,
+        file=file,
+        name=name,
+        block=block,
+        entry=entry_of(seen, name, description, when_to_use(seen), shows_alias=is_of_a_plugin),
+        disabled=_is_for_users_only(seen),
+        paths=(),
+    )
 
 
-def _name_at_root(block: Frontmatter, root: str) -> str:
-    declared = reflow(block.string("name"))
-    if is_folder_name(declared):
-        return declared
-    return os.path.basename(root) or "skill"
-
-
-def _entry(block: Frontmatter, folder: str, name: str) -> Entry | None:
-    description = reflow(block.string("description"))
-    if not description:
+def entry_of(block: Frontmatter, name: str, description: str, when: str = "", *, shows_alias: bool) -> Entry | None:
+    """None for a blank description."""
+    if not description.strip():
         return None
-    entry = Entry(name, description, when_to_use(block))
     declared = reflow(block.string("name"))
-    if folder and declared != name:
-        return entry._replace(alias=declared)
-    return entry
+    return Entry(name, reflow(description), when, alias=declared if shows_alias and declared != name else "")
 
 
 def when_to_use(block: Frontmatter) -> str:
@@ -169,10 +184,18 @@ def when_to_use(block: Frontmatter) -> str:
     return reflow(block.string("when_to_use"))
 
 
+def _is_for_users_only(block: Frontmatter) -> bool:
+    return block.string("disable-model-invocation").lower() in TRUE_WORDS
+
+
+def is_folder_name(name: str) -> bool:
+    if name in ("", ".", "..") or len(name) >= 200:
+        return False
+    return os.path.basename(name) == name and not re.search(r"[/\\\x00-\x1f]", name)
+
+
 def js_length(text: str) -> int:
     """As agents written in JavaScript count, where an emoji is two."""
-    if text.isascii():
-        return len(text)
     return len(text.encode("utf-16-le", "replace")) // 2
 
 

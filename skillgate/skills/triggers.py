@@ -37,22 +37,18 @@ class Field(NamedTuple):
 
 
 def read(block: Frontmatter) -> Triggers:
-    globs = []
-    keywords = []
+    globs: list[str] = []
+    keywords: list[str] = []
     for field in fields(block):
-        if field.holds_globs:
-            globs += _texts(field.items)
-        else:
-            keywords += _texts(field.items)
+        texts = globs if field.holds_globs else keywords
+        texts += (item.text for item in field.items if item.text)
     by_folded_case = {keyword.casefold(): keyword for keyword in keywords}
     return Triggers(tuple(dict.fromkeys(globs)), tuple(by_folded_case.values()))
 
 
 def paths(block: Frontmatter) -> tuple[str, ...]:
     """Claude Code's `paths`, which keeps a skill unlisted until a matching file is read."""
-    if "paths" not in block.fields:
-        return ()
-    return tuple(_texts(items(block.fields["paths"])))
+    return tuple(item.text for item in items(block.fields.get("paths")) if item.text)
 
 
 def fields(block: Frontmatter) -> list[Field]:
@@ -75,11 +71,7 @@ def _of_both_sorts(name: str, node: Node | None) -> list[Field]:
         globs = items(node.get("files"))
         keywords = items(node.get("keywords"))
         return [Field(f"{name}.files", True, globs), Field(f"{name}.keywords", False, keywords)]
-    return [Field(name, _looks_like_a_glob(item), [item]) for item in items(node)]
-
-
-def _looks_like_a_glob(item: Item) -> bool:
-    return bool(re.match(_LIKE_A_GLOB, item.text or ""))
+    return [Field(name, bool(re.match(_LIKE_A_GLOB, item.text or "")), [item]) for item in items(node)]
 
 
 def items(node: Node | None) -> list[Item]:
@@ -114,7 +106,3 @@ def _text(node: Node) -> str | None:
     if node.kind == "scalar" and not node.text:
         return ""
     return None
-
-
-def _texts(found: list[Item]) -> list[str]:
-    return [item.text for item in found if item.text]

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
+
+from Stemmer import Stemmer
 
 _STOP_WORDS = """
     a about after again all also am an and any are as at be because been before being both but by can could did
@@ -18,9 +19,8 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _LETTER = rf"[^\W_{_UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:[+#]+(?!{_LETTER}))?"
-# The same for ASCII text, and several times as quick.
-_ASCII_WORD = r"[a-z0-9]+(?:[+#]+(?![a-z0-9]))?"
 _GAP = r"[\s_\u2010-\u2015-]+"
+_STEMMER = Stemmer("english")
 
 
 def _fold(text: str) -> str:
@@ -28,17 +28,7 @@ def _fold(text: str) -> str:
 
 
 def _tokens(text: str) -> list[str]:
-    if text.isascii():
-        return re.findall(_ASCII_WORD, text.lower())
     return re.findall(_WORD, _fold(text))
-
-
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from Stemmer import Stemmer
-
-    stem_word: Callable[[str], str] = Stemmer("english").stemWord
-    return stem_word
 
 
 @lru_cache(maxsize=100_000)
@@ -46,7 +36,7 @@ def stem(word: str) -> str:
     # A short stem would make `go` match "going", and a stop word must not stand for a real one.
     if word in STOP_WORDS:
         return f"'{word}"
-    root = _stemmer()(word)
+    root: str = _STEMMER.stemWord(word)
     if len(root) < 3:
         return word
     return root
@@ -55,17 +45,8 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=50_000)
 def stems(text: str) -> frozenset[str]:
     """What a text is about: the stems of its words, and pairs of characters in unspaced scripts."""
-    found = frozenset(filter(None, map(_telling_stem, _tokens(text))))
-    if text.isascii():
-        return found
-    return found.union(re.findall(f"(?=([{_UNSPACED}]{{2}}))", text))
-
-
-@lru_cache(maxsize=100_000)
-def _telling_stem(token: str) -> str:
-    if len(token) < 3 or token in STOP_WORDS:
-        return ""
-    return stem(token)
+    words = (stem(token) for token in _tokens(text) if len(token) >= 3 and token not in STOP_WORDS)
+    return frozenset(words).union(re.findall(f"(?=([{_UNSPACED}]{{2}}))", text))
 
 
 def can_match(keyword: str) -> bool:

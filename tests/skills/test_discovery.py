@@ -1,10 +1,13 @@
 """What counts as a skill, to every command alike."""
 
+import json
+
 import pytest
 
 from skillgate.mcp.library import Library
 from tests.manifests import PLUGIN, plugin
 from tests.repo import Repo
+from tests.skills.listed import catalog_for
 
 TEMPLATE = "---\nname: {{name}}\ndescription: [TODO\n---\n"
 KEYWORD = "triggers: [everything]\n"
@@ -125,3 +128,10 @@ def test_a_faulty_skill_is_not_taken_for_a_page(repo, path, text, rule):
 def test_a_skill_in_documentation_cannot_turn_into_a_page(repo):
     repo.describe("Forms.", "docs/forms").commit().write("docs/forms/SKILL.md", "# Forms\n")
     assert (repo.check().code, repo.check().rules) == (1, [("frontmatter-missing", "error")])
+
+
+def test_a_promptfoo_configuration_is_read_directly_in_an_agents_folder(repo):
+    test = {"vars": {"request": "fill these forms"}, "assert": [{"type": "skill-used", "value": "pdf"}]}
+    config = json.dumps({"prompts": ["{{request}}"], "tests": [test]})
+    repo.describe("Forms.", ".claude/skills/pdf").write(".claude/skills/promptfooconfig.yaml", config)
+    assert [case.query for case in catalog_for(repo).eval_set(".claude/skills/pdf").cases] == ["fill these forms"]

@@ -2,28 +2,33 @@
 
 from typing import Any
 
-from skillgate.repo.snapshot import join
+from skillgate.repo.snapshot import join, path_in
 from skillgate.runners import CLAUDE
-from skillgate.skills.manifests.claude_schema import Entry, HooksFile, Manifest, Marketplace, has_guards
-from skillgate.skills.manifests.reader import Data, Reader, Refused, inside, the_plugin
+from skillgate.skills.manifests.claude_schema import (
+    ClaudeEntry,
+    ClaudeManifest,
+    ClaudeMarketplace,
+    HooksFile,
+    has_guards,
+)
+from skillgate.skills.manifests.reader import Data, ManifestReader, Plugin, Rejected, the_plugin
 from skillgate.skills.names import MARKETPLACE, PLUGIN_HOOKS, PLUGIN_MANIFEST, root_of
 from skillgate.skills.nested import as_map, one_or_many, value_at
-from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 
 # An entry that is not `strict` and has one of these conflicts with a plugin.json.
 _COMPONENTS = {"skills", "commands", "agents", "hooks", "outputStyles", "themes"}
 
 
-class ClaudeReader(Reader):
+class ClaudeReader(ManifestReader):
     agent = CLAUDE
     manifests = (PLUGIN_MANIFEST,)
     marketplaces = (MARKETPLACE,)
-    marketplace_schema = Marketplace
+    marketplace_schema = ClaudeMarketplace
     reads_byte_order_mark = True
 
     def source(self, entry: Data, marketplace: str, data: Data) -> str | None:
-        source = self.check(entry, Entry, marketplace, what=the_plugin(entry))["source"]
+        source = self.check(entry, ClaudeEntry, marketplace, what=the_plugin(entry))["source"]
         if isinstance(source, dict) and source.get("source") not in (None, "local"):
             return None
         if isinstance(source, str):
@@ -34,24 +39,25 @@ class ClaudeReader(Reader):
             if steps[0] == "." and ".." not in steps:
                 return source
         reason = 'its source must start with "./" and hold no "..". Write it so.'
-        raise Refused(marketplace, reason, what=the_plugin(entry))
+        raise Rejected(marketplace, reason, what=the_plugin(entry))
 
     def plugin(self, root: str, entry: Data, marketplace: str) -> Plugin:
         manifest = self.first(root, self.manifests)
-        own = self.read(manifest, Manifest) if manifest else {}
+        own = self.read(manifest, ClaudeManifest) if manifest else {}
         if own and entry.get("strict") is False and _COMPONENTS & {*entry, *as_map(entry.get("experimental"))}:
-            raise Refused(marketplace, 'it has a plugin.json too. Remove "strict": false.', what=the_plugin(entry))
+            raise Rejected(marketplace, 'it has a plugin.json too. Remove "strict": false.', what=the_plugin(entry))
         self._check_hooks(root, own)
         if entry:
             self._check_dependencies(own, manifest)
             self._check_dependencies(entry, marketplace)
+        evals = one_or_many(value_at(own, "experimental", "evals") or "evals")[0]
         return Plugin(
             name=(entry or own)["name"],
             prefix=(own or entry)["name"],
             root=root,
             manifest=marketplace if "skills" in entry or not own else manifest,
             paths=self._skill_paths(root, own, entry, marketplace),
-            evals=join(root, _eval_folder(own)),
+            evals=join(root, path_in("", evals) or "evals"),
             marketplace=marketplace,
             commands=self._command_paths(root, own, entry),
         )
@@ -59,10 +65,10 @@ class ClaudeReader(Reader):
     def _check_hooks(self, root: str, own: Data) -> None:
         """A file that is no JSON costs only its hooks."""
         texts = [text for text in one_or_many(own.get("hooks")) if isinstance(text, str)]
-        for path in filter(None, dict.fromkeys(inside(root, text) for text in (PLUGIN_HOOKS, *texts))):
+        for path in filter(None, dict.fromkeys(path_in(root, text) for text in (PLUGIN_HOOKS, *texts))):
             data = self.peek(path)
             if has_guards(data):
-                raise Refused(path, 'its events lie outside "hooks". Move them into it.', what="the whole plugin")
+                raise Rejected(path, 'its events lie outside "hooks". Move them into it.', what="the whole plugin")
             if isinstance(value_at(data, "hooks"), dict | list):
                 self.check(data, HooksFile, path, what="the whole plugin")
 
@@ -74,7 +80,7 @@ class ClaudeReader(Reader):
                 continue
             if name not in self.offered_names:
                 reason = f"{name} in its dependencies is not in the marketplace. Add it there, or remove it here."
-                raise Refused(path, reason, what=the_plugin(data))
+                raise Rejected(path, reason, what=the_plugin(data))
 
     def _skill_paths(self, root: str, own: Data, entry: Data, marketplace: str) -> tuple[str, ...]:
         own_paths = self.skill_folders(root, one_or_many(own.get("skills", [])), join(root, PLUGIN_MANIFEST))
@@ -100,13 +106,8 @@ class ClaudeReader(Reader):
                 texts += [command["source"] for command in written.values() if "source" in command]
             else:
                 texts += one_or_many(written)
-        paths = (inside(root, text) for text in texts)
+        paths = (path_in(root, text) for text in texts)
         return tuple(dict.fromkeys(path for path in paths if path is not None and self._is_command(path)))
 
     def _is_command(self, path: str) -> bool:
         return self.is_folder(path) or (path.endswith(".md") and self.snapshot.resolve(path) is not None)
-
-
-def _eval_folder(manifest: Data) -> str:
-    written = one_or_many(value_at(manifest, "experimental", "evals") or "evals")[0]
-    return inside("", written) or "evals"

@@ -43,7 +43,7 @@ _ANTHROPICS = """
 """
 
 
-class Person(Object):
+class ClaudePerson(Object):
     name: Filled
     email: str = ""
     url: str = ""
@@ -91,7 +91,7 @@ class ToolHook(Hook, tag="mcp_tool"):
     tool: str
 
 
-class Matcher(Object):
+class HookMatcher(Object):
     hooks: list[CommandHook | PromptHook | AgentHook | HttpHook | ToolHook]
     matcher: str = ""
 
@@ -99,8 +99,8 @@ class Matcher(Object):
 class Guards(Object, rename="pascal"):
     """A broken hook of another event is only skipped. One of these may guard a tool, so it stops the plugin."""
 
-    pre_tool_use: list[Matcher] | None = None
-    permission_request: list[Matcher] | None = None
+    pre_tool_use: list[HookMatcher] | None = None
+    permission_request: list[HookMatcher] | None = None
 
 
 class InlineHooks(Guards):
@@ -218,10 +218,10 @@ class Experimental(Object):
 OptionName = Annotated[str, rule("be letters, digits and underscores, with no digit first", r"[A-Za-z_][A-Za-z0-9_]*")]
 McpServers = McpFile | dict[str, McpServer]
 LspServers = JsonFile | dict[str, LspServer]
-EntryHooks = JsonFile | dict[str, list[Matcher]]
+EntryHooks = JsonFile | dict[str, list[HookMatcher]]
 
 
-class Manifest(Object):
+class ClaudeManifest(Object):
     """A plugin.json. A wrong description, author or the like is only dropped."""
 
     name: Annotated[str, rule("not be empty, nor hold a space, @, : or /", r"[^\s@:/\\]+")]
@@ -249,7 +249,7 @@ class Manifest(Object):
             raise ValueError("has an invisible character in its name. Remove that.")
 
 
-class Entry(Manifest, kw_only=True):
+class ClaudeEntry(ClaudeManifest, kw_only=True):
     """A marketplace's plugin. Here every field counts."""
 
     name: Id
@@ -258,7 +258,7 @@ class Entry(Manifest, kw_only=True):
     schema: str = field(name="$schema", default="")
     display_name: str = ""
     description: str = ""
-    author: Person | UnsetType = UNSET
+    author: ClaudePerson | UnsetType = UNSET
     homepage: Url = ""
     repository: str = ""
     license: str = ""
@@ -270,11 +270,11 @@ class Entry(Manifest, kw_only=True):
     hooks: EntryHooks | list[EntryHooks] = ""  # type: ignore[assignment]
 
 
-class Marketplace(Object):
+class ClaudeMarketplace(Object):
     """An entry that does not fit costs only its own plugin."""
 
     name: Id
-    owner: Person
+    owner: ClaudePerson
     plugins: list[Any]
     schema: str = field(name="$schema", default="")
     version: str = ""

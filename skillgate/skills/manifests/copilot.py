@@ -4,15 +4,13 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, UnsetType
 
-from skillgate.repo.snapshot import basename, join
+from skillgate.repo.snapshot import basename, join, path_in
 from skillgate.runners import COPILOT, LOADERS
 from skillgate.skills.faults import quoted
-from skillgate.skills.manifests.portable import Portable, is_portable
-from skillgate.skills.manifests.reader import Data, Reader, Refused, inside
-from skillgate.skills.manifests.schema import Metadata, Object, rule
+from skillgate.skills.manifests.reader import Data, ManifestReader, Plugin, Rejected
+from skillgate.skills.manifests.schema import Metadata, Object, Portable, is_portable, rule
 from skillgate.skills.names import BARE_MANIFEST, COPILOT_MANIFESTS, COPILOT_MARKETPLACES, kind_of, root_of
 from skillgate.skills.nested import as_map, one_or_many, value_at
-from skillgate.skills.plugins import Plugin
 from skillgate.skills.skill import FILE_NAME
 
 # A plugin.json with one of these, and no `skills`, is taken for that of Grafana, an editor or the like.
@@ -24,25 +22,25 @@ class PathList(Object):
     paths: list[str]
 
 
-class Manifest(Object):
+class CopilotManifest(Object):
     skills: str | list[str] | PathList | None = None
 
 
-class Person(Object):
+class CopilotPerson(Object):
     name: str
     email: str = ""
 
 
-class Remote(Object):
+class RemoteSource(Object):
     source: Annotated[str, rule("not be local: give the path as a string", r"(?!local\Z).*")]
 
 
-class Entry(Object):
+class CopilotEntry(Object):
     name: Name
-    source: str | Remote
+    source: str | RemoteSource
     version: str = ""
     description: str = ""
-    author: Person | UnsetType = UNSET
+    author: CopilotPerson | UnsetType = UNSET
     homepage: str = ""
     repository: str = ""
     license: str = ""
@@ -55,12 +53,12 @@ class Entry(Object):
     strict: bool = True
 
 
-class Marketplace(Object):
+class CopilotMarketplace(Object):
     """One entry that does not fit costs all of its plugins."""
 
     name: Name
-    owner: Person
-    plugins: list[Entry]
+    owner: CopilotPerson
+    plugins: list[CopilotEntry]
     metadata: Metadata | UnsetType = UNSET
 
     def __post_init__(self) -> None:
@@ -68,11 +66,11 @@ class Marketplace(Object):
             raise ValueError("has two plugins of one name. Rename or remove one.")
 
 
-class CopilotReader(Reader):
+class CopilotReader(ManifestReader):
     agent = COPILOT
     manifests = COPILOT_MANIFESTS
     marketplaces = COPILOT_MARKETPLACES
-    marketplace_schema = Marketplace
+    marketplace_schema = CopilotMarketplace
 
     def is_manifest(self, path: str) -> bool:
         """Copilot would install any plugin.json. A bare one counts if it says what it is, or plainly has skills."""
@@ -85,7 +83,7 @@ class CopilotReader(Reader):
             return False
         try:
             texts = self._skill_texts(root_of(path), data, path)
-        except Refused:
+        except Rejected:
             return False
         return any(self.is_folder(join(root_of(path), text)) for text in texts or ["skills"])
 
@@ -113,7 +111,7 @@ class CopilotReader(Reader):
         if texts is not None:
             for text in texts:
                 if not entry and self.snapshot.read(join(root, text)) is not None:
-                    raise Refused(manifest, f"{quoted(text)} in skills is a file. Name its folder.")
+                    raise Rejected(manifest, f"{quoted(text)} in skills is a file. Name its folder.")
             paths = self.skill_folders(root, texts, manifest)
             if isinstance(own["skills"], dict) and not own["skills"].get("exclusive"):
                 paths = (default, *paths)
@@ -122,16 +120,18 @@ class CopilotReader(Reader):
         else:
             paths, depth = (root,), 0
         name = str(entry.get("name") or own.get("name") or basename(root) or ".")
-        return Plugin(name, "", root, manifest or marketplace, paths, "", marketplace, COPILOT, depth=depth)
+        return Plugin(
+            name, "", root, manifest or marketplace, paths, marketplace=marketplace, agent=COPILOT, depth=depth
+        )
 
     def _skill_texts(self, root: str, own: Data, manifest: str) -> list[str] | None:
         """None if it names no paths, which is not the same as an empty list."""
         written: Any = own.get("skills")
         if written in (None, "", False):
             return None
-        self.check(own, Manifest, manifest)
+        self.check(own, CopilotManifest, manifest)
         texts = written["paths"] if isinstance(written, dict) else one_or_many(written)
         for text in texts:
-            if inside(root, text) is None:
-                raise Refused(manifest, f"{quoted(text)} in skills is no folder of the plugin. Mend or remove it.")
+            if path_in(root, text) is None:
+                raise Rejected(manifest, f"{quoted(text)} in skills is no folder of the plugin. Mend or remove it.")
         return texts

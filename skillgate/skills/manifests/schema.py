@@ -1,4 +1,4 @@
-"""What the agents' schemas are written with, and the words for a value that does not fit one.
+"""What the agents' schemas are written with and share, and the words for a value that does not fit one.
 
 A schema has only the fields for which the agent refuses a manifest. A field with a default may be left out, but may
 not be null unless its type says so.
@@ -8,6 +8,9 @@ import re
 from typing import Annotated, Any
 
 import msgspec
+from msgspec import UNSET, UnsetType, field
+
+from skillgate.skills.nested import value_at
 
 
 class Object(msgspec.Struct, rename="camel"):
@@ -43,6 +46,36 @@ Filled = Annotated[str, msgspec.Meta(min_length=1)]
 # For a field whose object is checked, while a value of another type is ignored.
 Ignored = list[Any] | str | float | bool
 Positive = Annotated[float, msgspec.Meta(gt=0)]
+_PORTABLE_NAME = r"(?!.*(--|\.\.))[a-z0-9]([a-z0-9.-]{0,62}[a-z0-9])?"
+
+
+class Author(Closed):
+    name: str = ""
+    email: str = ""
+    url: str = ""
+
+
+class Portable(Object):
+    """The plugin.json of agent-plugins.org, which Codex and Copilot read before any other. Skills lie in `skills/`."""
+
+    name: Annotated[
+        str, rule("be up to 64 small letters and digits, with single hyphens or dots between", _PORTABLE_NAME)
+    ]
+    schema: Annotated[str, rule("name version 1.0.0 or 1.1.0", r".*/1\.[01]\.0/plugin\.schema\.json")] = field(
+        name="$schema"
+    )
+    version: str = ""
+    description: str = ""
+    author: Author | UnsetType = UNSET
+    homepage: str = ""
+    repository: str = ""
+    license: str = ""
+    keywords: tuple[str, ...] = ()
+
+
+def is_portable(data: Any) -> bool:
+    return str(value_at(data, "$schema")).startswith("https://agent-plugins.org/schemas/")
+
 
 _TYPES = {
     "str": "a string",
@@ -67,20 +100,16 @@ def misfit(data: Any, schema: Any) -> str:
     """Names the first field that does not fit, and the mend."""
     try:
         msgspec.convert(data, schema)
+        return ""
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `")
-        field = place.partition("$")[2].removesuffix("`").removeprefix(".").replace("[...]", ".*") or "it"
-        if place.startswith("key"):
-            field = f"a key of {field}"
-        return f"{field} {_in_our_words(problem)}"
-    return ""
-
-
-def _in_our_words(problem: str) -> str:
+    name = place.partition("$")[2].removesuffix("`").removeprefix(".").replace("[...]", ".*") or "it"
+    if place.startswith("key"):
+        name = f"a key of {name}"
     if types := re.fullmatch(r"Expected `(.*)`, got `(.*)`", problem):
-        wanted = " or ".join(_TYPES.get(name, name) for name in types[1].split(" | "))
-        return f"is {_TYPES.get(types[2], types[2])}. Make it {wanted}."
+        wanted = " or ".join(_TYPES.get(kind, kind) for kind in types[1].split(" | "))
+        return f"{name} is {_TYPES.get(types[2], types[2])}. Make it {wanted}."
     for pattern, words in _WORDS:
         if found := re.fullmatch(pattern, problem, re.DOTALL):
-            return found.expand(words)
-    return problem
+            return f"{name} {found.expand(words)}"
+    return f"{name} {problem}"

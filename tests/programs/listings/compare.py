@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from fixtures import sandbox
-from skillgate.skills.policies import Kind
+from skillgate.skills.policies import BanKind
 from tests.programs import users
 from tests.programs.listings import agents
 from tests.programs.listings.layouts import FOLDERS, Layout
@@ -65,7 +65,7 @@ def _wrong_bans(project, theirs, catalog, agent):
         # A link may bring a project's skill into one below it, where it comes under other settings.
         if is_left_out_anyway or is_a_copy_or_cut or len({mount.group.rsplit(".", 1)[0] for mount in mounts}) > 1:
             continue
-        kinds = {ban.kind for ban in catalog.bans(folder) if ban.agent == agent} - {Kind.BLOCKED}
+        kinds = {ban.kind for ban in catalog.bans(folder) if ban.agent == agent} - {BanKind.BLOCKED}
         has_namesake = sum(other.names[-1] == skill.names[-1] for other in catalog.skills()) > 1
         if bool(kinds) == (skill.entry.text in shown) and not (agent == "opencode" and has_namesake):
             yield f"{folder} has the bans {kinds}, and is {'shown' if kinds else 'not shown'}"
