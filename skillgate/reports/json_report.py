@@ -1,4 +1,4 @@
-"""The report for programs. Its keys are a public contract; docs/commands.md lists them."""
+"""The report for programs. Its keys are a public contract; docs/reports.md lists them."""
 
 import json
 from typing import Any
