@@ -21,12 +21,16 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 
 
 def reworded(content: bytes, key: str, value: str) -> bytes | None:
-    """Every other byte is kept. Where its form cannot hold the text, it gets double quotes. None if neither works."""
+    """The file with another text in this field, and every other byte as it was.
+
+    Where the field's form cannot hold the text, it gets double quotes. None if neither reads back.
+    """
     block = frontmatter.parse(content)
     if not block.root:
         return None
     if key not in block.fields:
-        candidates = [_with_field(content, block, key, value)]
+        line = f"{key}: {frontmatter.quote(value)}{frontmatter.line_ending(block.text)}"
+        candidates = [frontmatter.with_block(content, block, block.text + line)]
     else:
         node = block.fields[key]
         if node.kind != "scalar" and "#" in block.written(node):
@@ -35,10 +39,7 @@ def reworded(content: bytes, key: str, value: str) -> bytes | None:
         if node.prefix and (prefix := re.match(_PREFIX, block.written(node))):
             node = node._replace(start=node.start + prefix.end())
         candidates = [_in_its_form(content, block, node, value), in_quotes(content, block, node, value)]
-    for candidate in candidates:
-        if _reads_back(candidate, block, key, value):
-            return candidate
-    return None
+    return next((candidate for candidate in candidates if _reads_back(candidate, block, key, value)), None)
 
 
 def in_quotes(content: bytes, block: Frontmatter, node: Node, value: str) -> bytes:
@@ -60,20 +61,22 @@ def _reads_back(content: bytes, old: Frontmatter, key: str, value: str) -> bool:
     node = block.as_claude_reads().fields.get(key)
     if node is None or node.type != "str":
         return False
-    return reflow(node.text) == value and _other_fields(block, key) == _other_fields(old, key)
-
-
-def _other_fields(block: Frontmatter, key: str) -> dict[str, object]:
-    return {name: node.data() for name, node in block.fields.items() if name != key}
-
-
-def _with_field(content: bytes, block: Frontmatter, key: str, value: str) -> bytes:
-    ending = frontmatter.line_ending(block.text)
-    return frontmatter.with_block(content, block, f"{block.text}{key}: {frontmatter.quote(value)}{ending}")
+    others, old_others = (
+        {name: field.data() for name, field in side.fields.items() if name != key} for side in (block, old)
+    )
+    return reflow(node.text) == value and others == old_others
 
 
 def _in_its_form(content: bytes, block: Frontmatter, node: Node, value: str) -> bytes:
-    start, end = _span_of_words(block, node)
+    """The file with only the value's words replaced: its quotes, or the header line of a block, stay."""
+    if node.style in _SPELLINGS:
+        start, end = node.start + 1, node.end - 1
+    else:
+        words = block.written(node)
+        if node.style:
+            words = words.partition("\n")[2].lstrip()
+        start = node.end - len(words)
+        end = start + len(words.rstrip())
     spell = _SPELLINGS.get(node.style, str)
     written = block.text[start:end]
     text = _with_words(written, [spell(word) for word in value.split()])
@@ -83,19 +86,8 @@ def _in_its_form(content: bytes, block: Frontmatter, node: Node, value: str) -> 
     return frontmatter.with_block(content, block, block.text[:start] + text + block.text[end:])
 
 
-def _span_of_words(block: Frontmatter, node: Node) -> tuple[int, int]:
-    """Without the quotes, or the header line of a block."""
-    if node.style in _SPELLINGS:
-        return node.start + 1, node.end - 1
-    words = block.written(node)
-    if node.style:
-        words = words.partition("\n")[2].lstrip()
-    start = node.end - len(words)
-    return start, start + len(words.rstrip())
-
-
 def _with_words(written: str, words: list[str]) -> str:
-    """The words that stay, or take another's place, keep the spaces and line breaks before them."""
+    """Joins the words. Those that stay, or take another's place, keep the spaces and line breaks before them."""
     spaced = re.findall(r"(\s*)(\S+)", written.rstrip())
     spaces = [" "] * len(words)
     matches = alignment.common([word for _, word in spaced], words)
@@ -107,7 +99,7 @@ def _with_words(written: str, words: list[str]) -> str:
 
 
 def _wrapped(text: str, written: str, column: int, line_break: str) -> str:
-    """A text of several lines gets none that is longer than its longest was. The first starts at `column`."""
+    """Breaks the lines that are longer than the longest was, if there were several. The first starts at `column`."""
     ending = line_break.rstrip(" ")
     indent = line_break.lstrip("\r\n")
     if "\n" not in written or len(indent) > _MOST_INDENT:

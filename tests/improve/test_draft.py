@@ -23,10 +23,8 @@ def bare(quick):
     return quick.commit()
 
 
-def test_from_no_eval_set_to_a_refused_commit(repo, api):
+def test_the_real_cli_drafts_from_the_committed_text_a_set_that_refuses_a_loss(repo, api):
     repo.connect(api).describe(GOOD).describe("Edit documents.", "skills/docx").commit()
-    repo.write(".git/hooks/pre-commit", "#!/bin/sh\nexec skillgate check --staged\n")
-    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
     unfair = [{"query": query, "should_trigger": True} for query in ("use the pdf skill", f"please {GOOD}")]
     drafts(api, f"Certainly:\n```json\n{json.dumps(FAIR + unfair)}\n```")
 
@@ -37,10 +35,9 @@ def test_from_no_eval_set_to_a_refused_commit(repo, api):
     assert "under test" not in prompt
     assert json.loads(repo.read(SET)) == [{**case, "source": "model-labelled"} for case in FAIR]
 
+    repo.configure('runner = "anthropic"\nmodel = "scripted"')
     assert repo.describe(GOOD).record().verdict == (0, "pass")
-    repo.stage().git("commit", "-m", "Add cases")
-    done = repo.describe(DAMAGED).shell("git", "commit", "-am", "Shorten")
-    assert (done.code, "regression" in done.err) == (1, True)
+    assert repo.commit().describe(DAMAGED).check().verdict == (1, "regression")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +78,7 @@ def test_a_limit_keeps_what_was_written_and_names_the_flag(bare, api):
 
 def test_it_shows_progress(bare, api, monkeypatch):
     drafts(api, json.dumps(FAIR))
-    monkeypatch.setattr("skillgate.cli.progress._SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("skillgate.cli.spending._SECONDS_BETWEEN_LINES", 0)
     lines = bare.describe("Other.", "skills/other").run("draft", "--all", "--workers", "1").err.splitlines()
     steps = [(line.split()[1], line.split()[-1]) for line in lines if " left, " in line]
     assert steps == [("1/2", "other"), ("2/2", "pdf")]

@@ -19,7 +19,9 @@ def evaluate(folder, *args):
 
 
 def test_it_takes_run_evals_flags_and_prints_its_json(folder):
-    flags = "--num-workers 2 --timeout 60 --runs-per-query 2 --trigger-threshold 0.5 --model m --verbose"
+    flags = (
+        "--num-workers 2 --timeout 60 --runs-per-query 2 --trigger-threshold 0.5 --model m --verbose --runner anthropic"
+    )
     before = folder.files()
     done = evaluate(folder, "--description", DAMAGED, *flags.split())
     assert (done.code, done.json["skill_name"], done.json["description"]) == (0, "pdf", DAMAGED)

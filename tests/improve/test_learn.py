@@ -33,6 +33,7 @@ def learn(repo, *args, **options):
 
 
 def test_a_miss_in_real_use_becomes_a_case_that_one_edit_wins_and_the_next_may_not_lose(repo, api):
+    repo.configure('runner = "anthropic"\nmodel = "scripted"')
     repo.connect(api).skill(folder=PDF).recorded()
     Session(repo, api).say(TAX).say("/pdf")
     api.requests.clear()

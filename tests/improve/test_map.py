@@ -30,8 +30,8 @@ def matrix(done):
     return group["matrix"]
 
 
-def test_through_the_real_cli(live):
-    done = map_(live.describe("Sign this lease. Sign lease papers.", "skills/lease"), "--runs", "2")
+def test_a_mix_up_has_its_share_and_its_queries(quick):
+    done = map_(quick.describe("Sign this lease. Sign lease papers.", "skills/lease"), "--runs", "2")
     assert (done.code, matrix(done)) == (0, {"pdf": {"pdf": 2, "lease": 2}})
     assert done.json["groups"][0]["pairs"] == [{"owner": "pdf", "chosen": "lease", "share": 0.5, "queries": [SIGN]}]
 

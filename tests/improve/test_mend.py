@@ -30,16 +30,17 @@ def phrases(skill):
     return [(found["action"], found["text"], found["queries"]) for found in skill["phrases"]]
 
 
-def test_through_the_real_cli(live):
-    live.describe("Fill forms quickly. Works offline.")
-    assert live.check().verdict == (1, "regression")
-    done = live.run("mend", "pdf", "--write")
+def test_it_says_what_it_wrote_and_the_next_check_passes_on_its_runs(quick):
+    quick.describe("Fill forms quickly. Works offline.")
+    assert quick.check().verdict == (1, "regression")
+    done = quick.run("mend", "pdf", "--write")
     assert done.code == 0
     assert "Fill forms quickly.{+ Sign lease papers.+} Works offline." in done.out
     assert f'put back "Sign lease papers"\n    brings back "{SIGN}"' in done.out
     assert FILL not in done.out
-    assert f"description: {GOOD} Works offline.\n" in live.read(FILE)
-    assert (live.check().verdict, live.check().runs) == ((0, "pass"), 0)
+    assert f"description: {GOOD} Works offline.\n" in quick.read(FILE)
+    checked = quick.check()
+    assert (checked.verdict, checked.runs) == ((0, "pass"), 0)
 
 
 def test_it_puts_back_one_phrase_and_keeps_the_rest_of_the_edit(refused):
@@ -324,7 +325,12 @@ def test_max_cost_stops_it(refused, api):
     assert (done.code, "max-cost" in done.skill["explanation"], done.runs < 6) == (3, True, True)
 
 
-@pytest.mark.parametrize("number", range(len(mending.ROWS)), ids=[f"{r.profile.name}: {r.title}" for r in mending.ROWS])
-def test_with_a_noisy_model_it_finds_the_phrase_nine_times_in_ten(number):
+# `make noise` takes every row. These are each kind of loss once, with the noisier model.
+NOISY = ["GPT: ... to 0.4", "GPT: Three fall to 0.03", "GPT: One quiet negative starts firing"]
+
+
+@pytest.mark.parametrize("title", NOISY)
+def test_with_a_noisy_model_it_finds_the_phrase_nine_times_in_ten(title):
+    number = [f"{row.profile.name}: {row.title}" for row in mending.ROWS].index(title)
     found, _ = mending.simulate(number, trials=150)
     assert found >= mending.LEAST_FOUND

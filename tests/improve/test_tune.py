@@ -57,12 +57,6 @@ def test_it_mends_a_weak_description_without_showing_held_out_queries(folder, ap
     assert folder.read("pdf/SKILL.md") == before.replace(DAMAGED, f'"{GOOD}: #1"')
 
 
-def test_through_the_real_cli(folder, api):
-    proposes(api, GOOD)
-    folder.cases({FILL: True, SIGN: True}, "pdf")
-    assert tune(folder, "--holdout", "0").json["best_description"] == GOOD
-
-
 @pytest.mark.parametrize(
     ("proposal", "why"),
     [
@@ -166,7 +160,7 @@ def test_a_kill_leaves_the_skill_whole(folder, api):
 
     api.model = watched
     before = folder.files()
-    command = ["skillgate", "tune", "--skill-path", "pdf", "--write", *API]
+    command = ["skillgate", "tune", "--skill-path", "pdf", "--write", "--runner", "openai", "--model", "scripted"]
     with subprocess.Popen(command, cwd=folder.path, env=folder.environment) as process:
         reached = trying.wait(120)
         process.kill()

@@ -1,4 +1,8 @@
-"""Which sentences of two texts stand for each other, and which items of two such sentences."""
+"""Which sentences of two texts stand for each other, and which items of two such sentences.
+
+Parts are paired by equality first, and then by likeness. Whatever is left without a counterpart can come and go by
+itself, so the rules here keep together the words that would make no sense apart.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -110,14 +114,17 @@ def of_items(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
         found = _around_shared_words(olds, news)
         may_be_a_list = not found and len(row) == 1 and not _are_alike(olds, news)
         if may_be_a_list and has_a_leading_clause:
+            # The last item may be the main clause, so the two stay a pair.
             if place and (listed := _as_list(olds[:-1], news[:-1])):
                 found = [*listed, (olds[-1], news[-1])]
         elif may_be_a_list and place:
             found = _as_list(olds, news)
         elif may_be_a_list and len(rows) > 1 and all(rows[1][0]):
+            # The sentence's start was reworded, and both sides go on with a further item.
             found = _as_start_of_a_list(olds, news)
         elif not found and len(olds) == len(news) == 1:
             found = _between_changes(olds[0], news[0])
+        # Failing all that, the one wording replaces the other as a whole.
         pairs += found or [(run_together(olds), run_together(news))]
     return pairs
 
@@ -165,6 +172,7 @@ def _rows(old: Sequence[ListItem], new: Sequence[ListItem]) -> list[list[_Stretc
 
 
 def _governors(items: Sequence[ListItem]) -> list[str]:
+    """The words and marks among them, such as "not" or a colon, that change the meaning of what follows."""
     return re.findall(_GOVERNING, run_together(items).text.lower())
 
 
@@ -195,7 +203,7 @@ def _as_start_of_a_list(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pa
 
 
 def _as_list(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
-    """Empty unless the old items can stand beside the new."""
+    """Takes the items apart, if the old ones can stand beside the new. Empty otherwise."""
     for item in (*old, *new):
         if re.search(_GOVERNING, item.text) or re.match(_DEPENDENT, item.text):
             return []
@@ -228,6 +236,7 @@ def _around_shared_words(old: Sequence[ListItem], new: Sequence[ListItem]) -> _P
 
 
 def _apart(old: Sequence[ListItem], new: Sequence[ListItem]) -> _Pairs:
+    """The old items as removed and the new ones as added, none with a counterpart."""
     return [*((item, None) for item in _separable(old)), *((None, item) for item in _separable(new))]
 
 

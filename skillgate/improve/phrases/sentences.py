@@ -58,7 +58,7 @@ class ListItem(NamedTuple):
 
 
 class Sentence(NamedTuple):
-    """Or a part of one that a semicolon sets off, which can stand as a sentence."""
+    """A sentence, or a part of one that a semicolon sets off, which can stand as a sentence."""
 
     # Before it. None at the start of a text.
     space: str | None
@@ -78,6 +78,7 @@ def words_of(text: str) -> list[str]:
 
 
 def run_together(items: Sequence[ListItem]) -> ListItem:
+    """Makes one item of several, with their joints as words of it."""
     words = list(items[0].words)
     for item in items[1:]:
         words += [*words_of(item.joint), *item.words]
@@ -85,7 +86,7 @@ def run_together(items: Sequence[ListItem]) -> ListItem:
 
 
 def split(text: str) -> list[Sentence]:
-    """Of a text whose spaces are single."""
+    """Cuts a text whose spaces are single into sentences. No character is lost."""
     sentences: list[Sentence] = []
     for written in _sentences(words_of(text)):
         space = " " if written.startswith(" ") else ""
@@ -98,6 +99,7 @@ def split(text: str) -> list[Sentence]:
 
 
 def _sentences(words: Sequence[str]) -> Iterator[str]:
+    """Each sentence as it is written, with the space before it and its stop."""
     start = 0
     # Of the sentence's last numbered point, as in "Steps: 1. Fill 2. Sign".
     point = 0
@@ -126,9 +128,10 @@ def _sentences(words: Sequence[str]) -> Iterator[str]:
 
 
 def _ends_before(word: str, following: str, *, is_capitalised: bool) -> bool:
+    """Whether a sentence ends between the two words. In one that began with a capital, so must the next."""
     if word[-1] in _WIDE_STOPS:
         return True
-    if not is_finished(word) or not following.startswith(" ") or re.fullmatch(_ABBREVIATION, word):
+    if not _is_finished(word) or not following.startswith(" ") or re.fullmatch(_ABBREVIATION, word):
         return False
     if word[-1] in _CLOSERS:
         # More often than not, the stop is that of a quotation or an aside.
@@ -137,7 +140,8 @@ def _ends_before(word: str, following: str, *, is_capitalised: bool) -> bool:
 
 
 def _items(words: Sequence[str]) -> Iterator[ListItem]:
-    # One alone is a dash.
+    """Cuts a sentence at its commas, conjunctions and bullets."""
+    # One bullet alone is a dash.
     bullets = [bullet for bullet in _BULLETS if words.count(f" {bullet}") > 1]
     joining = {*_COMMAS, *_CONJUNCTIONS, *bullets}
     joint = ""
@@ -155,7 +159,7 @@ def _items(words: Sequence[str]) -> Iterator[ListItem]:
     yield ListItem(joint, tuple(item))
 
 
-def is_finished(text: str) -> bool:
+def _is_finished(text: str) -> bool:
     return text.rstrip(_CLOSERS).endswith(tuple(_STOPS))
 
 
@@ -172,7 +176,7 @@ def capitalised(text: str, *, like: str) -> str:
 
 
 def join(sentences: Iterable[Sentence], *, like: str) -> str:
-    """One that ended or began its own text gets the stop or the capital that it needs beside these others."""
+    """Makes a text of them in the style of `like`, with the stops and capitals that their new places need."""
     parts: list[str] = []
     for sentence in sentences:
         text = sentence.text + sentence.stop
@@ -185,13 +189,13 @@ def join(sentences: Iterable[Sentence], *, like: str) -> str:
             parts[-1] = _finished(parts[-1])
             parts.append((sentence.space or "") if parts[-1][-1] in _WIDE_STOPS else " ")
         parts.append(text)
-    if parts and (is_finished(like) or parts[-1].endswith(_SEMICOLONS)):
+    if parts and (_is_finished(like) or parts[-1].endswith(_SEMICOLONS)):
         parts[-1] = _finished(parts[-1])
     return "".join(parts)
 
 
 def _finished(text: str) -> str:
-    if is_finished(text):
+    if _is_finished(text):
         return text
     text = text.rstrip(f" ;:；：{_COMMAS}")
     if re.search(f"[{_UNSPACED}]", text[-10:]):
