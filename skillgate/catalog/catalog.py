@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from skillgate.errors import SkillgateError
+from skillgate.evals import filenames
 from skillgate.evals.evalsets import OWN, EvalSet
 from skillgate.evals.finder import Finder
 from skillgate.repo.snapshot import Snapshot, above, basename, parent
 from skillgate.runners import listing_agent
 from skillgate.settings import Settings
-from skillgate.skills import names
 from skillgate.skills.discovery import Discovery
 from skillgate.skills.groups import Groups
 from skillgate.skills.lineups import Lineups
@@ -40,7 +40,7 @@ class Catalog:
         if like:
             self.found = like.found.for_snapshot(snapshot)
         else:
-            self.found = Discovery(snapshot, settings.exclude, within, names.starts_suite)
+            self.found = Discovery(snapshot, settings.exclude, within, filenames.starts_suite)
         # Each skill's file, by its folder.
         self.files = self.found.files
         self._like = like
@@ -150,10 +150,6 @@ class Catalog:
 
     def is_read(self, folder: str) -> bool:
         return folder in self._skills
-
-    def read_ahead(self, folders: Iterable[str]) -> None:
-        """These skills will be asked for."""
-        self.snapshot.read_ahead(self.files.get(folder, folder) for folder in folders if not self.is_read(folder))
 
     def skills(self) -> list[Skill]:
         return [self.skill(folder) for folder in self.files]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.encoding import decode
-from skillgate.evals import documents
+from skillgate.evals import documents, filenames
 from skillgate.evals.cases import EVERY_SKILL, UNKNOWN_KEY, EvalFile, Row
 from skillgate.evals.evalsets import SHARED, PassedOver, unused
 from skillgate.evals.finder import Place
@@ -86,7 +86,7 @@ class Overlooked:
         if finder.is_to_be_read(place):
             return _why_no_case(finder.read_place(place))
         name = basename(place.path).lower()
-        if name.endswith(names.DOCUMENT_SUFFIXES) and re.match(_LIKELY_NAME, name):
+        if name.endswith(filenames.DOCUMENT_SUFFIXES) and re.match(_LIKELY_NAME, name):
             return documents.other_format(name)
         return ""
 
@@ -129,13 +129,13 @@ def _why_no_case(file: EvalFile) -> str:
 
 def _is_likely(place: Place) -> bool:
     name = place.name
-    if names.is_results(name):
+    if filenames.is_results(name):
         return False
     return (
         place.is_in_settings
         or "trigger" in name
         or "should" in name
-        or names.looks_like_trigger_queries(f"evals/{name}")
+        or filenames.looks_like_trigger_queries(f"evals/{name}")
     )
 
 
@@ -148,7 +148,7 @@ class _Claim(NamedTuple):
 
     @property
     def has_signs(self) -> bool:
-        return names.looks_like_trigger_queries(self.pattern.removeprefix("{dir}/"))
+        return filenames.looks_like_trigger_queries(self.pattern.removeprefix("{dir}/"))
 
 
 class Strays:
@@ -184,7 +184,7 @@ class Strays:
         for path, kind in self._catalog.snapshot.walk(""):
             if kind != "file" or path.startswith(names.RECORDINGS) or names.is_skill_file(path):
                 continue
-            if names.may_hold_cases(path) or _LIKELY.search(path.lower()):
+            if filenames.may_hold_cases(path) or _LIKELY.search(path.lower()):
                 found.setdefault(self._catalog.owner(path) or None, []).append(path)
         return found
 
@@ -202,7 +202,7 @@ class Strays:
 
     @cached_property
     def _with_signs(self) -> list[str]:
-        return list(filter(names.looks_like_trigger_queries, self._likely))
+        return list(filter(filenames.looks_like_trigger_queries, self._likely))
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:
@@ -261,13 +261,13 @@ class Strays:
         catalog, finder = self._catalog, self._catalog.finder
         if not finder.can_read(path) or ((suite := finder.suite_with(path)) and suite.has_cases):
             return None
-        if names.is_data(path) and not catalog.settings.eval_keys:
+        if filenames.is_data(path) and not catalog.settings.eval_keys:
             start = catalog.snapshot.read(path, _BYTES_SEARCHED) or b""
             if not re.search(_SIGNS, start.lower()):
                 return None
         file = finder.read(path, required=False)
         if file.is_promptfoo:
-            return _of_suite(path, finder.suites.promptfoo(path))
+            return _of_suite(path, finder.suites.starting_at(path))
         if not file.rows:
             return None
         if folders := self._claimants(path, claim):
@@ -291,7 +291,7 @@ class Strays:
             return None
         # Nothing but its words ties it to skills.
         lower = path.lower()
-        if not lower.endswith(names.DATA_SUFFIXES + names.DOCUMENT_SUFFIXES) and "skill" not in lower:
+        if not lower.endswith(filenames.DATA_SUFFIXES + filenames.DOCUMENT_SUFFIXES) and "skill" not in lower:
             return None
         text = f"{path} {decode(catalog.snapshot.read(path, _BYTES_SEARCHED) or b'', lossy=True)}"
         is_about_skills = re.search("trigger|routing|activat", lower) and "skill" in text.lower()

@@ -208,9 +208,6 @@ class Repository:
         paths = self._fields("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
         return {path.rstrip("/") for path in paths}
 
-    def ignored(self) -> Callable[[], set[str]]:
-        return self.ignored_paths
-
     # Snapshots
 
     def tree(self, commit: str | None) -> Tree:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Literal
 
@@ -131,9 +131,6 @@ class Snapshot(ABC):
         if not real or self.kind(real) != "file":
             return None
         return self._content(real, limit)
-
-    def read_ahead(self, paths: Iterable[str]) -> None:  # noqa: B027
-        """These files will be read. That is of use where asking for many at once is quicker."""
 
     def text(self, path: str) -> str:
         """Empty for a missing file. It is to be searched or shown, and never written back."""

@@ -127,9 +127,6 @@ class Tree(Snapshot):
             return set()
         return self._repository.grep(self._name, words, pathspec, every=every)
 
-    def holding(self, words: Iterable[str], pathspec: str, *, every: bool) -> Callable[[], set[str] | None]:
-        return lambda: self.grep(words, pathspec, every=every)
-
     def expect(self, may_be_read: Callable[[str], bool]) -> None:
         """Says which files may be read, so that a partial clone fetches them at once when it turns out to lack one."""
 

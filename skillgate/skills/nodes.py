@@ -9,8 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import yaml
 
-from skillgate.skills.faults import TooComplex as TooComplex
-from skillgate.skills.faults import Unreadable
+from skillgate.skills.faults import TooComplex, Unreadable
 from skillgate.skills.nested import one_or_many
 
 MOST_DEPTH = 40

@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from skillgate.repo.snapshot import Snapshot
 from skillgate.runners import CLAUDE
 from skillgate.skills.faults import Fault
-from skillgate.skills.manifests.claude import ClaudeReader
-from skillgate.skills.manifests.codex import CodexReader
-from skillgate.skills.manifests.copilot import CopilotReader
-from skillgate.skills.manifests.gemini import GeminiReader
+from skillgate.skills.manifests.claude import ClaudePlugins
+from skillgate.skills.manifests.codex import CodexPlugins
+from skillgate.skills.manifests.copilot import CopilotPlugins
+from skillgate.skills.manifests.gemini import GeminiPlugins
 from skillgate.skills.manifests.reader import ManifestReader, Plugin
 from skillgate.skills.names import MARKETPLACE, PLUGIN_MANIFEST, kind_of
 
 READERS: dict[str, type[ManifestReader]] = {
-    reader.agent: reader for reader in (ClaudeReader, CodexReader, GeminiReader, CopilotReader)
+    reader.agent: reader for reader in (ClaudePlugins, CodexPlugins, GeminiPlugins, CopilotPlugins)
 }
 
 

@@ -94,14 +94,14 @@ def _with_comments(content: bytes) -> Any:
     return json.loads(re.sub(rf"(?s)({_STRING})|,(?=\s*[]}}])", r"\1", text))
 
 
-class _Setting(NamedTuple):
+class _FromFile(NamedTuple):
     file: str
     value: Any
 
 
-def _merged(by_file: dict[str, Any]) -> dict[str, _Setting]:
+def _merged(by_file: dict[str, Any]) -> dict[str, _FromFile]:
     """The keys of maps that later files lay over earlier ones. A key keeps its first place in the order."""
-    return {key: _Setting(file, value) for file, data in by_file.items() for key, value in as_map(data).items()}
+    return {key: _FromFile(file, value) for file, data in by_file.items() for key, value in as_map(data).items()}
 
 
 def _listed_as(name: str) -> Callable[[Entry], bool]:

@@ -55,5 +55,5 @@ def test_many_globs_by_many_files_are_refused_by_name(repo):
 
 
 def test_damaged_files_end_quickly():
-    for seed in range(300):
+    for seed in range(4 * len(fuzz.TARGETS)):
         fuzz.attempt(seed, seconds=3)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from wcmatch import glob as wcmatch
 
@@ -25,6 +25,7 @@ def steps(draw):
     return next((piece for piece in pieces if piece == "*" or "**" in piece), "".join(pieces))
 
 
+@settings(max_examples=100)
 @given(
     st.lists(steps(), min_size=1, max_size=3).map("/".join),
     st.lists(st.lists(NAMES, min_size=1, max_size=3).map("/".join), min_size=10, max_size=10),

@@ -1,6 +1,7 @@
-"""What a plugin loads, held to the pinned Claude Code: each layout is installed, and the two listings compared."""
+"""What a plugin loads, held to the pinned Claude Code: the layouts are installed, and the listings compared."""
 
 import json
+import re
 
 import pytest
 
@@ -64,16 +65,18 @@ LAYOUTS = {
 }
 
 
-def shown_by_claude(repo, api, *, folder=None):
-    """The description under each name that the model is shown."""
-    elsewhere = Repo(folder or repo.path.with_name("elsewhere"), repo.connect(api).variables)
+def shown_by_claude(api, folder, *plugins):
+    """The description under each name that the model is shown. A plugin is installed from its marketplace, if any."""
+    here = Repo(folder).connect(api)
     claude, options = sandbox.pinned_claude(), []
-    if (repo.path / MARKETPLACE).exists():
-        elsewhere.shell(claude, "plugin", "marketplace", "add", repo.path)
-        elsewhere.shell(claude, "plugin", "install", "office@market")
-    elif not folder:
-        options = ["--plugin-dir", repo.path]
-    elsewhere.shell(claude, "-p", "--settings", BARE, *options, input="hello")
+    for repo in plugins:
+        if (repo.path / MARKETPLACE).exists():
+            market = json.loads(repo.read(MARKETPLACE))
+            here.shell(claude, "plugin", "marketplace", "add", repo.path)
+            here.shell(claude, "plugin", "install", f"{market['plugins'][-1]['name']}@{market['name']}")
+        else:
+            options += ["--plugin-dir", repo.path]
+    here.shell(claude, "-p", "--settings", BARE, *options, input="hello")
     return api.requests[-1].listing
 
 
@@ -84,31 +87,38 @@ def shown_by_skillgate(repo, agent="claude"):
     return {entry.listed_name: entry.description for entry in entries}
 
 
-@pytest.mark.parametrize("name", LAYOUTS)
-def test_a_layout(repo, api, name):
-    folders, files, loaded = LAYOUTS[name]
-    for folder in folders:
-        repo.describe(f"Lies in {folder}", folder)
-    for path, text in files.items():
-        repo.write(path, text)
-    listing = shown_by_skillgate(repo)
-    assert listing == shown_by_claude(repo, api)
-    assert sorted(name.partition(":")[2] for name in listing) == loaded.split()
+def test_the_layouts(api, tmp_path):
+    """One run lists them all, so each layout's plugins and marketplace have its number in their names."""
+    repos, listed, loaded = [], {}, {}
+    for number, (layout, (folders, files, _)) in enumerate(LAYOUTS.items()):
+        repo = Repo(tmp_path / str(number)).configure("")
+        for folder in folders:
+            repo.describe(f"{layout}, in {folder}", folder)
+        for path, text in files.items():
+            repo.write(path, re.sub(r'"(office|desk|market)"', rf'"\1-{number}"', text))
+        listing = shown_by_skillgate(repo)
+        repos.append(repo)
+        listed |= listing
+        loaded[layout] = " ".join(sorted(name.partition(":")[2] for name in listing))
+    assert loaded == {layout: skills for layout, (_, _, skills) in LAYOUTS.items()}
+    assert listed == shown_by_claude(api, tmp_path / "elsewhere", *repos)
 
 
-def test_links_and_other_names_in_a_plugin(repo, api):
+def test_links_and_other_names_in_a_plugin(repo, api, tmp_path):
     repo.write(PLUGIN, plugin(skills="./direct/folder")).describe("Linked.", "library/real")
     repo.link("skills/mounted", "../library/real")
     repo.write("direct/folder/SKILL.md", "---\nname: declared\ndescription: Direct.\n---\n")
     repo.write("skills/plain/SKILL.md", "---\nname: other\ndescription: Plain.\n---\n")
     expected = {"office:mounted": "Linked.", "office:declared": "Direct.", "office:plain": "Plain."}
-    assert shown_by_skillgate(repo) == shown_by_claude(repo, api) == expected
+    assert shown_by_skillgate(repo) == shown_by_claude(api, tmp_path / "elsewhere", repo) == expected
 
 
-def test_names_that_a_plugin_spells_alike_load_once(repo, api):
+def test_names_that_a_plugin_spells_alike_load_once(repo, api, tmp_path):
     repo.write(PLUGIN, plugin()).describe("First.", "skills/技能").describe("Second.", "skills/表格")
     [name] = shown_by_skillgate(repo)
-    assert list(shown_by_claude(repo, api)) == [f"office:{command_name(name.partition(':')[2])}"]
+    assert list(shown_by_claude(api, tmp_path / "elsewhere", repo)) == [
+        f"office:{command_name(name.partition(':')[2])}"
+    ]
 
 
 def test_claude_codes_own_folder(repo, api):
@@ -116,15 +126,18 @@ def test_claude_codes_own_folder(repo, api):
         repo.describe(f"Lies in {folder}", folder)
     repo.link(".claude/skills/mounted", "../../library/real").link(".claude/skills/shelf", "../../shelf")
     expected = {"a": "Lies in .claude/skills/a", "mounted": "Lies in library/real"}
-    assert shown_by_skillgate(repo) == shown_by_claude(repo, api, folder=repo.path) == expected
+    assert shown_by_skillgate(repo) == shown_by_claude(api, repo.path) == expected
 
 
-@pytest.mark.parametrize("setting", ["off", "user-invocable-only", "name-only"])
-def test_an_override_takes_the_description_out_of_the_listing(repo, api, setting):
-    repo.skill(folder=".claude/skills/pdf").commit()
-    repo.write(".claude/settings.json", json.dumps({"skillOverrides": {"pdf": setting}}))
-    assert repo.check().verdict == (1, "regression")
-    assert not shown_by_claude(repo, api, folder=repo.path).get("pdf")
+def test_an_override_takes_the_description_out_of_the_listing(repo, api):
+    overrides = {"a": "off", "b": "user-invocable-only", "c": "name-only"}
+    for name in overrides:
+        repo.skill(f"About {name}.", f".claude/skills/{name}")
+    repo.describe("Stays.", ".claude/skills/d").commit()
+    repo.write(".claude/settings.json", json.dumps({"skillOverrides": overrides}))
+    done = repo.check()
+    assert (done.code, done.verdicts) == (1, {f".claude/skills/{name}": "regression" for name in overrides})
+    assert list(filter(None, shown_by_claude(api, repo.path).values())) == ["Stays."]
 
 
 @pytest.mark.parametrize(

@@ -52,20 +52,24 @@ def test_claude_codes_settings(repo, file, settings, key):
     assert catalog_for(repo, "copilot").skill(PDF).listed
 
 
-@pytest.mark.parametrize(
-    ("rule", "blocks"),
-    [
-        *((rule, True) for rule in ("pdf", "/pdf", "forms", "pd *", "pd:*", "skill:p*f")),
-        *((rule, False) for rule in ("pd*", "PDF", "pdf now")),
-    ],
-)
-def test_a_denied_skill_stays_listed_and_claude_code_refuses_the_call(repo, api, rule, blocks):
-    write(repo, CLAUDE, deny(f"Skill({rule})")).write(f"{PDF}/SKILL.md", "---\nname: forms\ndescription: Forms.\n---\n")
-    assert bans(repo, PDF) == ([("claude", CLAUDE, "permissions.deny", "BLOCKED")] if blocks else [])
-    api.model = lambda request: Reply("Done.") if request.turn else load("pdf")
+def test_a_denied_skill_stays_listed_and_claude_code_refuses_the_call(repo, api):
+    """Each rule has a skill of its own, with a letter in place of the `@`, and one conversation calls them all."""
+    blocking = ["@pdf", "/@pdf", "@forms", "@pd *", "@pd:*", "skill:@p*f"]
+    rules = dict(zip("abcdefghi", [*blocking, "@pd*", "@PDF", "@pdf now"], strict=True))
+    for letter in rules:
+        repo.write(f".claude/skills/{letter}pdf/SKILL.md", f"---\nname: {letter}forms\ndescription: Forms.\n---\n")
+    denied = [f"Skill({rule.replace('@', letter)})" for letter, rule in rules.items()]
+    write(repo, CLAUDE, {"permissions": {"deny": denied}})
+    banned = [bans(repo, f".claude/skills/{letter}pdf") for letter in rules]
+    assert banned == [[("claude", CLAUDE, "permissions.deny", "BLOCKED")]] * len(blocking) + [[], [], []]
+
+    replies = [*(load(f"{letter}pdf") for letter in rules), Reply("Done.")]
+    api.model = lambda request: replies[request.turn]
     repo.connect(api).shell(sandbox.pinned_claude(), "-p", input="hello")
-    assert texts(repo)["pdf"] == api.requests[0].listing["pdf"]
-    assert ('"is_error": true' in json.dumps(api.requests[-1].body)) == blocks
+    assert texts(repo) == {f"{letter}pdf": api.requests[0].listing[f"{letter}pdf"] for letter in rules}
+    blocks = (block for message in api.requests[-1].body["messages"] for block in message["content"])
+    results = [block for block in blocks if isinstance(block, dict) and block["type"] == "tool_result"]
+    assert [result.get("is_error", False) for result in results] == [rule in blocking for rule in rules.values()]
 
 
 def permission(rules):

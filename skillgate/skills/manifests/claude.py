@@ -20,7 +20,7 @@ from skillgate.skills.skill import FILE_NAME
 _COMPONENTS = {"skills", "commands", "agents", "hooks", "outputStyles", "themes"}
 
 
-class ClaudeReader(ManifestReader):
+class ClaudePlugins(ManifestReader):
     agent = CLAUDE
     manifests = (PLUGIN_MANIFEST,)
     marketplaces = (MARKETPLACE,)

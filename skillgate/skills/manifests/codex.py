@@ -70,7 +70,7 @@ class CodexMarketplace(Object):
     interface: Heading | list[Any] | None = None
 
 
-class CodexReader(ManifestReader):
+class CodexPlugins(ManifestReader):
     agent = CODEX
     # It reads Cursor's manifest too, which says nothing of whether the plugin is meant for Codex.
     manifests = CODEX_MANIFESTS[:2]

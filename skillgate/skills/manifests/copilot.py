@@ -66,7 +66,7 @@ class CopilotMarketplace(Object):
             raise ValueError("has two plugins of one name. Rename or remove one.")
 
 
-class CopilotReader(ManifestReader):
+class CopilotPlugins(ManifestReader):
     agent = COPILOT
     manifests = COPILOT_MANIFESTS
     marketplaces = COPILOT_MARKETPLACES

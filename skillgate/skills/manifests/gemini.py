@@ -29,7 +29,7 @@ class GeminiManifest(Object):
             raise ValueError("has an empty version. Fill that in.")
 
 
-class GeminiReader(ManifestReader):
+class GeminiPlugins(ManifestReader):
     agent = GEMINI
     manifests = (GEMINI_MANIFEST,)
 
