@@ -71,18 +71,6 @@ class LeftOut(NamedTuple):
     # Whether they are all that the skill has, or all of its positives.
     leaves_too_few: bool
 
-    @property
-    def with_workspace(self) -> Sequence[Case]:
-        return self.by_ground[Ground.NO_FILES]
-
-    @property
-    def with_history(self) -> Sequence[Case]:
-        return self.by_ground[Ground.NO_HISTORY]
-
-    @property
-    def torn(self) -> Sequence[Case]:
-        return self.by_ground[Ground.TORN_CASES]
-
 
 def left_out(cases: Sequence[MergedCase], evals: EvalSet, settings: Settings) -> LeftOut:
     given = {prompt: item.case.should_trigger for prompt, item in for_a_model(cases, settings).items()}

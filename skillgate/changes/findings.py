@@ -9,6 +9,7 @@ from skillgate.changes import loosened, references
 from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.changes.unloading import describe
+from skillgate.evals import filenames
 from skillgate.lint import findings as lint
 from skillgate.lint import rules, strays
 from skillgate.lint.findings import ERROR, WARNING, Finding, finding
@@ -206,8 +207,8 @@ def ignored_files(catalog: Catalog, ignored: Collection[str], folders: Iterable[
             found.add(file)
 
     tops = {pattern.removeprefix("./").partition("/")[0] for pattern in catalog.settings.evals}
-    likely = [path for path in ignored if names.hints_at_evals(path) or path.partition("/")[0] in tops]
-    if likely := [path for path in likely if not names.is_results(path) or catalog.owner(path) is None]:
+    likely = [path for path in ignored if filenames.hints_at_evals(path) or path.partition("/")[0] in tops]
+    if likely := [path for path in likely if not filenames.is_results(path) or catalog.owner(path) is None]:
         disk.skip = set(ignored).difference(likely)
         on_disk = Catalog(disk, catalog.settings)
         for folder in filter(on_disk.files.__contains__, folders):

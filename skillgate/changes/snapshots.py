@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from skillgate import settings as settings_file
 from skillgate.errors import SkillgateError
+from skillgate.evals import filenames
+from skillgate.evals.tools import TOOLS
 from skillgate.repo.git import Repository
 from skillgate.repo.snapshot import above, join, under
 from skillgate.repo.tree import Tree, opened
@@ -85,7 +87,7 @@ class Snapshots(NamedTuple):
     def may_ignore_skills(self) -> bool:
         """Whether git ignores something that could be a skill or an eval set."""
         for path in self.repository.ignored_paths():
-            if names.is_skill_file(path) or names.hints_at_evals(path) or self.may_be_evals(path):
+            if names.is_skill_file(path) or filenames.hints_at_evals(path) or self.may_be_evals(path):
                 return True
             if os.path.exists(os.path.join(self.repository.root, path, "SKILL.md")):
                 return True
@@ -111,11 +113,12 @@ class Snapshots(NamedTuple):
         if _is_named_like_evals(path):
             return True
         suffix = path.rpartition(".")[2]
-        may_hold_cases = names.may_hold_cases(path)
+        may_hold_cases = filenames.may_hold_cases(path)
         if any(may_hold_cases or pattern.endswith(f".{suffix}") for pattern in self.settings.evals):
             return True
         # A suite's configuration can name tests and prompts anywhere.
-        return (may_hold_cases or suffix in ("md", "j2")) and self.candidate.has_path_with("promptfoo")
+        may_be_named = may_hold_cases or suffix in ("md", "j2")
+        return may_be_named and any(self.candidate.has_path_with(tool.word) for tool in TOOLS)
 
 
 def take(
@@ -185,9 +188,9 @@ def is_recording(path: str) -> bool:
 
 
 def _is_named_like_evals(path: str) -> bool:
-    if names.is_of_a_case_folder(path) or names.is_promptfoo_config(path) or names.may_be_of_a_workspace(path):
+    if filenames.is_of_a_case_folder(path) or filenames.starts_suite(path) or filenames.may_be_of_a_workspace(path):
         return True
-    return names.may_hold_cases(path) and names.hints_at_evals(path)
+    return filenames.may_hold_cases(path) and filenames.hints_at_evals(path)
 
 
 def _describes_skills(path: str) -> bool:

@@ -7,9 +7,8 @@ from skillgate.catalog.project import one_skill, whole_project
 from skillgate.cli import options, spending
 from skillgate.cli.output import say, show, show_line
 from skillgate.errors import PASSED, UNMEASURED, SkillgateError
-from skillgate.gate.drafting import sets
-from skillgate.gate.drafting.asking import Draft
-from skillgate.gate.drafting.briefs import Briefs
+from skillgate.gate import drafting
+from skillgate.gate.drafting import Briefs, Draft
 from skillgate.improve import draft
 from skillgate.measure.evidence import Blocked
 from skillgate.repo.git import Repository
@@ -64,13 +63,15 @@ def command(*, path: str | None, everything: bool, dry_run: bool, form: str, **f
             say(f"skillgate: {with_the_mend(blocked.obstacle, harness.settings)}")
 
     if form == "json":
-        files = list(map(sets.target, sorted(written)))
+        files = list(map(drafting.target, sorted(written)))
         show(json_report.dump({"version": json_report.VERSION, "written": files, **costs.data(harness.budget.spent)}))
     else:
         for folder in sorted(written):
             positives = sum(case.should_trigger for case in written[folder].cases)
             negatives = len(written[folder].cases) - positives
-            show_line(f"Wrote {sets.target(folder)}: {positives} positives and {negatives} negatives, model-labelled.")
+            show_line(
+                f"Wrote {drafting.target(folder)}: {positives} positives and {negatives} negatives, model-labelled."
+            )
         if written and repository:
             # With no path, `record` takes only what changed, and so nothing once the sets are committed.
             which = argument(next(iter(written)) or ".") if len(written) == 1 else "--all"

@@ -12,13 +12,12 @@ from skillgate.measure.digests import digest, entry_digest
 from skillgate.recordings.recording import NO_TRACK, Recording
 from skillgate.runners import LOADERS, MATCHER
 
-_FALLEN = (Status.LOST, Status.MISSED, Status.NOISE)
 # An accepted loss counts as repaired where its good runs would come by luck less often than this.
 _LUCK = 0.01
 
 
 def with_losses_accepted(outcomes: Sequence[Outcome], reason: str) -> dict[str, Recording]:
-    """By folder, for those of the skills that were asked for which have a loss that can be accepted."""
+    """The amended recordings, by folder, of the skills that were asked for and have a loss that can be accepted."""
     recordings: dict[str, Recording] = {}
     for outcome in outcomes:
         scope = outcome.scope
@@ -56,7 +55,7 @@ def _losses(answer: Answer, outcome: Outcome) -> dict[Lost, Tally | None]:
         return {Lost(LostKind.UNLOADED, loss.place): None for loss in outcome.change.hiding_losses}
     losses: dict[Lost, Tally | None] = {}
     for case in answer.cases:
-        if case.status in _FALLEN:
+        if case.status in (Status.LOST, Status.MISSED, Status.NOISE):
             losses[Lost(LostKind.CASE, *case.key) if case.candidate else Lost(LostKind.HIDDEN, case.prompt)] = (
                 case.candidate
             )
@@ -67,15 +66,11 @@ def _losses(answer: Answer, outcome: Outcome) -> dict[Lost, Tally | None]:
 
 def _added(accepted: Sequence[Acceptance], new: Acceptance) -> tuple[Acceptance, ...]:
     """Losses that show only once the first ones are accepted join them."""
-    if not accepted or not _is_same(accepted[-1], new):
+    if not accepted or not accepted[-1].is_same(new):
         return (*accepted, new)
     *earlier, last = accepted
     against = tuple(sorted({*last.against, *new.against}))
     return (*earlier, last._replace(against=against, losses={**last.losses, **new.losses}))
-
-
-def _is_same(one: Acceptance, other: Acceptance) -> bool:
-    return one.identity == other.identity and one.reason == other.reason
 
 
 def with_reason_corrected(outcomes: Sequence[Outcome], reason: str) -> dict[str, Recording]:
@@ -89,13 +84,13 @@ def with_reason_corrected(outcomes: Sequence[Outcome], reason: str) -> dict[str,
     runner = MATCHER if outcome.overall is outcome.matched else outcome.scope.runner
     last = outcome.overall.accepted[-1]
     corrected = [
-        given._replace(reason=reason) if _is_same(given, last) else given for given in recording[runner].accepted
+        given._replace(reason=reason) if given.is_same(last) else given for given in recording[runner].accepted
     ]
     return {outcome.folder: {**recording, runner: recording[runner]._replace(accepted=tuple(corrected))}}
 
 
 def naming_their_baselines(accepted: Sequence[Acceptance], outcome: Outcome) -> tuple[Acceptance, ...]:
-    """Once it is committed, an acceptance applies only against the entries that it names."""
+    """Each with the entries that it was just used against. Once committed, it applies only against those it names."""
     answers = [answer for answer in (*outcome.answers, *outcome.owed) if answer.is_new or outcome.was_accepted]
     named = []
     for given in accepted:
@@ -109,7 +104,7 @@ def naming_their_baselines(accepted: Sequence[Acceptance], outcome: Outcome) -> 
 
 
 def without_repairs(accepted: Sequence[Acceptance], outcome: Outcome) -> tuple[Acceptance, ...]:
-    """A repaired loss must not stay covered, or it could come back unseen. Nothing else is ever dropped."""
+    """Drops the repaired losses, which could otherwise come back unseen. Nothing else is ever dropped."""
     remaining = []
     for given in accepted:
         losses = {lost: fell_to for lost, fell_to in given.losses.items() if not _is_repaired(lost, given, outcome)}

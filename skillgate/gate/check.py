@@ -1,8 +1,7 @@
 """One check, from two snapshots to its outcomes: select, ask, match, collect, judge, record."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
-from functools import cache, partial
 
 from skillgate.agents.causes import NoModel
 from skillgate.changes import findings, loosened
@@ -11,18 +10,16 @@ from skillgate.changes.findings import ignored_files
 from skillgate.changes.snapshots import Snapshots
 from skillgate.evals.evalsets import EvalSet
 from skillgate.gate import accept, conflicts, select
-from skillgate.gate.carry import carry
 from skillgate.gate.collect import collect
-from skillgate.gate.drafting.drafts import Drafts
-from skillgate.gate.listings import Listings
+from skillgate.gate.drafts import Drafts
 from skillgate.gate.match import Past, match
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.gate.questions import Agenda, agenda, unknown_siblings
 from skillgate.gate.request import OWN_BASE, Mode, Request, Selected
-from skillgate.gate.save import save
-from skillgate.gate.scope import Scope
+from skillgate.gate.save import carry, save
+from skillgate.gate.scope import Scope, share_listings
 from skillgate.judge.question import NO_MATCH, Match, Question
-from skillgate.judge.verdict import Answer, judge
+from skillgate.judge.verdict import judge
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.budget import Budget
 from skillgate.measure.cache import Cache, in_git
@@ -30,11 +27,13 @@ from skillgate.measure.evidence import NO_RUNS, Evidence
 from skillgate.measure.harness import Harness, Progress
 from skillgate.measure.source import Source
 from skillgate.recordings.recording import Recording
-from skillgate.runners import MATCHER
 
 
 def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Budget | None = None) -> Checked:
-    """The runners take turns, under the same limits. `budget` is that of a command which has more to pay for."""
+    """Judges the change, and saves what it is asked to. The runners take turns, under the same limits.
+
+    `budget` is that of a command which has more to pay for.
+    """
     snapshots = loosened.held(snapshots, request.flags)
     budget = budget or Budget(snapshots.settings)
     mended = conflicts.mended(snapshots, request) if request.complete else {}
@@ -92,7 +91,8 @@ class Turn:
         self._bases = {OWN_BASE: changes}
         self._findings: dict[tuple[str, str], list[Finding]] = {}
 
-    def take(self, selection: Sequence[Selected]) -> list[Outcome]:
+    def take(self, selection: list[Selected]) -> list[Outcome]:
+        """Judges these skills, and those that turn out to belong in the call."""
         request = self._request
         if request.save:
             for item in selection:
@@ -104,19 +104,14 @@ class Turn:
         if request.covers_earlier_commits:
             selection = self._with_earlier_commits(selection)
         selection = select.with_edits_made_apart(selection, self._changes, request)
-        outcomes = self._with_takers(selection)
+        outcomes = self._with_drafts(selection, {})
+        # A skill that a path or a shard left out may turn out to take a query.
+        while (widened := select.with_takers(selection, outcomes)) != selection:
+            selection = widened
+            outcomes = self._with_drafts(selection, {})
         if request.accept and not request.dry_run:
             return self._accepting(outcomes, request.accept)
         return outcomes
-
-    def _with_takers(self, selection: Sequence[Selected]) -> list[Outcome]:
-        """Also of the skills that turn out to take a query, and that a path or a shard left out."""
-        while True:
-            outcomes = self._with_drafts(selection, {})
-            widened = select.with_takers(selection, outcomes)
-            if widened == list(selection):
-                return outcomes
-            selection = widened
 
     def _accepting(self, outcomes: list[Outcome], reason: str) -> list[Outcome]:
         """Judged again, with their losses accepted. The rule stops at the first proved loss, so that may take turns."""
@@ -158,7 +153,15 @@ class Turn:
 
         by_skill: dict[str, list[Outcome]] = {item.folder: [] for item in selection}
         for scope, asked in agendas.items():
-            by_skill[scope.selected.folder].append(_outcome(scope, asked, matches, answers))
+            own = {question: matches[question] for question in asked.questions if question in matches}
+            outcome = Outcome(
+                scope=scope,
+                settled=[*asked.settled, asked.otherwise] if asked.otherwise and not own else asked.settled,
+                answers=[answers[question] for question in own if question in answers],
+                owed=[answers[question] for question in asked.owed if question in answers],
+                matches=own,
+            )
+            by_skill[scope.selected.folder].append(outcome)
         found = []
         for of_skill in by_skill.values():
             [deciding] = [outcome for outcome in of_skill if outcome.scope.decides]
@@ -166,14 +169,14 @@ class Turn:
         return found
 
     def _ask(self, scopes: Sequence[Scope]) -> tuple[dict[Scope, Agenda], dict[Question, Match]]:
-        """The second has every question that there is a case for, with what the recordings say to it."""
+        """Each scope's agenda, and every question that there is a case for, with what the recordings say to it."""
         agendas = {}
         matches: dict[Question, Match] = {}
         for scope in scopes:
             asked = agenda(scope)
             found = dict.fromkeys((*asked.questions, *asked.owed), NO_MATCH)
             if self._request.reuses:
-                found = {question: match(question, _past(scope, question.group)) for question in found}
+                found = {question: match(question, Past.of(scope, question.group)) for question in found}
             if unknown := unknown_siblings(scope, [question for question in found if not found[question].is_final]):
                 asked, found = Agenda([*asked.settled, unknown]), {}
             agendas[scope] = asked
@@ -202,18 +205,20 @@ class Turn:
         by_folder = {item.folder: item for item in selection}
         scopes = []
         for base, changes in bases.items():
-            scope = partial(Scope, request=self._request, selection=by_folder, base=base, changes=changes)
-            listings = _listings(changes, by_folder)
+            listings = share_listings(changes, by_folder)
             for item in selection:
-                scopes.append(
-                    scope(
-                        selected=item,
-                        shared_listings=listings,
-                        amended=amended.get(item.folder),
-                        is_invalid=self._is_invalid(item),
-                        undrafted=self._drafts.undrafted.get(item.folder),
-                    )
+                scope = Scope(
+                    request=self._request,
+                    selection=by_folder,
+                    selected=item,
+                    base=base,
+                    changes=changes,
+                    shared_listings=listings,
+                    amended=amended.get(item.folder),
+                    is_invalid=any(found.severity == ERROR for found in self.findings(item)),
+                    undrafted=self._drafts.undrafted.get(item.folder),
                 )
+                scopes.append(scope)
         return scopes
 
     def _with_earlier_commits(self, selection: Sequence[Selected]) -> list[Selected]:
@@ -226,7 +231,7 @@ class Turn:
                 continue
             touched = select.select(changes, Request(shard=self._request.shard))
             earlier = {item.folder: Selected(item.folder, is_drawn_in=True, base=base) for item in touched}
-            listings = _listings(changes, earlier)
+            listings = share_listings(changes, earlier)
             for folder in earlier.keys() - has_its_base:
                 item = earlier[folder]
                 scope = Scope(
@@ -250,44 +255,3 @@ class Turn:
         if key not in self._findings:
             self._findings[key] = findings.of_change(self._bases[item.base].of(item.folder))
         return self._findings[key]
-
-    def _is_invalid(self, item: Selected) -> bool:
-        return any(found.severity == ERROR for found in self.findings(item))
-
-
-def _listings(changes: Changes, selection: Mapping[str, Selected]) -> Callable[[int, str], Listings]:
-    @cache
-    def of_group(most_probes: int, path: str) -> Listings:
-        group = changes.group(path)
-        judged = {name for name in group.changed if group.folders[name] in selection}
-        return Listings(group, most_probes=most_probes, judged=judged)
-
-    return of_group
-
-
-def _past(scope: Scope, group: str) -> Past:
-    change = scope.change
-    return Past(
-        history=scope.history(),
-        listings=scope.listings(group),
-        is_rechecked=scope.is_rechecked,
-        is_newcomer=group in change.entered,
-        newly_required=change.newly_required,
-        renaming=change.renaming(group),
-        completes=scope.completes,
-        groups=change.groups,
-        other_runners={*scope.recording, *change.old_recording} - {*scope.changes.settings.runners, MATCHER},
-    )
-
-
-def _outcome(
-    scope: Scope, asked: Agenda, matches: Mapping[Question, Match], answers: Mapping[Question, Answer]
-) -> Outcome:
-    own = {question: matches[question] for question in asked.questions if question in matches}
-    return Outcome(
-        scope=scope,
-        settled=[*asked.settled, asked.otherwise] if asked.otherwise and not own else asked.settled,
-        answers=[answers[question] for question in own if question in answers],
-        owed=[answers[question] for question in asked.owed if question in answers],
-        matches=own,
-    )

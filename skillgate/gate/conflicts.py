@@ -36,7 +36,7 @@ class _Merge(NamedTuple):
 class _Versions(NamedTuple):
     """Of one skill."""
 
-    # The file's own comes first. Empty if it has markers, and no commit tells what the sides were.
+    # The file's own comes first.
     recordings: Sequence[Recording]
     ancestor: Recording
     # The entry that they were joined with, and whether the work tree has another.
@@ -70,65 +70,11 @@ def mended(snapshots: Snapshots, request: Request) -> dict[str, Rejoined]:
         if content is None or (own is None and not store.has_conflict(content)):
             continue
         is_of_the_merge = merge and (not merge.result or merge.result.snapshots.baseline.read(path) == content)
-        sides = _sides(changes, folder, merge if is_of_the_merge else None, own)
-        if not sides.recordings:
-            contents = repository.unmerged(path) or [_CONFLICT.sub(side, content) for side in (rb"\1", rb"\2")]
-            sides = sides._replace(recordings=[store.parse(path, side) for side in contents])
+        sides = _sides(changes, folder, merge if is_of_the_merge else None, own, content)
         joined = _joined(sides, [_recording(target, folder) for target in targets])
         if joined != own:
             found[folder] = Rejoined(path, content, store.dump(folder, joined))
     return found
-
-
-def _sides(changes: Changes, folder: str, merge: _Merge | None, own: Recording | None) -> _Versions:
-    """`own` is None for a file with conflict markers."""
-    skill = changes.after.skill(folder)
-    recordings = [] if own is None else [own]
-    ancestor: Recording = {}
-    joined_at = changes
-    if merge:
-        ancestor = _recording(merge.ancestor, folder)
-        of_parents = [_recording(parent, folder) for parent in merge.parents]
-        written = [recording for recording in of_parents if recording not in (ancestor, {})]
-        if own and written and _names_in([own]) - _names_in([ancestor, *of_parents]) - {skill.name}:
-            # Recordings look alike, so git can take another skill's for this one under an old name.
-            recordings = []
-        if len(written) > 1 or not recordings:
-            recordings += written
-            joined_at = merge.result or changes
-    before = joined_at.of(folder).before
-    if own is None or not before or (merge and not merge.result):
-        return _Versions(recordings, ancestor, skill.entry, is_edited_since=False)
-    return _Versions(recordings, ancestor, before.entry, is_edited_since=before.entry != skill.entry)
-
-
-def _names_in(recordings: Sequence[Recording]) -> set[str]:
-    measurements = [track.current for recording in recordings for track in recording.values()]
-    return {found.entry.name for found in measurements if found and found.entry}
-
-
-def _joined(sides: _Versions, targets: Sequence[Recording]) -> Recording:
-    """For each runner, the figures of the first that is of the joined entry, with the acceptances of all."""
-    joined = {}
-    for runner in dict.fromkeys(runner for recording in sides.recordings for runner in recording):
-        tracks = [recording[runner] for recording in sides.recordings if runner in recording]
-        track = next((track for track in tracks if track.is_of(sides.entry)), tracks[0])
-        lacking = _accepted_since(sides.ancestor.get(runner, NO_TRACK), tracks, track)
-        if sides.is_edited_since:
-            # One whose loss the joined entry did not have must not cover an edit that came after it.
-            lacking = [given for given in lacking if not _is_needless(given, track, sides.entry)]
-        # After a rebase, only the branch that the work goes to still has the other side.
-        for target in targets if track.beside else ():
-            theirs = target.get(runner, NO_TRACK).accepted
-            lacking += [
-                given for given in theirs if not _has_seen(track, given) and not _is_needless(given, track, sides.entry)
-            ]
-        accepted = list(track.accepted)
-        for given in lacking:
-            if not any(given.identity == other.identity and given.reason == other.reason for other in accepted):
-                accepted.append(given)
-        joined[runner] = track._replace(accepted=tuple(accepted))
-    return joined
 
 
 def _latest_merge(changes: Changes) -> _Merge | None:
@@ -150,16 +96,69 @@ def _latest_merge(changes: Changes) -> _Merge | None:
     return _Merge(list(map(changes.since, parents)), changes.since(ancestor), changes.since(result) if result else None)
 
 
+def _sides(changes: Changes, folder: str, merge: _Merge | None, own: Recording | None, content: bytes) -> _Versions:
+    """The versions to be joined. `own` is what the file's `content` says, or None if that has conflict markers."""
+    skill = changes.after.skill(folder)
+    recordings = [] if own is None else [own]
+    ancestor: Recording = {}
+    joined_at = changes
+    if merge:
+        ancestor = _recording(merge.ancestor, folder)
+        of_parents = [_recording(parent, folder) for parent in merge.parents]
+        written = [recording for recording in of_parents if recording not in (ancestor, {})]
+        if own and written and _names_in([own]) - _names_in([ancestor, *of_parents]) - {skill.name}:
+            # Recordings look alike, so git can take another skill's for this one under an old name.
+            recordings = []
+        if len(written) > 1 or not recordings:
+            recordings += written
+            joined_at = merge.result or changes
+    if not recordings:
+        # No commit tells what the sides were, so the index does, or else the markers.
+        path = changes.of(folder).recording_path
+        marked = [_CONFLICT.sub(side, content) for side in (rb"\1", rb"\2")]
+        recordings = [store.parse(path, side) for side in changes.snapshots.repository.unmerged(path) or marked]
+    before = joined_at.of(folder).before
+    if own is None or not before or (merge and not merge.result):
+        return _Versions(recordings, ancestor, skill.entry, is_edited_since=False)
+    return _Versions(recordings, ancestor, before.entry, is_edited_since=before.entry != skill.entry)
+
+
+def _names_in(recordings: Sequence[Recording]) -> set[str]:
+    measurements = [track.current for recording in recordings for track in recording.values()]
+    return {found.entry.name for found in measurements if found and found.entry}
+
+
+def _joined(sides: _Versions, targets: Sequence[Recording]) -> Recording:
+    """For each runner, the figures of the first that is of the joined entry, with the acceptances of all."""
+    joined = {}
+    for runner in dict.fromkeys(runner for recording in sides.recordings for runner in recording):
+        tracks = [recording[runner] for recording in sides.recordings if runner in recording]
+        kept = next((track for track in tracks if track.is_of(sides.entry)), tracks[0])
+        earlier = {given.identity for given in sides.ancestor.get(runner, NO_TRACK).accepted}
+        since = [given for track in tracks for given in track.accepted if given.identity not in earlier]
+        # One that was given for an edit on the way to the kept entry is lacking only because its loss was repaired.
+        lacking = [given for given in since if given.candidate not in kept.lineage or given.candidate in given.against]
+        if sides.is_edited_since:
+            # One whose loss the joined entry did not have must not cover an edit that came after it.
+            lacking = [given for given in lacking if not _is_needless(given, kept, sides.entry)]
+        if kept.beside:
+            # After a rebase, only the branch that the work goes to still has the other side. Those that the kept
+            # track has seen are lacking because their loss was repaired, or their author took them out.
+            seen = {"", *kept.lineage, *(entry_digest(found.entry) for found in kept.measurements)}
+            for target in targets:
+                theirs = [given for given in target.get(runner, NO_TRACK).accepted if given.candidate not in seen]
+                lacking += [given for given in theirs if not _is_needless(given, kept, sides.entry)]
+        accepted = list(kept.accepted)
+        for given in lacking:
+            if not any(map(given.is_same, accepted)):
+                accepted.append(given)
+        joined[runner] = kept._replace(accepted=tuple(accepted))
+    return joined
+
+
 def _recording(since: Changes, folder: str) -> Recording:
     """The skill's, at the base of these changes."""
     return since.locations[since.before].recording(since.renames.get(folder, folder))
-
-
-def _accepted_since(ancestor: Track, sides: Sequence[Track], kept: Track) -> list[Acceptance]:
-    earlier = {given.identity for given in ancestor.accepted}
-    since = [given for side in sides for given in side.accepted if given.identity not in earlier]
-    # One that was given for an edit on the way to the kept entry is lacking only because its loss was repaired.
-    return [given for given in since if given.candidate not in kept.lineage or given.candidate in given.against]
 
 
 def _is_needless(given: Acceptance, track: Track, entry: Entry | None) -> bool:
@@ -167,8 +166,3 @@ def _is_needless(given: Acceptance, track: Track, entry: Entry | None) -> bool:
     counts = track.current.cases if track.current and track.is_of(entry) else {}
     rates = [counts[key].tally.good(counts[key].should_trigger).rate for key in given.cases if key in counts]
     return len(rates) == len(given.losses) and all(rate == 1 for rate in rates)
-
-
-def _has_seen(track: Track, given: Acceptance) -> bool:
-    """Then the track lacks it because its loss was repaired, or its author took it out."""
-    return given.candidate in ("", *track.lineage, *(entry_digest(found.entry) for found in track.measurements))

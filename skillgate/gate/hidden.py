@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from skillgate.changes.cases import MergedCase
-from skillgate.changes.change import Change
 from skillgate.evals.cases import Case
 from skillgate.gate.scope import Scope
 from skillgate.judge.result import CaseResult, Status, Verdict
@@ -42,8 +41,14 @@ def by_its_frontmatter(scope: Scope) -> Answer | None:
     # What the agent's settings turn off is judged by its place.
     is_disabled = skill.disabled and not skill.is_off
     shown = last_shown(scope) if is_disabled or skill.paths else None
-    cases = _hidden_cases(scope.change, shown.paths) if shown else []
-    if not shown or not cases:
+    if not shown:
+        return None
+    cases = [
+        _lost(item)
+        for item in scope.change.written_positives
+        if skill.disabled or (_reaches(shown.paths, item.case) and not _reaches(skill.paths, item.case))
+    ]
+    if not cases:
         return None
     standard = scope.history().standard(skill.entry, digests_of(shown.entry), is_recheck=scope.is_rechecked)
     covering = [standard.latest_for(Lost(LostKind.HIDDEN, case.prompt)) for case in cases]
@@ -72,20 +77,8 @@ def last_shown(scope: Scope) -> Visible | None:
     return None
 
 
-def _hidden_cases(change: Change, old_paths: _Paths) -> list[CaseResult]:
-    skill = change.after
-    cases = []
-    for item in change.written_positives:
-        is_out_of_reach = _reaches(old_paths, item.case) and not _reaches(skill.paths, item.case)
-        if skill.disabled or is_out_of_reach:
-            cases.append(_lost(item))
-    return cases
-
-
 def _reaches(paths: _Paths, case: Case) -> bool:
-    if not paths:
-        return True
-    return any(any_matches(paths, normal_path(file)) for file in case.files)
+    return not paths or any(any_matches(paths, normal_path(file)) for file in case.files)
 
 
 def _lost(item: MergedCase) -> CaseResult:
@@ -95,6 +88,4 @@ def _lost(item: MergedCase) -> CaseResult:
 
 
 def _accepted(case: CaseResult, given: Acceptance | None) -> CaseResult:
-    if not given:
-        return case
-    return case._replace(status=Status.ACCEPTED, accepted=given.reason)
+    return case._replace(status=Status.ACCEPTED, accepted=given.reason) if given else case

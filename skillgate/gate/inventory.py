@@ -10,11 +10,9 @@ from skillgate.changes.changes import Changes
 from skillgate.changes.locations import Locations
 from skillgate.changes.snapshots import take
 from skillgate.errors import SkillgateError
-from skillgate.evals.evalsets import EvalSet
 from skillgate.gate.check import Turn
 from skillgate.gate.outcome import Outcome
 from skillgate.gate.request import Mode, Request, Selected
-from skillgate.judge.question import Measurement
 from skillgate.judge.result import Verdict, figures
 from skillgate.judge.standard import Acceptance
 from skillgate.measure.harness import Harness, Progress
@@ -36,9 +34,6 @@ class State(StrEnum):
     STALE = "stale"
     CORRUPT = "corrupt"
     NONE = "none"
-
-
-_LACKING = (State.NONE, State.STALE, State.INCOMPLETE)
 
 
 class InventoryItem(NamedTuple):
@@ -89,71 +84,51 @@ def failing(
 def has_unrecorded(catalog: Catalog) -> bool:
     """Whether `record --all` has anything to measure."""
     locations = Locations(catalog)
-    return any(_has_unrecorded(own, locations) for own in catalog.by_runner() if own.settings.runner != MATCHER)
-
-
-def _has_unrecorded(catalog: Catalog, locations: Locations) -> bool:
-    for folder in catalog.files:
-        evals = catalog.eval_set(folder)
-        is_measurable = catalog.skill(folder).listed and evals.cases and not evals.unreadable
-        if is_measurable and _item(catalog, folder, locations.path(folder)).recording in _LACKING:
-            return True
+    for own in catalog.by_runner():
+        for folder in own.files if own.settings.runner != MATCHER else ():
+            evals = own.eval_set(folder)
+            if not own.skill(folder).listed or not evals.cases or evals.unreadable:
+                continue
+            if _item(own, folder, locations.path(folder)).recording in (State.NONE, State.STALE, State.INCOMPLETE):
+                return True
     return False
 
 
 def _item(catalog: Catalog, folder: str, recording: str) -> InventoryItem:
-    skill = catalog.skill(folder)
-    evals = catalog.eval_set(folder)
-    settings = catalog.settings
-    item = InventoryItem(
+    skill, evals, settings = catalog.skill(folder), catalog.eval_set(folder), catalog.settings
+    problems = [f"{path} cannot be read: {fault.message}" for path, fault in evals.faults if path in evals.unreadable]
+    state = State.NONE
+    try:
+        track = store.read(catalog.snapshot, recording).get(settings.runner, NO_TRACK)
+    except SkillgateError as error:
+        track, state, problems = NO_TRACK, State.CORRUPT, [str(error)]
+
+    recall = None
+    if current := track.current:
+        present = labels(evals.cases, settings)
+        if not History(track, NO_TRACK, settings.model).current(skill.entry):
+            state = State.STALE
+        elif current.is_zero and not current.is_of_format_1:
+            # Format 1 has no such state, and shows a zero by its recall alone.
+            state = State.ZERO
+        else:
+            state = State.CURRENT if current.has_cases(present) else State.INCOMPLETE
+        # Recall is on the cases that the skill still has, if any. One that it handed over is no miss.
+        own = current.own
+        rates = [(present[prompt], own[prompt].tally.rate) for prompt in own if prompt in present]
+        found = figures(rates or [(measured.should_trigger, measured.tally.rate) for measured in own.values()])
+        recall = found.recall if found else None
+    return InventoryItem(
         name=skill.name,
         path=skill.path,
         evals=evals.files,
         positives=evals.positives,
         negatives=evals.negatives,
-        recording=State.NONE,
-        problem=_problem(evals),
+        recording=state,
+        recall=recall,
+        model=current.agent.shown_model if current else None,
+        problem=problems[0] if problems else None,
         groups=catalog.groups.of(folder),
         runner=settings.runner,
+        accepted=track.accepted,
     )
-    try:
-        track = store.read(catalog.snapshot, recording).get(settings.runner)
-    except SkillgateError as error:
-        return item._replace(recording=State.CORRUPT, problem=str(error))
-    if not track:
-        return item
-    item = item._replace(accepted=track.accepted)
-    current = track.current
-    if not current:
-        return item
-    present = labels(evals.cases, settings)
-    state = _state(History(track, NO_TRACK, settings.model).current(skill.entry), present)
-    return item._replace(recording=state, recall=_recall(current, present), model=current.agent.shown_model)
-
-
-def _problem(evals: EvalSet) -> str | None:
-    for path, fault in evals.faults:
-        if path in evals.unreadable:
-            return f"{path} cannot be read: {fault.message}"
-    return None
-
-
-def _state(current: Measurement | None, present: dict[str, bool]) -> State:
-    if not current:
-        return State.STALE
-    # Format 1 has no such state, and shows a zero by its recall alone.
-    if current.is_zero and not current.is_of_format_1:
-        return State.ZERO
-    if not current.has_cases(present):
-        return State.INCOMPLETE
-    return State.CURRENT
-
-
-def _recall(current: Measurement, present: dict[str, bool]) -> float | None:
-    """On the cases that the skill still has. One that it handed over is no miss."""
-    own = current.own
-    rates = [(present[prompt], own[prompt].tally.rate) for prompt in own if prompt in present]
-    if not rates:
-        rates = [(measured.should_trigger, measured.tally.rate) for measured in own.values()]
-    found = figures(rates)
-    return found.recall if found else None

@@ -1,13 +1,13 @@
 """Whether a recording answers a question. `match` alone decides that, and says what is lacking where none does."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from skillgate.gate import trials
 from skillgate.gate.apart import unmet
-from skillgate.gate.listings import Listings
+from skillgate.gate.listings import Listings, sides_of, with_alternatives
+from skillgate.gate.scope import Scope
 from skillgate.judge import survey, tallies, verdict
 from skillgate.judge.question import Comparison, Gap, Lack, Match, Origin, Purpose, Question, Reading, Trial
 from skillgate.judge.reading import read
@@ -17,6 +17,7 @@ from skillgate.measure.digests import entry_digest
 from skillgate.measure.evidence import NO_RUNS, Evidence
 from skillgate.recordings import format1
 from skillgate.recordings.recording import History, digests_of, terms_of
+from skillgate.runners import MATCHER
 from skillgate.skills.skill import Entry
 
 
@@ -40,6 +41,21 @@ class Past:
     # Those that its files have tracks of, and that the settings do not name.
     other_runners: Collection[str] = ()
 
+    @classmethod
+    def of(cls, scope: Scope, group: str) -> "Past":
+        change = scope.change
+        return cls(
+            history=scope.history(),
+            listings=scope.listings(group),
+            is_rechecked=scope.is_rechecked,
+            is_newcomer=group in change.entered,
+            newly_required=change.newly_required,
+            renaming=change.renaming(group),
+            completes=scope.completes,
+            groups=change.groups,
+            other_runners={*scope.recording, *change.old_recording} - {*scope.changes.settings.runners, MATCHER},
+        )
+
     def surveys(self, question: Question) -> format1.SurveyReplay | None:
         own, committed, model = self.history
         if not own.surveys and not committed.surveys:
@@ -62,6 +78,9 @@ class _Replay(NamedTuple):
     def is_refusal(self) -> bool:
         return self.answer.verdict in (Verdict.REGRESSION, Verdict.ZERO_BASELINE)
 
+    def with_cases(self, cases: Iterable[CaseResult]) -> "_Replay":
+        return self._replace(reading=self.reading._replace(cases=tuple(cases)))
+
 
 def match(question: Question, past: Past) -> Match:
     """A recording of today's listing answers. So does one whose siblings have all been recorded beside it since.
@@ -75,7 +94,13 @@ def match(question: Question, past: Past) -> Match:
         replay = _its_comparison(question, past)
         if not replay or replay.reading.is_outdated:
             return Match(gap=Gap(Lack.NAME, past.renaming), begun=_begun(question, past))
-    replay = next(filter(None, (source(question, past) for source in _sources(question, past))), None)
+    # Of the ways in which recordings can answer, the first that has anything to say is heard.
+    ways = [_its_comparison, _two_surveys, _chain, _two_ends]
+    if not question.purpose.has_two_sides:
+        ways = [_as_it_stands]
+    elif past.is_rechecked and not question.follows:
+        ways = [_as_it_was_refused, *ways]
+    replay = next(filter(None, (way(question, past) for way in ways)), None)
     is_outdated = not replay or replay.reading.is_outdated
     strangers = (
         list(unmet(group, question.name, history.own)) if is_outdated and history.current(question.entry) else []
@@ -104,16 +129,6 @@ def match(question: Question, past: Past) -> Match:
     return Match(replay.reading, replay.asked, origin, begun=_begun(question, past))
 
 
-def _sources(question: Question, past: Past) -> Sequence[Callable[[Question, Past], _Replay | None]]:
-    """The first that has anything to say is heard."""
-    if not question.purpose.has_two_sides:
-        return [_as_it_stands]
-    of_a_change = [_its_comparison, _two_surveys, _chain, _two_ends]
-    if past.is_rechecked and not question.follows:
-        return [_as_it_was_refused, *of_a_change]
-    return of_a_change
-
-
 def _has_an_untried_demand(question: Question, past: Past) -> bool:
     """Whether the change requires a case that was last run as an ordinary one."""
     own = past.history.own
@@ -125,6 +140,7 @@ def _has_an_untried_demand(question: Question, past: Past) -> bool:
 
 
 def _begun(question: Question, past: Past) -> Comparison | None:
+    """The recorded runs of the question's very listings, from which measuring goes on."""
     recorded = past.history.comparisons_for(question)
     return next((found for found in recorded if found.sides.has_listings_of(question.trial.sides)), None)
 
@@ -136,6 +152,7 @@ def _its_comparison(question: Question, past: Past) -> _Replay | None:
 
 
 def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay | None:
+    """The recorded comparison, read on today's cases. None if it does not answer the question."""
     listings = past.listings
     group = listings.group
     by_key = {case.key: case for case in recorded.cases}
@@ -145,7 +162,7 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
     if missing:
         return None
     own = []
-    for case in trials.with_alternatives(question, group):
+    for case in with_alternatives(question, group):
         if then := by_key.get(case.key):
             heirs = tuple(heir for heir in then.heirs if group.claims(heir, case.prompt))
             own.append(case._replace(old_name=then.old_name, name=then.name, heirs=heirs, context=then.context))
@@ -163,7 +180,7 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
         siblings = question.trial.sides.siblings
     siblings = listings.as_recorded(question.name, siblings)
     # Older recordings have bare names where a plugin or a link gives others.
-    today = (trials.sides_of(question, listings, siblings, is_bare=bare).sides for bare in (False, True))
+    today = (sides_of(question, listings, siblings, is_bare=bare).sides for bare in (False, True))
     is_outdated = not any(map(recorded.sides.has_listings_of, today))
     if is_outdated and question.purpose in (Purpose.NEW, Purpose.MOVED) and question.group != recorded.sides.group:
         # What it did in another group says nothing of this one.
@@ -180,28 +197,28 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
 
 
 def _read(question: Question, recorded: Comparison, past: Past) -> Reading | None:
-    """None if it lacks runs. A query is no longer stolen once it is no longer the sibling's."""
+    """What the recorded runs show, or None if some are lacking. A query that is no longer a sibling's is not stolen."""
     still_holds = partial(past.listings.group.still_holds, question.name)
     reading = read(question, Trial(recorded.sides, recorded.cases), Evidence(), recorded)
     if reading.wanted:
         return None
-    charges = tuple(charge for charge in recorded.charges if still_holds(charge))
-    reading = reading._replace(comparison=recorded._replace(charges=charges))
-    rest = tuple(
+    cases = tuple(
         case for case in reading.cases if not case.owner or case.status is not Status.LOST or still_holds(case)
     )
-    if len(rest) == len(reading.cases):
-        return reading
-    # The rule stopped at that theft, so an edit's other cases have no more runs than screening gave them.
     is_surveyed = question.purpose is Purpose.NEW or reading.baseline_is_zero
-    if is_surveyed or any(case.status is Status.LOST for case in rest):
-        return reading._replace(cases=rest)
-    unmarked = [case._replace(status=Status.NONE) for case in rest]
-    cleared = tallies.cleared(unmarked, question.standard, misses_excuse=True)
-    return None if cleared is None else reading._replace(cases=cleared)
+    if len(cases) < len(reading.cases) and not is_surveyed and not any(case.status is Status.LOST for case in cases):
+        # The rule stopped at that theft, so an edit's other cases have no more runs than screening gave them.
+        unmarked = [case._replace(status=Status.NONE) for case in cases]
+        cleared = tallies.cleared(unmarked, question.standard, misses_excuse=True)
+        if cleared is None:
+            return None
+        cases = cleared
+    charges = tuple(filter(still_holds, recorded.charges))
+    return reading._replace(cases=cases, comparison=recorded._replace(charges=charges))
 
 
 def _two_surveys(question: Question, past: Past) -> _Replay | None:
+    """Format 1's survey of each entry, compared by that format's own rule."""
     surveys = past.surveys(question)
     if not surveys:
         return None
@@ -252,15 +269,15 @@ def _chain(question: Question, past: Past) -> _Replay | None:
         then = before.cases.get(case.key) if before and not before.is_zero else None
         case = case._replace(baseline=then.tally if then else None, edit=asked.get(case.key, case).edit, accepted="")
         cases.append(tallies.in_a_passed_range(_with_todays_label(case, question), question.standard))
-    reading = Reading(tuple(cases), baseline_is_zero=bool(before and before.is_zero), agent=current.agent)
-    replay = _Replay(reading._replace(is_outdated=last.is_outdated), question)
-    if replay.answer.has_loss or question.standard.needs_more_runs(cases):
+    was_zero = before is not None and before.is_zero
+    reading = Reading(tuple(cases), baseline_is_zero=was_zero, agent=current.agent, is_outdated=last.is_outdated)
+    if verdict.answer(question, reading, NO_RUNS).has_loss or question.standard.needs_more_runs(cases):
         return None
 
     # A case that some of those edits were not judged on may have been lost by them, unless it is good now.
     good = {case.key for case in cases if case.candidate and case.candidate.good(case.should_trigger).rate == 1}
     is_covered = own.lineage[old].terms == terms_of(question, history.pinned_model) or good >= asked.keys()
-    return replay._replace(is_whole=is_covered or question.purpose in (Purpose.NEW, Purpose.BEST))
+    return _Replay(reading, question, is_whole=is_covered or question.purpose in (Purpose.NEW, Purpose.BEST))
 
 
 def _two_ends(question: Question, past: Past) -> _Replay | None:
@@ -274,7 +291,7 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
     before = history.baseline(question.before)
     if (question.before and before in (None, current)) or not current.has_cases(case.prompt for case in question.cases):
         return None
-    is_outdated = not listings.is_as(question.entry, current.listing, current.siblings)
+    is_outdated = not listings.is_current(question.entry, current.listing, current.siblings)
     if is_outdated and past.is_newcomer and question.purpose is Purpose.NEW:
         return None
 
@@ -286,9 +303,7 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
     if before and not before.is_zero:
         then = {key: measured.tally for key, measured in before.cases.items()}
         compared = [case._replace(baseline=then.get(case.key)) for case in own + probes]
-        old_listing = trials.sides_of(
-            question, listings, listings.as_recorded(question.name, before.siblings)
-        ).sides.old
+        old_listing = sides_of(question, listings, listings.as_recorded(question.name, before.siblings)).sides.old
         cases = tallies.cleared(compared, question.standard, misses_excuse=before.is_of(old_listing, current.agent))
     else:
         cases = tallies.cleared(probes, question.standard, misses_excuse=False)
@@ -301,19 +316,19 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
 
 
 def _as_it_stands(question: Question, past: Past) -> _Replay | None:
-    """For a question about one listing."""
+    """The present entry's own figures, for a question about one listing."""
     current = past.history.current(question.entry)
     if not current or not current.has_cases(case.prompt for case in question.cases):
         return None
     replay = _as_it_was_cleared(question, past)
-    cases = [_with_todays_label(case, question) for case in replay.reading.cases]
     if question.purpose is Purpose.REQUIRED:
         asked = {case.key for case in question.cases}
-        cases = [_with_todays_label(current.result(key), question) for key in current.cases if key in asked]
-        replay = _Replay(Reading(agent=current.agent, is_outdated=replay.reading.is_outdated), question)
-    replay = replay._replace(reading=replay.reading._replace(cases=tuple(cases)))
+        counts = tuple(current.result(key) for key in current.cases if key in asked)
+        replay = _Replay(Reading(counts, agent=current.agent, is_outdated=replay.reading.is_outdated), question)
+    cases = [_with_todays_label(case, question) for case in replay.reading.cases]
+    replay = replay.with_cases(cases)
 
-    today = trials.with_alternatives(question, past.listings.group)
+    today = with_alternatives(question, past.listings.group)
     if current.counted_as(today) != current and replay.is_refusal:
         # A case may now allow the skill that took it.
         return None
@@ -355,10 +370,10 @@ def _as_it_was_cleared(question: Question, past: Past) -> _Replay:
             # A case that went since is left out. One that came has no baseline, and counts towards recall alone.
             cases = {case.key: case for case in replay.reading.cases if case.owner or case.key in own}
             cases = own | cases if recorded.purpose.has_probes else cases
-            replays.append(replay._replace(reading=replay.reading._replace(cases=tuple(cases.values()))))
+            replays.append(replay.with_cases(cases.values()))
     if replays and replays[0].asked.purpose.has_probes:
         return _worst(replays) if question.purpose is Purpose.SURVEY else replays[0]
-    is_outdated = not past.listings.is_as(question.entry, current.listing, current.siblings)
+    is_outdated = not past.listings.is_current(question.entry, current.listing, current.siblings)
     return _Replay(Reading(tuple(own.values()), agent=current.agent, is_outdated=is_outdated), question)
 
 
@@ -386,6 +401,7 @@ def _as_it_was_refused(question: Question, past: Past) -> _Replay | None:
 
 
 def _judged_again(question: Question, recorded: Comparison, past: Past) -> _Replay | None:
+    """The comparison as it was asked then, with today's acceptances and floors."""
     history = past.history
     known = [found.entry for found in history.measurements] + [found.entry for found in history.own.lineage.values()]
     before = next((entry for entry in known if entry_digest(entry) == recorded.before), None)
@@ -393,7 +409,7 @@ def _judged_again(question: Question, recorded: Comparison, past: Past) -> _Repl
     reading = _read(asked, recorded, past)
     if not reading:
         return None
-    is_outdated = not past.listings.is_as(question.entry, recorded.sides.new, recorded.sides.siblings)
+    is_outdated = not past.listings.is_current(question.entry, recorded.sides.new, recorded.sides.siblings)
     # The siblings that changed with it are checked against their own recordings.
     return _Replay(reading._replace(charges={}, is_outdated=is_outdated), asked)
 
@@ -412,6 +428,7 @@ def _worst(replays: Sequence[_Replay]) -> _Replay:
 
 
 def _gap(question: Question, past: Past) -> Gap:
+    """Why no way answered: the first thing that the recordings lack."""
     history = past.history
     entry = question.entry
     current = history.current(entry)

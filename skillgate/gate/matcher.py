@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from skillgate.changes.cases import MergedCase, required
 from skillgate.changes.change import Change
 from skillgate.changes.group import Group
-from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import DraftState
 from skillgate.gate.request import Mode
 from skillgate.gate.scope import Scope
@@ -56,30 +55,15 @@ def _answer(scope: Scope, cases: Sequence[CaseResult], standard: Standard) -> An
         return NO_EVALS
     change = scope.change
     positives = telling(case for case in cases if case.should_trigger and case.is_own)
-    if _is_zero_allowed(scope, positives):
+    was_zero = bool(positives) and all(case.baseline != _HIT for case in positives)
+    is_zero = bool(positives) and all(case.candidate != _HIT for case in positives)
+    if is_zero and scope.runner != MATCHER and (was_zero or change.after.triggers.empty):
+        # Beside a model, the trigger fields may never have matched, or be given up altogether by accepting that.
         return verdict.by_losses(tallies.by_any_drop(cases, standard), standard)
-    was_zero = _is_zero([case.baseline for case in positives])
     if was_zero:
-        cases = list(map(_without_baseline, cases))
+        cases = [case if case.owner else case._replace(baseline=None) for case in cases]
     marked = tallies.by_any_drop(cases, standard)
     return verdict.decide(marked, standard, baseline_is_zero=was_zero and change.before is not None)
-
-
-def _is_zero_allowed(scope: Scope, positives: Sequence[CaseResult]) -> bool:
-    """Beside a model, the trigger fields may never have matched, or be given up altogether by accepting that."""
-    if scope.runner == MATCHER or not _is_zero([case.candidate for case in positives]):
-        return False
-    return scope.change.after.triggers.empty or _is_zero([case.baseline for case in positives])
-
-
-def _is_zero(positives: Sequence[Tally | None]) -> bool:
-    return bool(positives) and _HIT not in positives
-
-
-def _without_baseline(case: CaseResult) -> CaseResult:
-    if case.owner:
-        return case
-    return case._replace(baseline=None)
 
 
 def _cases(change: Change, group: Group) -> list[CaseResult]:
@@ -94,30 +78,27 @@ def _cases(change: Change, group: Group) -> list[CaseResult]:
     return found
 
 
-def _tally(skill: Skill | None, case: Case, alternatives: Sequence[str], ranking: Ranking) -> Tally | None:
-    if not skill:
-        return None
-    return _MISS if {skill.name, *alternatives}.isdisjoint(ranking.chosen(skill, case)) else _HIT
-
-
 def _own_case(item: MergedCase, change: Change, group: Group, ranking: Ranking) -> CaseResult:
     case = item.case
     alternatives = group.alternatives(change.after.name, case.prompt) if case.should_trigger else ()
-    result = CaseResult(
+
+    def tally(skill: Skill) -> Tally:
+        return _MISS if {skill.name, *alternatives}.isdisjoint(ranking.chosen(skill, case)) else _HIT
+
+    candidate = tally(change.after)
+    taken_by = ranking.chosen(change.after, case) if case.should_trigger and candidate == _MISS else ()
+    is_handed_over = item.is_given_up and any(group.claims(name, case.prompt) for name in taken_by)
+    return CaseResult(
         prompt=case.prompt,
         should_trigger=case.should_trigger,
-        baseline=_tally(change.before, case, alternatives, ranking),
-        candidate=_tally(change.after, case, alternatives, ranking),
+        baseline=tally(change.before) if change.before else None,
+        candidate=candidate,
+        taken_by=taken_by,
         files=case.files,
         edit=item.edit,
+        status=Status.HANDED_OVER if is_handed_over else Status.NONE,
         alternatives=alternatives,
     )
-    if result.candidate == _HIT or not case.should_trigger:
-        return result
-    chosen = ranking.chosen(change.after, case)
-    if item.is_given_up and any(group.claims(name, case.prompt) for name in chosen):
-        return result._replace(taken_by=chosen, status=Status.HANDED_OVER)
-    return result._replace(taken_by=chosen)
 
 
 def _crowded_out(other: Skill, change: Change, group: Group, ranking: Ranking) -> Iterator[CaseResult]:

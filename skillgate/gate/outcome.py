@@ -12,15 +12,13 @@ from skillgate.evals.evalsets import DraftState, PassedOver
 from skillgate.gate.request import Request
 from skillgate.gate.scope import Scope
 from skillgate.judge.question import Match, Origin, Question
-from skillgate.judge.result import FAILING, CaseResult, Verdict
+from skillgate.judge.result import FAILING, PASSING, CaseResult, Verdict
 from skillgate.judge.verdict import Answer, Ground, worst
 from skillgate.lint.findings import ERROR, Finding
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.evidence import Obstacle
 from skillgate.repo.commit import Hindrance
 from skillgate.runners import MATCHER
-
-_HIDING = (Ground.DISABLED, Ground.OUT_OF_PATHS)
 
 
 def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = (), *, is_all_read: bool = True) -> int:
@@ -31,7 +29,7 @@ def exit_code(outcomes: Iterable["Outcome"], findings: Iterable[Finding] = (), *
         settings = outcome.change.settings
         if verdict in FAILING or (verdict is Verdict.NO_EVALS and settings.require_evals):
             return FAILED
-        has_a_reason = verdict in (Verdict.PASS, Verdict.ACCEPTED, Verdict.UNCHANGED, Verdict.NO_EVALS)
+        has_a_reason = verdict in PASSING or verdict is Verdict.UNCHANGED
         if not has_a_reason and settings.on_unmeasured != "warn":
             code = UNMEASURED
     return FAILED if any(found.severity == ERROR for found in findings) else code
@@ -63,6 +61,7 @@ class Outcome:
 
     @cached_property
     def overall(self) -> Answer:
+        """The worst of its parts. With none it is unchanged, unless the agent sees a change that nobody asked about."""
         change = self.change
         if found := worst(filter(None, (self.unloaded, self.hidden, self.by_model, self.matched))):
             if found.verdict is Verdict.NO_EVALS and found.cases and change.after.is_command:
@@ -92,7 +91,7 @@ class Outcome:
 
     @property
     def hidden(self) -> Answer | None:
-        return worst(answer for answer in self.settled if answer.ground in _HIDING)
+        return worst(answer for answer in self.settled if answer.ground in (Ground.DISABLED, Ground.OUT_OF_PATHS))
 
     @property
     def matched(self) -> Answer | None:

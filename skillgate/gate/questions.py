@@ -24,12 +24,11 @@ from skillgate.changes.change import Change
 from skillgate.changes.group import Group
 from skillgate.evals.cases import Case
 from skillgate.evals.prompts import NO_CONTEXT, split_prompt
-from skillgate.gate import hidden, matcher, trials
+from skillgate.gate import hidden, matcher
 from skillgate.gate.apart import apart
-from skillgate.gate.listings import Listings
+from skillgate.gate.listings import Cases, Listings, own_cases, trial_of
 from skillgate.gate.request import Mode
 from skillgate.gate.scope import Scope, Undrafted
-from skillgate.gate.trials import Cases
 from skillgate.judge.question import Measurement, Purpose, Question, Trial
 from skillgate.judge.result import Key, Verdict
 from skillgate.judge.standard import Standard
@@ -57,6 +56,7 @@ class Agenda(NamedTuple):
 
 
 def agenda(scope: Scope) -> Agenda:
+    """What the files settle about the skill, and what is left to ask of a model."""
     change = scope.change
     if scope.is_invalid:
         return Agenda([Answer(Verdict.INVALID, Ground.LINT_ERROR)])
@@ -94,7 +94,6 @@ def agenda(scope: Scope) -> Agenda:
         ground = Ground.OBSTACLE if why.obstacle else Ground.UNDRAFTED
         settled.append(Answer(Verdict.UNMEASURED, ground, obstacle=why.obstacle))
     elif _fails_for_lack_of_cases(change, questions, settled):
-        # Its probes could not change that.
         questions, owed = [], []
     if scope.is_rechecked and change.evals.files:
         return Agenda(settled, questions, owed, Answer(Verdict.UNCHANGED, Ground.NOT_RECORDED))
@@ -102,9 +101,9 @@ def agenda(scope: Scope) -> Agenda:
 
 
 def _fails_for_lack_of_cases(change: Change, questions: Sequence[Question], settled: Sequence[Answer]) -> bool:
+    """Whether require-evals refuses it whatever its probes show. Any answer outweighs no-evals, and may let it pass."""
     if not change.settings.require_evals or change.after.is_command or any(one.cases for one in questions):
         return False
-    # Any other answer outweighs no-evals, and may let the skill pass.
     return all(answer.verdict is Verdict.NO_EVALS for answer in settled)
 
 
@@ -172,6 +171,7 @@ class _Asker:
         return self._of_the_same_entry(), []
 
     def _of_the_change(self) -> list[Question]:
+        """For each group whose listing it changes: the edit, and the move if it came from another. Once, the best."""
         change = self._change
         cases = for_a_model(change.cases, self._settings)
         found: list[Question] = []
@@ -189,7 +189,7 @@ class _Asker:
         return found
 
     def _listing_it_left(self, entry: Entry, cases: Cases) -> Entries:
-        """Empty if it has only gained a group."""
+        """The old listing of a group that it has left. Empty if it has only gained one."""
         change = self._change
         assert change.before
         kept = set(change.catalog.groups.of(change.folder)).difference(change.entered)
@@ -232,6 +232,7 @@ class _Asker:
         return [first, *(self._against_the_best([first]) if scope.is_rechecked else ()), *others]
 
     def _made_apart(self, path: str, base: str) -> list[Question]:
+        """Its entry against the one that it had when some siblings in this group were edited, if any were."""
         scope = self._scope
         group = scope.changes.group(path)
         found = apart(scope.changes, self._change, group)
@@ -268,6 +269,70 @@ class _Asker:
         ask = partial(self._comparison, is_recheck=first.is_recheck, follows=first, counts=mark)
         return [ask(first.group, mark.entry, cases, Purpose.BEST)]
 
+    def _of_the_same_entry(self) -> list[Question]:
+        """The survey that checks or completes its recording, and that of the required cases which are not known."""
+        scope = self._scope
+        request = scope.request
+        own = self._history.own
+        # A recording of any model will do: trying out a new one is a way to look for drift.
+        recorded = own.current if own.is_of(self._entry) and not request.fresh else None
+        current = self._history.current(self._entry)
+
+        demanded = set(self._change.newly_required)
+        if scope.is_rechecked:
+            demanded |= {key for key in required(self._change.evals.cases) if not current or key not in current.cases}
+        demanded_cases = {prompt: item for prompt, item in self._present.items() if Key(prompt) in demanded}
+        is_live = scope.is_rechecked and request.mode is Mode.LIVE
+        found = []
+        if is_live or scope.completes or (demanded_cases and request.save):
+            is_drift = recorded and (request.mode is Mode.LIVE or not current)
+            found.append(self._survey(Purpose.DRIFT if is_drift else Purpose.SURVEY, self._present, recorded))
+        elif scope.is_rechecked and recorded:
+            # A case that was added since raises no question.
+            cases = {prompt: item for prompt, item in self._present.items() if Key(prompt) in recorded.cases}
+            found.append(self._survey(Purpose.SURVEY if current else Purpose.DRIFT, cases, recorded))
+        if demanded_cases:
+            found.append(self._survey(Purpose.REQUIRED, demanded_cases, current if request.reuses else None))
+        return found
+
+    def _survey(self, purpose: Purpose, cases: Cases, recorded: Measurement | None) -> Question:
+        """`recorded` is the measurement that it adds to, or that drift is looked for against."""
+        scope = self._scope
+        groups = self._change.groups
+        if recorded and len(groups) > 1:
+            where = (
+                path
+                for path in groups
+                if scope.listings(path).is_current(self._entry, recorded.listing, recorded.siblings)
+            )
+            groups = [*where, *groups]
+        listings = scope.listings(groups[0])
+
+        def stage(question: Question) -> Trial:
+            siblings = recorded.siblings if recorded and not recorded.is_of_format_1 else None
+            with_probes = scope.request.save and bool(cases)
+            trial = trial_of(question, listings, with_probes=with_probes, siblings=siblings, earlier=recorded)
+            if not trial.earlier or trial.earlier.listing == trial.sides.new:
+                return trial
+            # What a sibling was allowed to take since is no drift.
+            ceded = listings.group.ceded(question.name, trial.sides.siblings)
+            kept = {key: measured for key, measured in trial.earlier.cases.items() if key.prompt not in ceded}
+            return trial._replace(earlier=trial.earlier._replace(cases=kept))
+
+        standard = self._with_floors(self._history.standard(self._entry, (), is_recheck=True))
+        if purpose is Purpose.REQUIRED:
+            standard = Standard(required=standard.required)
+        return Question(
+            entry=self._entry,
+            group=groups[0],
+            purpose=purpose,
+            cases=own_cases(self._entry, cases),
+            standard=standard,
+            is_recheck=True,
+            base=scope.base,
+            stage=stage,
+        )
+
     def _comparison(
         self,
         group: str,
@@ -295,7 +360,7 @@ class _Asker:
             purpose=purpose,
             before=before,
             among=among,
-            cases=trials.own_cases(self._entry, cases),
+            cases=own_cases(self._entry, cases),
             standard=standard if purpose.is_follow_up else self._with_floors(standard),
             is_recheck=is_recheck,
             rivals=tuple(rivals),
@@ -304,12 +369,6 @@ class _Asker:
             follows=follows,
             stage=partial(self._stage_comparison, counts),
         )
-
-    def _with_floors(self, standard: Standard) -> Standard:
-        # A drafted set that is saved becomes the skill's own, which min-recall applies to.
-        if self._change.evals.draft and not self._scope.request.saves_in_place:
-            return standard
-        return standard._replace(min_recall=self._settings.min_recall, required=required(self._change.evals.cases))
 
     def _stage_comparison(self, counts: Measurement | None, question: Question) -> Trial:
         listings = self._scope.listings(question.group)
@@ -320,7 +379,7 @@ class _Asker:
             taken += [charge.key for charge in comparison.charges]
             taken += [key for key, runs in comparison.runs.items() if key.owner and runs.pairs]
         same = self._history.comparisons_for(question) if recorded else []
-        trial = trials.stage(
+        trial = trial_of(
             question,
             listings,
             with_probes=question.purpose.has_probes,
@@ -352,65 +411,8 @@ class _Asker:
         keys = [Key(prompt, sibling) for prompt in group.negatives(sibling) if prompt in had] if had else []
         return [key for key in keys if group.is_probe(question.name, key)]
 
-    def _of_the_same_entry(self) -> list[Question]:
-        scope = self._scope
-        request = scope.request
-        own = self._history.own
-        # A recording of any model will do: trying out a new one is a way to look for drift.
-        recorded = own.current if own.is_of(self._entry) and not request.fresh else None
-        current = self._history.current(self._entry)
-
-        demanded = set(self._change.newly_required)
-        if scope.is_rechecked:
-            demanded |= {key for key in required(self._change.evals.cases) if not current or key not in current.cases}
-        demanded_cases = {prompt: item for prompt, item in self._present.items() if Key(prompt) in demanded}
-        is_live = scope.is_rechecked and request.mode is Mode.LIVE
-        found = []
-        if is_live or scope.completes or (demanded_cases and request.save):
-            is_drift = recorded and (request.mode is Mode.LIVE or not current)
-            found.append(self._survey(Purpose.DRIFT if is_drift else Purpose.SURVEY, self._present, recorded))
-        elif scope.is_rechecked and recorded:
-            # A case that was added since raises no question.
-            cases = {prompt: item for prompt, item in self._present.items() if Key(prompt) in recorded.cases}
-            found.append(self._survey(Purpose.SURVEY if current else Purpose.DRIFT, cases, recorded))
-        if demanded_cases:
-            found.append(self._survey(Purpose.REQUIRED, demanded_cases, current if request.reuses else None))
-        return found
-
-    def _survey(self, purpose: Purpose, cases: Cases, recorded: Measurement | None) -> Question:
-        """`recorded` is the measurement that it adds to, or that drift is looked for against."""
-        scope = self._scope
-        groups = self._change.groups
-        if recorded and len(groups) > 1:
-            where = (
-                path for path in groups if scope.listings(path).is_as(self._entry, recorded.listing, recorded.siblings)
-            )
-            groups = [*where, *groups]
-        listings = scope.listings(groups[0])
-
-        def stage(question: Question) -> Trial:
-            if not recorded:
-                return trials.stage(question, listings, with_probes=scope.request.save and bool(cases))
-            siblings = None if recorded.is_of_format_1 else recorded.siblings
-            with_probes = scope.request.save and bool(cases)
-            trial = trials.stage(question, listings, with_probes=with_probes, siblings=siblings, earlier=recorded)
-            if not trial.earlier or recorded.listing == trial.sides.new:
-                return trial
-            # What a sibling was allowed to take since is no drift.
-            ceded = listings.group.ceded(question.name, trial.sides.siblings)
-            kept = {key: measured for key, measured in trial.earlier.cases.items() if key.prompt not in ceded}
-            return trial._replace(earlier=recorded._replace(cases=kept))
-
-        standard = self._with_floors(self._history.standard(self._entry, (), is_recheck=True))
-        if purpose is Purpose.REQUIRED:
-            standard = Standard(required=standard.required)
-        return Question(
-            entry=self._entry,
-            group=groups[0],
-            purpose=purpose,
-            cases=trials.own_cases(self._entry, cases),
-            standard=standard,
-            is_recheck=True,
-            base=scope.base,
-            stage=stage,
-        )
+    def _with_floors(self, standard: Standard) -> Standard:
+        # A drafted set that is saved becomes the skill's own, which min-recall applies to.
+        if self._change.evals.draft and not self._scope.request.saves_in_place:
+            return standard
+        return standard._replace(min_recall=self._settings.min_recall, required=required(self._change.evals.cases))

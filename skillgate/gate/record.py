@@ -6,7 +6,7 @@ from skillgate.changes.cases import required
 from skillgate.gate import accept
 from skillgate.gate.outcome import Outcome
 from skillgate.judge.question import Comparison, Measured, Measurement, Origin, Purpose
-from skillgate.judge.result import Key, Verdict
+from skillgate.judge.result import Verdict
 from skillgate.judge.verdict import Answer
 from skillgate.measure.digests import entry_digest
 from skillgate.recordings import best
@@ -15,79 +15,86 @@ from skillgate.skills.skill import Entry
 
 
 def track_of(outcome: Outcome, passed: Collection[str]) -> Track:
-    """`passed` has the folders of the call's skills that this runner let through."""
-    scope = outcome.scope
-    track = scope.history().own
+    """What is to be saved. `passed` has the folders of the call's skills that this runner let through."""
+    scope, change = outcome.scope, outcome.change
+    old = scope.history().own
     if outcome.overall.verdict is Verdict.DRIFT:
         # The recorded figures stay until the user gives them up.
-        return track
-    if any(case.needs_its_skill for case in outcome.change.evals.cases):
-        track = track._replace(silent=())
+        return old
+
+    silent = old.silent
+    if any(case.needs_its_skill for case in change.evals.cases):
+        silent = ()
     elif scope.undrafted and scope.undrafted.is_zero:
-        track = track._replace(silent=tuple(sorted({*track.silent, entry_digest(outcome.change.old_entry)})))
-    if outcome.is_measured:
-        track = _with_runs(track, outcome)
-        if track.is_of(outcome.change.after.listed):
-            track = _with_references(track, outcome)
-            if track.beside:
-                track = track._replace(lineage=_lineage(track, outcome, passed), renamed=_renamed(track, outcome))
-        track = track._replace(accepted=accept.naming_their_baselines(track.accepted, outcome))
+        silent = tuple(sorted({*silent, entry_digest(change.old_entry)}))
+    accepted = accept.naming_their_baselines(old.accepted, outcome) if outcome.is_measured else old.accepted
     # Both sides of a conflict keep what they accepted, and the next edit shows what is repaired.
     if (scope.request.is_of_work_tree or scope.request.stages) and not scope.selected.is_mended:
-        track = track._replace(accepted=accept.without_repairs(track.accepted, outcome))
-    return track
+        accepted = accept.without_repairs(accepted, outcome)
+
+    is_new = outcome.is_measured and outcome.answers[0].is_new
+    is_same_entry = old.is_of(change.after.listed)
+    # Surveys of format 1 can answer for an entry that is not the recorded one, and leave no runs to keep.
+    if not outcome.is_measured or not (is_new or is_same_entry):
+        return old._replace(silent=silent, accepted=accepted)
+
+    starts_afresh = is_new and not (is_same_entry and scope.request.reuses)
+    current = _current(old, outcome)
+    beside = _beside(outcome) if any(answer.is_new for answer in outcome.answers) else old.beside
+    cleared, mark = _references(old, current, outcome)
+    return Track(
+        current=current,
+        cleared=cleared,
+        best=mark,
+        comparisons=_comparisons(() if starts_afresh else old.comparisons, outcome),
+        accepted=accepted,
+        paths=change.after.paths if is_new else old.paths,
+        beside=beside,
+        lineage=_lineage(cleared, outcome, passed) if beside else old.lineage,
+        renamed=_renamed(old.renamed, outcome) if beside else old.renamed,
+        silent=silent,
+        surveys=None if starts_afresh else old.surveys,
+    )
 
 
-def _with_runs(track: Track, outcome: Outcome) -> Track:
-    scope = outcome.scope
-    skill = outcome.change.after
+def _current(old: Track, outcome: Outcome) -> Measurement:
+    """The present entry's counts, on the cases that it has today and with their labels."""
     first = outcome.answers[0]
-    demanded = required(outcome.change.evals.cases)
+    assert first.question and first.reading
+    judged_as_required = required(outcome.change.evals.cases)
     if first.is_new:
-        if not track.is_of(skill.listed) or not scope.request.reuses:
-            track = track._replace(comparisons=(), surveys=None)
-        current = _on_present_cases(_measurement(first), outcome, demanded)
-        track = track._replace(current=current, paths=skill.paths)
-    elif not track.current or not track.is_of(skill.listed):
-        # Surveys of format 1 answered, from the baseline's recording or from among its baselines.
-        return track
-    elif scope.completes and not track.current.is_of_format_1:
-        is_of_today = first.reading and not first.reading.is_outdated
-        if not is_of_today or not track.beside:
-            demanded = outcome.change.newly_required
-        track = track._replace(current=_on_present_cases(track.current, outcome, demanded))
-    if any(answer.is_new for answer in outcome.answers):
-        track = track._replace(beside=_beside(outcome))
-    return track._replace(comparisons=_comparisons(track.comparisons, outcome))
+        comparison = first.reading.comparison
+        assert comparison
+        counts = {
+            case.key: Measured(
+                case.should_trigger, case.candidate, case.taken_by, case.went_to, alternatives=case.alternatives
+            )
+            for case in first.reading.cases
+            if case.candidate
+        }
+        sides = comparison.sides
+        found = Measurement(first.question.entry, comparison.agent, sides.siblings, sides.new, counts, comparison.usage)
+    else:
+        assert old.current
+        found = old.current
+        if not outcome.scope.completes or found.is_of_format_1:
+            return found
+        if first.reading.is_outdated or not old.beside:
+            judged_as_required = outcome.change.newly_required
 
-
-def _measurement(answer: Answer) -> Measurement:
-    assert answer.question and answer.reading and answer.reading.comparison
-    comparison = answer.reading.comparison
-    cases = {
-        case.key: Measured(
-            case.should_trigger, case.candidate, case.taken_by, case.went_to, alternatives=case.alternatives
-        )
-        for case in answer.reading.cases
-        if case.candidate
-    }
-    sides = comparison.sides
-    return Measurement(answer.question.entry, comparison.agent, sides.siblings, sides.new, cases, comparison.usage)
-
-
-def _on_present_cases(measurement: Measurement, outcome: Outcome, judged_as_required: Collection[Key]) -> Measurement:
     present = outcome.change.labels
     cases = {}
-    for key, measured in measurement.cases.items():
+    for key, measured in found.cases.items():
         if key.owner:
             cases[key] = measured
         elif key.prompt in present:
             is_required = measured.is_required or key in judged_as_required
             cases[key] = measured._replace(should_trigger=present[key.prompt], is_required=is_required)
-    return measurement._replace(cases=cases)
+    return found._replace(cases=cases)
 
 
 def _beside(outcome: Outcome) -> Beside:
+    """The siblings of each group that fits a listing, and of the others those that were listed."""
     listed: set[str] = set()
     for answer in outcome.answers:
         if answer.reading and answer.reading.comparison:
@@ -141,32 +148,28 @@ def _is_among(comparison: Comparison, others: Sequence[Comparison]) -> bool:
     return any(_has_same_entries(comparison, other) and asked(comparison) == asked(other) for other in others)
 
 
-def _with_references(track: Track, outcome: Outcome) -> Track:
-    """What its later edits are compared with: the last entry that passed, and the best one."""
+def _references(old: Track, current: Measurement, outcome: Outcome) -> tuple[Measurement | None, Measurement | None]:
+    """What its later edits are compared with besides `current`: the last entry that passed, and the best one."""
     scope = outcome.scope
     history = scope.history()
-    current = track.current
-    assert current
     is_as_recorded = scope.is_rechecked and not any(answer.is_new for answer in outcome.answers)
     if is_as_recorded and not history.uncleared(current.entry):
-        return track
+        return old.cleared, old.best
     mark = history.mark(is_recheck=scope.is_rechecked)
     mark = mark.without_probes() if mark and mark.entry else None
-
     if last_cleared := _last_cleared_instead(outcome):
-        is_the_mark = mark and mark.entry == last_cleared.entry
-        return track._replace(cleared=last_cleared.without_probes(), best=None if is_the_mark else mark)
+        return last_cleared.without_probes(), None if mark and mark.entry == last_cleared.entry else mark
+
     first = outcome.answers[0].question
     if not mark or not first or current.is_of_format_1:
-        mark = None
-    elif current.is_zero:
-        mark = None if mark.is_zero else mark
-    elif first.standard.is_accepted:
-        mark = None
-    else:
-        compared = [answer for answer in outcome.answers if answer.question and answer.question.before == mark.entry]
-        mark = best.after_passing(mark, current, compared[0].cases if compared else ())
-    return track._replace(cleared=None, best=None if mark is current else mark)
+        return None, None
+    if current.is_zero:
+        return None, None if mark.is_zero else mark
+    if first.standard.is_accepted:
+        return None, None
+    compared = [answer for answer in outcome.answers if answer.question and answer.question.before == mark.entry]
+    mark = best.after_passing(mark, current, compared[0].cases if compared else ())
+    return None, None if mark is current else mark
 
 
 def _last_cleared_instead(outcome: Outcome) -> Measurement | None:
@@ -187,6 +190,7 @@ def _last_cleared_instead(outcome: Outcome) -> Measurement | None:
 
 
 def _old_side(answer: Answer, outcome: Outcome) -> Measurement:
+    """The counts of the entry that the answer compares with: its recorded ones, if those have every case."""
     question = answer.question
     reading = answer.reading or outcome.answers[0].reading
     assert question and reading and reading.agent
@@ -203,12 +207,12 @@ def _old_side(answer: Answer, outcome: Outcome) -> Measurement:
     return Measurement(question.before, reading.agent, siblings, listing="", cases=cases, among=question.among)
 
 
-def _lineage(track: Track, outcome: Outcome, passed: Collection[str]) -> Mapping[str, Ancestor]:
+def _lineage(cleared: Measurement | None, outcome: Outcome, passed: Collection[str]) -> Mapping[str, Ancestor]:
     """Each old entry that it has passed against, after those which that one descends from."""
     history = outcome.scope.history()
     lineage = dict(history.own.lineage) if history.own.is_of(outcome.change.after.listed) else {}
-    if track.cleared:
-        return lineage or _ancestors(track.cleared.entry, history)
+    if cleared:
+        return lineage or _ancestors(cleared.entry, history)
 
     for of_base in (outcome, *outcome.others):
         answers = [*of_base.answers, *of_base.owed]
@@ -237,18 +241,6 @@ def _lineage(track: Track, outcome: Outcome, passed: Collection[str]) -> Mapping
     return lineage
 
 
-def _renamed(track: Track, outcome: Outcome) -> Mapping[str, str]:
-    renamed = dict(track.renamed)
-    for of_base in (outcome, *outcome.others):
-        for answer in of_base.answers:
-            renaming = answer.question and of_base.change.renaming(answer.question.group)
-            if renaming and answer.reading and not answer.has_loss:
-                old, new = renaming
-                renamed = {first: new if last == old else last for first, last in renamed.items() if first != new}
-                renamed[old] = new
-    return renamed
-
-
 def _ancestors(entry: Entry | None, history: History) -> Mapping[str, Ancestor]:
     for track in (history.committed, history.own):
         if track.reference and track.reference.entry == entry and track.lineage:
@@ -264,3 +256,16 @@ def _is_a_link(answer: Answer, outcome: Outcome, passed: Collection[str]) -> boo
     return (
         not answer.has_loss and not answer.is_zero and all(folders[name] in passed for name in answer.reading.charges)
     )
+
+
+def _renamed(earlier: Mapping[str, str], outcome: Outcome) -> Mapping[str, str]:
+    """With each new name from a plugin or a link that has passed against the old one."""
+    renamed = dict(earlier)
+    for of_base in (outcome, *outcome.others):
+        for answer in of_base.answers:
+            renaming = answer.question and of_base.change.renaming(answer.question.group)
+            if renaming and answer.reading and not answer.has_loss:
+                old, new = renaming
+                renamed = {first: new if last == old else last for first, last in renamed.items() if first != new}
+                renamed[old] = new
+    return renamed

@@ -1,8 +1,8 @@
 """One skill, as one call sees it against one base."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from skillgate.changes.change import Change
@@ -35,7 +35,7 @@ class Scope:
     # The base's name, and the changes since.
     base: str
     changes: Changes
-    # By the most probes and the group's path. The skills of a call share them.
+    # See `share_listings`.
     shared_listings: Callable[[int, str], Listings]
     # Stands for the candidate's recording, once that has a new acceptance.
     amended: Recording | None = None
@@ -106,3 +106,15 @@ class Scope:
         runner = runner or self.runner
         own = self.recording.get(runner, NO_TRACK)
         return History(own, self.change.old_recording.get(runner, NO_TRACK), self.changes.settings.model)
+
+
+def share_listings(changes: Changes, selected: Container[str]) -> Callable[[int, str], Listings]:
+    """The listings that the skills of a call have in common, by the most probes and the group's path."""
+
+    @cache
+    def of_group(most_probes: int, path: str) -> Listings:
+        group = changes.group(path)
+        judged = {name for name in group.changed if group.folders[name] in selected}
+        return Listings(group, most_probes=most_probes, judged=judged)
+
+    return of_group

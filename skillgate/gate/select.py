@@ -4,7 +4,6 @@ import os
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 
-from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
 from skillgate.gate.apart import apart
 from skillgate.gate.outcome import Outcome
@@ -40,6 +39,54 @@ def select(changes: Changes, request: Request, mended: Collection[str] = ()) -> 
     return selected + [Selected(folder, is_drawn_in=True) for folder in sorted(siblings)]
 
 
+def named_skills(changes: Changes, request: Request) -> set[str]:
+    """The folders that the paths and names on the command line stand for. They are looked up in the snapshots."""
+    folders: set[str] = set()
+    for given in request.paths:
+        by_path = (_skills_at(path, changes) for path in _as_paths(given, changes.snapshots.repository.root))
+        found = next((skills for skills in by_path if skills is not None), None)
+        # A hook passes whatever its pattern matched.
+        if found is None and not request.staged:
+            found = changes.after.named(given)
+            if not found:
+                raise changes.after.no_skill(given)
+        folders.update(found or ())
+    return folders
+
+
+def _as_paths(given: str, root: str) -> Iterator[str]:
+    """It counts from the current folder, else from the root, as in printed commands. Links are followed second."""
+    for start in (os.path.realpath(os.curdir), root):
+        written = os.path.normpath(os.path.join(start, given))
+        for place in (written, links.realpath(written)):
+            if holds(root, place):
+                yield place[len(root) + 1 :].replace(os.sep, "/")
+
+
+def _skills_at(path: str, changes: Changes) -> list[str] | None:
+    """The skills at or below the path, else those that the file belongs to.
+
+    None if it has nothing to do with a skill. Empty if its skill is excluded, or gone.
+    """
+    after = changes.after
+    # The root stands for every skill, even if it is one itself.
+    if path and path in after.listable:
+        return [path]
+    if after.snapshot.kind(path) == "folder":
+        below = [folder for folder in after.listable if under(folder, path)]
+        below += [folder for link, folder in after.found.aliases.items() if under(link, path)]
+        if below:
+            return below
+    if any(under(file, path) for file in after.found.excluded):
+        return []
+    owner = after.owner(path)
+    if owner is not None and after.snapshot.resolve(path):
+        return [owner]
+    if of_its_set := [folder for folder in after.listable if path in after.eval_set(folder).files]:
+        return of_its_set
+    return [] if changes.before.owner(path) else None
+
+
 def within_reach(changes: Changes, request: Request, named: Collection[str]) -> list[str]:
     """The folders that the call's paths and its shard leave."""
     folders = [folder for folder in changes.after.listable if not request.is_narrowed or folder in named]
@@ -55,7 +102,10 @@ def is_in_shard(folder: str, shard: tuple[int, int] | None) -> bool:
 
 
 def with_edits_made_apart(selection: Sequence[Selected], changes: Changes, request: Request) -> list[Selected]:
-    """For a merge, and for a plain `record`. Measuring one of two such edits beside the other answers for both."""
+    """Also skills that were edited apart from a sibling, for a merge and for a plain `record`.
+
+    Measuring one of two such edits beside the other answers for both.
+    """
     found = {item.folder: item for item in selection}
     if request.is_narrowed or not (changes.parents or request.covers_earlier_commits):
         return list(selection)
@@ -84,7 +134,7 @@ def with_edits_made_apart(selection: Sequence[Selected], changes: Changes, reque
 def with_recordings_completed(
     selection: Sequence[Selected], changes: Changes, bases: Collection[Changes]
 ) -> list[Selected]:
-    """For a commit that changes a skill's cases after the branch edited it: CI will judge that edit on these cases."""
+    """Marks the skills whose cases a commit changes after the branch edited them: CI will judge the edit on these."""
     found = []
     for item in selection:
         was_edited = (base.of(item.folder).changes_listing for base in bases)
@@ -147,66 +197,3 @@ def forks(repository: Repository, head: str, merging: Sequence[str]) -> dict[str
                 names.setdefault(repository.find(parents[0]), parents[0][:12])
         names.setdefault(fork, name)
     return {commit: name for commit, name in names.items() if commit}
-
-
-def named_skills(changes: Changes, request: Request) -> set[str]:
-    """The folders that the paths and names on the command line stand for. They are looked up in the snapshots."""
-    folders: set[str] = set()
-    for given in request.paths:
-        folders.update(_meant_by(given, changes, is_from_a_hook=request.staged))
-    return folders
-
-
-def _meant_by(given: str, changes: Changes, *, is_from_a_hook: bool) -> list[str]:
-    for path in _as_paths(given, changes.snapshots.repository.root):
-        found = _skills_at(path, changes)
-        if found is not None:
-            return found
-    # A hook passes whatever its pattern matched.
-    if is_from_a_hook:
-        return []
-    if named := changes.after.named(given):
-        return named
-    raise changes.after.no_skill(given)
-
-
-def _as_paths(given: str, root: str) -> Iterator[str]:
-    """It counts from the current folder, else from the root, as in printed commands. Links are followed second."""
-    for start in (os.path.realpath(os.curdir), root):
-        written = os.path.normpath(os.path.join(start, given))
-        for place in (written, links.realpath(written)):
-            if holds(root, place):
-                yield place[len(root) + 1 :].replace(os.sep, "/")
-
-
-def _skills_at(path: str, changes: Changes) -> list[str] | None:
-    """None if the path has nothing to do with a skill. Empty if its skill is excluded, or gone."""
-    after = changes.after
-    if found := _at_or_below(path, after):
-        return found
-    if any(under(file, path) for file in after.found.excluded):
-        return []
-    if found := _owners(path, after):
-        return found
-    if changes.before.owner(path):
-        return []
-    return None
-
-
-def _at_or_below(path: str, catalog: Catalog) -> list[str]:
-    # The root stands for every skill, even if it is one itself.
-    if path and path in catalog.listable:
-        return [path]
-    if catalog.snapshot.kind(path) != "folder":
-        return []
-    below = [folder for folder in catalog.listable if under(folder, path)]
-    linked = [folder for link, folder in catalog.found.aliases.items() if under(link, path)]
-    return below + linked
-
-
-def _owners(path: str, catalog: Catalog) -> list[str]:
-    """The skill whose folder it lies in, else those whose eval set it is a part of."""
-    owner = catalog.owner(path)
-    if owner is not None and catalog.snapshot.resolve(path):
-        return [owner]
-    return [folder for folder in catalog.listable if path in catalog.eval_set(folder).files]

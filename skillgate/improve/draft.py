@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
-from skillgate.gate.drafting import asking, sets
-from skillgate.gate.drafting.asking import Draft
-from skillgate.gate.drafting.briefs import Brief, Briefs
+from skillgate.gate import drafting
+from skillgate.gate.drafting import Brief, Briefs, Draft
 from skillgate.measure.cache import Cache
 from skillgate.measure.cost import Estimate
 from skillgate.measure.evidence import Blocked
@@ -28,8 +27,8 @@ def existing(catalog: Catalog, folder: str) -> str | None:
     """The path of an eval set that the skill has, or of a file that is in the way of one."""
     if not catalog.lacks_own_cases(folder):
         return catalog.eval_set(folder).files[0]
-    if sets.is_taken(catalog.snapshot.root, folder):
-        return sets.target(folder)
+    if drafting.is_taken(catalog.snapshot.root, folder):
+        return drafting.target(folder)
     return None
 
 
@@ -44,7 +43,7 @@ def brief(catalog: Catalog, folder: str, head: Catalog, briefs: Briefs) -> Brief
     if not entry:
         raise SkillgateError(f"{catalog.files[folder]} has no description to draft from. Run: skillgate lint")
     # It raises if a link would lead the file out of the project.
-    files.inside(catalog.snapshot.root, sets.target(folder))
+    files.inside(catalog.snapshot.root, drafting.target(folder))
     return briefs.of(source, folder, entry)
 
 
@@ -65,11 +64,11 @@ def draft(root: str, briefs: Mapping[str, Brief], harness: Harness) -> Iterator[
     whole = estimate(briefs, harness)
     harness.announce(whole)
     try:
-        for folder, drafted in asking.ask(briefs, harness):
-            if sets.is_taken(root, folder):
+        for folder, drafted in drafting.ask(briefs, harness):
+            if drafting.is_taken(root, folder):
                 drafted = Draft(problem="a set was written meanwhile, and draft never overwrites one")
             elif drafted.cases:
-                sets.write(root, folder, drafted.cases)
+                drafting.write(root, folder, drafted.cases)
             yield folder, drafted
     except Blocked as blocked:
         raise Blocked(blocked.obstacle._replace(estimate=whole)) from blocked

@@ -19,8 +19,7 @@ from skillgate.evals.cases import Case
 from skillgate.evals.evalsets import EvalSet
 from skillgate.evals.prompts import query_of, split_prompt, with_history
 from skillgate.gate.collect import collect, foresee
-from skillgate.gate.listings import Listings
-from skillgate.gate.trials import Cases, own_cases, stage
+from skillgate.gate.listings import Cases, Listings, own_cases, trial_of
 from skillgate.judge.question import Purpose, Question
 from skillgate.judge.result import Tally, figures
 from skillgate.judge.survey import Schedule, fixed
@@ -146,7 +145,7 @@ class Subject:
                 purpose=Purpose.SURVEY,
                 cases=(case,),
                 schedule=if_it_revives if case.prompt in dead else schedule,
-                stage=partial(stage, listings=self.listings, siblings=self._siblings),
+                stage=partial(trial_of, listings=self.listings, siblings=self._siblings),
             )
             for case in own_cases(entry, self.by_prompt)
         ]

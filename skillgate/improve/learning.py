@@ -16,7 +16,7 @@ from skillgate.evals import history, logs
 from skillgate.evals.cases import Case
 from skillgate.evals.logs import Act, Logged, LogLine
 from skillgate.evals.prompts import ASSISTANT, USER, Context, Utterance
-from skillgate.gate.drafting.sets import names_the_skill
+from skillgate.gate.drafting import names_the_skill
 from skillgate.redaction import may_hold_a_key
 from skillgate.repo.snapshot import holds
 from skillgate.reports.proposals import ASKED_FOR, CHOSEN, KEY, PASTE, Learnt, Proposal

@@ -11,10 +11,9 @@ from skillgate.changes.cases import MergedCase, for_a_model, left_out_of
 from skillgate.changes.group import Group
 from skillgate.changes.locations import Locations
 from skillgate.gate.collect import collect, foresee
-from skillgate.gate.listings import Listings
+from skillgate.gate.listings import Listings, own_cases, siblings_of, trial_of
 from skillgate.gate.match import Past, match
 from skillgate.gate.request import Mode
-from skillgate.gate.trials import own_cases, siblings_of, stage
 from skillgate.judge import matrix, survey
 from skillgate.judge.matrix import Matrix, Routed
 from skillgate.judge.question import Purpose, Question, Reading, TrialCase
@@ -83,7 +82,7 @@ class Mapper:
                 purpose=Purpose.SURVEY,
                 cases=asked,
                 schedule=self._schedule,
-                stage=partial(stage, listings=listings, siblings=siblings),
+                stage=partial(trial_of, listings=listings, siblings=siblings),
             )
 
         tracks = {} if self._mode is Mode.LIVE else store.read(self._catalog.snapshot, self._locations.path(folder))

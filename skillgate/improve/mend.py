@@ -12,8 +12,7 @@ from functools import cache
 
 from skillgate.changes.group import Group
 from skillgate.evals.prompts import NO_CONTEXT
-from skillgate.gate.collect import foresee, pursue
-from skillgate.gate.forecast import NOISE_OF_A_SURVEY
+from skillgate.gate.collect import NOISE_OF_A_SURVEY, foresee, pursue
 from skillgate.gate.listings import Listings
 from skillgate.gate.outcome import Checked, Outcome
 from skillgate.improve import narrowing

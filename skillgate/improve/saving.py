@@ -14,7 +14,7 @@ from skillgate.evals import appending, evalsets
 from skillgate.evals.cases import Case, EvalFile
 from skillgate.evals.finder import Place
 from skillgate.evals.items import ItemReader
-from skillgate.gate.drafting import sets
+from skillgate.gate import drafting
 from skillgate.improve import draft
 from skillgate.repo import files
 from skillgate.repo.snapshot import join
@@ -70,8 +70,8 @@ def plan(catalog: Catalog, folder: str, case: Case) -> Saving:
             if content := _appended(catalog, folder, place, case):
                 return Saving(place.path, content)
 
-    path = sets.target(folder)
-    if sets.is_taken(root, folder):
+    path = drafting.target(folder)
+    if drafting.is_taken(root, folder):
         paths = (join(folder, f"evals/triggers_{number}.json") for number in count(2))
         path = next(path for path in paths if not os.path.lexists(os.path.join(root, path)))
     item: dict[str, Any] = {"query": case.query, "should_trigger": case.should_trigger}

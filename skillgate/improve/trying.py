@@ -10,8 +10,7 @@ from skillgate.changes.group import Group
 from skillgate.errors import SkillgateError
 from skillgate.evals.prompts import Context
 from skillgate.gate.collect import collect, foresee
-from skillgate.gate.listings import Listings
-from skillgate.gate.nearness import Nearness
+from skillgate.gate.listings import Listings, Nearness
 from skillgate.judge.question import Purpose, Question, Sides, Trial, TrialCase
 from skillgate.judge.survey import Schedule, fixed
 from skillgate.judge.verdict import judge

@@ -15,9 +15,9 @@ from skillgate.changes.changes import Changes
 from skillgate.errors import FAILED, PASSED, UNMEASURED, SkillgateError, Unmeasured
 from skillgate.evals.prompts import with_history
 from skillgate.gate.collect import collect
+from skillgate.gate.listings import Cases, own_cases, trial_of
 from skillgate.gate.outcome import Checked
 from skillgate.gate.request import Mode, Request
-from skillgate.gate.trials import Cases, own_cases, stage
 from skillgate.improve.evaluate import Score, Subject, has_true_positive
 from skillgate.improve.preview import Preview, worst_of
 from skillgate.judge import survey, verdict
@@ -354,7 +354,7 @@ class Gate:
                 purpose=Purpose.EDIT,
                 before=subject.entry,
                 cases=own_cases(attempt.entry, subject.by_prompt),
-                stage=lambda asked: stage(asked, subject.listings, with_probes=True),
+                stage=lambda asked: trial_of(asked, subject.listings, with_probes=True),
             )
             answer = judge([question], collect([question], self._source))[question]
             if answer.verdict is not Verdict.PASS:

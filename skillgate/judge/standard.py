@@ -45,6 +45,10 @@ class Acceptance(NamedTuple):
         """It stays the same acceptance when its reason is corrected, or one of its cases is repaired."""
         return self.commit, self.candidate
 
+    def is_same(self, other: "Acceptance") -> bool:
+        """Whether the two were given together, so that they differ at most in their losses and baselines."""
+        return self.identity == other.identity and self.reason == other.reason
+
     @property
     def cases(self) -> dict[Key, Tally]:
         return {Key(lost.name, lost.owner): tally for lost, tally in self.losses.items() if tally}

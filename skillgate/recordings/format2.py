@@ -1,4 +1,4 @@
-"""Format 2. docs/recordings.md describes it."""
+"""Format 2. docs/formats.md describes it."""
 
 from typing import Annotated, Literal, Self
 

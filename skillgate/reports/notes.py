@@ -13,7 +13,7 @@ from skillgate import settings
 from skillgate.changes.cases import LeftOut, required
 from skillgate.errors import SkillgateError
 from skillgate.evals.evalsets import PassedOver
-from skillgate.gate.drafting import sets
+from skillgate.gate import drafting
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.gate.outcome import Checked, Outcome, one_a_skill
 from skillgate.gate.request import Mode
@@ -214,7 +214,7 @@ def _nothing_accepted(outcome: Outcome, checked: Checked) -> Iterator[Note]:
 def _drafted_cases(outcome: Outcome, checked: Checked) -> Iterator[Note]:
     """For a skill whose cases were drafted, or should have been."""
     change = outcome.change
-    path = sets.target(change.folder)
+    path = drafting.target(change.folder)
     undrafted = outcome.scope.undrafted
     if undrafted and undrafted.is_zero:
         yield Note(
@@ -319,7 +319,7 @@ def _how_to_mend_its_files(outcome: Outcome, checked: Checked) -> Note:
     if overall.unreadable or overall.ground is Ground.NO_DESCRIPTION:
         return Note("Mend the error that this finds there:", "skillgate lint")
     advice = {
-        Ground.UNDRAFTED: f"Write its cases in {sets.target(outcome.folder)}, or have them drafted again:",
+        Ground.UNDRAFTED: f"Write its cases in {drafting.target(outcome.folder)}, or have them drafted again:",
         Ground.NO_FILES: "Give it a positive case with no workspace, or use a runner that has files. Then:",
         Ground.NO_HISTORY: "Give it a positive case with no history, or use the claude runner or an API's. Then:",
         Ground.DROPPED: "Mend the file so that the agent lists it. Then:",

@@ -11,7 +11,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import whole_project
 from skillgate.changes.locations import Locations
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
-from skillgate.gate.forecast import RUNS_OF_AN_EDIT
+from skillgate.gate.collect import RUNS_OF_AN_EDIT
 from skillgate.gate.inventory import InventoryItem, State, has_unrecorded, inventory
 from skillgate.lint.findings import select
 from skillgate.measure.cache import Cache, in_git

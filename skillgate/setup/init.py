@@ -12,7 +12,7 @@ from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.passed_over import Overlooked, Strays
 from skillgate.catalog.project import whole_project
 from skillgate.errors import SkillgateError
-from skillgate.gate.forecast import RUNS_OF_A_DRAFTED_EDIT
+from skillgate.gate.collect import RUNS_OF_A_DRAFTED_EDIT
 from skillgate.gate.inventory import has_unrecorded
 from skillgate.repo import files, programs
 from skillgate.repo.git import Repository

@@ -12,7 +12,7 @@ import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
 from skillgate.agents.run import Tokens
-from skillgate.gate import forecast
+from skillgate.gate import collect
 from skillgate.judge.question import Purpose
 from skillgate.measure.prices import cost_of
 from tests import drafts, topics
@@ -168,7 +168,7 @@ def test_doctor_gives_the_price_and_its_dry_run_spends_nothing(priced, api):
 
 @pytest.mark.parametrize(
     ("purpose", "factor"),
-    [(Purpose.EDIT, forecast.NOISE_WITH_THE_OLD_SIDE_UNKNOWN), (Purpose.SURVEY, forecast.NOISE_OF_A_SURVEY)],
+    [(Purpose.EDIT, collect.NOISE_WITH_THE_OLD_SIDE_UNKNOWN), (Purpose.SURVEY, collect.NOISE_OF_A_SURVEY)],
 )
 def test_the_expected_runs_are_those_of_the_simulation(purpose, factor):
     generator = random.Random(noise.SEED)
@@ -179,7 +179,7 @@ def test_the_expected_runs_are_those_of_the_simulation(purpose, factor):
 
     mean = statistics.mean(runs(profile.skill(generator)) for profile in noise.PROFILES for _ in range(200))
     assert runs(noise.flawless(generator)) * factor == pytest.approx(mean, rel=0.05)
-    assert purpose is Purpose.SURVEY or pytest.approx(mean + 2, rel=0.05) == forecast.RUNS_OF_AN_EDIT
+    assert purpose is Purpose.SURVEY or pytest.approx(mean + 2, rel=0.05) == collect.RUNS_OF_AN_EDIT
 
 
 def test_the_total_that_progress_shows_does_not_creep(group, monkeypatch):

@@ -1,1 +1,0 @@
-"""Having a model write a skill's cases, for the gate and for `draft`."""
