@@ -15,7 +15,7 @@ from skillgate.agents.claude import FLAGS, NO_MCP_SERVERS, TOOLS
 from skillgate.cli.main import COMMANDS, cli
 from skillgate.evals.keys import SPELLINGS
 from skillgate.judge.result import Verdict
-from skillgate.lint.findings import RULES
+from skillgate.lint.rules import RULES
 from skillgate.runners import LOADERS, RUNNERS
 from tests.manual import PAGES, blocks, quoted, rows, section, sections, tables, text_of
 from tests.repo import DAMAGED, SIGN

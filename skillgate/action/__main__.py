@@ -20,7 +20,7 @@ from skillgate.encoding import decode
 from skillgate.errors import FAILED, USAGE, SkillgateError
 from skillgate.gate.request import Mode, Request
 from skillgate.judge.result import Verdict
-from skillgate.lint.findings import ERROR
+from skillgate.lint.checks import ERROR
 from skillgate.reports import commands, comment
 from skillgate.reports.formats import FORMATS
 from skillgate.reports.result import Note, Result

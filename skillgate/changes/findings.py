@@ -10,10 +10,10 @@ from skillgate.changes.change import Change
 from skillgate.changes.changes import Changes
 from skillgate.changes.unloading import describe
 from skillgate.evals import filenames
-from skillgate.lint import findings as lint
-from skillgate.lint import rules, strays
-from skillgate.lint.findings import ERROR, WARNING, Finding, finding
-from skillgate.lint.siblings import listed_descriptions, long_listing, of_siblings, of_twins, outgrows_listing
+from skillgate.lint import rules
+from skillgate.lint import rules as lint
+from skillgate.lint.checks import ERROR, WARNING, Finding
+from skillgate.lint.rules import finding, listed_descriptions, long_listing, of_siblings, of_twins, outgrows_listing
 from skillgate.repo.snapshot import Folder, above, basename, join, parent
 from skillgate.repo.tree import Tree
 from skillgate.skills import names
@@ -157,12 +157,12 @@ def _files_that_may_hold(descriptions: Collection[str], tree: Tree) -> set[str] 
 
 def _of_strays(changes: Changes, *, everything: bool) -> Iterator[Finding]:
     once_skills = [*changes.before.found.aliases, *changes.before.files]
-    found = list(strays.of_strays(changes.after, once_skills=once_skills))
+    found = list(rules.of_strays(changes.after, once_skills=once_skills))
     if not found:
         return
     old: set[tuple[str, str]] = set()
     for catalog in (changes.before, *changes.parents):
-        old.update((item.path, item.subject) for item in strays.of_strays(catalog))
+        old.update((item.path, item.subject) for item in rules.of_strays(catalog))
     for item in found:
         if (item.path, item.subject) not in old:
             yield item

@@ -8,7 +8,8 @@ from skillgate import settings as settings_file
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
 from skillgate.changes.snapshots import Snapshots
-from skillgate.lint.findings import Finding, finding
+from skillgate.lint.checks import Finding
+from skillgate.lint.rules import finding
 from skillgate.repo.snapshot import parent
 from skillgate.runners import MATCHER
 from skillgate.settings import Settings

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.changes.changes import Changes
-from skillgate.lint.findings import Finding, finding
+from skillgate.lint.checks import Finding
+from skillgate.lint.rules import finding
 from skillgate.repo.snapshot import above, basename, join, parent
 from skillgate.skills import mentions, names
 from skillgate.skills.discovery import is_installed

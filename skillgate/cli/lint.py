@@ -5,7 +5,7 @@ import click
 from skillgate.cli import options
 from skillgate.cli.output import report
 from skillgate.errors import FAILED, PASSED
-from skillgate.lint.findings import ERROR
+from skillgate.lint.checks import ERROR
 from skillgate.lint.paths import lint
 from skillgate.reports.formats import FORMATS
 from skillgate.reports.layout import FEWEST_TO_FOLD

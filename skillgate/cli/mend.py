@@ -10,7 +10,7 @@ from skillgate.errors import PASSED
 from skillgate.gate.request import Request
 from skillgate.improve import preview
 from skillgate.improve.mend import Mender
-from skillgate.lint.findings import ERROR
+from skillgate.lint.checks import ERROR
 from skillgate.repo.git import Repository
 from skillgate.reports import mending
 from skillgate.reports.formats import FORMATS

@@ -20,7 +20,7 @@ from skillgate.gate.save import carry, save
 from skillgate.gate.scope import Scope, share_listings
 from skillgate.judge.question import NO_MATCH, Match, Question
 from skillgate.judge.verdict import judge
-from skillgate.lint.findings import ERROR, Finding
+from skillgate.lint.checks import ERROR, Finding
 from skillgate.measure.budget import Budget
 from skillgate.measure.cache import Cache, in_git
 from skillgate.measure.evidence import NO_RUNS, Evidence

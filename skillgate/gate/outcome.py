@@ -14,7 +14,7 @@ from skillgate.gate.scope import Scope
 from skillgate.judge.question import Match, Origin, Question
 from skillgate.judge.result import FAILING, PASSING, CaseResult, Verdict
 from skillgate.judge.verdict import Answer, Ground, worst
-from skillgate.lint.findings import ERROR, Finding
+from skillgate.lint.checks import ERROR, Finding
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.evidence import Obstacle
 from skillgate.repo.commit import Hindrance

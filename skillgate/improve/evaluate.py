@@ -25,7 +25,7 @@ from skillgate.judge.result import Tally, figures
 from skillgate.judge.survey import Schedule, fixed
 from skillgate.judge.verdict import NO_MATCHES, Matches, judge
 from skillgate.lint import rules
-from skillgate.lint.findings import ERROR, Finding
+from skillgate.lint.checks import ERROR, Finding
 from skillgate.measure.cost import Estimate
 from skillgate.measure.evidence import Obstacle
 from skillgate.measure.rates import Need

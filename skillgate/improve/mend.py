@@ -23,7 +23,7 @@ from skillgate.improve.trying import one_prompt
 from skillgate.judge.question import Question, TrialCase
 from skillgate.judge.result import CaseResult, Verdict
 from skillgate.judge.verdict import judge
-from skillgate.lint.entry import ENTRY_TEXTS
+from skillgate.lint.fields import ENTRY_TEXTS
 from skillgate.measure.cache import Cache, in_git
 from skillgate.measure.cost import Estimate
 from skillgate.measure.evidence import Blocked, Evidence, Obstacle

@@ -26,7 +26,7 @@ from skillgate.judge.result import CaseResult, Verdict
 from skillgate.judge.standard import Standard
 from skillgate.judge.verdict import Answer, Matches, judge
 from skillgate.lint import rules
-from skillgate.lint.entry import MOST_DESCRIPTION
+from skillgate.lint.fields import MOST_DESCRIPTION
 from skillgate.measure.cost import Amount, Estimate
 from skillgate.measure.digests import digest
 from skillgate.measure.evidence import Blocked

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from skillgate.lint.entry import ENTRY_TEXTS, comment_after, is_name
-from skillgate.lint.misreadings import loses_prefix
+from skillgate.lint.fields import ENTRY_TEXTS, comment_after, is_name, loses_prefix
 from skillgate.runners import LOADERS
 from skillgate.skills import flaws, frontmatter
 from skillgate.skills.frontmatter import FENCE
@@ -29,29 +28,83 @@ _NO_PLAIN_TEXT = (
 
 
 def fixed(content: bytes, file: str = FILE_NAME, agents: Iterable[str] = ()) -> bytes:
+    """Mends a skill's file. What Claude Code reads well is left alone, unless one of `agents` would drop the file."""
     content = _for_every_agent(content)
     for agent in agents:
         content = _for_agent(content, file, agent)
     return content
 
 
+def _for_every_agent(content: bytes) -> bytes:
+    """Removes a byte-order mark, puts misread values in quotes, and escapes dashes that would end the block."""
+    if frontmatter.parse(content).has_fault("not-utf8"):
+        return content
+    content = frontmatter.without_mark(content)
+    block = frontmatter.parse(content)
+    with_quotes = frontmatter.with_block(content, block, _FIELD.sub(_quoted_if_misread, block.text))
+    if frontmatter.parse(with_quotes).root is None:
+        return content
+    content = with_quotes
+    for key in ENTRY_TEXTS:
+        block = frontmatter.parse(content)
+        node = block.fields.get(key)
+        if node and node.kind == "scalar" and block.would_cut(node) and FENCE in node.text and not node.prefix:
+            content = in_quotes(content, block, node, node.text)
+    return content
+
+
+def _quoted_if_misread(field: re.Match[str]) -> str:
+    key = field["key"]
+    value = field["value"].rstrip(" \t")
+    before = field[0].removesuffix(field["value"])
+    after = field["value"].removeprefix(value)
+    if not _is_misread(key, value, field[0]) or not _is_plain_text(key, value, on_next_line="\n" in before):
+        return field[0]
+    # Between double quotes, line breaks fold as they do in plain text, so they stay as they are.
+    lines_and_breaks = re.split(r"((?<![ \t])[ \t]*\r?\n\s*)", value)
+    lines_and_breaks[::2] = [frontmatter.quote(line)[1:-1] for line in lines_and_breaks[::2]]
+    return f'{before}"{"".join(lines_and_breaks)}"{after}'
+
+
+def _is_misread(key: str, value: str, field: str) -> bool:
+    alone = frontmatter.parse(f"{FENCE}\n{field}\n{FENCE}".encode())
+    node = alone.fields.get(key)
+    if node is None:
+        # An alias is invalid alone, and may be right beside its anchor.
+        may_be_an_alias = value.startswith("*") and key not in _TEXT_KEYS
+        return not may_be_an_alias
+    if key not in ENTRY_TEXTS:
+        return False
+    return comment_after(alone, node) is not None or loses_prefix(alone, node)
+
+
+def _is_plain_text(key: str, value: str, *, on_next_line: bool) -> bool:
+    """Whether it is text, and cannot have been meant as structure, a comment, or quotes that went wrong."""
+    lines = f"\n{value}" if on_next_line else value
+    if any(re.search(sign, lines) for sign in _NO_PLAIN_TEXT):
+        return False
+    if value[0] in "\"'":
+        # Text may start with a quotation, as `"Quick" edits` does.
+        is_closed_early = value[0] in value[1:] and not value.endswith(value[0])
+        return key in _TEXT_KEYS and is_closed_early and " #" not in value
+    is_block_comment_or_alias = re.match(r"[|>]|# |\*[\w-]+$", value)
+    if is_block_comment_or_alias:
+        return False
+    may_be_structure = on_next_line or value[0] in "[{&!" or " #" in value
+    return key in _TEXT_KEYS or not may_be_structure
+
+
 def _for_agent(content: bytes, file: str, agent: str) -> bytes:
-    """These flaws are left alone where no such agent is named, as Claude Code reads them well."""
+    """Mends the flaws for which the agent drops the file, one by one, until it meets one with no right answer."""
     while True:
         skill = load(file, content)
-        text = _without_first_flaw(skill, agent)
+        drop = flaws.drop(skill, LOADERS[agent])
+        if drop is None or drop.flaw not in _FOR_AGENTS or skill.block.root is None:
+            return content
+        text = _FOR_AGENTS[drop.flaw](skill, drop.key)
         if text is None or text == skill.block.text:
             return content
         content = frontmatter.with_block(content, skill.block, text)
-
-
-def _without_first_flaw(skill: Skill, agent: str) -> str | None:
-    drop = flaws.drop(skill, LOADERS[agent])
-    if drop is None or skill.block.root is None:
-        return None
-    if drop.flaw not in _FOR_AGENTS:
-        return None
-    return _FOR_AGENTS[drop.flaw](skill, drop.key)
 
 
 def _replaced(skill: Skill, key: str, value: str) -> str:
@@ -61,7 +114,7 @@ def _replaced(skill: Skill, key: str, value: str) -> str:
 
 
 def _as_text(skill: Skill, key: str) -> str | None:
-    """The very characters that were written. A list of texts is meant as one only where it is a hint in brackets."""
+    """Quotes the very characters that were written. A list is meant as text only where it is a hint in brackets."""
     node = skill.block.fields[key]
     written = skill.block.written(node)
     is_a_hint = key == "argument-hint" and node.style == "["
@@ -85,7 +138,7 @@ def _as_boolean(skill: Skill, key: str) -> str | None:
 
 
 def _with_name(skill: Skill, key: str) -> str | None:
-    """The spec allows no other than the folder's."""
+    """Adds the folder's name, as the spec allows no other."""
     if not skill.folder or not is_name(skill.name):
         return None
     opening, line_break, rest = skill.block.text.partition("\n")
@@ -102,80 +155,3 @@ _FOR_AGENTS: dict[str, Callable[[Skill, str], str | None]] = {
     **dict.fromkeys(("no-name", "no-name-line"), _with_name),
     "flag-not-boolean": _as_boolean,
 }
-
-
-def _for_every_agent(content: bytes) -> bytes:
-    if frontmatter.parse(content).has_fault("not-utf8"):
-        return content
-    content = frontmatter.without_mark(content)
-    block = frontmatter.parse(content)
-    with_quotes = frontmatter.with_block(content, block, _FIELD.sub(_quoted_if_misread, block.text))
-    if frontmatter.parse(with_quotes).root is None:
-        return content
-    return _with_dashes_escaped(with_quotes)
-
-
-def _with_dashes_escaped(content: bytes) -> bytes:
-    for key in ENTRY_TEXTS:
-        block = frontmatter.parse(content)
-        node = block.fields.get(key)
-        if node is None or node.kind != "scalar":
-            continue
-        if block.would_cut(node) and FENCE in node.text and not node.prefix:
-            content = in_quotes(content, block, node, node.text)
-    return content
-
-
-def _quoted_if_misread(field: re.Match[str]) -> str:
-    key = field["key"]
-    value = field["value"].rstrip(" \t")
-    before = field[0].removesuffix(field["value"])
-    after = field["value"].removeprefix(value)
-    if _is_misread(key, value, field[0]) and _is_plain_text(key, value, on_next_line="\n" in before):
-        return before + _quoted(value) + after
-    return field[0]
-
-
-def _is_misread(key: str, value: str, field: str) -> bool:
-    alone = frontmatter.parse(f"{FENCE}\n{field}\n{FENCE}".encode())
-    node = alone.fields.get(key)
-    if node is None:
-        # An alias is invalid alone, and may be right beside its anchor.
-        may_be_an_alias = value.startswith("*") and key not in _TEXT_KEYS
-        return not may_be_an_alias
-    if key not in ENTRY_TEXTS:
-        return False
-    return comment_after(alone, node) is not None or loses_prefix(alone, node)
-
-
-def _quoted(value: str) -> str:
-    """Between double quotes, line breaks fold as they do in plain text, so they stay as they are."""
-    lines_and_breaks = re.split(r"((?<![ \t])[ \t]*\r?\n\s*)", value)
-    lines_and_breaks[::2] = [frontmatter.quote(line)[1:-1] for line in lines_and_breaks[::2]]
-    return '"' + "".join(lines_and_breaks) + '"'
-
-
-def _is_plain_text(key: str, value: str, *, on_next_line: bool) -> bool:
-    """False where the author may have meant structure, a comment, or quotes that went wrong."""
-    lines = f"\n{value}" if on_next_line else value
-    if any(re.search(sign, lines) for sign in _NO_PLAIN_TEXT):
-        return False
-    if value[0] in "\"'":
-        return key in _TEXT_KEYS and _only_starts_with_a_quotation(value)
-    is_block_comment_or_alias = re.match(r"[|>]|# |\*[\w-]+$", value)
-    if is_block_comment_or_alias:
-        return False
-    if key in _TEXT_KEYS:
-        return True
-    return not on_next_line and not _may_be_structure(value)
-
-
-def _only_starts_with_a_quotation(value: str) -> bool:
-    """As `"Quick" edits` does."""
-    mark = value[0]
-    is_closed = mark in value[1:]
-    return is_closed and not value.endswith(mark) and " #" not in value
-
-
-def _may_be_structure(value: str) -> bool:
-    return value[0] in "[{&!" or " #" in value

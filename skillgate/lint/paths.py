@@ -1,15 +1,19 @@
-"""Linting the files and folders that the user names, with or without git."""
+"""`skillgate lint`: linting the files and folders that the user or a hook names, with or without git."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.catalog.project import Project, as_paths, projects
 from skillgate.errors import SkillgateError
-from skillgate.lint import eval_files, pool, siblings, strays
-from skillgate.lint.findings import Finding, select
-from skillgate.repo.snapshot import parent, under
+from skillgate.evals import evalsets, filenames
+from skillgate.evals.cases import Case, EvalFile
+from skillgate.lint import pool, rules
+from skillgate.lint.checks import Finding
+from skillgate.lint.fix import fixed
+from skillgate.repo import files
+from skillgate.repo.snapshot import basename, parent, under
 from skillgate.skills import names
 
 
@@ -21,76 +25,89 @@ class Linted(NamedTuple):
 
 
 def lint(paths: Sequence[str], *, fix: bool, strict: bool, from_hook: bool) -> Linted:
-    """A hook names every file that it sees, so its paths are no sign that the user means them."""
+    """Lints paths, or skills by name. A hook names every file that it sees, which is no sign that the user means it."""
     findings: list[Finding] = []
-    fixed: list[str] = []
+    mended: list[str] = []
     skills = 0
     excluded = 0
-    for project in _projects(paths):
+    for project in projects([path for given in paths for path in as_paths(given)]):
         if fix:
-            fixed += map(project.shown, _fix(project.catalog(obey_exclude=from_hook)))
+            mended += map(project.shown, _fix(project.catalog(obey_exclude=from_hook)))
         catalog = project.catalog(obey_exclude=from_hook)
-        findings += _of_project(project, catalog, strict=strict, from_hook=from_hook)
+        found, descriptions = pool.of_skills(catalog, strict=strict)
+        found += rules.of_siblings(catalog, descriptions)
+        found += rules.of_strays(catalog)
+        if from_hook:
+            for file in _eval_files_of_hook(project, catalog):
+                found += _of_eval_file(catalog, file)
+        else:
+            for scope in project.scopes:
+                if _is_eval_file(catalog, scope):
+                    found += _of_eval_file(catalog, catalog.finder.read(scope, required=True))
+                else:
+                    _refuse_if_empty(project, catalog, scope, found)
+        findings += [item._replace(path=project.shown(item.path)) for item in rules.select(found, catalog.settings)]
         skills += len(catalog.files)
         excluded += len(catalog.found.excluded)
-    return Linted(findings=findings, skills=skills, excluded=excluded, fixed=fixed)
+    return Linted(findings=findings, skills=skills, excluded=excluded, fixed=mended)
 
 
-def _projects(paths_or_names: Sequence[str]) -> list[Project]:
-    paths = []
-    for given in paths_or_names:
-        paths += as_paths(given)
-    return projects(paths)
-
-
-def _of_project(project: Project, catalog: Catalog, *, strict: bool, from_hook: bool) -> list[Finding]:
-    findings = _of_catalog(catalog, strict=strict)
-    if from_hook:
-        findings += eval_files.named_by_hook(project, catalog)
-    else:
-        for scope in project.scopes:
-            if eval_files.is_eval_file(catalog, scope):
-                findings += eval_files.named_by_user(catalog, scope)
-            elif not _has_something_to_lint(catalog, scope, findings):
-                raise _no_skill(project, catalog, scope)
-    return [found._replace(path=project.shown(found.path)) for found in select(findings, catalog.settings)]
-
-
-def _of_catalog(catalog: Catalog, *, strict: bool) -> list[Finding]:
-    findings, descriptions = pool.of_skills(catalog, strict=strict)
-    findings += siblings.of_siblings(catalog, descriptions)
-    findings += strays.of_strays(catalog)
-    return findings
-
-
-def _has_something_to_lint(catalog: Catalog, scope: str, findings: Sequence[Finding]) -> bool:
-    if scope in catalog.files or catalog.files.get(parent(scope)) == scope:
-        return True
-    if scope in catalog.found.pages or names.is_manifest(scope) or names.is_policy(scope):
-        return True
-    paths = [*catalog.files.values(), *catalog.found.aliases, *(found.path for found in findings)]
-    return any(under(path, scope) for path in paths)
-
-
-def _no_skill(project: Project, catalog: Catalog, scope: str) -> SkillgateError:
-    message = f"no SKILL.md in {project.shown(scope)}"
-    left_out = sum(under(parent(path), scope) for path in catalog.found.excluded)
-    if left_out:
-        message += f" ({left_out} left out by the exclude setting)"
-    return SkillgateError(message)
-
-
-def _fix(catalog: Catalog) -> list[str]:
-    """Gives the files that it changed."""
-    from skillgate.lint.fix import fixed
-    from skillgate.repo import files
-
-    changed = []
+def _fix(catalog: Catalog) -> Iterator[str]:
+    """Mends each skill's file, and gives those that it changed."""
     for file in catalog.files.values():
         content = catalog.snapshot.read(file) or b""
         mended = fixed(content, file, catalog.settings.strict_agents)
         if mended != content:
             real = catalog.snapshot.resolve(file) or file
             files.write(files.inside(catalog.snapshot.root, real.replace("/", os.sep)), mended)
-            changed.append(file)
-    return changed
+            yield file
+
+
+def _refuse_if_empty(project: Project, catalog: Catalog, scope: str, findings: Sequence[Finding]) -> None:
+    """Raises if there is nothing to lint where the user pointed."""
+    if scope in catalog.files or catalog.files.get(parent(scope)) == scope:
+        return
+    if scope in catalog.found.pages or names.is_manifest(scope) or names.is_policy(scope):
+        return
+    paths = [*catalog.files.values(), *catalog.found.aliases, *(found.path for found in findings)]
+    if any(under(path, scope) for path in paths):
+        return
+    message = f"no SKILL.md in {project.shown(scope)}"
+    if left_out := sum(under(parent(path), scope) for path in catalog.found.excluded):
+        message += f" ({left_out} left out by the exclude setting)"
+    raise SkillgateError(message)
+
+
+def _is_eval_file(catalog: Catalog, path: str) -> bool:
+    is_manifest = names.is_manifest(path) and basename(parent(path)) != "evals"
+    if is_manifest or names.is_policy(path) or catalog.snapshot.kind(path) == "folder":
+        return False
+    return catalog.finder.can_read(path) or filenames.is_of_a_case_folder(path) or filenames.starts_suite(path)
+
+
+def _eval_files_of_hook(project: Project, catalog: Catalog) -> Iterator[EvalFile]:
+    """Reads them as the gate would. One that is no skill's, such as a database's `triggers.json`, may hold anything."""
+    paths = [scope for scope in project.scopes if _is_eval_file(catalog, scope)]
+    if not paths:
+        return
+    whole = Project(project.root, [""]).catalog(obey_exclude=True)
+    finder = whole.finder
+    places = {
+        place.path: place for folder in whole.files for place in finder.places(folder, [whole.found.name(folder)])
+    }
+    for path in paths:
+        if not whole.found.is_excluded(path):
+            yield finder.read_place(places[path]) if path in places else finder.read(path, required=False)
+
+
+def _of_eval_file(catalog: Catalog, file: EvalFile) -> list[Finding]:
+    """Lints an eval file apart from its skill."""
+    if file.is_promptfoo or filenames.starts_suite(file.path) or filenames.is_of_a_case_folder(file.path):
+        skipped = catalog.finder.suites.of_file(file.path).skipped
+        return [rules.finding(item.path, item.fault) for item in skipped if item.fault]
+    by_skill: dict[str | None, list[Case]] = {}
+    for row in file.rows:
+        by_skill.setdefault(row.skill, []).append(row.case)
+    # The file may be only a part of a set, so the checks of a whole set are left to its skill.
+    sets = [evalsets.combine([(file, cases)]) for cases in list(by_skill.values()) or [[]]]
+    return [rules.finding(path, fault) for eval_set in sets for path, fault in eval_set.faults]

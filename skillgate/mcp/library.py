@@ -9,7 +9,7 @@ from skillgate.repo import links
 from skillgate.repo.snapshot import Folder
 from skillgate.skills import skill as skills
 from skillgate.skills.skill import Skill
-from skillgate.triggers.matcher import Match, Matcher
+from skillgate.triggers.matcher import Matcher, TriggerMatch
 
 
 class _Stamp(NamedTuple):
@@ -59,7 +59,7 @@ class Library:
         self._matcher: Matcher | None = None
         return self._skills()
 
-    def detect(self, files: Sequence[str], text: str, limit: int | None) -> list[Match]:
+    def detect(self, files: Sequence[str], text: str, limit: int | None) -> list[TriggerMatch]:
         self._reload_edited()
         if self._matcher is None:
             self._matcher = Matcher(self._skills(), self._settings)

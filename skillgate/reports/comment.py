@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from skillgate.judge.result import Verdict
-from skillgate.lint.findings import ERROR
+from skillgate.lint.checks import ERROR
 from skillgate.measure.cost import Amount
 from skillgate.reports import costs, layout, markdown
 from skillgate.reports.plain import count

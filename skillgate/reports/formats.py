@@ -12,7 +12,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skillgate.errors import FAILED, UNMEASURED
 from skillgate.judge.result import Verdict
-from skillgate.lint.findings import ERROR, RULES, Finding
+from skillgate.lint.checks import ERROR, Finding
+from skillgate.lint.rules import RULES
 from skillgate.reports import costs, html_report, json_report, layout, markdown
 from skillgate.reports.plain import inert, inert_lines
 from skillgate.reports.result import Result, SkillResult

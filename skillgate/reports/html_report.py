@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skillgate.errors import FAILED
 from skillgate.judge.result import CaseResult, Tally, Verdict
-from skillgate.lint.findings import ERROR
+from skillgate.lint.checks import ERROR
 from skillgate.reports import diffs, layout
 from skillgate.reports.diffs import Fate
 from skillgate.reports.plain import inert, percent

@@ -5,7 +5,7 @@ from typing import Any
 
 from skillgate.evals.prompts import split_prompt
 from skillgate.judge.result import CaseResult, Figures, Tally
-from skillgate.lint.findings import Finding
+from skillgate.lint.checks import Finding
 from skillgate.measure.cost import Amount
 from skillgate.reports import costs
 from skillgate.reports.result import Note, Part, Result, SkillResult

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from skillgate.evals.prompts import split_prompt
 from skillgate.judge.result import CaseResult, Status, Verdict
-from skillgate.lint.findings import ERROR, Finding
+from skillgate.lint.checks import ERROR, Finding
 from skillgate.reports import costs, diffs
 from skillgate.reports.plain import argument, count
 from skillgate.reports.result import NO_CHANGE, Note, Part, Result, SkillResult

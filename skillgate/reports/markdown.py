@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from skillgate.lint.findings import Finding
+from skillgate.lint.checks import Finding
 from skillgate.reports import diffs, layout
 from skillgate.reports.plain import inert
 from skillgate.reports.result import Note, Result, SkillResult

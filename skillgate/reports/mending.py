@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from skillgate.errors import FAILED, PASSED, UNMEASURED
 from skillgate.gate.request import Request
 from skillgate.judge.result import CaseResult
-from skillgate.lint.findings import Finding
+from skillgate.lint.checks import Finding
 from skillgate.measure.cost import Amount
 from skillgate.measure.evidence import Obstacle
 from skillgate.reports import commands, costs, diffs, json_report, layout, plain

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from skillgate.judge.result import CaseResult, Figures, Verdict
-    from skillgate.lint.findings import Finding
+    from skillgate.lint.checks import Finding
     from skillgate.measure.cost import Amount, Estimate
 
 

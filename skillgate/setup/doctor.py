@@ -13,7 +13,7 @@ from skillgate.changes.locations import Locations
 from skillgate.errors import PASSED, UNMEASURED, USAGE, SkillgateError
 from skillgate.gate.collect import RUNS_OF_AN_EDIT
 from skillgate.gate.inventory import InventoryItem, State, has_unrecorded, inventory
-from skillgate.lint.findings import select
+from skillgate.lint.rules import select
 from skillgate.measure.cache import Cache, in_git
 from skillgate.measure.evidence import Blocked, Obstacle
 from skillgate.measure.harness import CONTROL, Harness, Progress

@@ -6,7 +6,7 @@ from skillgate.errors import SkillgateError
 from skillgate.evals.cases import Case
 from skillgate.settings import Settings
 from skillgate.skills.skill import Skill
-from skillgate.triggers.matcher import Match, Matcher, best
+from skillgate.triggers.matcher import Matcher, TriggerMatch, best
 
 # Globs and files are each bounded, but their product is not. This many take about a second.
 MOST_TRIES = 250_000
@@ -19,12 +19,12 @@ class Ranking:
         self._settings = settings
         self.limit = settings.limit
         self._siblings = Matcher(siblings, settings)
-        self._matches: dict[tuple[Matcher, Case], list[Match]] = {}
+        self._matches: dict[tuple[Matcher, Case], list[TriggerMatch]] = {}
         self._tries = 0
         # By the `id` of a version, as a skill cannot be hashed. Its matcher keeps it alive.
         self._matchers: dict[int, Matcher] = {}
 
-    def own(self, skill: Skill | None, case: Case) -> list[Match]:
+    def own(self, skill: Skill | None, case: Case) -> list[TriggerMatch]:
         """The skill's match, if it would have one with no siblings."""
         if skill is None:
             return []
@@ -36,7 +36,11 @@ class Ranking:
         matches = self._detect(self._siblings, case, skill) + self.own(skill, case)
         return tuple(match.name for match in best(matches, self.limit))
 
-    def _detect(self, matcher: Matcher, case: Case, skill: Skill | None) -> list[Match]:
+    def is_hit(self, skill: Skill, case: Case, alternatives: Iterable[str]) -> bool:
+        """Whether the skill is chosen, or one of those that may stand in for it."""
+        return not {skill.name, *alternatives}.isdisjoint(self.chosen(skill, case))
+
+    def _detect(self, matcher: Matcher, case: Case, skill: Skill | None) -> list[TriggerMatch]:
         if (matcher, case) not in self._matches:
             self._tries += matcher.tries(case.files)
             if self._tries > MOST_TRIES:

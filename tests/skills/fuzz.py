@@ -14,7 +14,7 @@ from pathlib import Path
 
 from skillgate.catalog.catalog import Catalog
 from skillgate.errors import SkillgateError
-from skillgate.lint import rules, strays
+from skillgate.lint import rules
 from skillgate.repo.snapshot import Folder
 from skillgate.runners import LOADERS
 from skillgate.settings import Settings
@@ -49,7 +49,7 @@ CLAUDE = {"permissions": {"deny": ["Bash(*)", "Skill(skill:p*)"]}, "skillOverrid
 def catalog(folder):
     settings = Settings(agents=tuple(LOADERS))
     found = Catalog(Folder(str(folder)), settings)
-    list(strays.of_strays(found))
+    list(rules.of_strays(found))
     for skill in found.files:
         rules.of_skill(found, skill, strict=True)
         found.bans(skill)

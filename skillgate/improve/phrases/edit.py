@@ -15,7 +15,7 @@ from typing import Generic, NamedTuple
 from skillgate.improve.phrases import counterparts, sentences
 from skillgate.improve.phrases.counterparts import Part, key
 from skillgate.improve.phrases.sentences import ListItem, Sentence
-from skillgate.lint.entry import ENTRY_TEXTS, MOST_DESCRIPTION
+from skillgate.lint.fields import ENTRY_TEXTS, MOST_DESCRIPTION
 from skillgate.skills import alignment
 from skillgate.skills.skill import Entry
 from skillgate.skills.words import stems
