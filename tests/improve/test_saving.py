@@ -94,6 +94,10 @@ def test_in_a_shared_file_it_is_a_case_of_no_other_skill(saver):
     assert saver.eval_set("skills/docx") == {"b": True, "c": False}
 
 
+def test_the_json_names_the_file_only_if_it_has_gained_the_case(saver):
+    assert [save(saver, "--format", "json").json["saved"] for _ in range(2)] == [f"{EVALS}/triggers.json", None]
+
+
 def test_a_first_case_does_not_take_the_place_of_the_drafted_ones(saver, api):
     saver.configure('on-no-evals = "draft"\nevals = ["negatives.json"]').write("negatives.json", '{"negatives": ["b"]}')
     refused = save(saver.commit(), "--negative")

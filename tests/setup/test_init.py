@@ -54,6 +54,14 @@ def test_the_workflow_names_the_agents_that_the_action_has_to_install(repo):
     assert (inputs["runner"], inputs["api-key"]) == ("gemini, claude", "${{ secrets.GEMINI_API_KEY }}")
 
 
+def test_the_workflow_checks_the_pushes_to_the_default_branch(repo):
+    repo.commit().git("branch", "--move", "trunk")
+    clone = repo.clone()
+    clone.git("switch", "--create", "add-the-gate")
+    clone.run("init", *FLAGS)
+    assert "branches: [trunk]\n" in clone.read(WORKFLOW)
+
+
 def test_the_workflow_names_the_action_and_an_existing_one_stays(repo):
     repo.run("init", *FLAGS)
     assert yaml.safe_load(repo.read(WORKFLOW))["jobs"]["skillgate"]["steps"][1]["uses"] == "owner/skillgate@1234567"
