@@ -103,5 +103,5 @@ def _workspace(folder: str | None) -> Workspace:
     above, name = os.path.split(os.path.realpath(folder))
     try:
         return workspaces.read(name, Folder(above), "")
-    except workspaces.Refused as problem:
+    except workspaces.BadWorkspace as problem:
         raise SkillgateError(f"the workspace {folder} is refused: {problem}") from problem
