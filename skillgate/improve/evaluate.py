@@ -156,7 +156,7 @@ class Subject:
         scores = []
         for case in self.cases:
             allowed = group.alternatives(self.skill.name, case.prompt) if case.should_trigger else ()
-            is_hit = not {self.skill.name, *allowed}.isdisjoint(ranking.chosen(self.skill, case))
+            is_hit = ranking.is_hit(self.skill, case, allowed)
             scores.append(Score(case.prompt, case.should_trigger, threshold, Tally(hits=int(is_hit), runs=1)))
         return scores
 
