@@ -18,7 +18,7 @@ from skillgate.evals import documents, patterns
 from skillgate.evals.keys import KNOWN
 from skillgate.evals.templates import Renderer
 from skillgate.evals.tools import Expectation, NoCase, Scenario, Skipped, SuiteReading, TooLarge
-from skillgate.repo.snapshot import join, parent, under
+from skillgate.repo.snapshot import parent, path_in
 from skillgate.skills.faults import Unreadable, quoted
 from skillgate.skills.nested import as_list, as_map, one_or_many, value_at
 
@@ -382,8 +382,8 @@ class _Files:
             written = reference.removeprefix(_SCHEME)
             if re.fullmatch(_CODE, written):
                 raise NoCase(f"{quoted(reference)} is a script, which is never run")
-            path = posixpath.normpath(join(folder, written))
-            if "://" in written or written.startswith("/") or under(path, ".."):
+            path = path_in("", posixpath.join(folder, written))
+            if path is None or "://" in written:
                 raise NoCase(f"{quoted(reference)} lies outside the repository")
             found = sorted(patterns.files(self._reading.snapshot, path.split("/"), {}))
             if not found:

@@ -84,8 +84,6 @@ class Suites:
             self._by_first_file[path] = self._suite(tool.read if tool else promptfoo.read, (path,), parent(path))
         return self._by_first_file[path]
 
-    promptfoo = starting_at
-
     def of_cases(self, folders: Iterable[str], owner: str) -> "Suite":
         """Reads case folders of `claude plugin eval` as one suite."""
         return self._suite(plugin_evals.read, tuple(folders), owner)

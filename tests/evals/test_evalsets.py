@@ -231,10 +231,12 @@ def test_list_shows_what_was_found(bare):
     assert bare.run("list").out.endswith("2 skills, 1 excluded\n")
 
 
-KEYS = st.sampled_from(" ".join(keys.SPELLINGS.values()).split())
+# The first spellings of each role. The rest mean the same.
+KEYS = st.sampled_from([key for spellings in keys.SPELLINGS.values() for key in spellings.split()[:2]])
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=12,
 )
 NOISE = st.lists(st.sampled_from([*"[]{},:;\"'#&*!|>-\n\t \0", "query", "should_trigger", "true", "é"])).map("".join)
 

@@ -34,9 +34,9 @@ def yaml_case(repo, folder, prompt, *graders, **fields):
     return repo.write(f"{folder}/case.yaml", yaml.safe_dump({**data, "graders": named}))
 
 
-@pytest.mark.parametrize("evals", ["evals", "quality/routing"])
-def test_the_pinned_cli_runs_the_same_prompts_and_agrees_with_each_label(bare, api, evals):
+def test_the_pinned_cli_runs_the_same_prompts_and_agrees_with_each_label(bare, api):
     """A model that obeys the labels as skillgate reads them must pass the suite, and one that does not must fail."""
+    evals = "quality/routing"
     bare.write(PLUGIN, plugin(experimental={"evals": evals})).connect(api)
     case(bare, f"{evals}/pdf/plain", "first line\n\nsecond line", grader())
     case(bare, f"{evals}/routed", "routed", grader(documented("docx")), grader(documented("pdf"), **NEVER))

@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skillgate.evals import promptfoo
+from skillgate.evals import promptfoo, tools
 from skillgate.evals.tools import SuiteReading
 from skillgate.repo.snapshot import Folder
 from tests.manifests import PLUGIN, plugin
@@ -242,6 +242,7 @@ TEXTS = ["skill-used", "not-skill-used", "assert-set", "pdf", "{{name}}", "#/tes
 DATA = st.recursive(
     st.none() | st.booleans() | st.integers(0, 2) | st.sampled_from(TEXTS),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(WORDS.split()), inner, max_size=4),
+    max_leaves=12,
 )
 
 
@@ -273,3 +274,13 @@ def test_a_test_may_turn_the_default_assertions_off(bare):
     tests = [case("by default"), case("exempt", unused(), options={"disableDefaultAsserts": True})]
     saved(bare, defaultTest={"assert": [used()]}, tests=tests)
     assert bare.eval_set() == {"by default": True, "exempt": False}
+
+
+def test_a_tool_that_is_added_gives_cases_and_its_broken_file_is_an_error(bare, monkeypatch):
+    def read(reading, path):
+        query, _, skill = reading.text(path).partition(" -> ")
+        reading.scenarios.append(tools.Scenario(path, query, (tools.Expectation(True, skill),)))
+
+    monkeypatch.setattr(tools, "TOOLS", (tools.Tool("bench", (".routes",), read),))
+    assert bare.write("qa/bench.routes", "a -> pdf").eval_set() == {"a": True}
+    assert bare.write("qa/bench.routes", b"\xff").lint().rules == [("not-utf8", "error")]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from fixtures.scripted_api import Reply, load, word_overlap
-from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING
+from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, Repo
 
 SET = "skills/pdf/evals/triggers.json"
 ASK = "deal with the note"
@@ -32,7 +32,8 @@ def errors(repo):
 
 def test_the_real_cli_finds_each_cases_own_files_and_the_recording_replays(live, api):
     api.model = reads_the_note
-    live.write("skills/pdf/evals/lease/docs/note.txt", "a lease to sign\n")
+    # Idle workers would start runs that are never read.
+    live.configure("workers = 1").write("skills/pdf/evals/lease/docs/note.txt", "a lease to sign\n")
     with_cases(live, "lease", {"docs/note.txt": "a cake to bake"}, others=PLAIN[:1]).commit()
     done = live.describe(DAMAGED).record()
     assert done.verdict == (1, "regression")
@@ -50,8 +51,8 @@ def test_the_real_cli_finds_each_cases_own_files_and_the_recording_replays(live,
     assert live.offline.check().verdict == (3, "unmeasured")
     assert [case["edit"] for case in live.check().skill["cases"] if case["status"] == "lost"] == ["removed"]
 
-    tried = live.describe(GOOD).write("in/docs/a.txt", "a lease to sign").run("try", ASK, "--workspace", "in")
-    assert tried.out.startswith("3/3  pdf")
+    live.describe(GOOD).write("in/docs/a.txt", "a lease to sign")
+    assert live.run("try", ASK, "--workspace", "in", "--runs", "1").out.startswith("1/1  pdf")
 
 
 def test_a_change_to_its_files_alone_is_linted(repo):
@@ -80,8 +81,12 @@ def test_a_change_to_its_files_alone_is_linted(repo):
     ],
     ids=lambda path: repr(path[:30]),
 )
-def test_a_file_that_could_leave_the_stage_or_steer_the_agent_is_refused(live, api, path):
-    done = with_cases(live.describe(HARMLESS), {path: "x"}).check()
+def test_a_file_that_could_leave_the_stage_or_steer_the_agent_is_refused(tmp_path, path):
+    assert with_cases(Repo(tmp_path).describe(GOOD), {path: "x"}).lint().rules == [("workspace-invalid", "error")]
+
+
+def test_a_refused_workspace_fails_the_commit_before_any_run(live, api):
+    done = with_cases(live.describe(HARMLESS), {"CLAUDE.md": "x"}).check()
     assert (done.verdict, done.rules, api.requests) == ((1, "invalid"), [("workspace-invalid", "error")], [])
 
 

@@ -7,7 +7,7 @@ import pytest
 from skillgate.skills import built_ins
 from tests.manifests import PLUGIN, plugin
 from tests.programs.listings.agents import requests
-from tests.repo import DAMAGED
+from tests.repo import DAMAGED, FILL, SIGN
 
 
 def messages(done):
@@ -44,9 +44,10 @@ def test_a_plugins_prefix_keeps_them_apart_and_a_links_name_counts(repo):
 
 
 def test_such_a_skill_is_measured_in_the_place_of_the_built_in_one(repo, api):
-    repo.connect(api).skill(folder=".claude/skills/code-review").commit()
-    done = repo.describe(DAMAGED, ".claude/skills/code-review").check()
-    assert (done.verdict, len(messages(done))) == ((1, "regression"), 1)
+    repo.connect(api).skill(DAMAGED, ".claude/skills/code-review", {FILL: True, SIGN: True})
+    rows = repo.run("eval", "code-review", "--runs-per-query", "1").json["results"]
+    assert [row["triggers"] for row in rows] == [1, 0]
+    assert len(messages(repo.offline.check())) == 1
 
 
 def test_the_table_is_what_the_pinned_claude_code_does(repo):

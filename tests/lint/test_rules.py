@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from skillgate.catalog.project import whole_project
-from skillgate.skills import names
+from skillgate.evals.filenames import DATA_SUFFIXES
+from skillgate.evals.tools import TOOLS
 from tests.manifests import PLUGIN, plugin
 from tests.repo import Repo
 from tests.tools import ROOT
@@ -124,12 +125,6 @@ def test_siblings(repo):
     assert repo.lint("big").rules == [("listing-too-long", "warning")]
 
 
-def test_a_description_that_quotes_a_query(repo):
-    query = "fill in the attached visa form for me please"
-    repo.skill(f'Use when told "{query}".', cases={query: True, "no": False})
-    assert repo.lint().rules == [("query-in-description", "warning")]
-
-
 @pytest.mark.parametrize(("words", "rules"), [(7, []), (8, [("query-in-description", "warning")])])
 def test_a_quoted_query_counts_from_eight_words(repo, words, rules):
     query = " ".join(["sign"] * words)
@@ -236,9 +231,10 @@ def test_the_hooks_match_the_files_that_they_should():
 def test_the_lint_hook_matches_every_eval_file_that_is_read(repo):
     stems = ["triggers", "train_queries", "My-Evals", "pdf", "cases", "should-trigger", "should_not_fire", "negatives"]
     stems += ["promptfooconfig", "skills.promptfoo"]
-    suffixes = [*names.DATA_SUFFIXES, ".txt", ".JSON", ".md"]
+    suffixes = [*DATA_SUFFIXES, ".txt", ".JSON", ".md"]
     folders = ["skills/pdf", "skills/pdf/evals", "skills/pdf/evals/more", "evals", "evals/pdf", "tests"]
     paths = [f"{folder}/{stem}{suffix}" for folder, stem, suffix in itertools.product(folders, stems, suffixes)]
+    paths += [f"qa/{tool.word}{suffix}" for tool in TOOLS for suffix in tool.suffixes]
     repo.describe("Forms.")
     for path in paths:
         repo.write(path, "[")
