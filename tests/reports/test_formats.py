@@ -1,12 +1,15 @@
+import contextlib
 import json
 import re
 from html.parser import HTMLParser
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import example, given, strategies
 from junitparser import Error, Failure, JUnitXml
 from sarif import loader
 
+from skillgate.cli.main import cli
 from skillgate.reports import markdown
 from skillgate.reports.formats import FORMATS
 from skillgate.reports.plain import inert
@@ -137,6 +140,14 @@ def test_lint_gives_its_findings_in_each_format(repo):
     for name in ("json", *WORDED):
         done = repo.run("lint", "--format", name)
         assert (done.code, "description-cut" in done.out) == (1, True), name
+
+
+def test_documents_are_utf8_whatever_the_consoles_encoding(repo):
+    repo.describe("Cut #here", "skills/café")
+    for name in ("markdown", "junit", "html"):
+        with contextlib.chdir(repo.path):
+            done = CliRunner(charset="cp1252").invoke(cli, ["lint", "--format", name])
+        assert "café".encode() in done.stdout_bytes, name
 
 
 def test_a_pass_is_short_and_an_empty_check_still_writes_its_reports(quick):

@@ -8,6 +8,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from skillgate.reports.formats import FORMATS
+from tests import topics
 from tests.caps import capped
 from tests.repo import GOOD, arguments
 
@@ -55,6 +56,17 @@ def test_one_command_covers_all_the_skills_that_one_verdict_stands_for(many):
         many.describe(f"Handles {name} well.", f"src/{name}")
     [command] = [line for line in many.run("check").out.splitlines() if "skillgate record" in line]
     assert arguments(command)[:-1] == ["skillgate", "record", *(f"src/{name}" for name in sorted(NAMES)), "--base"]
+
+
+def test_each_skill_with_measured_cases_to_show_keeps_its_own_lines(group):
+    names = NAMES[:4]
+    for number, name in enumerate(names):
+        topics.add(group, f"skills/{name}", f"kept{number}", f"lost{number}")
+    group.commit()
+    for number, name in enumerate(names):
+        group.describe(topics.description(f"kept{number}"), f"skills/{name}")
+    out = group.run("check").out
+    assert [out.count(topics.query(f"lost{number}")) for number in range(4)] == [1] * 4
 
 
 def test_another_fault_of_the_same_rule_is_not_hidden_and_few_are_not_folded(many):
