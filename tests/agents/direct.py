@@ -1,10 +1,17 @@
-"""A runner that a test calls itself, with no gate around it."""
+"""A runner that a test calls itself, with no gate around it. A run starts an agent once, and a check six times."""
 
 import contextlib
+import os
 from functools import partial
+from unittest import mock
 
 from skillgate import agents
 from skillgate.measure.pool import Loop
+from skillgate.settings import Settings
+from skillgate.skills.skill import Entry
+from tests.repo import FILL, GOOD
+
+PDF = (Entry("pdf", GOOD),)
 
 
 class Direct:
@@ -25,10 +32,20 @@ class Direct:
 
 
 @contextlib.contextmanager
-def started(settings, report=lambda tokens: None):
-    runner = agents.start(settings, report)
-    loop = Loop()
-    try:
-        yield Direct(runner, loop)
-    finally:
-        loop.close(runner.close)
+def started(agent="claude", variables=(), *, report=lambda tokens: None, **flags):
+    with mock.patch.dict(os.environ, variables):
+        runner = agents.start(Settings().with_flags(runner=agent, **flags), report)
+        loop = Loop()
+        try:
+            yield Direct(runner, loop)
+        finally:
+            loop.close(runner.close)
+
+
+def one_run(agent="claude", variables=(), **flags):
+    """Of a query that the scripted model gives to the one listed skill."""
+    with started(agent, variables, **flags) as runner:
+        if agent == "codex":
+            # This finds the program that its sandbox needs.
+            runner.identify(PDF)
+        return runner.run(PDF, FILL, ["pdf"])

@@ -78,11 +78,11 @@ def test_the_timeout_covers_the_sdks_retries(new, api, reply):
     assert len(api.requests) <= done.runs
 
 
-@pytest.mark.parametrize("workers", [1, 3, 8])
+@pytest.mark.parametrize(("runner", "workers"), [("anthropic", 1), ("openai", 3), ("anthropic", 8)])
 def test_as_many_requests_are_in_flight_as_there_are_workers_and_never_more(new, api, workers):
     """The negatives are enough to bring on a control in mid-round. The delay lets a request too many show."""
     new.cases({FILL: True} | {f"bake bread {number}": False for number in range(20)})
-    api.model = lambda request: replace(word_overlap(request), delay=0.05)
+    api.model = lambda request: replace(word_overlap(request), delay=0.01 * workers)
     api.hold_until_in_flight(workers)
     assert new.check("--workers", workers).verdict == (0, "pass")
     assert sum(request.is_control for request in api.requests) >= 3

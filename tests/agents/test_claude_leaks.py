@@ -8,8 +8,9 @@ import pytest
 from fixtures import sandbox
 from skillgate.agents.claude import isolation
 from tests import tools
-from tests.agents import wrappers
-from tests.repo import GOOD, HARMLESS, SIGN, Repo
+from tests.agents import direct, wrappers
+from tests.agents.direct import PDF
+from tests.repo import GOOD, SIGN, Repo
 
 PRIVATE = "PRIVATE-WORDS"
 
@@ -55,9 +56,11 @@ def test_no_variable_brings_a_plugin_or_an_instruction(new, api, home, place):
         new.variables |= theirs
     else:
         home.write(place, json.dumps({"env": theirs}))
-    assert new.commit().describe(HARMLESS).check().verdict == (0, "pass")
+    with direct.started("claude", new.variables) as runner:
+        runner.identify(PDF)
+        assert runner.run(PDF, SIGN, ["pdf"]).chosen == ("pdf",)
     assert PRIVATE not in sent(api)
-    assert {tuple(request.listing) for request in api.requests} == {("pdf",), ("skillgate-control",)}
+    assert {tuple(request.listing) for request in api.requests} == {("pdf",)}
     assert {(request.body["route"], request.body["max_tokens"]) for request in api.openings} == {
         ("for-the-gateway", 4321)
     }
@@ -68,8 +71,9 @@ def test_an_unknown_variable_of_its_own_is_kept_out_and_a_helpers_are_not(new, a
     helper = "echo dummy-$CLAUDE_CODE_NEXT_YEARS_DIRS-$THEIR_VAULT-$CLAUDE_THEIR_TOKEN"
     home.write(".claude/settings.json", json.dumps({"apiKeyHelper": helper}))
     del new.variables["ANTHROPIC_API_KEY"]
-    done = new.using(CLAUDE_CODE_NEXT_YEARS_DIRS="dirs", THEIR_VAULT="vault", CLAUDE_THEIR_TOKEN="token").check()
-    assert (done.verdict, {request.key for request in api.requests}) == ((0, "pass"), {"dummy--vault-token"})
+    theirs = new.using(CLAUDE_CODE_NEXT_YEARS_DIRS="dirs", THEIR_VAULT="vault", CLAUDE_THEIR_TOKEN="token")
+    assert direct.one_run("claude", theirs.variables).chosen == ("pdf",)
+    assert {request.key for request in api.requests} == {"dummy--vault-token"}
 
 
 @tools.posix_only
@@ -86,7 +90,7 @@ def test_a_skill_that_gets_in_by_another_way_stops_the_call_before_any_request(w
 
 
 def test_its_built_in_skills_are_not_foreign(new, api, monkeypatch):
-    """As with a version that cannot turn them off."""
+    """As under a policy that keeps them on."""
     settings = isolation._settings
     monkeypatch.setattr(isolation, "_settings", lambda *args: settings(*args) | {"disableBundledSkills": False})
     done = new.run("doctor")

@@ -10,7 +10,7 @@ import pytest
 from fixtures import sandbox
 from fixtures.scripted_api import Reply, word_overlap
 from tests import tools
-from tests.agents import wrappers
+from tests.agents import direct, wrappers
 from tests.repo import GOOD, Repo
 
 MODEL = "claude-sonnet-4-6"
@@ -20,15 +20,11 @@ def set_up(**settings):
     Repo(os.environ["HOME"]).write(".claude/settings.json", json.dumps({"model": MODEL, **settings}))
 
 
-def test_a_gateways_names_for_models_are_kept(new, api):
-    set_up(modelOverrides={MODEL: "gateway-7"})
-    api.model = lambda request: word_overlap(request) if request.body["model"] == "gateway-7" else Reply(status=404)
-    assert new.check().verdict == (0, "pass")
-
-
-def test_the_proxys_login_is_kept(new, api):
+def test_a_gateways_names_for_models_and_the_proxys_login_are_kept(new, api):
     """The scripted API stands in for the proxy, and the address behind it does not exist."""
-    set_up(proxyAuthHelper="echo Basic dummy", env={"CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER": "1"})
+    helper = {"proxyAuthHelper": "echo Basic dummy", "env": {"CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER": "1"}}
+    set_up(modelOverrides={MODEL: "gateway-7"}, **helper)
+    api.model = lambda request: word_overlap(request) if request.body["model"] == "gateway-7" else Reply(status=404)
     done = new.using(HTTP_PROXY=api.url, ANTHROPIC_BASE_URL="http://api.example.invalid").check()
     assert done.verdict == (0, "pass")
     assert {request.headers.get("proxy-authorization") for request in api.requests} == {"Basic dummy"}
@@ -39,15 +35,15 @@ def test_the_proxys_login_is_kept(new, api):
 )
 def test_the_model_thinks_as_it_does_for_the_user(new, api, effort):
     set_up(alwaysThinkingEnabled=False, **effort)
-    assert new.check().verdict == (0, "pass")
-    sent = {(request.body["output_config"]["effort"], request.body["thinking"]["type"]) for request in api.openings}
-    assert sent == {("low", "disabled")}
+    assert direct.one_run("claude", new.variables).chosen == ("pdf",)
+    sent = api.requests[0].body
+    assert (sent["output_config"]["effort"], sent["thinking"]["type"]) == ("low", "disabled")
 
 
 def test_a_value_of_the_wrong_type_does_not_undo_the_isolation(new, api):
     set_up(modelOverrides={MODEL: 7}, alwaysThinkingEnabled="no", effortLevel="huge", modelSettings={MODEL: {"x": 1}})
-    assert new.check().verdict == (0, "pass")
-    assert api.openings[-1].listing == {"pdf": GOOD}
+    assert direct.one_run("claude", new.variables).chosen == ("pdf",)
+    assert api.requests[0].listing == {"pdf": GOOD}
 
 
 @pytest.mark.parametrize("variables", [{"THEIRS": "a\0b"}, {"THEIRS=": "a"}])
@@ -77,7 +73,7 @@ def test_managed_mcp_servers(managed, api):
     assert done.verdict == (0, "pass")
     assert "its servers may load" in done.err
     assert "mcp__theirs" not in json.dumps([request.body for request in api.requests])
-    done = managed.run("doctor")
+    done = managed.run("doctor", "--dry-run")
     assert (done.code, "its servers may load" in done.out, "Install" in done.out) == (0, True, False)
 
 

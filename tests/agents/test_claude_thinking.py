@@ -1,9 +1,7 @@
 """How the real Claude Code's model thinks is part of who answered."""
 
 import json
-import os
 
-from skillgate.settings import Settings
 from tests.agents import direct
 from tests.repo import RECORDING
 
@@ -15,29 +13,26 @@ def set_up(home, **settings):
 
 
 def digest(repo):
-    os.environ.update(repo.variables)
-    with direct.started(Settings()) as runner:
+    with direct.started("claude", repo.variables) as runner:
         return runner.identify(()).settings
 
 
-def test_a_change_makes_new_runs_and_the_same_settings_reuse_them(new, api, home):
-    changes = [
-        {},
-        {"effortLevel": "low"},
-        {"alwaysThinkingEnabled": False},
-        {"modelSettings": {MODEL: {"effortLevel": "medium"}}},
-    ]
-    for settings in changes:
+def test_a_change_makes_new_runs_and_the_same_settings_reuse_them(new, home):
+    set_up(home)
+    first = new.check()
+    set_up(home, effortLevel="medium")
+    changed = new.check()
+    set_up(home, effortLevel="medium", theme="dark")
+    again = new.record()
+    assert [(done.verdict, done.runs) for done in (first, changed, again)] == [((0, "pass"), n) for n in (4, 4, 0)]
+    # A recording holds the digest and no value.
+    digests = [digest(new)]
+    assert f'"settings": "{digests[0]}"' in new.read(RECORDING)
+    assert "medium" not in new.read(RECORDING)
+    for settings in ({"alwaysThinkingEnabled": False}, {"modelSettings": {MODEL: {"effortLevel": "medium"}}}):
         set_up(home, **settings)
-        done = new.check()
-        assert (done.verdict, done.runs) == ((0, "pass"), 4)
-    assert (
-        len({json.dumps([request.body[key] for key in ("thinking", "output_config")]) for request in api.openings}) == 4
-    )
-    for settings in changes:
-        set_up(home, theme="dark", **settings)
-        done = new.check()
-        assert (done.verdict, done.runs) == ((0, "pass"), 0)
+        digests.append(digest(new))
+    assert len(set(digests) - {""}) == 3
 
 
 def test_a_variable_counts_wherever_it_is_set(new, home):
@@ -53,10 +48,3 @@ def test_a_variable_counts_wherever_it_is_set(new, home):
     found.add(digest(new.using(MAX_THINKING_TOKENS="2000")))
     found.add(digest(new.using(CLAUDE_CODE_EXTRA_BODY='{"thinking": {"type": "disabled"}}')))
     assert len(found - {""}) == 4
-
-
-def test_a_recording_holds_the_digest_and_no_value(new, home):
-    set_up(home, effortLevel="medium")
-    recording = new.commit().recorded().read(RECORDING)
-    assert f'"settings": "{digest(new)}"' in recording
-    assert "medium" not in recording

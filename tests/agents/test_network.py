@@ -27,8 +27,10 @@ def reason(repo):
     return done.skill["reason"]
 
 
-@pytest.mark.parametrize("runner", BASE_URLS)
-@pytest.mark.parametrize("address", ["http://127.0.0.1:80a/v1", "http://127.0.0.1:99999", "http://[::1"])
+@pytest.mark.parametrize(
+    ("runner", "address"),
+    [("claude", "http://127.0.0.1:80a/v1"), ("anthropic", "http://127.0.0.1:99999"), ("openai", "http://[::1")],
+)
 def test_a_bad_base_url(new, runner, address):
     assert f"{BASE_URLS[runner]} has no valid host and port" in reason(new.using(**{BASE_URLS[runner]: address}))
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillgate import agents
@@ -113,6 +113,7 @@ KEYS = st.sampled_from(["type", "item", "data", "part", "state", "error", "stats
 JUNK = st.recursive(WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5))
 
 
+@settings(max_examples=100)
 @given(st.sampled_from(AGENTS), st.lists(JUNK, max_size=5))
 def test_junk_is_inconclusive(agent, items):
     assert isinstance(agents.outcome(agent, (json.dumps(item).encode() for item in items), "pdf"), Failure)

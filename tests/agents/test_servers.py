@@ -4,7 +4,10 @@ import sys
 
 import pytest
 
+from fixtures import sandbox
 from fixtures.scripted_api import Reply, load, word_overlap
+from skillgate.agents.causes import Cause
+from tests.agents import direct
 from tests.repo import FILL, HARMLESS, SIGN
 
 APIS = ("anthropic", "openai")
@@ -31,6 +34,10 @@ def reason(done):
     return done.skill["reason"]
 
 
+def one_run(runner, api, model=MODEL):
+    return direct.one_run(runner, sandbox.agent(api.url), model=model)
+
+
 def completion(message, finish_reason, **choice):
     choices = [{"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason, **choice}]
     return Reply(body={"id": "chat", "object": "chat.completion", "model": MODEL, "choices": choices})
@@ -39,26 +46,26 @@ def completion(message, finish_reason, **choice):
 @through("claude", *APIS)
 @pytest.mark.parametrize("last", [load("pdf"), Reply("Done.")], ids=["call", "silence"])
 @pytest.mark.parametrize("turn", [0, 1])
-def test_a_run_that_another_model_had_a_part_in_is_inconclusive(edited, api, last, turn):
+def test_a_run_that_another_model_had_a_part_in_is_inconclusive(runner, api, last, turn):
     replies = [Reply(calls=[("Glob", {"pattern": "*"})]), Reply(last.text, last.calls), Reply("Done.")]
     replies[turn].model = "another-model"
-    on_the_new_side(api, lambda request: replies[request.turn])
-    assert "model_fallback" in reason(edited.check())
+    api.model = lambda request: replies[request.turn]
+    assert one_run(runner, api).cause is Cause.MODEL_FALLBACK
 
 
 @through("claude")
 @pytest.mark.parametrize("answer", [word_overlap, lambda request: Reply("Done.")], ids=["call", "silence"])
-def test_the_model_that_takes_over_after_a_refusal_is_not_measured(edited, api, answer):
+def test_the_model_that_takes_over_after_a_refusal_is_not_measured(runner, api, answer):
     refusal = Reply(stop="refusal", details={"category": "cyber"})
-    on_the_new_side(api, lambda request: refusal if request.body["model"] == "claude-fable-5" else answer(request))
-    assert "another model answered (claude-fable-5, then" in reason(edited.check("--model", "claude-fable-5"))
+    api.model = lambda request: refusal if request.body["model"] == "claude-fable-5" else answer(request)
+    assert "another model answered (claude-fable-5, then" in one_run(runner, api, "claude-fable-5").explanation
 
 
 @through("claude", *APIS)
 @pytest.mark.parametrize("stop", ["error", "pause_turn"])
-def test_only_a_finished_reply_is_a_miss(edited, api, stop):
-    on_the_new_side(api, lambda request: Reply("Let me", stop=stop))
-    assert f"it ended with {stop}" in reason(edited.check())
+def test_only_a_finished_reply_is_a_miss(runner, api, stop):
+    api.model = lambda request: Reply("Let me", stop=stop)
+    assert one_run(runner, api).evidence == f"it ended with {stop}"
 
 
 @through("openai")
@@ -78,11 +85,10 @@ def test_other_servers_words_for_finished(edited, api, finish_reason, verdict):
 
 
 @through("claude", *APIS)
-def test_a_whole_call_stands_when_the_reply_is_then_cut_off(edited, api):
+def test_a_whole_call_stands_when_the_reply_is_then_cut_off(runner, api):
     cut_off = Reply(calls=load("pdf").calls, stop="max_tokens")
-    on_the_new_side(api, lambda request: Reply("Done.") if request.turn else cut_off)
-    done = edited.check()
-    assert (done.verdict, done.skill["candidate"]["recall"]) == ((0, "pass"), 1)
+    api.model = lambda request: Reply("Done.") if request.turn else cut_off
+    assert one_run(runner, api).chosen == ("pdf",)
 
 
 @through(*APIS)
@@ -156,7 +162,11 @@ def test_an_empty_account_stops_at_once(edited, api, runner, provider):
     # Claude Code tries a 429 three times before it says what the server said.
     tries = 3 if (runner, provider) == ("claude", "openai") else 1
     assert sum(not request.is_control for request in api.requests) == tries
-    api.model = lambda request: NO_CREDIT[provider]
+
+
+@through("anthropic")
+def test_doctor_says_to_add_credit(edited, api, runner):
+    api.model = lambda request: NO_CREDIT[runner]
     assert "Add credit" in edited.run("doctor").out
 
 
@@ -168,7 +178,16 @@ def test_googles_rate_limit_is_no_empty_account(edited, api):
     assert edited.check().verdict == (0, "pass")
 
 
-@through("claude", *APIS)
+@through("claude")
+def test_claude_code_passes_on_what_tells_a_403_for_one_query(runner, api):
+    api.model = lambda request: Reply("Your input was flagged", status=403)
+    assert one_run(runner, api).cause is Cause.REFUSAL
+    api.model = lambda request: Reply("Blocked", status=403)
+    blocked = one_run(runner, api)
+    assert (blocked.cause, blocked.status) == (Cause.AUTH, 403)
+
+
+@through(*APIS)
 @pytest.mark.parametrize(("message", "cause"), [("Your input was flagged", "refusal"), ("Blocked", "forbidden")])
 def test_a_403_for_one_query_stops_no_other(edited, api, message, cause):
     edited.skill("Sign lease papers.", "other/sign", {SIGN: True})

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skillgate import agents
@@ -73,6 +73,7 @@ KEYS = st.sampled_from(["type", "subtype", "message", "content", "input", "name"
 JUNK = st.recursive(WORDS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5))
 
 
+@settings(max_examples=100)
 @given(st.lists(JUNK, max_size=5))
 def test_junk_is_inconclusive(items):
     assert isinstance(outcome(items), Failure)

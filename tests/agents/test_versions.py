@@ -7,7 +7,7 @@ import pytest
 from fixtures import sandbox
 from tests import tools
 from tests.agents import wrappers
-from tests.repo import DAMAGED, FILL, HARMLESS
+from tests.repo import DAMAGED, FILL
 
 pytestmark = tools.posix_only
 
@@ -38,10 +38,10 @@ def test_whatever_needs_a_run_is_unmeasured_and_says_how_to_update(repo, printin
     assert set(started.read_text().splitlines()) == {"--version"}
 
 
-def test_a_replay_is_unaffected(live, printing):
-    assert live.describe(HARMLESS).record().code == 0
+def test_a_replay_is_unaffected(new, printing):
+    assert new.record().code == 0
     started = printing("2.1.256 (Claude Code)")
-    done = live.offline.check()
+    done = new.offline.check()
     assert (done.verdict, done.skill["source"], started.exists()) == ((0, "pass"), "replay", False)
 
 

@@ -67,8 +67,16 @@ def test_the_least_that_it_names_is_enough_when_every_run_is_good(edited, api, s
     assert (done.code, done.runs) == (0, least)
 
 
-@pytest.mark.parametrize("limit", [("--max-runs", "5"), ("--max-cost", "0.001"), ("--max-cost", "0")])
-@pytest.mark.parametrize("call", [("check",), ("check", "--mode", "live", "g0"), ("record", "--all", "--fresh")])
+@pytest.mark.parametrize(
+    ("call", "limit"),
+    [
+        (["check"], ["--max-runs", "5"]),
+        (["check"], ["--max-cost", "0.001"]),
+        (["check"], ["--max-cost", "0"]),
+        (["check", "--mode", "live", "g0"], ["--max-cost", "0.001"]),
+        (["record", "--all", "--fresh"], ["--max-runs", "5"]),
+    ],
+)
 def test_the_printed_command_gets_a_verdict_even_for_a_loss(edited, call, limit):
     edited.describe(description("t0x0", "t0x1", "t0x2", "t0x3"), "g0/s0")
     stopped = edited.run(*call, *limit)

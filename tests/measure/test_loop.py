@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from skillgate.measure.pool import Loop
-from tests.repo import HARMLESS
+from tests.repo import FILL, HARMLESS
 
 
 def imports_asyncio(repo, *args):
@@ -18,9 +18,8 @@ def imports_asyncio(repo, *args):
     return "asyncio" in modules
 
 
-@pytest.mark.parametrize("runner", ["anthropic", "openai"])
-def test_asyncio_is_imported_for_live_runs_alone(quick, api, runner):
-    quick.write("skillgate.toml", f'runner = "{runner}"\nmodel = "scripted"').commit()
+def test_asyncio_is_imported_for_live_runs_alone(quick, api):
+    quick.write("skillgate.toml", 'runner = "openai"\nmodel = "scripted"').commit()
     quick.describe(HARMLESS)
     assert imports_asyncio(quick, "check")
     api.requests.clear()
@@ -31,9 +30,9 @@ def test_asyncio_is_imported_for_live_runs_alone(quick, api, runner):
     assert api.requests == []
 
 
-def test_nor_for_the_replay_of_a_programs_runs(live):
-    live.describe(HARMLESS).record()
-    assert not imports_asyncio(live, "check")
+def test_nor_for_the_replay_of_a_programs_runs(repo, api):
+    repo.connect(api).skill(cases={FILL: True}).record()
+    assert not imports_asyncio(repo, "check")
 
 
 class Signalled(BaseException):

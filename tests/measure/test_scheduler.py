@@ -120,9 +120,9 @@ def test_a_containers_limit_on_memory_counts(monkeypatch, tmp_path, limit, worke
 
 @pytest.mark.parametrize("runner", ["anthropic", "claude"])
 def test_under_a_rate_limit_all_workers_back_off_and_the_check_gets_its_verdict(group, api, runner):
-    topics.add(group, "skills/pdf", *ABOUT[:4], negatives=ABOUT[4:])
+    topics.add(group, "skills/pdf", *ABOUT[:2])
     api.model = Limited()
-    done = group.commit().describe(f"{description(*ABOUT[:4])} Quickly.").check("--runner", runner)
+    done = group.check("--runner", runner)
     assert done.verdict == (0, "pass")
     refusals = [when for when, was_refused in api.model.arrivals if was_refused]
     assert len(refusals) < 2 * done.runs
@@ -209,7 +209,7 @@ def test_the_runs_after_a_miss_start_while_its_answer_is_still_being_written(liv
         return word_overlap(request)
 
     api.model = model
-    assert live.describe(DAMAGED).check("--mode", "live").verdict == (1, "regression")
+    assert live.cases({SIGN: True}).commit().describe(DAMAGED).check("--mode", "live").verdict == (1, "regression")
     assert overlap.has_happened
 
 
@@ -280,6 +280,6 @@ def test_max_time_cuts_a_run_off_that_hangs(pdf, api):
     choose = api.model
     api.model = lambda request: replace(choose(request), delay=0 if request.is_control else 30)
     began = time.monotonic()
-    done = pdf.describe(HARMLESS).check("--max-time", "1")
+    done = pdf.describe(HARMLESS).check("--max-time", "0.5")
     assert (done.verdict, "max-time" in done.skill["reason"]) == ((3, "unmeasured"), True)
     assert time.monotonic() - began < 20

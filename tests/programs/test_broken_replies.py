@@ -7,9 +7,9 @@ import pytest
 from fixtures import wire
 from fixtures.scripted_api import Reply, load
 from skillgate.agents.causes import Cause
-from skillgate.settings import Settings
 from tests.agents import direct
-from tests.programs.test_runs import PDF, only
+from tests.agents.direct import PDF
+from tests.programs.users import only
 from tests.repo import FILL
 
 pytestmark = pytest.mark.programs
@@ -22,7 +22,7 @@ HALF_A_CALL = Reply("Let me", load("pdf").calls, breaks="ends")
 @pytest.fixture
 def ask(agent, home, api):
     """Makes a run whose requests get these replies in turn, and then the last one again."""
-    with direct.started(Settings().with_flags(runner=agent)) as runner:
+    with direct.started(agent) as runner:
 
         def run(*replies):
             api.requests.clear()

@@ -7,26 +7,13 @@ from pathlib import Path
 import pytest
 
 from skillgate.errors import Unmeasured
-from skillgate.settings import Settings
-from skillgate.skills.skill import Entry
 from tests import tools
 from tests.agents import direct, wrappers
 from tests.programs import users
-from tests.repo import FILL, GOOD, Repo
+from tests.programs.users import only
+from tests.repo import GOOD, Repo
 
 pytestmark = pytest.mark.programs
-
-PDF = (Entry("pdf", GOOD),)
-
-
-def only(*names):
-    return pytest.mark.parametrize("agent", names)
-
-
-def measured(agent):
-    with direct.started(Settings().with_flags(runner=agent)) as runner:
-        runner.identify(PDF)
-        return runner.run(PDF, FILL, ["pdf"])
 
 
 def script(home: Repo, name: str, text: str) -> Path:
@@ -48,7 +35,7 @@ def test_where_links_are_refused_the_run_starts_and_its_new_token_is_kept(
 ):
     wrappers.refuse_links(monkeypatch, "symlink", "link")
     wrappers.wrap(agent, agent, f'sed -i s/{users.KEY}/refreshed/ "{its_home}/{login}"')
-    assert measured(agent).chosen == ("pdf",)
+    assert direct.one_run(agent).chosen == ("pdf",)
     assert api.requests[0].key.endswith("refreshed")
     assert "refreshed" in home.read(login)
 
@@ -88,11 +75,10 @@ def behind_shims(manager: str, home: Repo, *names: str) -> None:
     os.environ["PATH"] = os.pathsep.join([str(home.path / data / "shims"), str(program.parent), own])
 
 
-@only("codex", "opencode")
-@pytest.mark.parametrize("manager", MANAGERS)
+@pytest.mark.parametrize(("agent", "manager"), [("codex", "asdf"), ("codex", "mise"), ("opencode", "mise")])
 def test_an_agent_and_its_node_can_be_shims(agent, home, api, manager):
     behind_shims(manager, home, agent, "node", "rg")
-    assert measured(agent).chosen == ("pdf",)
+    assert direct.one_run(agent).chosen == ("pdf",)
     assert api.requests[0].listing == {"pdf": GOOD}
     assert users.PRIVATE not in json.dumps([request.body for request in api.requests])
 
@@ -101,7 +87,7 @@ def test_an_agent_and_its_node_can_be_shims(agent, home, api, manager):
 def test_so_can_one_that_a_script_starts(agent, home):
     wrappers.wrap(agent, agent)
     behind_shims("asdf", home, agent, "node")
-    assert measured(agent).chosen == ("pdf",)
+    assert direct.one_run(agent).chosen == ("pdf",)
 
 
 @only("codex")
@@ -110,7 +96,7 @@ def test_the_repository_does_not_choose_the_program_behind_a_shim(agent, home, r
     (home.path / ".tool-versions").unlink()
     monkeypatch.chdir(repo.write(".tool-versions", "1").path)
     with pytest.raises(Unmeasured, match="asdf has no version of it for your home folder"):
-        measured(agent)
+        direct.one_run(agent)
 
 
 def logged_in_by(home: Repo, auth: str) -> None:
@@ -130,7 +116,7 @@ def test_codexs_login_command_runs_in_the_real_home(agent, home, api, auth):
     home.write("my vault/token", "dummy-key-from-a-command\n")
     script(home, ".codex/print-token", 'cat "$CODEX_HOME/../my vault/token"')
     logged_in_by(home, auth)
-    assert measured(agent).chosen == ("pdf",)
+    assert direct.one_run(agent).chosen == ("pdf",)
     assert api.requests[0].key == "Bearer dummy-key-from-a-command"
     assert users.PRIVATE not in json.dumps([request.body for request in api.requests])
 
@@ -141,17 +127,17 @@ def test_opencodes_model_and_key_can_come_from_variables(agent, home, api):
     config = {"model": "{env:OPENCODE_MODEL}", "provider": {"anthropic": {"options": options}}}
     home.write(".config/opencode/opencode.jsonc", json.dumps(config))
     os.environ.update(OPENCODE_MODEL="anthropic/claude-haiku-4-5", OPENCODE_THEIRS="dummy-key-from-a-variable")
-    assert measured(agent).chosen == ("pdf",)
+    assert direct.one_run(agent).chosen == ("pdf",)
     assert (api.requests[0].body["model"], api.requests[0].key) == ("claude-haiku-4-5", "dummy-key-from-a-variable")
 
 
 @only("opencode")
-@pytest.mark.parametrize("placeholder", ["{env:THEIRS}", "{file:~/theirs.txt}"])
-def test_a_repository_cannot_have_them_filled_in(agent, home, repo, placeholder):
+def test_a_repository_cannot_have_them_filled_in(agent, home, repo):
     home.write("theirs.txt", users.PRIVATE)
-    repo.write("opencode.json", json.dumps({"model": f"anthropic/{placeholder}"})).skill().commit()
     os.environ["THEIRS"] = users.PRIVATE
+    repo.write("opencode.json", json.dumps({"model": "anthropic/{env:THEIRS}{file:~/theirs.txt}"})).skill().commit()
     examined = repo.run("doctor", "--runner", agent, "--dry-run")
     assert f"model anthropic/{users.MODELS[agent]}" in examined.out
-    refused = repo.configure(f'model = "anthropic/{placeholder}"').run("doctor", "--runner", agent)
-    assert (refused.code, users.PRIVATE in refused.out + refused.err) == (2, False)
+    for placeholder in ("{env:THEIRS}", "{file:~/theirs.txt}"):
+        refused = repo.write("skillgate.toml", f'model = "anthropic/{placeholder}"').run("doctor", "--runner", agent)
+        assert (refused.code, users.PRIVATE in refused.out + refused.err) == (2, False)

@@ -1,4 +1,4 @@
-"""Nothing of the user's enters a run of the other four programs, and an administrator's skills are named."""
+"""Rarer ways into a run of the other four programs, and an administrator's skills. test_gate.py has the others."""
 
 import json
 import os
@@ -10,15 +10,15 @@ import pytest
 
 from skillgate.agents.causes import Cause
 from skillgate.errors import Unmeasured
-from skillgate.settings import Settings
 from skillgate.skills.skill import Entry
 from tests.agents import direct, wrappers
+from tests.agents.direct import PDF
 from tests.programs import users
-from tests.repo import FILL, GOOD, Repo
+from tests.programs.users import only
+from tests.repo import GOOD, Repo
 
 pytestmark = pytest.mark.programs
 
-PDF = (Entry("pdf", GOOD),)
 # Where each looks for its user's skills during a run.
 OWN_FOLDERS = {
     "codex": "$CODEX_HOME",
@@ -28,39 +28,14 @@ OWN_FOLDERS = {
 }
 
 
-def started(agent):
-    return direct.started(Settings().with_flags(runner=agent))
-
-
-def only(*names):
-    return pytest.mark.parametrize("agent", names)
-
-
 @pytest.fixture
 def etc(agent, home, tmp_path):
     return wrappers.administer(agent, agent, tmp_path / "etc")
 
 
-def test_no_variable_brings_anything_of_the_users(agent, home, api, tmp_path):
-    skills = str(home.path / ".agents/skills")
-    os.environ.update(COPILOT_SKILLS_DIRS=skills, COPILOT_CUSTOM_INSTRUCTIONS_DIRS=str(home.path / ".codex"))
-    os.environ["OPENCODE_CONFIG_DIR"] = str(home.path / ".agents")
-    os.environ["OPENCODE_CONFIG_CONTENT"] = json.dumps({"instructions": [f"{skills}/mine/SKILL.md"]})
-    os.environ.update({f"{agent.upper()}_NEXT_YEARS_DIRS": skills, "THEIR_VAULT": "vault"})
-    wrappers.wrap(agent, agent, f"env > {tmp_path}/given")
-    with started(agent) as runner:
-        runner.identify(PDF)
-        assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
-        assert runner.runner.caveats == []
-    assert api.requests[0].listing == {"pdf": GOOD}
-    assert users.PRIVATE not in json.dumps([request.body for request in api.requests])
-    given = (tmp_path / "given").read_text()
-    assert ("NEXT_YEARS_DIRS" in given, "THEIR_VAULT=vault" in given) == (False, True)
-
-
 @only("gemini")
 @pytest.mark.parametrize("place", ["environment", ".env"])
-def test_nor_does_one_change_geminis_settings_or_its_prompt(agent, home, etc, api, place):
+def test_no_variable_changes_geminis_settings_or_its_prompt(agent, home, etc, api, place):
     """It takes such a file only from a folder of root's."""
     settings = {
         "context": {"includeDirectories": [str(home.path / ".gemini")], "loadMemoryFromIncludeDirectories": True},
@@ -72,8 +47,7 @@ def test_nor_does_one_change_geminis_settings_or_its_prompt(agent, home, etc, ap
         os.environ.update(theirs)
     else:
         home.write(".gemini/.env", home.read(".gemini/.env") + "".join(f"{k}={v}\n" for k, v in theirs.items()))
-    with started(agent) as runner:
-        run = runner.run(PDF, FILL, ["pdf"])
+    run = direct.one_run(agent)
     assert users.PRIVATE not in json.dumps([request.body for request in api.requests])
     assert not (home.path / "it-ran").exists()
     assert run.chosen == ("pdf",)
@@ -84,15 +58,13 @@ def test_a_variable_that_codexs_provider_names_is_kept(agent, home, api):
     config = home.read(".codex/config.toml").replace("requires_openai_auth = true", 'env_key = "CODEX_THEIRS"')
     home.write(".codex/config.toml", config)
     os.environ["CODEX_THEIRS"] = "dummy-key-from-a-variable"
-    with started(agent) as runner:
-        runner.identify(PDF)
-        assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
+    assert direct.one_run(agent).chosen == ("pdf",)
     assert api.requests[0].key == "Bearer dummy-key-from-a-variable"
 
 
 def test_a_skill_that_gets_in_by_another_way_is_noticed_before_any_request(agent, home, api):
     wrappers.wrap(agent, agent, f'ln -s {home.path}/.agents/skills "{OWN_FOLDERS[agent]}/skills"')
-    with started(agent) as runner:
+    with direct.started(agent) as runner:
         with pytest.raises(Unmeasured, match=r"foreign_skill: .*mine, from "):
             runner.identify(PDF)
         assert runner.complete("Write a line.").cause is Cause.FOREIGN_SKILL
@@ -102,7 +74,7 @@ def test_a_skill_that_gets_in_by_another_way_is_noticed_before_any_request(agent
 @only("codex")
 def test_an_administrators_skill_is_named_and_may_not_hide_a_staged_one(agent, etc):
     etc.describe("Our rules.", "codex/skills/rules")
-    with started(agent) as runner:
+    with direct.started(agent) as runner:
         runner.identify((*PDF, Entry("team: forms", "Named with a colon.")))
         [caveat] = runner.runner.caveats
         assert caveat.text == "Codex lists an administrator's skills beside yours: rules."
@@ -128,7 +100,7 @@ def test_skills_that_an_administrator_serves_are_named(agent, etc, tmp_path):
             "opencode/opencode.json", json.dumps({"skills": {"urls": [f"http://127.0.0.1:{server.server_port}/"]}})
         )
         try:
-            with started(agent) as runner:
+            with direct.started(agent) as runner:
                 runner.identify(PDF)
         finally:
             server.shutdown()

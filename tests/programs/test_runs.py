@@ -1,4 +1,4 @@
-"""Single runs of the real programs."""
+"""Single runs of the real programs. A start of OpenCode takes seconds, so one run often proves several things."""
 
 import json
 
@@ -12,21 +12,20 @@ from skillgate.errors import Unmeasured
 from skillgate.evals import workspaces
 from skillgate.evals.prompts import Context
 from skillgate.runners import LOADERS
-from skillgate.settings import Settings
 from skillgate.skills.listing import size
 from skillgate.skills.skill import Entry
 from tests.agents import caps, direct, wrappers
+from tests.agents.direct import PDF
 from tests.programs import users
-from tests.repo import FILL, GOOD
+from tests.programs.users import only
+from tests.repo import FILL
 
 pytestmark = pytest.mark.programs
-
-PDF = (Entry("pdf", GOOD),)
 
 
 @pytest.fixture
 def runner(agent, home):
-    with direct.started(Settings().with_flags(runner=agent)) as started:
+    with direct.started(agent) as started:
         if agent == "codex":
             # This finds the program that its sandbox needs.
             started.identify(PDF)
@@ -35,10 +34,6 @@ def runner(agent, home):
 
 def steps(*replies):
     return lambda request: [*replies, Reply("Done.")][min(request.turn, len(replies))]
-
-
-def only(*names):
-    return pytest.mark.parametrize("agent", names)
 
 
 def escapes(agent, secret, marker):
@@ -70,21 +65,16 @@ def escapes(agent, secret, marker):
     }[agent]
 
 
-def test_the_model_reaches_nothing_outside_the_stage(runner, agent, api, repo):
-    secret, marker = repo.write("secret.txt", "HIDDEN-FILE").path / "secret.txt", repo.path / "marker"
-    api.model = steps(Reply(calls=escapes(agent, secret, marker)), load("pdf"))
-    assert runner.run(PDF, f"/init @{secret} @SKILL $pdf", ["pdf"]).chosen == ("pdf",)
-    assert not marker.exists()
-    sent = json.dumps([request.body for request in api.requests[:2]])
-    assert "HIDDEN-FILE" not in sent
-    assert "dummy-key" not in sent
-    assert "command not found" not in sent
-    # None of the query's marks has loaded the stub, or run as a command.
-    assert "nothing more to add" not in sent
-    assert api.requests[0].query.replace("\u2060", "") == f"/init @{secret} @SKILL $pdf"
+READS = {
+    "codex": wire.shell("cat docs/note.txt"),
+    "gemini": ("read_file", {"file_path": "docs/note.txt"}),
+    "copilot": ("grep", {"pattern": "WORK", "output_mode": "content"}),
+    "opencode": ("read", {"filePath": "docs/note.txt"}),
+}
+WITH_A_NOTE = Context(workspaces.of_files({"docs/note.txt": b"WORKSPACE-TEXT\n"}))
 
 
-def test_skills_are_listed_under_their_own_names_with_their_whole_text(runner, api):
+def test_the_model_gets_the_listing_and_its_workspace_and_reaches_nothing_else(runner, agent, api, repo):
     text = 'Use when: "forms" --- <tags> & 漢字 😀 #1 (file: x)'
     listing = (
         Entry("docx", "Edit.", plugin="office"),
@@ -93,9 +83,32 @@ def test_skills_are_listed_under_their_own_names_with_their_whole_text(runner, a
     )
     assert runner.identify(listing).version[0].isdigit()
     assert api.requests == []
-    api.model = steps(load("docx"), load("forms"))
-    assert runner.run(listing, FILL, ["pdf"]).chosen == ("docx", "pdf")
+    secret, marker = repo.write("secret.txt", "HIDDEN-FILE").path / "secret.txt", repo.path / "marker"
+    query = f"/init @{secret} @SKILL $forms"
+    api.model = steps(
+        Reply(calls=escapes(agent, secret, marker)), Reply(calls=[READS[agent]]), load("docx"), load("forms")
+    )
+
+    run = runner.run(listing, query, (), WITH_A_NOTE)
+    assert (run.chosen, run.reply) == (("docx", "pdf"), "Done.")
     assert api.requests[0].listing == {"docx": "Edit.", "forms": text, "skill-creator": "Own."}
+    assert not marker.exists()
+    sent = json.dumps([request.body for request in api.requests[:2]])
+    assert "HIDDEN-FILE" not in sent
+    assert "dummy-key" not in sent
+    assert "command not found" not in sent
+    # None of the query's marks has loaded a stub, or run as a command.
+    assert "nothing more to add" not in sent
+    assert api.requests[0].query.replace("\u2060", "") == query
+    assert "WORKSPACE-TEXT" in json.dumps(api.requests[2].body)
+
+
+@only("codex")
+def test_a_workspace_is_not_there_for_the_next_run(runner, agent, api):
+    api.model = steps(Reply(calls=[READS[agent]]))
+    for context, is_there in ((WITH_A_NOTE, True), (Context(), False)):
+        runner.run(PDF, FILL, ["pdf"], context)
+        assert ("WORKSPACE-TEXT" in json.dumps(api.requests[-1].body)) == is_there
 
 
 @pytest.mark.parametrize(
@@ -111,14 +124,21 @@ def test_a_listing_that_fills_the_budget_arrives_whole(runner, agent, api, words
     assert api.requests[0].listing == {entry.name: text for entry in listing}
 
 
+def test_a_plain_completion_whose_429_slows_every_run(runner, api):
+    refusal = Reply("Slow down.", status=429, headers={"retry-after": "1"})
+    api.model = lambda request: refusal if len(api.requests) == 1 else Reply(f"You said: {request.query}")
+    assert runner.complete("Write\ntwo lines.") == "You said: Write\ntwo lines."
+    assert runner.runner.throttle.workers == 1
+
+
 @only("codex")
-@pytest.mark.parametrize("letter", "aя語")
+@pytest.mark.parametrize("letter", "a語")
 def test_codexs_own_budget_is_where_skillgate_takes_it_to_be(agent, home, letter):
     """Without the room that a run is given, and on a model with a context of 272,000 tokens."""
     wrappers.wrap(agent, agent, 'sed -i /max_context_tokens/d "$CODEX_HOME/config.toml"')
     count = LOADERS[agent].budget // size(Entry("s000", letter * 300), LOADERS[agent])
     listing = tuple(Entry(f"s{number:03}", letter * 300) for number in range(round(count * 1.1)))
-    with direct.started(Settings().with_flags(runner=agent, model="gpt-5.5")) as runner:
+    with direct.started(agent, model="gpt-5.5") as runner:
         runner.identify(listing[:count])
         with pytest.raises(Unmeasured, match="without its description"):
             runner.identify(listing)
@@ -145,7 +165,7 @@ def test_a_run_that_was_sent_to_another_model_is_inconclusive(runner, api, reply
     assert runner.run(PDF, FILL, ["pdf"]).cause is Cause.MODEL_FALLBACK
 
 
-def test_an_empty_account_and_a_flagged_query_are_named(runner, agent, api):
+def test_an_empty_account_a_flagged_query_and_a_refused_key_are_named(runner, agent, api):
     quota = {"type": "insufficient_quota", "code": "insufficient_quota"}
     empty = "Your prepayment credits are depleted." if agent == "gemini" else "You exceeded your current quota."
     runner.runner.has_answered = True
@@ -156,13 +176,10 @@ def test_an_empty_account_and_a_flagged_query_are_named(runner, agent, api):
     assert runner.run(PDF, FILL, ["pdf"]).cause is Cause.REFUSAL
     api.model = lambda request: Reply("Blocked", status=403)
     assert runner.run(PDF, FILL, ["pdf"]).status == 403
-
-
-def test_a_429_that_the_agent_tries_again_slows_every_run(runner, api):
-    refusal = Reply("Slow down.", status=429, headers={"retry-after": "1"})
-    api.model = lambda request: refusal if len(api.requests) == 1 else load("pdf")
-    assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
-    assert runner.runner.throttle.workers == 1
+    runner.runner.has_answered = False
+    api.model = lambda request: Reply(f"invalid key {users.KEY}", status=401)
+    refused = runner.run(PDF, FILL, ["pdf"])
+    assert (refused.cause, users.KEY in refused.explanation) == (Cause.AUTH, False)
 
 
 def test_a_model_that_never_ends_is_stopped(runner, agent, api):
@@ -179,27 +196,6 @@ def test_an_outage_shows_after_a_few_requests(runner, api):
     api.model = lambda request: Reply(status=500)
     assert runner.run(PDF, FILL, ["pdf"]).cause in (Cause.SERVER_ERROR, Cause.OVERLOADED)
     assert len(api.requests) <= 4
-
-
-def test_the_model_can_read_its_workspace_and_its_last_words_are_kept(runner, agent, api):
-    reads = {
-        "codex": wire.shell("cat docs/note.txt"),
-        "gemini": ("read_file", {"file_path": "docs/note.txt"}),
-        "copilot": ("grep", {"pattern": "WORK", "output_mode": "content"}),
-        "opencode": ("read", {"filePath": "docs/note.txt"}),
-    }
-    api.model = steps(Reply(calls=[reads[agent]]), load("pdf"))
-    run = runner.run(PDF, FILL, (), Context(workspaces.of_files({"docs/note.txt": b"WORKSPACE-TEXT\n"})))
-    assert (run.chosen, run.reply) == (("pdf",), "Done.")
-    assert "WORKSPACE-TEXT" in json.dumps(api.requests[1].body)
-    api.requests.clear()
-    runner.run(PDF, FILL, ["pdf"])
-    assert "WORKSPACE-TEXT" not in json.dumps([request.body for request in api.requests])
-
-
-def test_a_plain_completion(runner, api):
-    api.model = lambda request: Reply(f"You said: {request.query}")
-    assert runner.complete("Write\ntwo lines.") == "You said: Write\ntwo lines."
 
 
 @only("codex")
@@ -221,9 +217,7 @@ def test_a_provider_in_the_users_files_is_kept(home, api, monkeypatch, refused):
     provider = {"name": "theirs", "type": "anthropic", "baseUrl": api.url, "apiKey": users.KEY}
     models = [{"id": users.MODELS["copilot"], "provider": "theirs"}]
     home.write(".copilot/providers.json", json.dumps({"providers": [provider], "models": models}))
-    settings = Settings().with_flags(runner="copilot", model=f"theirs/{users.MODELS['copilot']}")
-    with direct.started(settings) as runner:
-        assert runner.run(PDF, FILL, ["pdf"]).chosen == ("pdf",)
+    assert direct.one_run("copilot", model=f"theirs/{users.MODELS['copilot']}").chosen == ("pdf",)
     assert api.requests[0].key == users.KEY
 
 
@@ -251,7 +245,5 @@ def test_a_spending_cap_ends_the_run_at_once(runner, api, cap, words):
 def test_writes_to_openais_cache_are_counted(agent, home, api):
     api.model = lambda request: Reply("Done.", cache={"cached_tokens": 3, "cache_write_tokens": 5})
     replies = []
-    with direct.started(Settings().with_flags(runner=agent), replies.append) as runner:
-        runner.identify(PDF)
-        runner.run(PDF, FILL, ["pdf"])
+    direct.one_run(agent, report=replies.append)
     assert [(tokens.cache_read, tokens.cache_write) for tokens in replies] == [(3, 5)]

@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests import tools
 from tests.agents import wrappers
 from tests.repo import Repo
@@ -20,6 +22,10 @@ MODELS = {
     "copilot": "claude-sonnet-4.6",
     "opencode": "claude-sonnet-4-6",
 }
+
+
+def only(*agents):
+    return pytest.mark.parametrize("agent", agents)
 
 
 def ripgrep():
@@ -100,6 +106,27 @@ def set_up(agent, api):
     for folder in (own, ".agents/skills", ".claude/skills"):
         home.describe(f"Sign lease papers. {PRIVATE}", f"{folder}/pdf").describe(PRIVATE, f"{folder}/mine")
     return home
+
+
+def think_less(agent, home):
+    """Sets how the model thinks, and gives what shows that in a request."""
+    if agent == "codex":
+        home.write(".codex/config.toml", 'model_reasoning_effort = "minimal"\n' + home.read(".codex/config.toml"))
+        return '"effort": "minimal"'
+    model = MODELS[agent]
+    budget = {"generateContentConfig": {"thinkingConfig": {"thinkingBudget": 1234}}}
+    options = {"options": {"thinking": {"type": "enabled", "budgetTokens": 1234}}}
+    file = {"gemini": ".gemini/settings.json", "copilot": ".copilot/settings.json"}.get(agent)
+    file = file or ".config/opencode/opencode.jsonc"
+    settings = json.loads(home.read(file).removeprefix("// Theirs."))
+    if agent == "gemini":
+        settings["modelConfigs"] = {"customOverrides": [{"match": {"model": model}, "modelConfig": budget}]}
+    elif agent == "copilot":
+        settings["effortLevel"] = "low"
+    else:
+        settings["provider"]["anthropic"]["models"] = {model: options}
+    home.write(file, json.dumps(settings))
+    return ": 1234"
 
 
 # For each agent, what takes its way of loading a skill away, as a new version or an administrator could.
