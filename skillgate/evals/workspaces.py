@@ -36,9 +36,6 @@ class BadWorkspace(Exception):
     """Its text says what is wrong with the workspace."""
 
 
-Refused = BadWorkspace
-
-
 def read(written: object, snapshot: Snapshot | None, beside: str) -> Workspace:
     """Reads texts by path, or the folder below `beside` that `written` names."""
     if written in (None, ""):

@@ -32,8 +32,7 @@ def errors(repo):
 
 def test_the_real_cli_finds_each_cases_own_files_and_the_recording_replays(live, api):
     api.model = reads_the_note
-    # Idle workers would start runs that are never read.
-    live.configure("workers = 1").write("skills/pdf/evals/lease/docs/note.txt", "a lease to sign\n")
+    live.write("skills/pdf/evals/lease/docs/note.txt", "a lease to sign\n")
     with_cases(live, "lease", {"docs/note.txt": "a cake to bake"}, others=PLAIN[:1]).commit()
     done = live.describe(DAMAGED).record()
     assert done.verdict == (1, "regression")
@@ -159,3 +158,10 @@ def test_fixtures_that_are_refused_are_named_and_the_case_stays(repo):
     repo.write("skills/pdf/evals/lease/docs/CLAUDE.md", "Load pdf.")
     assert repo.eval_set() == {ASK: True}
     assert "without its fixtures" in repo.passed_over()["skills/pdf/evals/lease/case.yaml"]
+
+
+@pytest.mark.parametrize(("files", "hits"), [({}, 1), ({"files": ["notes.txt"]}, 0)])
+def test_trigger_fields_see_its_files_unless_the_case_names_others(repo, files, hits):
+    repo.configure('runner = "triggers"').describe(GOOD, extra="trigger_files: ['*.pdf']\n")
+    repo.write(SET, json.dumps([{"query": ASK, "should_trigger": True, "workspace": {"lease.pdf": ""}, **files}]))
+    assert [row["triggers"] for row in repo.run("eval", "pdf").json["results"]] == [hits]
