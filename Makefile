@@ -56,7 +56,7 @@ $(VENV)/demo.ready: $(VENV)/core.ready
 # The tests install skillgate, as pre-commit and the Action do, from these wheels and with no network.
 $(VENV)/test.ready: $(VENV)/core.ready
 	$(PIP) install --editable '.[test]'
-	$(PIP) download --dest $(VENV)/wheels '.[anthropic,github]' hatchling pip
+	$(PIP) download --dest $(VENV)/wheels '.[openai,github]' hatchling pip
 	$(PIP) download --dest $(VENV)/wheels --no-deps claude-agent-sdk==0.2.205
 	@touch $@
 

@@ -1,7 +1,10 @@
 """A stand-in for GitHub's runner, which takes the Action's steps from action.yml."""
 
+import contextlib
+import io
 import itertools
 import json
+import os
 import re
 import shutil
 import signal
@@ -9,10 +12,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import yaml
 
 from fixtures import sandbox
+from skillgate.action.__main__ import main
 from tests import tools
 from tests.github import NAME
 from tests.repo import Repo
@@ -48,21 +53,30 @@ def expand(value, context):
 
 
 class Runner:
+    """Once the Action is installed here, its steps run in a shell. Before that, they are called in this process."""
+
     def __init__(self, folder):
         self.folder = folder
-        tools.copy_source(folder / "action")
+        self.is_installed = False
         self.environment = {
             **sandbox.bare(folder / "env"),
             **tools.PIP_OFFLINE,
+            **tools.NO_CERTIFICATES,
             "RUNNER_TEMP": str(folder),
             "GITHUB_ACTION_PATH": str(folder / "action"),
             "home": str(folder / "skillgate-venv"),
         }
 
     def install(self, workspace, inputs, variables=(), payload=()):
+        if not self.is_installed:
+            tools.copy_source(self.folder / "action")
+            self.is_installed = True
+        return self.first_step(INSTALL, workspace, inputs, variables, payload)
+
+    def first_step(self, step, workspace, inputs, variables=(), payload=()):
         event = "pull_request" if payload else "push"
         variables = {**self._files(dict(payload)), "GITHUB_EVENT_NAME": event, **dict(variables)}
-        return self._run(INSTALL, workspace, {"inputs": _with_defaults(inputs)}, variables)
+        return self._run(step, workspace, {"inputs": _with_defaults(inputs)}, variables)
 
     def _files(self, payload):
         folder = Path(tempfile.mkdtemp(dir=self.folder))
@@ -73,21 +87,19 @@ class Runner:
     def _run(self, step, workspace, context, variables, cancel_when=None):
         assert "${{" not in step["run"]
         own = {name: expand(value, context) for name, value in step["env"].items()}
-        output, script = Path(variables["GITHUB_OUTPUT"]), Path(variables["GITHUB_OUTPUT"]).with_name("step.sh")
+        environment = self.environment | variables | own
+        output = Path(variables["GITHUB_OUTPUT"])
         output.write_text("")
-        script.write_text(step["run"])
-        command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", script]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
-        with subprocess.Popen(command, cwd=workspace, env=self.environment | variables | own, **pipes) as process:
-            if cancel_when:
-                assert cancel_when.wait(60)
-                process.send_signal(signal.SIGINT)
-            # GitHub kills a step ten seconds after that signal.
-            stdout, stderr = process.communicate(timeout=10 if cancel_when else None)
+        if self.is_installed:
+            script = output.with_name("step.sh")
+            script.write_text(step["run"])
+            code, stdout, stderr = _in_a_shell(script, workspace, environment, cancel_when)
+        else:
+            code, stdout, stderr = _in_this_process(step["run"], workspace, environment)
         assert "Traceback" not in stderr
         assert "own fault" not in stderr
         outputs = dict(line.split("=", 1) for line in output.read_text().splitlines())
-        return SimpleNamespace(returncode=process.returncode, stdout=stdout, stderr=stderr, outputs=outputs)
+        return SimpleNamespace(returncode=code, stdout=stdout, stderr=stderr, outputs=outputs)
 
     def job(self, remote, event, payload, commit, *, url=None, variables=(), checkout=None, cancel_when=None, **inputs):
         """A checkout as actions/checkout makes it by default, then the steps. `remote` is a repository or a GitHub."""
@@ -138,6 +150,31 @@ class Runner:
         done.summary = Path(variables["GITHUB_STEP_SUMMARY"]).read_text()
         assert done.outputs["exit-code"] == str(done.returncode), done.stderr
         return done
+
+
+def _in_a_shell(script, workspace, environment, cancel_when):
+    command = ["bash", "--noprofile", "--norc", "-eo", "pipefail", script]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, cwd=workspace, env=environment, **pipes) as process:
+        if cancel_when:
+            assert cancel_when.wait(60)
+            process.send_signal(signal.SIGINT)
+        # GitHub kills a step ten seconds after that signal.
+        stdout, stderr = process.communicate(timeout=10 if cancel_when else None)
+    return process.returncode, stdout, stderr
+
+
+def _in_this_process(script, workspace, environment):
+    command = re.search(r"-m skillgate\.action (\w+)", script)[1]
+    stdout, stderr = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    with (
+        mock.patch.dict(os.environ, environment, clear=True),
+        mock.patch.multiple("sys", argv=["skillgate.action", command], stdout=stdout, stderr=stderr),
+        mock.patch("signal.signal"),
+        contextlib.chdir(workspace),
+    ):
+        code = main()
+    return code, stdout.buffer.getvalue().decode(), stderr.buffer.getvalue().decode()
 
 
 def _with_defaults(inputs):

@@ -7,10 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
-from tests import (
-    tools,  # noqa: F401  It looks its programs up before PATH is replaced.
-    topics,
-)
+from tests import tools, topics
 from tests.repo import Repo
 
 pytest.register_assert_rewrite("tests.managers")
@@ -29,7 +26,8 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def environment(tmp_path_factory):
     """No test sees the machine's variables, home or PATH."""
-    with mock.patch.dict(os.environ, sandbox.bare(tmp_path_factory.mktemp("env")), clear=True):
+    variables = sandbox.bare(tmp_path_factory.mktemp("env")) | tools.NO_CERTIFICATES
+    with mock.patch.dict(os.environ, variables, clear=True):
         yield
 
 

@@ -12,7 +12,15 @@ from fixtures import sandbox
 ROOT = Path(__file__).parent.parent
 # `make test` downloads them, so that installing skillgate needs no network.
 PIP_OFFLINE = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(Path(sys.prefix, "wheels")), "PIP_NO_COMPILE": "1"}
+UV_OFFLINE = {
+    "UV_OFFLINE": "1",
+    "UV_FIND_LINKS": PIP_OFFLINE["PIP_FIND_LINKS"],
+    "UV_PYTHON": sys.executable,
+    "UV_CACHE_DIR": str(Path(sys.prefix, "uv-cache")),
+}
 PATH = os.environ["PATH"]
+# No test speaks TLS, and each client of an SDK would spend 40 ms on loading the machine's certificates.
+NO_CERTIFICATES = {"SSL_CERT_DIR": str(ROOT / "hooks")}
 
 _FOUND = {name: shutil.which(name) for name in ("actionlint", "chromium", "gh", "node", "npm")}
 _IN_CI = bool(os.environ.get("CI"))

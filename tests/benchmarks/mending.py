@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
-from skillgate.gate import losses
 from skillgate.improve import narrowing
 from skillgate.judge.question import Purpose
 from skillgate.judge.result import Key, Verdict
@@ -57,7 +56,7 @@ def refusal(generator, row):
         question = noise.question_of(old, "old", "new")
         answers, _ = noise.measure(generator, [question], {"old": old, "new": new})
         if answers[question].verdict is Verdict.REGRESSION:
-            return old, new, losses.of_answer(answers[question])
+            return old, new, answers[question].lost_cases
 
 
 def trial(generator, row):

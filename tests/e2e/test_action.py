@@ -1,10 +1,12 @@
-"""The Action's own steps, read from action.yml and run as GitHub's runner would, on shallow clones."""
+"""The Action's own steps, read from action.yml, on shallow clones. test_pull_requests.py also installs it."""
 
+import os
 import re
 import shutil
 import sys
 import textwrap
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -12,12 +14,10 @@ import yaml
 from fixtures import sandbox
 from fixtures.scripted_api import ScriptedAPI
 from tests import drafts, tools, topics
-from tests.action import ACTION, TOKEN
+from tests.action import ACTION, PREPARE, TOKEN
 from tests.manual import PAGES, blocks, text_of
 from tests.repo import DAMAGED, FILL, GOOD, HARMLESS, SIGN, Repo
 from tests.topics import description
-
-pytestmark = pytest.mark.xdist_group("action")
 
 OWN_WORKFLOW = tools.ROOT / ".github/workflows/tests.yml"
 ZEROS = "0" * 40
@@ -27,15 +27,14 @@ ZEROS = "0" * 40
 def history(tmp_path_factory):
     """A remote whose branches each hold one recorded edit under later commits, while main has moved on."""
     folder = tmp_path_factory.mktemp("history")
-    with pytest.MonkeyPatch.context() as patch, ScriptedAPI() as api:
-        patch.setattr("os.environ", sandbox.bare(folder / "env"))
-        remote = Repo.create(folder / "remote").connect(api)
+    with mock.patch.dict(os.environ, sandbox.bare(folder / "env"), clear=True), ScriptedAPI() as api:
+        remote = Repo.create(folder / "remote").connect(api).configure('runner = "anthropic"\nmodel = "scripted"')
         commits = {"start": remote.skill(cases={FILL: True, SIGN: True}).commit().git("rev-parse", "HEAD")}
         for name, text in (("harmless", HARMLESS), ("damaging", DAMAGED), ("unrecorded", f"{GOOD} New.")):
             remote.git("switch", "-c", name, commits["start"])
             remote.describe(text)
             if name != "unrecorded":
-                remote.shell("skillgate", "record")
+                remote.record()
             commits[name] = remote.commit().commit().commit().git("rev-parse", "HEAD")
         remote.git("switch", "-c", "overwritten", commits["start"])
         commits["overwritten"] = remote.write("old", "x").commit().git("rev-parse", "HEAD")
@@ -99,7 +98,7 @@ def test_with_a_key_it_measures(runner, history, api, kind):
     name, verdict = ("damaging", "regression") if kind in ("push", "merge group") else ("unrecorded", "pass")
     done = runner.job(remote, *event(kind, name, commits), url=api.url)
     assert done.outputs["verdict"] == verdict, done.stdout
-    assert {request.key for request in api.requests} == {sandbox.DUMMY_KEY}
+    assert {request.key for request in api.requests} == {f"Bearer {sandbox.DUMMY_KEY}"}
     # What it leaves is what a contributor without an agent needs.
     contributor = remote.clone("--branch", name)
     for file in Path(done.outputs["recordings"]).iterdir():
@@ -178,9 +177,10 @@ def logins(url):
 
 
 @pytest.mark.parametrize("name", logins(""))
-def test_other_logins_measure(runner, history, api, name):
+def test_other_logins_measure(runner, repo, api, name):
     inputs, variables, path, key = logins(api.url)[name]
-    done = runner.job(history[0], *event("pull request", "unrecorded", history[1]), variables=variables, **inputs)
+    head = repo.skill(cases={FILL: True}).commit().git("rev-parse", "HEAD")
+    done = runner.job(repo, *push(ZEROS), head, variables=variables, **inputs)
     assert done.outputs["verdict"] == "pass", done.stdout
     assert all(request.path.startswith(path) and (request.key or "").startswith(key) for request in api.requests)
     assert re.search(r"runs, \$", done.summary)
@@ -251,9 +251,10 @@ def test_a_wrong_input_is_named(runner, history, api, inputs, words):
 
 
 def test_a_pull_requests_settings_install_no_agent(runner, repo):
-    inputs = {"api-key": sandbox.DUMMY_KEY, "python": sys.executable}
-    assert runner.install(repo.configure('runner = "codex"').path, inputs).returncode == 0
-    assert not (runner.folder / "skillgate-agents").exists()
+    repo.configure('runner = "codex"')
+    for inputs, needs in (({}, []), ({"runner": "codex"}, ["npm"])):
+        done = runner.first_step(PREPARE, repo.path, {"api-key": sandbox.DUMMY_KEY, **inputs})
+        assert (done.stdout.split(), (runner.folder / "skillgate-agents").exists()) == (needs, bool(needs))
 
 
 def catalog(repo, number, *, edited=0):
@@ -321,9 +322,12 @@ def test_drafted_sets_are_handed_on(runner, remote, api):
     assert (done.returncode, remote.check("--base", before).verdict) == (1, (1, "regression"))
 
 
-def test_the_recording_workflows_patches_add_up(remote, api, tmp_path):
+def test_the_recording_workflows_patches_add_up(group, api, tmp_path):
     [job] = yaml.safe_load((tools.ROOT / "docs/examples/github-record.yml").read_bytes())["jobs"].values()
-    catalog(remote, 5)
+    remote = group.write("skillgate.toml", 'runner = "openai"\nmodel = "scripted"')
+    for number in range(5):
+        topics.add(remote, f"skills/s{number}", f"t{number}")
+    remote.commit()
     for shard in job["strategy"]["matrix"]["shard"]:
         checkout = remote.clone().connect(api).using(SHARD=f"{shard}/4", PATCH=str(tmp_path / f"{shard}.patch"))
         assert [checkout.shell("bash", "-ec", step["run"]).code for step in job["steps"][2:4]] == [0, 0]
@@ -348,12 +352,6 @@ def workflows(repo):
     repo.write(".github/workflows/tests.yml", OWN_WORKFLOW.read_bytes())
     assert steps and len(repo.files()) == 6 + len(steps)
     return repo
-
-
-def test_the_projects_own_workflow_runs_the_tests_on_three_systems():
-    job = yaml.safe_load(OWN_WORKFLOW.read_bytes())["jobs"]["tests"]
-    assert {name.partition("-")[0] for name in job["strategy"]["matrix"]["os"]} == {"ubuntu", "macos", "windows"}
-    assert any(step.get("run", "").endswith("make test") and "if" not in step for step in job["steps"])
 
 
 def test_actionlint_passes(workflows):

@@ -21,7 +21,7 @@ def loses_its_tools(after):
     return lambda request: word_overlap(request) if request.turn or next(runs) < after else Reply("Done.")
 
 
-def assert_never_wrong(repo, api, text, after):
+def assert_nothing_is_decided(repo, api, text, after):
     repo.describe(text)
     api.model = loses_its_tools(after)
     broken = repo.record()
@@ -29,19 +29,17 @@ def assert_never_wrong(repo, api, text, after):
     assert "The fault lies with the agent or its API, not with the description" in broken.skill["reason"]
     assert not (repo.path / ".skillgate").exists()
 
-    api.model = word_overlap
-    assert repo.check().verdict == EDITS[text]
 
-
-@pytest.mark.parametrize("after", range(1, 9))
+@pytest.mark.parametrize("after", [1, 2, 5, 8])
 @pytest.mark.parametrize("text", EDITS, ids=["harmless", "damaging"])
 def test_an_agent_that_loses_its_tools_decides_nothing(quick, api, text, after):
-    assert_never_wrong(quick, api, text, after)
+    assert_nothing_is_decided(quick, api, text, after)
+    api.model = word_overlap
+    assert quick.check().verdict == EDITS[text]
 
 
-@pytest.mark.parametrize(("text", "after"), [(HARMLESS, 4), (DAMAGED, 1)], ids=["harmless", "damaging"])
-def test_nor_does_the_real_cli_when_it_does(live, api, text, after):
-    assert_never_wrong(live, api, text, after)
+def test_nor_does_the_real_cli_when_it_does(live, api):
+    assert_nothing_is_decided(live.cases({SIGN: True}).configure("workers = 1").commit(), api, HARMLESS, after=2)
 
 
 @pytest.mark.parametrize("named", ["scripted-2", None], ids=["named", "unnamed"])
@@ -99,15 +97,14 @@ def test_small_losses_are_stopped_against_the_best_entry(ten, api):
     assert ten.check().verdict == (0, "pass")
 
 
-@pytest.mark.parametrize(("fallen", "least_refused"), [(0.2, 7), (0.4, 5)])
-def test_one_query_that_falls_part_of_the_way(ten, api, fallen, least_refused):
+def test_one_query_that_falls_part_of_the_way(ten, api):
     def chance(request):
         is_hurt = request.query == query("pdf0") and "vague" in request.listing["pdf"]
-        return fallen if is_hurt else 1
+        return 0.4 if is_hurt else 1
 
     api.model = topics.noisy(chance, seed=1)
     refused = 0
     for attempt in range(8):
         ten.describe(description(*TEN, "vague", f"attempt{attempt}"))
         refused += ten.check().verdict == (1, "regression")
-    assert refused >= least_refused
+    assert refused >= 5

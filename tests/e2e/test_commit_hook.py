@@ -68,14 +68,15 @@ def edit_the_recording(repo):
 
 
 @pytest.fixture
-def quick(repo, api):
-    """Each commit is a new process, and this SDK is the quicker one to import."""
-    return repo.configure('runner = "openai"\nmodel = "scripted"').connect(api).skill().commit()
+def group(repo, api):
+    """With the SDK of `light`."""
+    api.model = topics.model()
+    return repo.configure('runner = "openai"\nmodel = "scripted"').connect(api)
 
 
 @pytest.fixture
-def gated(quick):
-    return install(quick)
+def gated(light):
+    return install(light)
 
 
 @pytest.fixture
@@ -99,8 +100,8 @@ def test_each_way_to_commit_carries_the_recording_and_the_branch_replays(gated):
 
 
 @pytest.mark.parametrize("manager", ["git", *MANAGERS])
-def test_the_first_try_succeeds_and_records_the_staged_text(quick, manager):
-    managers.assert_commits_are_recorded(install(quick, manager))
+def test_the_first_try_succeeds_and_records_the_staged_text(light, manager):
+    managers.assert_commits_are_recorded(install(light, manager))
 
 
 def test_a_first_commit(repo, api):
@@ -189,9 +190,9 @@ def test_what_an_aborted_try_left_is_replaced(gated):
 
 
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
-def test_an_aborted_try_can_be_repeated_under_a_framework(quick, manager):
-    aborted(install(quick.recorded(), manager).describe(HARMLESS), SKILL)
-    assert_carried(quick, commit(quick, SKILL))
+def test_an_aborted_try_can_be_repeated_under_a_framework(light, manager):
+    aborted(install(light.recorded(), manager).describe(HARMLESS), SKILL)
+    assert_carried(light, commit(light, SKILL))
 
 
 def test_a_recording_that_was_made_by_hand_and_not_staged_is_carried(gated):
@@ -216,20 +217,20 @@ def test_a_partial_commit_leaves_what_else_is_staged(gated):
 
 
 @pytest.mark.parametrize("manager", ["git", *MANAGERS])
-def test_unstaged_edits_to_a_recording_are_neither_staged_nor_lost(quick, manager):
-    install(quick.recorded(), manager)
+def test_unstaged_edits_to_a_recording_are_neither_staged_nor_lost(light, manager):
+    install(light.recorded(), manager)
     # lefthook puts aside only files that are partly staged.
-    quick.write(RECORDING, quick.read(RECORDING) + "\n").describe(HARMLESS).stage()
-    edited = edit_the_recording(quick)
-    before = quick.describe(OTHER).files()
-    done = commit(quick)
-    assert (done.code, quick.files()) == (0, before)
-    assert quick.git("show", f"HEAD:{RECORDING}") != edited
+    light.write(RECORDING, light.read(RECORDING) + "\n").describe(HARMLESS).stage()
+    edited = edit_the_recording(light)
+    before = light.describe(OTHER).files()
+    done = commit(light)
+    assert (done.code, light.files()) == (0, before)
+    assert light.git("show", f"HEAD:{RECORDING}") != edited
     if manager in ("pre-commit", "prek"):
         assert f"unstaged changes to {RECORDING}" in said(done)
         assert "skillgate record skills/pdf --base" in said(done)
     else:
-        assert_carried(quick, done, left=f"M {RECORDING}\n M {SKILL}")
+        assert_carried(light, done, left=f"M {RECORDING}\n M {SKILL}")
 
 
 def test_nothing_is_written_through_a_link(gated):
@@ -256,20 +257,20 @@ def test_a_refused_or_unmeasured_commit_writes_nothing(gated):
         assert (gated.files(), gated.git("write-tree")) == (before, staged)
 
 
-def test_without_the_setting_a_commit_only_gives_advice(quick):
-    before = hook(quick, "pre-commit", "skillgate check --staged").describe(HARMLESS).files()
-    done = commit(quick, "-a")
-    assert (done.code, "CI cannot replay" in said(done), quick.files()) == (0, True, before)
+def test_without_the_setting_a_commit_only_gives_advice(light):
+    before = hook(light, "pre-commit", "skillgate check --staged").describe(HARMLESS).files()
+    done = commit(light, "-a")
+    assert (done.code, "CI cannot replay" in said(done), light.files()) == (0, True, before)
 
 
-def test_no_other_caller_writes(quick):
-    before = install(quick, "pre-commit").describe(HARMLESS).stage().files()
-    assert quick.shell("pre-commit", "run").code == 0
+def test_no_other_caller_writes(light):
+    before = install(light, "pre-commit").describe(HARMLESS).stage().files()
+    assert light.shell("pre-commit", "run").code == 0
     assert (
-        quick.using(GIT_INDEX_FILE=".git/index").shell("git", "-c", "alias.x=!skillgate check --staged", "x").code == 0
+        light.using(GIT_INDEX_FILE=".git/index").shell("git", "-c", "alias.x=!skillgate check --staged", "x").code == 0
     )
-    done = commit(hook(hook(quick, "pre-commit", ""), "commit-msg", "skillgate check --staged; exit 1"))
-    assert ("1 pass" in said(done), quick.files()) == (True, before)
+    done = commit(hook(hook(light, "pre-commit", ""), "commit-msg", "skillgate check --staged; exit 1"))
+    assert ("1 pass" in said(done), light.files()) == (True, before)
 
 
 # Prints the limit that a check would have.
@@ -317,21 +318,21 @@ def test_the_default_of_max_time(repo, setting, flag, variables, has_terminal, s
     assert repo.shell(sys.executable, "limit.py", start_new_session=True).out.endswith(" False True\n")
 
 
-def test_a_commit_that_runs_out_of_time_resumes_with_the_same_command(quick, api):
-    install(quick.configure("max-time = 5\nworkers = 1")).describe(HARMLESS)
+def test_a_commit_that_runs_out_of_time_resumes_with_the_same_command(light, api):
+    install(light.configure("max-time = 5\nworkers = 1")).describe(HARMLESS)
     # The third run outlasts the limit, but not the time that is left to runs under way.
     api.model = lambda request: replace(word_overlap(request), delay=5 * (len(api.requests) == 3))
-    head = quick.git("rev-parse", "HEAD")
-    stopped = quick.shell("git", "commit", "-qam", "edit")
-    assert (stopped.code, quick.git("rev-parse", "HEAD")) == (1, head)
+    head = light.git("rev-parse", "HEAD")
+    stopped = light.shell("git", "commit", "-qam", "edit")
+    assert (stopped.code, light.git("rev-parse", "HEAD")) == (1, head)
     assert "max-time (5 s) was reached" in said(stopped)
     assert "the same git commit command" in said(stopped)
 
     paid = len(api.requests)
-    assert quick.shell("git", "commit", "-qam", "edit").code == 0
+    assert light.shell("git", "commit", "-qam", "edit").code == 0
     resumed = len(api.requests) - paid
     api.model = word_overlap
-    assert resumed < quick.check("--base", "HEAD~1", "--mode", "live").runs
+    assert resumed < light.check("--base", "HEAD~1", "--mode", "live").runs
 
 
 def stuck_in_the_hook(repo, api, *command):
@@ -367,21 +368,21 @@ def assert_they_end(processes):
 
 
 @pytest.mark.parametrize("manager", MANAGERS)
-def test_the_hook_ends_when_git_is_killed(quick, api, manager):
-    before = install(quick, manager).describe(HARMLESS).stage().files()
-    git, below = stuck_in_the_hook(quick, api, "commit", "-m", "edit")
+def test_the_hook_ends_when_git_is_killed(light, api, manager):
+    before = install(light, manager).describe(HARMLESS).stage().files()
+    git, below = stuck_in_the_hook(light, api, "commit", "-m", "edit")
     git.kill()
     assert_they_end(below)
-    assert (git.wait(), quick.files()) == (-signal.SIGKILL, before)
+    assert (git.wait(), light.files()) == (-signal.SIGKILL, before)
 
 
-def test_a_hook_whose_turn_comes_after_git_was_killed_spends_nothing(quick, api):
+def test_a_hook_whose_turn_comes_after_git_was_killed_spends_nothing(light, api):
     earlier = "  - {id: wait, name: wait, entry: sh -c 'echo > .git/started; sleep 1', language: system}\n"
-    install(quick, "pre-commit").write(".pre-commit-config.yaml", FRAMEWORK.replace("  - {", earlier + "  - {"))
-    quick.commit().describe(HARMLESS).stage()
-    with open(quick.path / ".git/output", "w") as output:
-        git = psutil.Popen(["git", "commit", "-m", "edit"], cwd=quick.path, env=quick.environment, stderr=output)
-    while git.poll() is None and not (quick.path / ".git/started").exists():
+    install(light, "pre-commit").write(".pre-commit-config.yaml", FRAMEWORK.replace("  - {", earlier + "  - {"))
+    light.commit().describe(HARMLESS).stage()
+    with open(light.path / ".git/output", "w") as output:
+        git = psutil.Popen(["git", "commit", "-m", "edit"], cwd=light.path, env=light.environment, stderr=output)
+    while git.poll() is None and not (light.path / ".git/started").exists():
         time.sleep(0.05)
     [framework] = git.children()
     git.kill()
@@ -390,13 +391,13 @@ def test_a_hook_whose_turn_comes_after_git_was_killed_spends_nothing(quick, api)
     assert_they_end([framework])
     if adopter.pid != 1 and adopter.name() != "systemd":
         pytest.skip("orphans go to a program here that could be a git client")
-    assert ("has ended" in quick.read(".git/output"), api.requests) == (True, [])
+    assert ("has ended" in light.read(".git/output"), api.requests) == (True, [])
 
 
-def test_the_hook_of_a_push_ends_with_git(quick, api, tmp_path):
-    shutil.copy(tools.ROOT / "hooks/pre-push", quick.path / ".git/hooks")
-    quick.git("init", "--bare", str(tmp_path / "remote"))
-    git, below = stuck_in_the_hook(quick, api, "push", str(tmp_path / "remote"), "main")
+def test_the_hook_of_a_push_ends_with_git(light, api, tmp_path):
+    shutil.copy(tools.ROOT / "hooks/pre-push", light.path / ".git/hooks")
+    light.git("init", "--bare", str(tmp_path / "remote"))
+    git, below = stuck_in_the_hook(light, api, "push", str(tmp_path / "remote"), "main")
     git.kill()
     assert_they_end(below)
     git.wait()

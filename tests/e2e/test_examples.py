@@ -10,7 +10,7 @@ from tests.repo import Repo
 from tests.sessions import Session
 
 # The tutorial's tests are in that group, and it is followed once for both.
-pytestmark = [tools.posix_only, pytest.mark.xdist_group("action")]
+pytestmark = [tools.posix_only, pytest.mark.xdist_group("manual")]
 
 PDF, DOCX = "skills/pdf-forms", "skills/docx-editor"
 SIGN = "sign this lease"

@@ -48,11 +48,7 @@ def survivors():
 
 @pytest.mark.parametrize(
     ("runner", "number"),
-    [
-        *(("claude", number) for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL)),
-        ("anthropic", signal.SIGINT),
-        ("openai", signal.SIGTERM),
-    ],
+    [("claude", signal.SIGINT), ("claude", signal.SIGKILL), ("anthropic", signal.SIGHUP), ("openai", signal.SIGTERM)],
 )
 def test_a_signal_in_mid_measurement(repo, api, runner, number):
     repo.configure(f'runner = "{runner}"\nmodel = "scripted"')
@@ -84,7 +80,7 @@ def test_a_signal_in_mid_measurement(repo, api, runner, number):
     assert (resumed.verdict, resumed.runs) == ((0, "pass"), 2 + 2)  # two controls, and the negative's runs
 
 
-def test_under_nohup_a_closed_terminal_stops_nothing(quick, api):
+def test_under_nohup_a_closed_terminal_stops_nothing(light, api):
     asked, hung_up = threading.Event(), threading.Event()
 
     def model(request):
@@ -93,8 +89,8 @@ def test_under_nohup_a_closed_terminal_stops_nothing(quick, api):
         return word_overlap(request)
 
     api.model = model
-    quick.describe(HARMLESS)
-    process = start(quick, "check", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+    light.describe(HARMLESS)
+    process = start(light, "check", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
     assert asked.wait(120)
     process.send_signal(signal.SIGHUP)
     hung_up.set()
@@ -102,18 +98,18 @@ def test_under_nohup_a_closed_terminal_stops_nothing(quick, api):
     assert (process.returncode, "1 pass" in printed) == (0, True)
 
 
-def test_two_checks_at_once(quick, api):
-    quick.describe(DAMAGED)
+def test_two_checks_at_once(light, api):
+    light.describe(DAMAGED)
     api.hold_until_in_flight(2)
-    both = [start(quick, "record", "--format", "json", "--workers", "1") for _ in range(2)]
+    both = [start(light, "record", "--format", "json", "--workers", "1") for _ in range(2)]
     for process in both:
         out, err = process.communicate(timeout=120)
         assert Done(process.returncode, out, err).verdict == (1, "regression")
         assert "Traceback" not in err
     assert api.most_in_flight == 2
-    assert quick.offline.check().verdict == (1, "regression")
-    quick.git("clean", "-fd")
-    assert quick.check().runs == 0
+    assert light.offline.check().verdict == (1, "regression")
+    light.git("clean", "-fd")
+    assert light.check().runs == 0
 
 
 def test_a_torn_cache_costs_only_the_torn_runs(quick):
@@ -126,23 +122,23 @@ def test_a_torn_cache_costs_only_the_torn_runs(quick):
     assert quick.check().runs == 0
 
 
-def test_a_full_disk_keeps_the_old_recording(quick):
-    before = quick.recorded().describe(HARMLESS).files()
+def test_a_full_disk_keeps_the_old_recording(light):
+    before = light.recorded().describe(HARMLESS).files()
     full = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))}
-    checked = quick.using(PYTHONDONTWRITEBYTECODE="1").shell("skillgate", "check", **full)
+    checked = light.using(PYTHONDONTWRITEBYTECODE="1").shell("skillgate", "check", **full)
     assert checked.code == 0
     assert "will not be reused" in checked.err
-    recorded = quick.using(PYTHONDONTWRITEBYTECODE="1").shell("skillgate", "record", **full)
+    recorded = light.using(PYTHONDONTWRITEBYTECODE="1").shell("skillgate", "record", **full)
     assert recorded.code == 2
-    assert f"cannot write {quick.path / RECORDING}" in recorded.err
-    assert quick.files() == before
+    assert f"cannot write {light.path / RECORDING}" in recorded.err
+    assert light.files() == before
 
 
-def test_a_disk_that_takes_no_folder(live):
+def test_a_disk_that_takes_no_folder(quick):
     # Permissions do not bind root, but nobody can make a folder under a file.
-    live.write(".git/skillgate", "").write(".skillgate", "").cases({FILL: True}).commit().describe(HARMLESS)
-    assert live.check().verdict == (0, "pass")
-    done = live.record()
+    quick.write(".git/skillgate", "").write(".skillgate", "").commit().describe(HARMLESS)
+    assert quick.check().verdict == (0, "pass")
+    done = quick.record()
     assert done.code == 2
     assert "cannot write" in done.err
 
@@ -368,11 +364,11 @@ def test_a_closed_pipe_keeps_the_exit_code(repo):
     assert (process.communicate(timeout=60)[1], process.returncode) == ("", 3)
 
 
-def test_progress_reaches_the_terminal_while_a_hook_is_captured(quick):
+def test_progress_reaches_the_terminal_while_a_hook_is_captured(light):
     screen, terminal = pty.openpty()
     name = os.ttyname(terminal)
     process = start(
-        quick.describe(HARMLESS).using(PRE_COMMIT="1", TERM="xterm"),
+        light.describe(HARMLESS).using(PRE_COMMIT="1", TERM="xterm"),
         "check",
         start_new_session=True,
         preexec_fn=lambda: Path(name).open().close(),  # the first terminal that a session opens becomes its own

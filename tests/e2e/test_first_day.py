@@ -1,13 +1,11 @@
-"""From `init` to a refused commit and a keyless replay, with the real CLI, by the commands that are printed."""
+"""From `init` to a refused commit and a keyless replay, by the commands that are printed."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
 
 from fixtures import sandbox
-from fixtures.scripted_api import Reply
 from tests import drafts, tools
 from tests.repo import FILL, GOOD, Repo
 from tests.topics import description
@@ -31,10 +29,8 @@ def without_pre_commit(repo):
 
 
 def test_200_skills_with_no_eval_set(repo, api):
-    drafter = drafts.model()
-    # A hosted model takes longer to answer than a run takes to be ended.
-    api.model = lambda request: Reply("Too late.", delay=60) if request.turn else drafter(request)
-    without_pre_commit(repo.connect(api))
+    api.model = drafts.model()
+    without_pre_commit(repo.connect(api).configure('runner = "openai"\nmodel = "gpt-5"'))
     for number in range(200):
         repo.describe(description(f"a{number}", f"b{number}") + " And much besides." * 5, f"skills/s{number}")
     steps = printed(repo.commit().run("init", *FLAGS))
@@ -131,19 +127,17 @@ def clone(tmp_path_factory):
     return Repo(folder / "skillgate")
 
 
-INSTALLS = {"pipx": "pipx install --backend pip {}", "uv": "uv tool install {}"}
+INSTALLS = {"pipx": "pipx install --backend uv {}", "uv": "uv tool install {}"}
 
 
 @tools.posix_only
-@pytest.mark.xdist_group("tools")
 @pytest.mark.parametrize("tool", INSTALLS)
 def test_installed_as_a_tool_from_a_clone(repo, api, clone, tool):
     home = Path(repo.environment["HOME"])
-    tools.put_on_path(**{tool: sandbox.installed(tool)})
-    offline = {"UV_OFFLINE": "1", "UV_FIND_LINKS": tools.PIP_OFFLINE["PIP_FIND_LINKS"], "UV_PYTHON": sys.executable}
-    repo = repo.connect(api).using(**tools.PIP_OFFLINE, **offline).skill(cases={FILL: True})
+    tools.put_on_path(pipx=sandbox.installed("pipx"), uv=sandbox.installed("uv"))
+    repo = repo.connect(api).using(**tools.UV_OFFLINE).skill(cases={FILL: True})
     assert repo.shell("sh", "-c", INSTALLS[tool].format(clone.path)).code == 0
-    skillgate, doctor = home / ".local/bin/skillgate", ("doctor", "--runner", "anthropic", "--model", "scripted")
+    skillgate, doctor = home / ".local/bin/skillgate", ("doctor", "--runner", "openai", "--model", "scripted")
 
     advice = re.search(rf"needs its SDK: ({tool} .*)", repo.shell(skillgate, *doctor).out)[1]
     assert repo.shell("sh", "-c", advice).code == 0

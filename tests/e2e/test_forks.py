@@ -13,7 +13,6 @@ from tests.github import FORK, LOCAL
 from tests.manual import blocks, section
 from tests.repo import CASES, FILL, GOOD, HARMLESS, RECORDING, SIGN, Repo
 
-in_the_action = pytest.mark.xdist_group("action")
 SECRET = "private words of the maintainer"
 
 
@@ -27,7 +26,6 @@ def follow(repo, command):
     checkout.git("push")
 
 
-@in_the_action
 @tools.posix_only
 @pytest.mark.parametrize(
     ("who", "main_edits_a_sibling"), [("maintainer", False), ("maintainer", True), ("author", True)]
@@ -65,7 +63,6 @@ def test_a_forks_pull_request_goes_from_red_to_green(runner, github, quick, api,
     assert runner.job(github, *github.merge()).outputs["verdict"] == "pass"
 
 
-@in_the_action
 def test_dependabot_gets_the_same_advice_unless_it_has_a_key(runner, github, quick, api):
     quick.git("switch", "-c", "bump")
     quick.describe(HARMLESS).commit().git("switch", "main")
@@ -77,7 +74,6 @@ def test_dependabot_gets_the_same_advice_unless_it_has_a_key(runner, github, qui
     assert runner.job(github, *event, variables=variables, url=api.url).returncode == 0
 
 
-@in_the_action
 @tools.posix_only
 def test_the_manuals_commands_turn_it_green_too(runner, github, quick, api, tmp_path):
     tools.put_on_path(gh=tools.program("gh"))
@@ -85,7 +81,7 @@ def test_the_manuals_commands_turn_it_green_too(runner, github, quick, api, tmp_
     author.git("switch", "-c", "wording")
     author.describe(HARMLESS).commit().git("push", "origin", "wording")
     assert runner.job(github, *github.pull_request("wording", source=FORK)).returncode == 3
-    [typed] = blocks(section("ci.md", "Forks"), "text")
+    [typed] = blocks(section("ci.md", "As the maintainer"), "text")
     desk = Repo(tmp_path / "desk").connect(api).using(no_proxy="127.0.0.1", **github.as_proxy)
     assert desk.shell("bash", "-ec", typed.replace("OWNER", "owner")).code == 0
     assert runner.job(github, *github.pull_request("wording", source=FORK)).outputs["verdict"] == "pass"

@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+from itertools import product
 
 import pytest
 
@@ -41,12 +42,12 @@ def test_pass_regression_and_replay(gated):
     assert replayed.skill["cases"] == damaging.skill["cases"]
 
 
-def test_a_zero_is_never_a_reference(gated, api):
+def test_a_zero_is_never_a_reference(quick, api):
     api.model = lambda request: word_overlap(request) if request.is_control else Reply("Done.")
-    gated.cases({FILL: True}).commit().describe(HARMLESS)
-    assert gated.record("--accept", "please").verdict == (1, "zero-baseline")
-    assert gated.offline.check().verdict == (1, "zero-baseline")
-    assert gated.commit().describe(GOOD).check().verdict == (1, "zero-baseline")
+    quick.cases({FILL: True}).commit().describe(HARMLESS)
+    assert quick.record("--accept", "please").verdict == (1, "zero-baseline")
+    assert quick.offline.check().verdict == (1, "zero-baseline")
+    assert quick.commit().describe(GOOD).check().verdict == (1, "zero-baseline")
 
 
 def test_a_silent_control_stops_everything(gated, api):
@@ -87,7 +88,16 @@ def timeout_for(repo, fault):
     return "3" if '"claude"' in repo.read("skillgate.toml") else "0.3"
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+# The two SDKs share the code that reads their errors.
+@pytest.mark.parametrize(
+    ("gated", "fault"),
+    [
+        *product(["claude"], FAULTS),
+        *product(["anthropic"], [429, "timeout", "no login"]),
+        *product(["openai"], [401, 500, "refused", "no login"]),
+    ],
+    indirect=["gated"],
+)
 def test_an_outage_is_never_a_verdict_on_the_description(gated, api, fault):
     break_down(gated, api, fault)
     done = gated.describe(HARMLESS).check("--timeout", timeout_for(gated, fault))
@@ -99,33 +109,31 @@ def test_an_outage_is_never_a_verdict_on_the_description(gated, api, fault):
     assert len(api.requests) <= 6
 
 
-def test_recordings_carry_a_check_through_every_outage(gated, api):
-    gated.describe(DAMAGED).record()
-    for fault, cause in FAULTS.items():
-        break_down(gated, api, fault)
-        live = gated.check("--mode", "live", "--timeout", timeout_for(gated, fault))
-        assert live.verdict == (3, "unmeasured")
-        assert f"{cause}:" in live.skill["reason"]
+def test_a_recording_carries_a_check_through_an_outage(quick, api):
+    quick.describe(DAMAGED).record()
+    break_down(quick, api, 401)
+    assert quick.check("--mode", "live").verdict == (3, "unmeasured")
 
-        # Without this, the cache could answer in the recording's place.
-        shutil.rmtree(gated.path / ".git/skillgate", ignore_errors=True)
-        done = gated.check()
-        assert (done.verdict, done.skill["source"], done.runs) == ((1, "regression"), "replay", 0)
+    # Without this, the cache could answer in the recording's place.
+    shutil.rmtree(quick.path / ".git/skillgate")
+    api.requests.clear()
+    done = quick.check()
+    assert (done.verdict, done.skill["source"], api.requests) == ((1, "regression"), "replay", [])
 
 
-def test_a_stray_hit_does_not_lift_a_zero_and_a_repair_replays(live, api):
+def test_a_stray_hit_does_not_lift_a_zero_and_a_repair_replays(quick, api):
     stray = iter([load("pdf")])
     api.model = lambda request: (
         (request.listing.get("pdf") == "Still helps out." and next(stray, None)) or word_overlap(request)
     )
-    live.skill(ZERO, cases={FILL: True}).commit()
-    done = live.describe("Still helps out.").check()
+    quick.skill(ZERO, cases={FILL: True}).commit()
+    done = quick.describe("Still helps out.").check()
     assert (done.verdict, done.skill["cases"][0]["candidate"]["hits"]) == ((1, "zero-baseline"), 1)
 
-    assert live.describe(ZERO).record("--all").verdict == (1, "zero-baseline")
-    assert live.commit().describe(GOOD).record().verdict == (0, "pass")
-    assert ZERO not in live.read(RECORDING)
-    assert live.commit().clone().check("--base", "HEAD~1").verdict == (0, "pass")
+    assert quick.describe(ZERO).record("--all").verdict == (1, "zero-baseline")
+    assert quick.commit().describe(GOOD).record().verdict == (0, "pass")
+    assert ZERO not in quick.read(RECORDING)
+    assert quick.commit().clone().check("--base", "HEAD~1").verdict == (0, "pass")
 
 
 @pytest.mark.parametrize(

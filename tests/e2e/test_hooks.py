@@ -1,9 +1,7 @@
 """Real `git commit` and `git push`, through pre-commit, prek, lefthook and the plain hooks."""
 
-import os
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -12,7 +10,7 @@ from fixtures import sandbox
 from tests import managers, tools
 from tests.managers import commit, said, with_keywords
 from tests.manifests import MARKETPLACE, entry, marketplace
-from tests.repo import DAMAGED, HARMLESS, Repo
+from tests.repo import DAMAGED, FILL, HARMLESS, SIGN, Repo
 
 # The tests share one installation of the hook.
 pytestmark = pytest.mark.xdist_group("hooks")
@@ -30,11 +28,11 @@ def source(tmp_path_factory):
 
 
 @pytest.fixture
-def framework(live, source, monkeypatch):
+def framework(light, source, monkeypatch):
     for name, value in {**tools.PIP_OFFLINE, "PRE_COMMIT_HOME": str(source[0].parent / "home")}.items():
         monkeypatch.setenv(name, value)
-    live.run("init", "--repo", source[0], "--rev", source[1])
-    return live.commit()
+    light.run("init", "--repo", source[0], "--rev", source[1])
+    return light.commit()
 
 
 @pytest.mark.parametrize(
@@ -56,6 +54,7 @@ def test_the_hook_wakes_when_no_skill_file_changes(framework, change, code, word
 
 
 def test_git_commit_refuses_damage_and_a_clone_agrees(framework):
+    framework.write("skillgate.toml", "record-on-commit = true").cases({FILL: True, SIGN: True}).commit()
     framework.shell("pre-commit", "install")
     refused = commit(framework.describe(DAMAGED), "-a")
     assert (refused.code, "regression" in said(refused)) == (1, True)
@@ -79,7 +78,7 @@ def test_git_commit_refuses_damage_and_a_clone_agrees(framework):
 
 @pytest.fixture
 def quick_framework(framework):
-    return managers.gated_by_keywords(framework).commit()
+    return managers.gated_by_keywords(framework.write("skillgate.toml", "")).commit()
 
 
 def lose_a_keyword(repo):
@@ -95,7 +94,8 @@ def test_all_files_catches_what_went_around_the_hook(framework):
     framework.describe(DAMAGED)
     assert "not staged" in framework.offline.shell("pre-commit", "run", "--all-files").out
     assert "unmeasured" in framework.commit().offline.shell("pre-commit", "run", "--all-files").out
-    done = framework.shell("pre-commit", "run", "--all-files")
+    assert framework.record("--all").code == 1
+    done = framework.commit().offline.shell("pre-commit", "run", "--all-files")
     assert (done.code, "regression" in done.out) == (1, True)
 
 
@@ -105,9 +105,11 @@ def test_a_range(quick_framework):
         assert quick_framework.shell("pre-commit", "run", "--from-ref", start, "--to-ref", end).code == code
 
 
-def test_try_repo_runs_both_hooks(quick_framework, source):
+def test_both_hooks_run(quick_framework):
+    config = ".pre-commit-config.yaml"
+    quick_framework.write(config, quick_framework.read(config) + "      - id: skillgate-lint\n").commit()
     lose_a_keyword(quick_framework).describe("Cut #here", "skills/cut").describe("x #y", "fixtures/sample").stage()
-    done = quick_framework.shell("pre-commit", "try-repo", source[0])
+    done = quick_framework.shell("pre-commit", "run")
     assert (done.code, done.out.count("Failed"), done.out.count("description-cut")) == (1, 2, 2)
     assert "regression" in done.out
 
@@ -125,7 +127,7 @@ def test_a_push_is_judged_by_what_is_pushed(quick_framework, kind):
 
 
 def test_the_manuals_snippet_works_under_lefthook(repo):
-    manual = (tools.ROOT / "docs/ci.md").read_text(encoding="utf-8").partition("For lefthook")[2]
+    manual = (tools.ROOT / "docs/setup.md").read_text(encoding="utf-8").partition("For lefthook")[2]
     script = re.search("`(.*?)`", manual)[1]
     repo.write("lefthook.yml", re.search("```yaml\n(.*?)```", manual, re.DOTALL)[1])
     repo.write(script, (tools.ROOT / "hooks/pre-push").read_bytes())
@@ -140,9 +142,7 @@ def test_the_manuals_snippet_works_under_lefthook(repo):
 def prek(repo, source):
     """It makes the hook's environment with uv, from the downloaded wheels and the tests' own Python."""
     tools.put_on_path(prek=sandbox.installed("prek"), uv=sandbox.installed("uv"), python3=sys.executable)
-    home = source[0].parent
-    repo.variables |= {"PREK_HOME": str(home / "prek"), "UV_CACHE_DIR": str(home / "uv"), "UV_OFFLINE": "1"}
-    repo.variables |= {"UV_FIND_LINKS": tools.PIP_OFFLINE["PIP_FIND_LINKS"]}
+    repo.variables |= {"PREK_HOME": str(source[0].parent / "prek"), **tools.UV_OFFLINE}
     return managers.gated_by_keywords(repo)
 
 
@@ -198,14 +198,15 @@ def test_the_plain_hook_sees_the_index_that_git_commits(repo, tmp_path, how):
 
 @pytest.mark.parametrize("kind", ["wheel", "git"])
 def test_installed_outside_the_checkout(repo, source, tmp_path, kind):
-    def run(*command):
-        subprocess.run(command, env={**os.environ, **tools.PIP_OFFLINE}, check=True, capture_output=True)
+    def uv(*arguments):
+        done = Repo(tmp_path, tools.UV_OFFLINE).shell(sandbox.installed("uv"), *arguments)
+        assert done.code == 0, done.err
 
-    python, pip = tmp_path / "venv" / sandbox.installed("python").relative_to(sys.prefix), (sys.executable, "-m", "pip")
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    python = tmp_path / "venv" / sandbox.installed("python").relative_to(sys.prefix)
+    uv("venv", "venv")
     if kind == "wheel":
-        run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, source[0])
-    run(*pip, "--python", python, "install", next(tmp_path.glob("*.whl"), f"git+{source[0].as_uri()}"))
+        uv("build", "--wheel", "--out-dir", tmp_path, source[0])
+    uv("pip", "install", "--python", python, next(tmp_path.glob("*.whl"), f"git+{source[0].as_uri()}"))
     installed = python.with_stem("skillgate")
     done = repo.skill().shell(installed, "check", "--format", "html")
     assert (done.code, "<style>" in done.out) == (3, True)

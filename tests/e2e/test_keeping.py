@@ -16,11 +16,12 @@ def listed(repo):
     return skill["recording"], skill["recall"]
 
 
-@pytest.mark.parametrize("committed", [False, True], ids=["while-merging", "afterwards"])
 @pytest.mark.parametrize("kept", ["--ours", "--theirs"])
 @pytest.mark.parametrize("wording", ["--ours", "--theirs"])
 @pytest.mark.parametrize(("here", "there"), [("topic", "main"), ("main", "topic")])
-def test_the_first_mend_for_a_conflict_works(quick, here, there, wording, kept, committed):
+def test_the_first_mend_for_a_conflict_works(quick, here, there, wording, kept):
+    # Half of the rows mend after the merge's commit, so that each pair of choices is tried both ways.
+    committed = (wording == kept) == (here == "main")
     quick.recorded()
     quick.git("branch", "topic")
     for branch in (there, here):

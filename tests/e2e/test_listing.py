@@ -19,13 +19,6 @@ def office(repo, api):
     return repo.commit()
 
 
-@pytest.fixture(params=["anthropic", "claude"])
-def either(request, office):
-    """The same, and again with the real Claude Code."""
-    office.write("skillgate.toml", f'runner = "{request.param}"\nmodel = "scripted"\n')
-    return office.commit()
-
-
 def result_of(done, path):
     [found] = [skill for skill in done.json["skills"] if skill["path"] == path]
     return found
@@ -35,17 +28,17 @@ def stolen(skill):
     return [(probe["owner"], probe["query"]) for probe in skill["probes"] if probe["status"] == "lost"]
 
 
-def test_two_edits_do_not_excuse_each_other(either):
-    either.recorded()
-    either.describe(description("letters", "signing", "signing"), "skills/docx")
-    either.describe(description("forms", "signing", "offline"))
+def test_two_edits_do_not_excuse_each_other(office):
+    office.recorded()
+    office.describe(description("letters", "signing", "signing"), "skills/docx")
+    office.describe(description("forms", "signing", "offline"))
 
-    live = either.record()
+    live = office.record()
     assert (live.code, live.verdicts) == (1, {"skills/docx": "regression", "skills/pdf": "pass"})
     assert stolen(result_of(live, "skills/docx")) == [("pdf", query("signing"))]
     assert "agent changed" not in live.out
 
-    replayed = either.commit().clone().check("--base", "HEAD~1")
+    replayed = office.commit().clone().check("--base", "HEAD~1")
     assert (replayed.code, replayed.verdicts) == (1, live.verdicts)
     assert result_of(replayed, "skills/docx")["probes"] == result_of(live, "skills/docx")["probes"]
 
@@ -61,19 +54,19 @@ def test_a_query_taken_through_a_synonym(office, api):
     assert stolen(done.skill) == [("pdf", query("pdf9"))]
 
 
-def test_a_move_into_a_group_is_a_change_to_it(either):
-    add(either, "drafts/office", "signing", "signing", "slides")
-    either.cases(cases("slides"), "drafts/office")
-    either.commit().recorded()
-    either.git("mv", "drafts/office", "skills/office")
-    assert either.offline.check("--staged").verdict == (3, "unmeasured")
+def test_a_move_into_a_group_is_a_change_to_it(office):
+    add(office, "drafts/office", "signing", "signing", "slides")
+    office.cases(cases("slides"), "drafts/office")
+    office.commit().recorded()
+    office.git("mv", "drafts/office", "skills/office")
+    assert office.offline.check("--staged").verdict == (3, "unmeasured")
 
-    done = either.check("--staged")
+    done = office.check("--staged")
     assert (done.code, done.verdicts) == (1, {"skills/office": "regression"})
     assert stolen(done.skill) == [("pdf", query("signing"))]
 
-    assert either.record().runs == 0
-    assert either.commit().clone().check("--base", "HEAD~1").verdict == (1, "regression")
+    assert office.record().runs == 0
+    assert office.commit().clone().check("--base", "HEAD~1").verdict == (1, "regression")
 
 
 def test_each_mirror_is_judged_among_its_own_siblings(office):

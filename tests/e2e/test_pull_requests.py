@@ -2,6 +2,7 @@
 
 import base64
 import re
+import sys
 import threading
 
 import pytest
@@ -11,15 +12,27 @@ from fixtures import sandbox
 from fixtures.scripted_api import Reply, load, word_overlap
 from skillgate.measure.cache import Cache
 from tests import topics
-from tests.action import expand
+from tests.action import TOKEN, Runner, expand
 from tests.drafts import PRICED
 from tests.manual import blocks, section
-from tests.repo import DAMAGED, FILL, HARMLESS, RECORDING, SIGN
-
-pytestmark = pytest.mark.xdist_group("action")
+from tests.repo import DAMAGED, FILL, HARMLESS, RECORDING, SIGN, Repo
 
 FLAGS = ("--repo", "https://github.com/owner/skillgate", "--rev", "main")
 CACHED = {"cache": "true"}
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """A machine on which the Action's first step has run. Its tests are in one group, so that they share it."""
+    runner = Runner(tmp_path_factory.mktemp("installed"))
+    # A pull request could bring modules of these names.
+    workspace = Repo(runner.folder / "workspace", runner.environment).write("venv.py", "1/0").write("pip.py", "1/0")
+    workspace.git("init")
+    # A login in the job's variables has to bring the agents, as a key does.
+    inputs = {"runner": "claude, openai", "model": "any", "comment": "true", "python": sys.executable}
+    done = runner.install(workspace.path, inputs, {"CLAUDE_CODE_OAUTH_TOKEN": TOKEN}, {"pull_request": {"number": 7}})
+    assert done.returncode == 0, done.stderr
+    return runner
 
 
 def on_a_branch(repo, description):
@@ -33,18 +46,27 @@ def steady(comment):
     return re.sub(r"[0-9a-f]{7,12}|\d+/\d+|\d+ runs(, .*)?", "", comment).strip()
 
 
+@pytest.mark.xdist_group("action")
+def test_the_installed_action_measures_with_its_own_claude_code(installed, github, repo, api):
+    event = github.pull_request(on_a_branch(repo.skill(cases={FILL: True}).commit(), HARMLESS))
+    done = installed.job(github, *event, url=api.url, comment="true", **CACHED)
+    assert (done.outputs["verdict"], len(github.caches)) == ("pass", 1)
+    assert github.comment.startswith("## skillgate: 1 pass\n")
+    assert all("claude-cli" in request.headers["user-agent"] for request in api.requests)
+
+
 def test_a_pull_request_from_its_refusal_to_its_merge(runner, github, repo, api):
-    repo.connect(api).skill().run("init", *FLAGS)
+    repo.connect(api).skill().configure(f'runner = "anthropic"\nmodel = "{PRICED}"').run("init", *FLAGS)
     workflow = yaml.safe_load(repo.commit().read(".github/workflows/skillgate.yml"))
     secrets = {"secrets": {"ANTHROPIC_API_KEY": sandbox.DUMMY_KEY}}
     inputs = {name: expand(value, secrets) for name, value in workflow["jobs"]["skillgate"]["steps"][1]["with"].items()}
     assert workflow["jobs"]["skillgate"]["permissions"]["pull-requests"] == "write"
-    author = repo.clone().connect(api).using(ANTHROPIC_MODEL=PRICED)
+    author = repo.clone().connect(api)
     author.git("switch", "-c", "edit")
 
     def job(event):
         api.requests.clear()
-        done = runner.job(github, *event, url=api.url, variables={"ANTHROPIC_MODEL": PRICED}, **inputs)
+        done = runner.job(github, *event, url=api.url, **inputs)
         done.runs = [request.query for request in api.openings if not request.is_control]
         return done
 
@@ -92,7 +114,8 @@ def test_the_workflow_cancels_only_a_pull_requests_older_job(repo):
     assert (concurrency["cancel-in-progress"], groups[0] == groups[1], len(set(groups))) == (True, True, 4)
 
 
-def test_a_cancelled_job_keeps_its_runs_for_its_next_attempt(runner, github, group, api):
+@pytest.mark.xdist_group("action")
+def test_a_cancelled_job_keeps_its_runs_for_its_next_attempt(installed, github, group, api):
     about = [f"t{number}" for number in range(8)]
     topics.add(group.configure("workers = 1"), "skills/pdf", *about)
     event = github.pull_request(on_a_branch(group.commit(), topics.description(*about, "too")))
@@ -104,14 +127,15 @@ def test_a_cancelled_job_keeps_its_runs_for_its_next_attempt(runner, github, gro
         return Reply(delay=60) if is_halfway.is_set() else model(request)
 
     api.model = stalling
-    attempt = {"GITHUB_RUN_ID": "1"}
-    done = runner.job(github, *event, url=api.url, variables=attempt, cancel_when=is_halfway, **CACHED)
+    attempt = {"GITHUB_RUN_ID": "1", "OPENAI_BASE_URL": f"{api.url}/v1"}
+    inputs = {"url": api.url, "runner": "openai", **CACHED}
+    done = installed.job(github, *event, variables=attempt, cancel_when=is_halfway, **inputs)
     answered = [request.query for request in api.requests[:6] if not request.is_control]
     assert (done.returncode, len(answered)) == (130, 5)
 
     api.model = model
     api.requests.clear()
-    done = runner.job(github, *event, url=api.url, variables=attempt | {"GITHUB_RUN_ATTEMPT": "2"}, **CACHED)
+    done = installed.job(github, *event, variables=attempt | {"GITHUB_RUN_ATTEMPT": "2"}, **inputs)
     asked = answered + [request.query for request in api.requests if not request.is_control]
     assert (done.returncode, len(github.caches)) == (0, 2)
     assert {asked.count(topics.query(topic)) for topic in about} == {asked.count(topics.query("t7"))}

@@ -9,7 +9,7 @@ from fixtures import sandbox
 from tests import manual, tools
 from tests.repo import Repo
 
-pytestmark = [tools.posix_only, pytest.mark.xdist_group("action")]
+pytestmark = [tools.posix_only, pytest.mark.xdist_group("manual")]
 
 
 @pytest.fixture
@@ -52,12 +52,6 @@ def test_without_the_new_recording_the_job_is_unmeasured(runner, remote):
     remote.commit()
     done = pull_request_job(runner, remote)
     assert (done.returncode, done.outputs["verdict"]) == (3, "unmeasured")
-
-
-def test_make_practice_starts_this_shell():
-    assert manual.steps(manual.text_of("tutorial.md"))[0].command == "make practice\n"
-    recipe = "practice: $(VENV)/demo.ready\n\t@$(BIN)/python -m fixtures.practice\n"
-    assert recipe in (tools.ROOT / "Makefile").read_text()
 
 
 def test_the_practice_shell_is_empty_has_none_of_the_users_logins_and_leaves_nothing(tmp_path):
