@@ -15,7 +15,7 @@ import pytest
 
 from fixtures import sandbox
 from fixtures.scripted_api import Reply, word_overlap
-from skillgate import reports
+from skillgate.reports.formats import FORMATS
 from tests.repo import BREAD, DAMAGED, FILL, GOOD, HARMLESS, RECORDING, Done, Repo
 
 # Windows has neither, nor these signals.
@@ -338,7 +338,7 @@ def test_the_key_appears_nowhere(live, api, runner):
         return word_overlap(request) if request.is_control else Reply(f"bad key {sandbox.DUMMY_KEY}", status=400)
 
     api.model = leaky
-    every_report = [f"--report={name}:out/{name}" for name in reports.FORMATS]
+    every_report = [f"--report={name}:out/{name}" for name in FORMATS]
     done = live.skill(HARMLESS, cases={FILL: True}).run(
         "record", "--runner", runner, "--model", "m", "--workers", "1", *every_report
     )
