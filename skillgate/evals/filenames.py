@@ -94,9 +94,11 @@ def neutral(path: str, skill_names: Iterable[str]) -> str:
     """
     name = basename(path).lower()
     for skill_name in skill_names:
-        words = skill_name.lower().replace("_", "-")
-        for start in re.finditer(r"(?<![^._-])", name):
-            if name.replace("_", "-").startswith((f"{words}.", f"{words}-"), start.start()):
-                name = name[: start.start()] + "skill" + name[start.start() + len(words) :]
+        plain, words = name.replace("_", "-"), skill_name.lower().replace("_", "-")
+        if words not in plain:
+            continue
+        for start in (found.start() for found in re.finditer(r"(?<![^.-])", plain)):
+            if plain.startswith((f"{words}.", f"{words}-"), start):
+                name = name[:start] + "skill" + name[start + len(words) :]
                 break
     return name

@@ -1,6 +1,5 @@
 """`skillgate lint`: linting the files and folders that the user or a hook names, with or without git."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -58,8 +57,7 @@ def _fix(catalog: Catalog) -> Iterator[str]:
         content = catalog.snapshot.read(file) or b""
         mended = fixed(content, file, catalog.settings.strict_agents)
         if mended != content:
-            real = catalog.snapshot.resolve(file) or file
-            files.write(files.inside(catalog.snapshot.root, real.replace("/", os.sep)), mended)
+            files.write(files.inside(catalog.snapshot.root, file), mended)
             yield file
 
 

@@ -166,3 +166,9 @@ def test_a_history_file_that_is_refused_costs_its_case_and_is_named(repo, name, 
     plugin_case(repo.describe(GOOD), name).link("skills/pdf/evals/lease/link.jsonl", "../../../../log.jsonl")
     repo.write("log.jsonl", json.dumps({"type": "user", "message": {"role": "user", "content": SIGN}}))
     assert (repo.eval_set(), cause in repo.passed_over()["skills/pdf/evals/lease/prompt.md"]) == ({}, True)
+
+
+def test_a_history_file_over_the_limit_is_not_read_in_part(repo):
+    turn = json.dumps({"type": "user", "message": {"role": "user", "content": SIGN}})
+    plugin_case(repo.describe(GOOD), "long.jsonl").write("skills/pdf/evals/lease/long.jsonl", f"{turn}\n".ljust(2**23))
+    assert (repo.eval_set(), "over 5 MiB" in repo.passed_over()["skills/pdf/evals/lease/prompt.md"]) == ({}, True)
