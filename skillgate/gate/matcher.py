@@ -83,7 +83,7 @@ def _own_case(item: MergedCase, change: Change, group: Group, ranking: Ranking) 
     alternatives = group.alternatives(change.after.name, case.prompt) if case.should_trigger else ()
 
     def tally(skill: Skill) -> Tally:
-        return _MISS if {skill.name, *alternatives}.isdisjoint(ranking.chosen(skill, case)) else _HIT
+        return _HIT if ranking.is_hit(skill, case, alternatives) else _MISS
 
     candidate = tally(change.after)
     taken_by = ranking.chosen(change.after, case) if case.should_trigger and candidate == _MISS else ()

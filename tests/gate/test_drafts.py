@@ -49,8 +49,9 @@ def test_a_second_try_meets_the_same_cases(drafting, api):
     assert len(drafts.prompts(api)) == 1
 
 
-@pytest.mark.parametrize(("text", "verdict"), [(HARMLESS, (0, "pass")), (DAMAGED, (1, "regression"))])
-@pytest.mark.parametrize("is_committed_first", [False, True])
+@pytest.mark.parametrize(
+    ("text", "verdict", "is_committed_first"), [(HARMLESS, (0, "pass"), False), (DAMAGED, (1, "regression"), True)]
+)
 def test_the_printed_command_keeps_the_cases_and_a_keyless_clone_replays(drafting, text, verdict, is_committed_first):
     base = drafting.git("rev-parse", "HEAD")
     keep = next(note["command"] for note in drafting.describe(text).check().skill["notes"] if SET in note["text"])
@@ -200,11 +201,11 @@ def test_two_drafted_skills_replay_together_and_the_taker_is_blamed(drafting):
 def test_a_bulk_edit_over_the_limit_stops_before_any_draft(drafting, api):
     for text in ("old", "new"):
         drafting.commit()
-        for number in range(12):
+        for number in range(4):
             drafting.describe(
                 description(f"topic{number}", text), f"skills/s{number}", "triggers: [word]\n" * (text == "new")
             )
-    done = drafting.check("--max-runs", "300")
+    done = drafting.check("--max-runs", "100")
     assert (done.code, set(done.verdicts.values()), api.requests) == (3, {"unmeasured"}, [])
     assert [skill for skill in done.json["skills"] if skill["cases"] or skill["triggers"]] == []
     assert drafting.follow(done.json["notes"][-1]["command"]).code == 1

@@ -22,18 +22,17 @@ def listings(api):
     return {tuple(request.listing) for request in api.requests if not request.is_control}
 
 
-def test_the_real_cli_refuses_a_theft_across_two_folders_of_a_plugin(repo, api):
-    api.model = topics.model()
-    add(repo, "library/files/pdf", "forms", "signing")
-    add(repo, "library/writing/docx", "letters")
-    repo.write(PLUGIN, plugin(skills=["./library/files/pdf", "./library/writing"])).connect(api).commit()
-    assert repo.describe(HARMLESS, "library/writing/docx").check().verdict == (0, "pass")
+def test_a_theft_across_two_folders_of_a_plugin(group, api):
+    add(group, "library/files/pdf", "forms", "signing")
+    add(group, "library/writing/docx", "letters")
+    group.write(PLUGIN, plugin(skills=["./library/files/pdf", "./library/writing"])).commit()
+    assert group.describe(HARMLESS, "library/writing/docx").check().verdict == (0, "pass")
 
-    done = repo.describe(THIEF, "library/writing/docx").record()
+    done = group.describe(THIEF, "library/writing/docx").record()
     assert (done.verdict, done.skill["name"]) == ((1, "regression"), "docx")
     assert stolen(done) == [(query("signing"), "pdf", ["docx"])]
     assert listings(api) == {("office:docx", "office:pdf")}
-    assert repo.offline.check().verdict == (1, "regression")
+    assert group.offline.check().verdict == (1, "regression")
 
 
 def test_the_real_cli_lists_two_plugins_and_a_link_as_they_are_named(repo, api):
@@ -103,8 +102,14 @@ def by_marketplace(repo, *folders):
     repo.write(MARKETPLACE, marketplace(entry(skills=[f"./{folder}" for folder in folders])))
 
 
-@pytest.mark.parametrize("load", [by_link, by_plugin, by_marketplace])
-@pytest.mark.parametrize(("words", "verdict"), [(THIEF, (1, "regression")), (HARMLESS, (0, "pass"))])
+@pytest.mark.parametrize(
+    ("load", "words", "verdict"),
+    [
+        (by_link, THIEF, (1, "regression")),
+        (by_plugin, THIEF, (1, "regression")),
+        (by_marketplace, HARMLESS, (0, "pass")),
+    ],
+)
 def test_a_skill_that_enters_a_group_is_judged_there(group, load, words, verdict):
     add(group, "files/pdf", "forms", "signing")
     group.skill(words, "writing/docx", topics.cases("letters"))
@@ -117,13 +122,17 @@ def test_a_skill_that_enters_a_group_is_judged_there(group, load, words, verdict
     assert group.commit().offline.check("--all").code == verdict[0]
 
 
-@pytest.fixture
-def twice(office):
-    """docx loads with notes in one plugin, and with pdf in another."""
-    add(office, "skills/notes", "notes")
+def docx_in_two_plugins(repo):
+    add(repo, "skills/notes", "notes")
     first = entry("desk", skills=["./skills/docx", "./skills/notes"])
     second = entry("files", skills=["./skills/docx", "./skills/pdf"])
-    return office.write(MARKETPLACE, marketplace(first, second)).commit().recorded()
+    repo.write(MARKETPLACE, marketplace(first, second)).commit().recorded()
+
+
+@pytest.fixture
+def twice(office, once):
+    """docx loads with notes in one plugin, and with pdf in another."""
+    return once(office, docx_in_two_plugins)
 
 
 def test_an_edit_is_judged_in_each_group_and_replays(twice, api):

@@ -1,4 +1,4 @@
-"""Bulk edits, probes, and calls that cover only a part of a change."""
+"""Bulk edits, probes, and calls that cover only a part of a change: a path or a shard."""
 
 import itertools
 import re
@@ -8,7 +8,9 @@ import pytest
 from tests import topics
 from tests.topics import add, cases, description, query
 
-PADDING = ["padding"] * 40
+# With the padding, so many skills do not fit one listing.
+MANY = 12
+PADDING = ["padding"] * 120
 
 
 @pytest.fixture
@@ -36,20 +38,20 @@ def test_a_bulk_edit_costs_no_more_than_each_skills_own_cases(group, api, paddin
     group.check()
     alone = len(runs(api))
 
-    write_many(group, 50, *padding)
+    write_many(group, MANY, *padding)
     group.commit()
-    write_many(group, 50, *padding, "again")
+    write_many(group, MANY, *padding, "again")
     api.requests.clear()
     done = group.check()
-    assert (done.code, list(done.verdicts.values())) == (0, ["pass"] * 50)
-    assert len(runs(api)) <= 50 * alone
+    assert (done.code, list(done.verdicts.values())) == (0, ["pass"] * MANY)
+    assert len(runs(api)) <= MANY * alone
 
 
 def test_a_theft_inside_a_bulk_edit_of_a_large_group(group):
-    write_many(group, 50, *PADDING)
+    write_many(group, MANY, *PADDING)
     group.commit()
-    write_many(group, 50, *PADDING, "again")
-    group.describe(description("a7", "b7", "a31", "a31", *PADDING), "skills/s7")
+    write_many(group, MANY, *PADDING, "again")
+    group.describe(description("a7", "b7", "a9", "a9", *PADDING), "skills/s7")
 
     live = group.record()
     assert [path for path, verdict in live.verdicts.items() if verdict != "pass"] == ["skills/s7"]
@@ -258,3 +260,25 @@ def test_a_zero_is_recorded_anew_once_the_sibling_that_took_its_queries_is_gone(
     done = group.record("skills/pdf")
 
     assert (done.verdict, done.skill["source"]) == ((0, "pass"), "live")
+
+
+def test_a_path_counts_from_the_current_folder_before_the_root(repo):
+    repo.describe("Forms.", "skills/pdf")
+    repo.describe("Letters.", "skills/docx")
+    repo.describe("Other forms.", "tools/skills/pdf")
+
+    assert list(repo.check("skills/pdf", cwd="tools").verdicts) == ["tools/skills/pdf"]
+    assert list(repo.check("skills/docx", cwd="tools").verdicts) == ["skills/docx"]
+
+
+def test_mirrors_meet_in_one_shard(repo):
+    for number in range(12):
+        repo.describe(f"Number {number}.", f"skills/s{number}")
+        repo.describe(f"Number {number}.", f"mirror/s{number}")
+
+    paths = set(repo.check("--shard", "1/3").verdicts)
+
+    originals = {path.removeprefix("skills/") for path in paths if path.startswith("skills/")}
+    mirrors = {path.removeprefix("mirror/") for path in paths if path.startswith("mirror/")}
+    assert 0 < len(originals) < 12
+    assert mirrors == originals

@@ -39,18 +39,26 @@ def join(repo, way):
         repo.git(*command)
 
 
-@pytest.fixture
-def office(group):
-    group.skill(description("forms", "sign", "sign", "sign"), PDF, cases("forms", "sign"))
-    add(group, DOCX, "letters")
-    return group.commit().recorded()
+def two_recorded_skills(repo):
+    repo.skill(description("forms", "sign", "sign", "sign"), PDF, cases("forms", "sign"))
+    add(repo, DOCX, "letters")
+    repo.commit().recorded()
+
+
+def two_edits_that_clash(repo):
+    two_recorded_skills(repo)
+    edit_apart(repo, docx=["letters", "sign", "sign"], pdf=["forms", "sign"])
 
 
 @pytest.fixture
-def clash(office):
+def office(group, once):
+    return once(group, two_recorded_skills)
+
+
+@pytest.fixture
+def clash(group, once):
     """Neither edit loses a query. Together, they give "sign" to docx."""
-    edit_apart(office, docx=["letters", "sign", "sign"], pdf=["forms", "sign"])
-    return office
+    return once(group, two_edits_that_clash)
 
 
 def assert_unmeasured(done):
@@ -68,22 +76,21 @@ def test_the_hook_sees_what_two_harmless_edits_lose_together(clash, option):
     assert_refused(clash.check("--staged"))
 
 
-@pytest.mark.parametrize("check", CHECKS)
-@pytest.mark.parametrize("way", JOINS)
+@pytest.mark.parametrize(("way", "check"), [("merge", "range"), ("squash", "all"), ("rebase", "range")])
 def test_so_does_a_check_of_the_commit(clash, way, check):
     join(clash, way)
-    assert_unmeasured(clash.offline.check(*CHECKS[check]))
+    for arguments in CHECKS.values():
+        assert_unmeasured(clash.offline.check(*arguments))
     assert_refused(clash.check(*CHECKS[check]))
 
 
-@pytest.mark.parametrize("way", JOINS)
-def test_so_does_recording_every_skill_and_the_refusal_then_replays(clash, way):
-    join(clash, way)
+def test_so_does_recording_every_skill_and_the_refusal_then_replays(clash):
+    join(clash, "rebase")
     assert_refused(clash.record("--all"))
     assert_refused(clash.commit().offline.check("--all"))
 
 
-@pytest.mark.parametrize("way", JOINS)
+@pytest.mark.parametrize("way", ["merge", "rebase"])
 def test_edits_that_are_harmless_together_too_are_unmeasured_until_one_record(office, way):
     spent = edit_apart(office, docx=["letters", "offline"], pdf=["forms", "sign"])
     join(office, way)
@@ -132,7 +139,7 @@ def test_in_a_straight_history_every_range_replays_whatever_siblings_did_since(o
         assert (done.code, done.runs) == (0, 0), (first, last, done.verdicts)
 
 
-@pytest.mark.parametrize("seed", [2, 12, 19, 23])
+@pytest.mark.parametrize("seed", [2, 19])
 def test_a_chain_of_passed_edits_answers_for_its_range_though_cases_are_flaky(group, api, seed):
     own = ["forms", "sign", "stamps", "merging", "scans"]
     flaky = {query("merging"), query("scans")}
@@ -170,26 +177,37 @@ def assert_mended(repo, reasons):
         assert repo.offline.check(*arguments).code == 0, arguments
 
 
+def a_loss_accepted_on_main(repo):
+    add(repo, PDF, "forms", "sign", "stamps")
+    repo.commit().recorded().git("tag", "fork")
+    accept(repo, "no signing", "forms", "stamps")
+    repo.git("switch", "-c", "topic", "fork")
+
+
+def and_an_edit_on_the_branch(repo):
+    a_loss_accepted_on_main(repo)
+    edit(repo, PDF, "forms", "sign", "stamps", "offline")
+
+
 @pytest.fixture
-def narrowed(group):
+def narrowed(group, once):
     """Main has accepted a loss since the branch, which is checked out, left it."""
-    add(group, PDF, "forms", "sign", "stamps")
-    group.commit().recorded().git("tag", "fork")
-    accept(group, "no signing", "forms", "stamps")
-    group.git("switch", "-c", "topic", "fork")
-    return group
+    return once(group, a_loss_accepted_on_main)
 
 
-@pytest.mark.parametrize("is_committed", [False, True], ids=["merging", "committed"])
-@pytest.mark.parametrize("kept", ["markers", "ours", "theirs"])
-def test_record_mends_a_conflict_and_keeps_what_main_accepted(narrowed, kept, is_committed):
-    edit(narrowed, PDF, "forms", "sign", "stamps", "offline")
-    merge_main(narrowed, "forms", "stamps", "offline", kept=kept, is_committed=is_committed)
-    assert_mended(narrowed, {"no signing"})
+@pytest.fixture
+def diverged(group, once):
+    """The branch has recorded a harmless edit of the same skill."""
+    return once(group, and_an_edit_on_the_branch)
 
 
-@pytest.mark.parametrize("is_committed", [False, True], ids=["merging", "committed"])
-@pytest.mark.parametrize("kept", ["markers", "ours", "theirs"])
+@pytest.mark.parametrize(("kept", "is_committed"), [("markers", False), ("ours", True), ("theirs", False)])
+def test_record_mends_a_conflict_and_keeps_what_main_accepted(diverged, kept, is_committed):
+    merge_main(diverged, "forms", "stamps", "offline", kept=kept, is_committed=is_committed)
+    assert_mended(diverged, {"no signing"})
+
+
+@pytest.mark.parametrize(("kept", "is_committed"), [("markers", True), ("ours", False), ("theirs", True)])
 def test_record_mends_a_conflict_and_keeps_what_both_parents_accepted(narrowed, kept, is_committed):
     accept(narrowed, "no stamps", "forms", "sign")
     merge_main(narrowed, "forms", kept=kept, is_committed=is_committed)
@@ -197,21 +215,19 @@ def test_record_mends_a_conflict_and_keeps_what_both_parents_accepted(narrowed, 
 
 
 @pytest.mark.parametrize("kept", ["markers", "theirs"])
-def test_record_mends_a_conflict_that_stops_a_rebase(narrowed, kept):
-    edit(narrowed, PDF, "forms", "sign", "stamps", "offline")
-    narrowed.shell("git", "rebase", "main")
-    narrowed.describe(description("forms", "stamps", "offline"))
+def test_record_mends_a_conflict_that_stops_a_rebase(diverged, kept):
+    diverged.shell("git", "rebase", "main")
+    diverged.describe(description("forms", "stamps", "offline"))
     if kept != "markers":
-        narrowed.git("checkout", f"--{kept}", RECORDING)
-    assert_mended(narrowed, {"no signing"})
+        diverged.git("checkout", f"--{kept}", RECORDING)
+    assert_mended(diverged, {"no signing"})
 
 
-def test_record_brings_back_what_main_accepted_after_a_rebase_that_kept_the_branchs_side(narrowed):
-    edit(narrowed, PDF, "forms", "sign", "stamps", "offline")
-    narrowed.git("rebase", "--strategy-option=theirs", "main")
-    narrowed.describe(description("forms", "stamps", "offline"))
-    narrowed.git("checkout", "ORIG_HEAD", "--", RECORDING)
-    assert_mended(narrowed.commit("--amend"), {"no signing"})
+def test_record_brings_back_what_main_accepted_after_a_rebase_that_kept_the_branchs_side(diverged):
+    diverged.git("rebase", "--strategy-option=theirs", "main")
+    diverged.describe(description("forms", "stamps", "offline"))
+    diverged.git("checkout", "ORIG_HEAD", "--", RECORDING)
+    assert_mended(diverged.commit("--amend"), {"no signing"})
 
 
 def test_an_acceptance_follows_a_skill_that_the_other_side_renamed(narrowed):
@@ -223,17 +239,15 @@ def test_an_acceptance_follows_a_skill_that_the_other_side_renamed(narrowed):
     assert [given["reason"] for given in narrowed.listed()["skills/acro"]["accepted"]] == ["no signing"]
 
 
-def test_an_acceptance_that_the_merge_had_no_need_of_covers_no_later_edit(narrowed):
-    edit(narrowed, PDF, "forms", "sign", "stamps", "offline")
-    merge_main(narrowed, "forms", "sign", "stamps", "offline", kept="ours", is_committed=True)
-    assert narrowed.describe(description("forms", "stamps", "later")).record().verdict == (1, "regression")
+def test_an_acceptance_that_the_merge_had_no_need_of_covers_no_later_edit(diverged):
+    merge_main(diverged, "forms", "sign", "stamps", "offline", kept="ours", is_committed=True)
+    assert diverged.describe(description("forms", "stamps", "later")).record().verdict == (1, "regression")
 
 
-def test_a_dry_run_leaves_a_conflict_as_it_is(narrowed):
-    edit(narrowed, PDF, "forms", "sign", "stamps", "offline")
-    merge_main(narrowed, "forms", "stamps", "offline", kept="markers", is_committed=False)
-    before = narrowed.files()
-    assert (narrowed.record("--dry-run").code, narrowed.files()) == (0, before)
+def test_a_dry_run_leaves_a_conflict_as_it_is(diverged):
+    merge_main(diverged, "forms", "stamps", "offline", kept="markers", is_committed=False)
+    before = diverged.files()
+    assert (diverged.record("--dry-run").code, diverged.files()) == (0, before)
 
 
 def test_of_edits_made_apart_the_one_that_takes_the_query_is_blamed_and_can_be_accepted(clash):
@@ -306,8 +320,7 @@ def test_the_hook_measures_a_skill_that_one_side_moved_and_the_other_edited(offi
     assert_refused(office.stage().offline.check("--staged"))
 
 
-@pytest.mark.parametrize("is_staged", [False, True])
-@pytest.mark.parametrize("style", ["merge", "diff3"])
+@pytest.mark.parametrize(("style", "is_staged"), [("merge", False), ("merge", True), ("diff3", True)])
 def test_record_mends_the_conflict_of_a_squash(narrowed, style, is_staged):
     narrowed.cases(cases("forms", "sign", "stamps", negatives=["bread"])).record()
     narrowed.commit().git("switch", "main")

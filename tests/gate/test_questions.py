@@ -3,7 +3,6 @@
 import json
 import subprocess
 import threading
-import time
 from dataclasses import replace
 
 import pytest
@@ -16,11 +15,15 @@ from tests.topics import add, cases, description, query
 PDF, DOCX = "skills/pdf", "skills/docx"
 
 
+def two_recorded_skills(repo):
+    add(repo, PDF, "forms", "sign")
+    add(repo, DOCX, "letters")
+    repo.commit().recorded()
+
+
 @pytest.fixture
-def office(group):
-    add(group, PDF, "forms", "sign")
-    add(group, DOCX, "letters")
-    return group.commit().recorded()
+def office(group, once):
+    return once(group, two_recorded_skills)
 
 
 def move_beside(repo, *words):
@@ -29,11 +32,17 @@ def move_beside(repo, *words):
     repo.git("mv", PDF, "tools/pdf")
 
 
-def test_an_unedited_move_to_where_a_sibling_takes_a_query_is_a_regression(office):
+def test_an_unedited_move_to_where_a_sibling_takes_a_query_stays_refused_until_it_is_accepted(office):
     move_beside(office, "sign", "sign")
     assert office.offline.check().verdict == (3, "unmeasured")
     assert office.check().verdict == office.record().verdict == (1, "regression")
     assert office.commit().offline.check("--base", "HEAD~1").verdict == (1, "regression")
+    assert office.offline.check("--all").verdicts["tools/pdf"] == "regression"
+
+    office.describe(description("forms", "sign", "later"), "tools/pdf").record()
+    assert office.commit().offline.check("--all").verdicts["tools/pdf"] == "regression"
+    assert office.record("pdf", "--accept", "zip signs").verdict == (0, "accepted")
+    assert office.commit().offline.check("--all").code == 0
 
 
 def test_an_unedited_move_that_loses_nothing_passes(office):
@@ -48,15 +57,10 @@ def require(repo, topic):
     return repo.write(f"{PDF}/evals/triggers.json", json.dumps(items))
 
 
-def test_a_change_that_only_adds_a_required_case_is_refused_if_that_fails(office):
-    require(office, "stamps").stage()
+def test_a_change_that_only_adds_a_required_case_is_unmeasured_and_then_refused_if_that_fails(office):
+    assert require(office, "stamps").stage().offline.check("--staged").verdict == (3, "unmeasured")
     done = office.check("--staged")
     assert (done.verdict, "recall" in done.skill["reason"]) == ((1, "regression"), False)
-
-
-def test_with_no_agent_that_change_is_unmeasured(office):
-    require(office, "stamps").stage()
-    assert office.offline.check("--staged").verdict == (3, "unmeasured")
     assert office.commit().offline.check("--base", "HEAD~1").verdict == (3, "unmeasured")
 
 
@@ -80,9 +84,9 @@ def test_plain_record_takes_in_a_case_that_a_commit_of_the_branch_added(office):
 
 @pytest.fixture
 def weaker(group, api):
-    """The settings now name a model that misses seven of the ten queries."""
-    own = [f"form{number}" for number in range(10)]
-    missed = {query(topic) for topic in own[3:]}
+    """The settings now name a model that misses three of the four queries."""
+    own = [f"form{number}" for number in range(4)]
+    missed = {query(topic) for topic in own[1:]}
     add(group, PDF, *own)
     group.commit().recorded()
     reliable = topics.model()
@@ -95,28 +99,17 @@ def figures(repo):
     return pdf["model"], round(pdf["recall"], 2)
 
 
-def test_recording_with_a_model_that_does_worse_is_drift_and_keeps_the_good_figures(weaker):
+@pytest.mark.parametrize("options", [["--fresh"], ["--accept", "a cheaper model"]], ids=["fresh", "accept"])
+def test_a_model_that_does_worse_is_drift_and_its_figures_are_stored_only_when_the_user_says_so(weaker, options):
     for _ in range(2):
         assert weaker.record("pdf").verdict == (1, "drift")
         assert figures(weaker) == ("scripted", 1)
-
-
-@pytest.mark.parametrize("options", [["--fresh"], ["--accept", "a cheaper model"]], ids=["fresh", "accept"])
-def test_the_worse_figures_are_stored_when_the_user_says_so(weaker, options):
-    assert weaker.record("pdf").verdict == (1, "drift")
     assert weaker.record("pdf", *options).code == 0
-    assert figures(weaker) == ("scripted-weaker", 0.3)
+    assert figures(weaker) == ("scripted-weaker", 0.25)
     assert weaker.commit().offline.check("--all").code == 0
 
 
-def start(repo, output, *arguments):
-    with output.open("w") as file:
-        command = ["skillgate", *arguments]
-        return subprocess.Popen(command, cwd=repo.path, env=repo.environment, stdout=file, stderr=subprocess.STDOUT)
-
-
-def test_a_record_that_is_under_way_does_not_erase_what_another_accepts(office, api, tmp_path):
-    accepting = ["record", "pdf", "--accept", "no signing"]
+def test_a_record_that_is_under_way_does_not_erase_what_another_accepts(office, api):
     office.describe(description("forms")).cases(cases("letters", negatives=["bread"]), DOCX)
     reliable, is_under_way, may_go_on = topics.model(), threading.Event(), threading.Event()
 
@@ -128,22 +121,13 @@ def test_a_record_that_is_under_way_does_not_erase_what_another_accepts(office, 
 
     api.model = holding
     slow = office.using(ANTHROPIC_API_KEY="dummy-key-of-the-slow-call")
-    said = tmp_path / "second.txt"
-    with start(slow, tmp_path / "first.txt", "record", "--all") as first:
+    with subprocess.Popen(["skillgate", "record", "--all"], cwd=slow.path, env=slow.environment) as first:
         try:
             assert is_under_way.wait(60)
-            second = start(office, said, *accepting)
-            deadline = time.monotonic() + 60
-            # It may finish, refuse, or say that it waits for the first.
-            while second.poll() is None and "wait" not in said.read_text().lower():
-                assert time.monotonic() < deadline, "it neither ended nor said that it waits"
-                time.sleep(0.05)
+            assert office.record("pdf", "--accept", "no signing").code == 0
         finally:
             may_go_on.set()
     assert first.returncode in (0, 1)
-    if second.wait(60):
-        assert "wait" in said.read_text().lower()
-        assert office.run(*accepting).code == 0
 
     listed = office.listed()
     assert [given["reason"] for given in listed[PDF]["accepted"]] == ["no signing"]
@@ -162,16 +146,6 @@ def test_no_report_says_that_queries_went_to_siblings_when_no_skill_was_chosen(g
     done = group.check("--mode", "live", "--model", "scripted-silent")
     assert done.code == 0
     assert "went to" not in done.out
-
-
-def test_a_refused_move_stays_refused_through_a_later_edit_until_it_is_accepted(office):
-    move_beside(office, "sign", "sign")
-    assert office.record().verdict == (1, "regression")
-    assert office.commit().offline.check("--all").verdicts["tools/pdf"] == "regression"
-    office.describe(description("forms", "sign", "later"), "tools/pdf").record()
-    assert office.commit().offline.check("--all").verdicts["tools/pdf"] == "regression"
-    assert office.record("pdf", "--accept", "zip signs").verdict == (0, "accepted")
-    assert office.commit().offline.check("--all").code == 0
 
 
 def test_a_case_that_becomes_required_is_not_passed_on_counts_from_before_a_sibling_took_it(office):

@@ -24,11 +24,15 @@ def project(group):
     return group.commit()
 
 
-@pytest.mark.parametrize("text", [command(THIEF), f"# {THIEF}\n"], ids=["described", "by its first line"])
-def test_the_real_cli_shows_a_command_taking_a_query(repo, api, text):
+def test_the_real_cli_shows_a_command_taking_a_query(repo, api):
     api.model = topics.model()
     add(repo.connect(api), PDF, "signing")
-    done = repo.commit().write(".claude/commands/ops/sign.md", text).stage().check("--staged")
+    done = repo.commit().write(".claude/commands/ops/sign.md", command(THIEF)).stage().check("--staged")
+    assert (done.verdict, done.skill["reason"]) == ((1, "regression"), "it takes queries from pdf")
+
+
+def test_a_command_with_no_description_is_listed_by_its_first_line(project):
+    done = project.write(".claude/commands/ops/sign.md", f"# {THIEF}\n").stage().check("--staged")
     assert (done.verdict, done.skill["reason"]) == ((1, "regression"), "it takes queries from pdf")
 
 

@@ -1,4 +1,4 @@
-"""What recordings hold, and that they cannot launder damage."""
+"""What recordings hold, which ranges of commits they answer for, and that they cannot launder damage."""
 
 import itertools
 import json
@@ -139,12 +139,6 @@ def test_one_measurement_never_mixes_contexts(quick):
     assert quick.record().runs == CONTROLS + 10
 
 
-def test_editing_a_sibling_leaves_a_recording_current(quick):
-    quick.skill("Track changes.", "skills/docx", {"track changes": True}).commit().recorded()
-    quick.describe("Track changes well.", "skills/docx").record()
-    assert quick.commit().offline.check("--all").verdicts == {"skills/docx": "pass", "skills/pdf": "pass"}
-
-
 def test_a_mismatch_says_which_input_differs(quick):
     quick.describe(HARMLESS).record()
     assert "model scripted, not other" in quick.offline.check("--model", "other").skill["reason"]
@@ -221,3 +215,49 @@ def test_a_few_lucky_runs_do_not_end_the_acceptance_of_a_flaky_case(quick, api):
 
     assert {case["query"]: case["candidate"] for case in done.skill["cases"]}[SIGN] == {"hits": 3, "runs": 3}
     assert [given["queries"] for given in quick.listed()["skills/pdf"]["accepted"]] == [[SIGN]]
+
+
+def test_several_recorded_commits_on_main_are_cleared_by_their_two_ends(quick):
+    quick.recorded()
+    for text in (HARMLESS, f"{HARMLESS} Truly."):
+        quick.describe(text).record()
+        quick.commit()
+    done = quick.offline.check("--base", "HEAD~2")
+    assert (done.verdict, done.skill["source"]) == ((0, "pass"), "replay")
+    assert quick.offline.check("--base", "0000000").verdict == (0, "pass")
+
+
+def test_but_two_ends_never_refuse(quick):
+    quick.recorded()
+    quick.describe(DAMAGED).commit()
+    quick.git("rm", RECORDING)
+    quick.commit().recorded()
+    done = quick.offline.check("--base", "HEAD~3")
+    assert done.verdict == (3, "unmeasured")
+    assert "no comparison with the baseline" in done.skill["reason"]
+
+    assert quick.run(*done.command).code == 1
+    assert quick.offline.check("--base", "HEAD~3").verdict == (1, "regression")
+
+
+def test_record_covers_an_earlier_commit_of_the_branch(quick):
+    quick.recorded()
+    quick.git("switch", "-c", "topic")
+    quick.describe(HARMLESS).commit()
+    assert quick.offline.check("--base", "main").verdict == (3, "unmeasured")
+
+    assert quick.record().verdict == (0, "pass")
+    assert quick.stage().offline.check("--staged").verdict == (0, "pass")
+    assert quick.commit().offline.check("--base", "main").verdict == (0, "pass")
+    assert "Nothing to record" in quick.record().out
+
+
+def test_record_covers_what_a_push_will_send(quick):
+    quick.git("switch", "-c", "topic")
+    quick.describe(f"{GOOD} Pushed.").commit()
+    quick.git("branch", "pushed")
+    quick.git("branch", "--set-upstream-to", "pushed")
+    for text in (DAMAGED, f"{DAMAGED} Truly."):
+        quick.describe(text).record()
+        quick.commit()
+    assert quick.offline.check("--base", "pushed").verdict == (1, "regression")

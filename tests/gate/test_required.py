@@ -19,12 +19,11 @@ def statuses(done):
     return [case["status"] for case in done.skill["cases"]]
 
 
-def test_through_the_real_cli_a_new_skill_is_held_to_it(repo, api):
-    api.model = topics.model()
-    done = require(repo.connect(api).describe(description("forms"))).check()
+def test_a_new_skill_is_held_to_it(group):
+    done = require(group.describe(description("forms"))).check()
     assert (done.verdict, statuses(done)) == ((1, "regression"), [None, "required"])
     assert "1 required case" in done.skill["reason"]
-    assert require(repo, required=False).check().verdict == (0, "pass")
+    assert require(group, required=False).check().verdict == (0, "pass")
 
 
 @pytest.mark.parametrize(("topic", "should_trigger"), [("leases", True), ("bread", False)])

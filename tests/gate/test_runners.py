@@ -55,10 +55,10 @@ def test_any_regression_fails_and_can_be_accepted(both, api):
     assert verdicts(both.offline.check()) == verdicts(accepted)
 
 
-@pytest.mark.parametrize("form", ["text", "markdown", "html", "sarif", "github"])
-def test_every_report_names_the_runner(both, api, form):
+def test_every_report_names_the_runner(both, api):
     api.model = second_misses_the_new_text
-    assert "(openai" in both.describe(HARMLESS).run("check", "--format", form).out
+    for form in ("text", "markdown", "html", "sarif", "github"):
+        assert "(openai" in both.describe(HARMLESS).run("check", "--format", form).out, form
 
 
 def test_junit_has_a_test_for_each(both):

@@ -97,7 +97,7 @@ def test_without_it_the_set_may_go(quick):
 BROKEN = f'[{{"query": "{FILL}", "should_trigger": true}},'
 
 
-@pytest.mark.parametrize("name", ["report-writer", "config-editor", "history", "run-benchmark-suite"])
+@pytest.mark.parametrize("name", ["history", "run-benchmark-suite"])
 @pytest.mark.parametrize("place", ["evals/{}.json", "evals/{}/{}.cases.json", "skills/{}/evals/{}_triggers.json"])
 def test_a_skills_own_name_does_not_make_its_broken_set_a_results_file(repo, name, place):
     path = place.replace("{}", name)

@@ -1,10 +1,10 @@
-"""A skill that stops loading. None of this needs an agent."""
+"""A skill that stops loading, by Claude Code's manifests or by another agent's."""
 
 import json
 
 import pytest
 
-from tests.manifests import MARKETPLACE, PLUGIN, entry, marketplace, plugin
+from tests.manifests import CODEX_PLUGIN, COPILOT_PLUGIN, EXTENSION, MARKETPLACE, PLUGIN, entry, marketplace, plugin
 from tests.repo import DAMAGED, FILL, GOOD
 
 BOTH = ["./skills/pdf", "./skills/docx"]
@@ -261,3 +261,37 @@ def test_it_can_be_accepted_together_with_disabling(pair):
 def test_dropping_the_setting_loosens_the_gate(pair, setting):
     pair.configure(setting).commit().write("skillgate.toml", "")
     assert pair.check().rules == [("settings-loosened", "warning")]
+
+
+OTHERS = {CODEX_PLUGIN: "Codex", COPILOT_PLUGIN: "Copilot", EXTENSION: "Gemini CLI"}
+
+
+def add_others(repo):
+    for path in OTHERS:
+        repo.write(path, plugin(version="1"))
+    return repo.commit()
+
+
+@pytest.mark.parametrize("has_claudes", [True, False])
+def test_other_agents_manifests_leave_the_listing_and_its_recording_as_they_were(quick, has_claudes):
+    if has_claudes:
+        quick.write(PLUGIN, plugin()).describe("Too deep for Claude Code.", "skills/kind/odt")
+    add_others(quick.describe("Documents.", "skills/docx").commit().recorded())
+    assert quick.offline.listed()["skills/pdf"]["recording"] == "current"
+    assert quick.groups()["skills/pdf"][0] == ("plugin:office" if has_claudes else "plugin:office@codex")
+    done = quick.offline.check("--base", "HEAD~1")
+    assert (done.code, done.runs) == (0, 0)
+
+
+@pytest.mark.parametrize("path", OTHERS)
+def test_a_broken_one_is_a_regression_that_names_its_agent(repo, path):
+    add_others(repo.skill().write(PLUGIN, plugin())).write(path, "{")
+    done = repo.run("check")
+    assert done.code == 1
+    assert f"{OTHERS[path]} refuses {path}" in done.out
+
+
+@pytest.mark.parametrize(("path", "code"), [(CODEX_PLUGIN, 0), (COPILOT_PLUGIN, 0), (EXTENSION, 1)])
+def test_a_deleted_one_is_no_loss_to_an_agent_that_reads_claude_codes(repo, path, code):
+    add_others(repo.skill().write(PLUGIN, plugin())).git("rm", path)
+    assert repo.check().code == code

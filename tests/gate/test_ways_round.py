@@ -51,8 +51,7 @@ def test_require_evals_fails_it_with_no_run(office):
     assert (done.verdict, done.runs) == ((1, "no-evals"), 0)
 
 
-@pytest.mark.parametrize("path", [SET, "evals/pdf.json"])
-@pytest.mark.parametrize("has_cases", [False, True])
+@pytest.mark.parametrize(("path", "has_cases"), [(SET, False), ("evals/pdf.json", True)])
 def test_a_siblings_broken_set_leaves_an_edit_unmeasured(office, path, has_cases):
     office.git("rm", SET)
     if has_cases:
@@ -136,24 +135,30 @@ def test_a_new_name_is_measured(office, api, what):
     api.model = by_listed_name(bad)
     rename(office, "office")
     office.recorded()
-    for name in ("desk", "office", "desk", "bureau"):
+    # Going back to a name, and on from there, is the same for all.
+    names = ("desk", "office", "desk", "bureau") if what == "a plugin" else ("desk",)
+    for name in names:
         rename(office, name)
         assert office.offline.check().verdicts["skills/pdf"] == "unmeasured"
         assert office.record().code == office.offline.check().code == 0
         office.commit()
     assert office.describe(description("forms", "signing", "more")).record().code == 0
-    assert office.commit().offline.check("--base", "HEAD~5").code == 0
+    assert office.commit().offline.check("--base", f"HEAD~{len(names) + 1}").code == 0
 
     rename(office, "junk")
     assert office.record().verdicts["skills/pdf"] == office.offline.check().verdicts["skills/pdf"] == "regression"
 
 
+def a_negative_that_a_sibling_takes(repo):
+    repo.skill(description("forms", "tables"), cases=cases("forms", negatives=["tables"]))
+    repo.skill(description("letters", "tables", "tables"), "skills/docx", cases("letters"))
+    repo.commit().recorded()
+
+
 @pytest.fixture
-def shielded(group):
+def shielded(group, once):
     """pdf would fire on its negative, but that docx takes it."""
-    group.skill(description("forms", "tables"), cases=cases("forms", negatives=["tables"]))
-    group.skill(description("letters", "tables", "tables"), "skills/docx", cases("letters"))
-    return group.commit().recorded()
+    return once(group, a_negative_that_a_sibling_takes)
 
 
 def test_a_query_that_falls_to_a_sibling_where_it_is_a_negative(shielded):

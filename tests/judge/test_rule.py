@@ -13,7 +13,8 @@ from skillgate.judge.verdict import judge, next_runs
 from skillgate.measure.evidence import Evidence
 from tests.benchmarks import noise
 
-TRIALS = 600
+# Those with a cap on their runs are refused so seldom that it takes more trials to tell.
+TRIALS, TRIALS_OF_A_HARMLESS_EDIT = 200, 600
 # These miss their targets, as docs/figures.md says. They are held near the figures there, so that they get no worse.
 MISSED = {
     "Claude: Harmless": {"most_runs": (43, 61, 61)},
@@ -26,20 +27,34 @@ def title(row):
     return f"{row.model}: {row.title}"
 
 
-ROWS = [row._replace(**MISSED.get(title(row), {})) for row in noise.ROWS]
+# `make noise` has every row for both profiles. Here most have one, as the rule is the same.
+KEPT = (
+    "Claude: Harmless",
+    "GPT: Harmless",
+    "Claude: One reliable query falls to 0.03",
+    "Claude: ... to 0.4",
+    "GPT: One quiet negative starts firing",
+    "Claude: Every positive falls to 0.6 of its chance",
+    "Claude: ... to 0.8",
+    "GPT: Harmless, but the model fell to 0.6 since",
+    "GPT: Harmless, 50 + 50 cases",
+    "GPT: It takes one of 20 probes",
+    "Any: Harmless, and 20 flaky probes too",
+)
+ROWS = {title(row): row._replace(**MISSED.get(title(row), {})) for row in noise.ROWS}
 
 
-@pytest.mark.parametrize("row", ROWS, ids=title)
-def test_each_row_meets_its_target_or_misses_it_no_further(row):
-    # The rows of many flaky cases are slow.
-    trials = TRIALS // 3 if row.most_refused == 0.01 else TRIALS
+@pytest.mark.parametrize("name", KEPT)
+def test_each_row_meets_its_target_or_misses_it_no_further(name):
+    row = ROWS[name]
+    trials = TRIALS_OF_A_HARMLESS_EDIT if row.most_runs else TRIALS
     assert row.is_met_by(noise.Recorded.HERE, *noise.simulate(row, noise.Recorded.HERE, trials))
 
 
-@pytest.mark.parametrize("recorded", [noise.Recorded.ELSEWHERE, noise.Recorded.NOT])
-@pytest.mark.parametrize("harmless", [row for row in ROWS if row.most_runs], ids=title)
-def test_the_runs_of_a_harmless_edit_without_that_recording(harmless, recorded):
-    assert harmless.is_met_by(recorded, *noise.simulate(harmless, recorded, TRIALS))
+@pytest.mark.parametrize(("model", "recorded"), [("GPT", noise.Recorded.ELSEWHERE), ("Claude", noise.Recorded.NOT)])
+def test_the_runs_of_a_harmless_edit_without_that_recording(model, recorded):
+    row = ROWS[f"{model}: Harmless"]
+    assert row.is_met_by(recorded, *noise.simulate(row, recorded, TRIALS_OF_A_HARMLESS_EDIT))
 
 
 def test_small_losses_are_stopped_nine_times_in_ten():
