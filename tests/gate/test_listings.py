@@ -141,6 +141,13 @@ def test_a_query_that_a_sibling_was_allowed_to_take_is_not_held_against_its_owne
     assert office.offline.check().verdict == (0, "pass")
 
 
+def test_nor_is_it_drift(office):
+    office.recorded().describe(description("letters", "signing", "signing"), "skills/docx")
+    assert office.record("--accept", "signing is ours").verdict == (0, "accepted")
+    done = office.commit().check("skills/pdf", "--mode", "live")
+    assert (done.verdict, done.skill["candidate"]["recall"]) == ((0, "pass"), 0.5)
+
+
 def test_accepting_a_loss_against_the_best_entry_leaves_a_rivals_theft_with_the_rival(group):
     group.skill(description("signing", "signing", "signing"), cases=cases("signing"))
     add(group, "skills/docx", "letters")

@@ -20,6 +20,14 @@ def test_recording_again_changes_nothing(quick):
     assert quick.files() == before
 
 
+def test_a_description_becomes_the_best_by_being_good_on_one_more_case_and_not_by_being_equal(quick):
+    quick.cases({**CASES, STAMP: True}).commit().recorded()
+    for text in (THREE, f"{THREE} Truly."):
+        assert quick.describe(text).record().verdict == (0, "pass")
+        quick.commit()
+    assert json.loads(quick.read(RECORDING))["runners"]["anthropic"]["best"]["entry"]["description"] == THREE
+
+
 @pytest.mark.parametrize("damage", [DAMAGED, ZERO])
 def test_damage_that_went_around_the_hook_stays_refused(quick, damage):
     quick.recorded().describe(damage).commit()
