@@ -11,7 +11,6 @@ from skillgate.changes.changes import Changes
 from skillgate.changes.unloading import describe
 from skillgate.evals import filenames
 from skillgate.lint import rules
-from skillgate.lint import rules as lint
 from skillgate.lint.checks import ERROR, WARNING, Finding
 from skillgate.lint.rules import finding, listed_descriptions, long_listing, of_siblings, of_twins, outgrows_listing
 from skillgate.repo.snapshot import Folder, above, basename, join, parent
@@ -42,7 +41,7 @@ def of_change(change: Change) -> list[Finding]:
             path = loss.path if change.catalog.snapshot.kind(loss.path) == "file" else change.after.file
             message = f"{describe(loss, change.after.name)}."
             found.append(finding(path, Fault("skill-unloaded", message, subject=loss.where)))
-    return lint.select(found, change.catalog.settings)
+    return rules.select(found, change.catalog.settings)
 
 
 def _is_about_its_place(found: Finding) -> bool:
@@ -103,14 +102,14 @@ def of_check(
     elif leads:
         general += of_siblings(after, listed_descriptions(after.skills()))
     if not leads:
-        return sorted({*of_skills, *lint.select(general, settings)})
+        return sorted({*of_skills, *rules.select(general, settings)})
 
     general += _of_strays(changes, everything=everything)
     general += _of_former_skills(changes)
     general += references.stale(changes)
-    found = {*of_skills, *lint.select(general, settings), *loosened.findings(changes)}
+    found = {*of_skills, *rules.select(general, settings), *loosened.findings(changes)}
     # These take the place of any other finding by their rule in their file.
-    named = lint.select(_of_named_files(changes), settings)
+    named = rules.select(_of_named_files(changes), settings)
     places = {(item.path, item.rule) for item in named}
     return sorted([*named, *(item for item in found if (item.path, item.rule) not in places)])
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from skillgate.agents.causes import NoModel
 from skillgate.changes import findings, loosened
 from skillgate.changes.changes import Changes
-from skillgate.changes.findings import ignored_files
 from skillgate.changes.snapshots import Snapshots
 from skillgate.evals.evalsets import EvalSet
 from skillgate.gate import accept, conflicts, select
@@ -64,7 +63,7 @@ def check(snapshots: Snapshots, request: Request, progress: Progress, budget: Bu
         changes=by_runner[0],
         findings=findings.of_check(by_runner[0], folders, of_skills, everything=request.all, leads=request.leads),
         outcomes=outcomes,
-        ignored=ignored_files(catalog, ignored, folders or catalog.files),
+        ignored=findings.ignored_files(catalog, ignored, folders or catalog.files),
         spent=budget.spent,
         # The last runner's takes in those before it.
         estimate=next((harness.estimate for harness in reversed(harnesses) if harness.estimate), None),

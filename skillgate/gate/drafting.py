@@ -149,6 +149,7 @@ def names_the_skill(query: str, skill: str) -> bool:
 
 
 def _echoes(query: str, description: str) -> bool:
+    """Whether the query is the description, or shares a run of words with it."""
     asked, described = (tuple(re.findall(r"\w+", text.casefold())) for text in (query, description))
     phrases = {described[start : start + _ECHO] for start in range(len(described) - _ECHO + 1)}
     return asked == described or any(asked[start : start + _ECHO] in phrases for start in range(len(asked)))

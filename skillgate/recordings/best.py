@@ -22,31 +22,20 @@ def after_passing(mark: Measurement | None, new: Measurement, compared: Iterable
     """
     if not mark or mark.entry == new.entry:
         return new
-    kept = _still_good(mark, new, compared)
-    if not kept or _is_better(new, kept):
-        return new
-    return mark._replace(cases=kept)
-
-
-def _still_good(mark: Measurement, new: Measurement, compared: Iterable[CaseResult]) -> dict[Key, Measured]:
-    """A case that is gone, or that the best entry no longer gets either, would cost runs for ever."""
-    given_up = {case.key for case in compared if _is_given_up(case)}
+    # A case that is gone, or that the best entry no longer gets either, would cost runs for ever.
+    given_up = {
+        case.key
+        for case in compared
+        if case.status is Status.HANDED_OVER or (case.baseline and case.baseline.good(case.should_trigger).hits == 0)
+    }
     kept = {}
     for key, measured in good_cases(mark).items():
         is_still_a_case = key in new.cases and new.cases[key].should_trigger == measured.should_trigger
         if is_still_a_case and key not in given_up:
             kept[key] = measured
-    return kept
 
-
-def _is_given_up(case: CaseResult) -> bool:
-    if case.status is Status.HANDED_OVER:
-        return True
-    return case.baseline is not None and case.baseline.good(case.should_trigger).hits == 0
-
-
-def _is_better(new: Measurement, kept: dict[Key, Measured]) -> bool:
-    """It is as good on each of these cases, and flawless on one more."""
-    if any(_rate(new.cases[key]) < _rate(measured) for key, measured in kept.items()):
-        return False
-    return any(key not in kept and _rate(measured) == 1 for key, measured in good_cases(new).items())
+    is_no_worse = all(_rate(new.cases[key]) >= _rate(measured) for key, measured in kept.items())
+    gains_a_case = any(key not in kept and _rate(measured) == 1 for key, measured in good_cases(new).items())
+    if not kept or (is_no_worse and gains_a_case):
+        return new
+    return mark._replace(cases=kept)

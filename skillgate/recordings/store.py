@@ -115,11 +115,17 @@ def _problem(error: Exception) -> str:
 
 def _of_format_1(section: dict[str, Any]) -> Track:
     decisions = msgspec.convert(section, _Decisions)
-    track = Track(accepted=tuple(given.read() for given in decisions.accepted), paths=decisions.paths)
+    accepted = tuple(given.read() for given in decisions.accepted)
     if "current" not in section:
-        return track
+        return Track(accepted=accepted, paths=decisions.paths)
     surveys = msgspec.convert(section, Surveys)
-    return track._replace(current=surveys.current.measurement, cleared=surveys.cleared(track.accepted), surveys=surveys)
+    return Track(
+        current=surveys.current.measurement,
+        cleared=surveys.cleared(accepted),
+        accepted=accepted,
+        paths=decisions.paths,
+        surveys=surveys,
+    )
 
 
 def dump(folder: str, recording: Recording) -> bytes:
