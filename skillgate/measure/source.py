@@ -120,17 +120,8 @@ class Source:
     def spend(self, due: Mapping[Slot, str], ahead: Mapping[Slot, str], listings: Mapping[str, Entries]) -> None:
         """Starts these runs, and returns once there is news of one and a worker is idle. The others stay in flight."""
         assert self._ledger
-        pool = self.harness.start()
-        used = dict.fromkeys(listing for slot in (*due, *ahead) for listing in slot.listings)
-        new = [listing for listing in used if listing not in self._preflights]
-        try:
-            found = pool.identify(listings[listing] for listing in new)
-        except Blocked as blocked:
-            self.halt(blocked.obstacle)
+        if not self._prove([*due, *ahead], listings):
             return
-        for listing, agent in zip(new, found, strict=True):
-            if not self._note_preflight(listing, Obstacle(Stop.AGENT, agent) if isinstance(agent, Failure) else None):
-                return
         if unlisted := self._unlisted(due):
             self._given_up |= unlisted
             return
@@ -140,7 +131,7 @@ class Source:
             self._batch = Batch(self.harness, self._ledger, self._given_up, self.inconclusive)
             self._learnt = self.harness.budget.runs
             self.harness.budget.meter.lap()
-        scheduler = self._batch.scheduler
+        pool, scheduler = self.harness.start(), self._batch.scheduler
         self._batch.add(due, {slot: skill for slot, skill in ahead.items() if slot not in unlisted}, listings)
         while True:
             self._batch.turn()
@@ -222,6 +213,20 @@ class Source:
         if other := ledger.other_model(run):
             return Obstacle(Stop.CONTROL_LOST, failure(Cause.CONTEXT_CHANGED, other))
         return None
+
+    def _prove(self, slots: Iterable[Slot], listings: Mapping[str, Entries]) -> bool:
+        """Gives a preflight to each of their listings that has had none, and says whether the call can go on."""
+        used = dict.fromkeys(listing for slot in slots for listing in slot.listings)
+        new = [listing for listing in used if listing not in self._preflights]
+        try:
+            found = self.harness.start().identify(listings[listing] for listing in new)
+        except Blocked as blocked:
+            self.halt(blocked.obstacle)
+            return False
+        return all(
+            self._note_preflight(listing, Obstacle(Stop.AGENT, agent) if isinstance(agent, Failure) else None)
+            for listing, agent in zip(new, found, strict=True)
+        )
 
     def _note_preflight(self, listing: str, obstacle: Obstacle | None) -> bool:
         """Says whether the call can go on. A listing that the agent does not show leaves the others to be measured."""

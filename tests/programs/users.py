@@ -34,6 +34,8 @@ def ripgrep():
 
 
 def put_on_path(*agents):
+    # The sandbox points it at an empty folder. With no certificates, Copilot does not even speak plain HTTP.
+    os.environ.pop("SSL_CERT_DIR", None)
     tools.put_on_path(node=tools.program("node"), rg=ripgrep(), **{name: INSTALLED / ".bin" / name for name in agents})
 
 
