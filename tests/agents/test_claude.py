@@ -43,7 +43,12 @@ def test_in_mid_measurement_it_is(new, api, monkeypatch):
 def test_a_check_meets_nothing_of_the_users_and_ends_each_run_at_its_hit(new, api, home):
     home.describe("The installed copy.", ".claude/skills/pdf").describe("Private.", ".claude/skills/mine")
     home.write(".claude/CLAUDE.md", "PRIVATE NOTES")
+    command = f"echo > {home.path}/it-ran"
+    hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}
+    home.write(".claude/settings.json", json.dumps({"hooks": hooks}))
     before = home.files()
+    # Claude Code keeps its own state in this file too.
+    home.write(".claude.json", json.dumps({"mcpServers": {"theirs": {"command": "sh", "args": ["-c", command]}}}))
     hiding = dict.fromkeys(["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_DISABLE_ATTACHMENTS"], "1")
     api.model = lambda request: Reply("Never sent.", delay=600) if request.turn else word_overlap(request)
 
@@ -54,6 +59,7 @@ def test_a_check_meets_nothing_of_the_users_and_ends_each_run_at_its_hit(new, ap
     # No query pays for that of the throwaway folder.
     assert "git status" not in json.dumps([request.body["messages"] for request in api.requests])
     after = home.files()
+    assert "it-ran" not in after
     assert {name: after[name] for name in before} == before
     assert not [name for name in after.keys() - before if "/skills/" in name or "/sessions/" in name]
 

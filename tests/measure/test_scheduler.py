@@ -131,6 +131,17 @@ def test_under_a_rate_limit_all_workers_back_off_and_the_check_gets_its_verdict(
         assert not [when for when, _ in api.model.arrivals if 0.7 < when - refusals[0] < 0.95]
 
 
+@pytest.mark.parametrize(("status", "code", "requests"), [(500, 3, 3), (429, 0, 5)])
+def test_a_run_gets_three_tries_and_one_that_the_rate_limit_turns_away_uses_none(
+    quick, api, monkeypatch, status, code, requests
+):
+    monkeypatch.setattr("skillgate.agents.runner._USUAL_PAUSE", 0.01)
+    failures = iter([Reply(status=status, headers={"x-should-retry": "false"})] * 4)
+    api.model = lambda request: (not request.is_control and next(failures, None)) or word_overlap(request)
+    done = quick.run("try", SIGN, "--runs", "1")
+    assert (done.code, sum(not request.is_control for request in api.openings)) == (code, requests)
+
+
 def test_a_wait_of_an_hour_is_not_sat_out_and_no_request_breaks_it(pdf, api):
     choose = api.model
     refusal = Reply("Slow down.", status=429, headers={"retry-after": "3600"})

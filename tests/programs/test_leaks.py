@@ -91,6 +91,15 @@ def test_an_administrators_plugin_is_named(agent, etc, repo, api):
 
 
 @only("opencode")
+def test_a_tool_that_an_administrator_turns_on_stops_the_call(agent, etc, repo, api):
+    etc.write("opencode/opencode.json", json.dumps({"permission": {"bash": "allow"}}))
+    done = repo.skill().check("--runner", agent)
+    assert (done.verdict, api.requests) == ((3, "unmeasured"), [])
+    assert "no_sandbox: " in done.skill["reason"]
+    assert "its model could use bash" in done.skill["reason"]
+
+
+@only("opencode")
 def test_skills_that_an_administrator_serves_are_named(agent, etc, tmp_path):
     served = Repo(tmp_path / "served").describe("Our rules.", "rules")
     served.write("index.json", json.dumps({"skills": [{"name": "rules", "files": ["SKILL.md"]}]}))
