@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+# Three workers keep two cores busy, as tests also wait.
+PYTEST := $(BIN)/pytest -n 3 --dist loadgroup
 # The tests read the project's own files, which Windows would take to be in its code page.
 export PYTHONUTF8 = 1
 
@@ -14,10 +16,10 @@ practice: $(VENV)/demo.ready
 	@$(BIN)/python -m fixtures.practice
 
 test: $(VENV)/test.ready
-	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-agents: $(VENV)/test.ready $(VENV)/agents.ready
-	$(BIN)/pytest -n 2 -m programs tests/programs $(ARGS)
+	$(PYTEST) -m programs $(ARGS)
 
 # Spends real runs on the model that ARGS names, so CI leaves it out.
 test-model: $(VENV)/test.ready
@@ -61,7 +63,7 @@ $(VENV)/test.ready: $(VENV)/core.ready
 	@touch $@
 
 # Needs Node.js 20 or newer. The Action's test installs from this cache, with no network.
-# That Claude Code is one that still reads files outside its folder. From npm 12, install scripts need leave to run.
+# That Claude Code is one that skillgate has to refuse. From npm 12, install scripts need leave to run.
 $(VENV)/agents.ready: skillgate/runners.py Makefile | $(VENV)/core.ready
 	mkdir -p $(VENV)/agents $(VENV)/others
 	echo '{"allowScripts": {"opencode-ai": true}}' > $(VENV)/agents/package.json

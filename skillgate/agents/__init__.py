@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, cast
 from skillgate.agents.causes import Cause, Failure, NoAnswer
 from skillgate.agents.run import REQUEST_VERSION, Agent, Report, Run
 from skillgate.errors import SkillgateError
-from skillgate.origin import install_line
 from skillgate.runners import LOADERS, RUNNERS
 from skillgate.settings import Settings
 
@@ -60,4 +59,7 @@ def _driver(runner: str) -> "type[Runner]":
         # An API's module needs the extra of the runner's name.
         if error.name not in (runner, "httpx2"):
             raise
+        # It brings importlib.metadata and urllib, which would add a tenth to every replay.
+        from skillgate.origin import install_line
+
         raise NoAnswer(Failure(Cause.NO_SDK, install_line(runner))) from error

@@ -49,7 +49,7 @@ def test_so_do_the_limits_of_subscriptions_and_of_other_services(edited, api, ru
     if runner == "claude":
         edited = edited.using(TZ="UTC", **SUBSCRIBER)
     assert words in reason_of_the_stop(edited, api, cap)
-    assert len(api.requests) == 2
+    assert len(api.openings) == 2
 
 
 @pytest.mark.parametrize("runner", ["claude"])

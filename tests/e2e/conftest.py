@@ -6,8 +6,8 @@ from tests.github import GitHub
 
 @pytest.fixture
 def light(repo, api):
-    """Like `quick`, for tests that start processes: this SDK takes a third of the time to import."""
-    return repo.configure('runner = "openai"\nmodel = "scripted"').connect(api).skill().commit()
+    """`quick` for tests that start processes. This SDK is quicker to import, and a local model needs no prices."""
+    return repo.configure('runner = "openai"\nmodel = "scripted-1b"').connect(api).skill().commit()
 
 
 @pytest.fixture

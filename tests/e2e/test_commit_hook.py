@@ -71,7 +71,7 @@ def edit_the_recording(repo):
 def group(repo, api):
     """With the SDK of `light`."""
     api.model = topics.model()
-    return repo.configure('runner = "openai"\nmodel = "scripted"').connect(api)
+    return repo.configure('runner = "openai"\nmodel = "scripted-1b"').connect(api)
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_the_first_try_succeeds_and_records_the_staged_text(light, manager):
 
 
 def test_a_first_commit(repo, api):
-    repo.connect(api).skill().configure('runner = "openai"\nmodel = "scripted"\nrecord-on-commit = true')
+    repo.connect(api).skill().configure('runner = "openai"\nmodel = "scripted-1b"\nrecord-on-commit = true')
     shutil.copy(tools.ROOT / "hooks/pre-commit", repo.path / ".git/hooks")
     assert_carried(repo, commit(repo.stage()), "0000000")
 

@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from fixtures import sandbox
 from fixtures.scripted_api import MODEL
 from tests.repo import Repo
@@ -23,6 +25,7 @@ MEND = """\
 """
 
 
+@pytest.mark.programs
 def test_the_demo_shows_each_verdict_and_a_mend():
     done = Repo(ROOT).shell(sys.executable, "-m", "fixtures.demo")
     assert done.code == 0

@@ -131,6 +131,7 @@ INSTALLS = {"pipx": "pipx install --backend uv {}", "uv": "uv tool install {}"}
 
 
 @tools.posix_only
+@pytest.mark.programs
 @pytest.mark.parametrize("tool", INSTALLS)
 def test_installed_as_a_tool_from_a_clone(repo, api, clone, tool):
     home = Path(repo.environment["HOME"])

@@ -30,15 +30,15 @@ def follow(repo, command):
 @pytest.mark.parametrize(
     ("who", "main_edits_a_sibling"), [("maintainer", False), ("maintainer", True), ("author", True)]
 )
-def test_a_forks_pull_request_goes_from_red_to_green(runner, github, quick, api, tmp_path, who, main_edits_a_sibling):
+def test_a_forks_pull_request_goes_from_red_to_green(runner, github, light, api, tmp_path, who, main_edits_a_sibling):
     tools.put_on_path(gh=tools.program("gh"))
-    quick.skill("Track contract changes.", "skills/docx", {"track contract changes": True}).commit().recorded()
+    light.skill("Track contract changes.", "skills/docx", {"track contract changes": True}).commit().recorded()
     author = github.fork().clone()
     author.git("switch", "-c", "wording")
     author.describe(HARMLESS).commit().git("push", "-u", "origin", "wording")
     if main_edits_a_sibling:
-        quick.describe("Track contract changes well.", "skills/docx").record()
-    quick.write("README.md", "Meanwhile.").commit()
+        light.describe("Track contract changes well.", "skills/docx").record()
+    light.write("README.md", "Meanwhile.").commit()
     api.requests.clear()
 
     def job():
@@ -75,7 +75,7 @@ def test_dependabot_gets_the_same_advice_unless_it_has_a_key(runner, github, qui
 
 
 @tools.posix_only
-def test_the_manuals_commands_turn_it_green_too(runner, github, quick, api, tmp_path):
+def test_the_manuals_commands_turn_it_green_too(runner, github, light, api, tmp_path):
     tools.put_on_path(gh=tools.program("gh"))
     author = github.fork().clone()
     author.git("switch", "-c", "wording")

@@ -46,6 +46,7 @@ def steady(comment):
     return re.sub(r"[0-9a-f]{7,12}|\d+/\d+|\d+ runs(, .*)?", "", comment).strip()
 
 
+@pytest.mark.programs
 @pytest.mark.xdist_group("action")
 def test_the_installed_action_measures_with_its_own_claude_code(installed, github, repo, api):
     event = github.pull_request(on_a_branch(repo.skill(cases={FILL: True}).commit(), HARMLESS))
@@ -114,6 +115,7 @@ def test_the_workflow_cancels_only_a_pull_requests_older_job(repo):
     assert (concurrency["cancel-in-progress"], groups[0] == groups[1], len(set(groups))) == (True, True, 4)
 
 
+@pytest.mark.programs
 @pytest.mark.xdist_group("action")
 def test_a_cancelled_job_keeps_its_runs_for_its_next_attempt(installed, github, group, api):
     about = [f"t{number}" for number in range(8)]
