@@ -179,8 +179,8 @@ RUNNERS = {
         login="Log in with `copilot login`, or set COPILOT_GITHUB_TOKEN or your provider's key.",
         key="COPILOT_GITHUB_TOKEN",
         package="@github/copilot@1.0.102",
-        # An older one does not keep its settings in settings.json, so another model might be measured.
-        oldest="1.0.35",
+        # An older one fails on --disable-client-telemetry. Before 1.0.93 it also took settings from config.json.
+        oldest="1.0.100",
         update="copilot update",
         megabytes=200,
         cpu_seconds=2,

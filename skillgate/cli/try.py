@@ -80,15 +80,15 @@ def command(
         else:
             changes = None
             catalog = project.for_runner(settings)
-        asker = Trier(asked, catalog, changes)
+        trier = Trier(asked, catalog, changes)
         source = stack.enter_context(spending.source(catalog, flags, reuses=False, is_dry=dry_run))
         if dry_run:
-            spending.show_estimate(asker.estimate(source), source.harness, form)
+            spending.show_estimate(trier.estimate(source), source.harness, form)
             return PASSED
         # It is saved first, so that a run which fails or is stopped does not lose it.
         if planned:
             planned.write(owner.snapshot.root)
-        tried = asker.ask(source)
+        tried = trier.ask(source)
     saved = None
     if planned:
         record = commands.skillgate("record", argument(skill or "."), commands.agent_flags(flags))

@@ -138,6 +138,8 @@ class Claude(Program):
         if not reader.result or not model:
             raise NoAnswer(ended if isinstance(ended, Failure) else failure(Cause.CLI_ERROR, "it named no model"))
         if reader.skills is None:
+            if reader.result.get("is_error") and isinstance(ended, Failure):
+                raise NoAnswer(ended)
             raise NoAnswer(failure(Cause.CLI_ERROR, "/context did not show its skills"))
         self.model = model
         self._identities.add((model, self.version))
