@@ -96,9 +96,8 @@ def of_check(
     after, settings = changes.after, changes.settings
     general: list[Finding] = []
     if not everything:
-        general += _of_siblings(
-            [change.after for change in map(changes.of, folders) if change.changes_listing], changes
-        )
+        changed = [change.after for change in map(changes.of, folders) if change.changes_listing]
+        general += _of_siblings(changed, changes)
     elif leads:
         general += of_siblings(after, listed_descriptions(after.skills()))
     if not leads:

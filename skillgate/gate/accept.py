@@ -56,9 +56,8 @@ def _losses(answer: Answer, outcome: Outcome) -> dict[Lost, Tally | None]:
     losses: dict[Lost, Tally | None] = {}
     for case in answer.cases:
         if case.status in (Status.LOST, Status.MISSED, Status.NOISE):
-            losses[Lost(LostKind.CASE, *case.key) if case.candidate else Lost(LostKind.HIDDEN, case.prompt)] = (
-                case.candidate
-            )
+            lost = Lost(LostKind.CASE, *case.key) if case.candidate else Lost(LostKind.HIDDEN, case.prompt)
+            losses[lost] = case.candidate
     if answer.under is not None:
         losses[MIN_RECALL] = None
     return losses

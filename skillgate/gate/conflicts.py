@@ -70,8 +70,8 @@ def mended(snapshots: Snapshots, request: Request) -> dict[str, Rejoined]:
         if content is None or (own is None and not store.has_conflict(content)):
             continue
         is_of_the_merge = merge and (not merge.result or merge.result.snapshots.baseline.read(path) == content)
-        sides = _sides(changes, folder, merge if is_of_the_merge else None, own, content)
-        joined = _joined(sides, [_recording(target, folder) for target in targets])
+        versions = _versions(changes, folder, merge if is_of_the_merge else None, own, content)
+        joined = _joined(versions, [_recording(target, folder) for target in targets])
         if joined != own:
             found[folder] = Rejoined(path, content, store.dump(folder, joined))
     return found
@@ -96,7 +96,7 @@ def _latest_merge(changes: Changes) -> _Merge | None:
     return _Merge(list(map(changes.since, parents)), changes.since(ancestor), changes.since(result) if result else None)
 
 
-def _sides(changes: Changes, folder: str, merge: _Merge | None, own: Recording | None, content: bytes) -> _Versions:
+def _versions(changes: Changes, folder: str, merge: _Merge | None, own: Recording | None, content: bytes) -> _Versions:
     """The versions to be joined. `own` is what the file's `content` says, or None if that has conflict markers."""
     skill = changes.after.skill(folder)
     recordings = [] if own is None else [own]
@@ -128,26 +128,26 @@ def _names_in(recordings: Sequence[Recording]) -> set[str]:
     return {found.entry.name for found in measurements if found and found.entry}
 
 
-def _joined(sides: _Versions, targets: Sequence[Recording]) -> Recording:
+def _joined(versions: _Versions, targets: Sequence[Recording]) -> Recording:
     """For each runner, the figures of the first that is of the joined entry, with the acceptances of all."""
     joined = {}
-    for runner in dict.fromkeys(runner for recording in sides.recordings for runner in recording):
-        tracks = [recording[runner] for recording in sides.recordings if runner in recording]
-        kept = next((track for track in tracks if track.is_of(sides.entry)), tracks[0])
-        earlier = {given.identity for given in sides.ancestor.get(runner, NO_TRACK).accepted}
+    for runner in dict.fromkeys(runner for recording in versions.recordings for runner in recording):
+        tracks = [recording[runner] for recording in versions.recordings if runner in recording]
+        kept = next((track for track in tracks if track.is_of(versions.entry)), tracks[0])
+        earlier = {given.identity for given in versions.ancestor.get(runner, NO_TRACK).accepted}
         since = [given for track in tracks for given in track.accepted if given.identity not in earlier]
         # One that was given for an edit on the way to the kept entry is lacking only because its loss was repaired.
         lacking = [given for given in since if given.candidate not in kept.lineage or given.candidate in given.against]
-        if sides.is_edited_since:
+        if versions.is_edited_since:
             # One whose loss the joined entry did not have must not cover an edit that came after it.
-            lacking = [given for given in lacking if not _is_needless(given, kept, sides.entry)]
+            lacking = [given for given in lacking if not _is_needless(given, kept, versions.entry)]
         if kept.beside:
             # After a rebase, only the branch that the work goes to still has the other side. Those that the kept
             # track has seen are lacking because their loss was repaired, or their author took them out.
             seen = {"", *kept.lineage, *(entry_digest(found.entry) for found in kept.measurements)}
             for target in targets:
                 theirs = [given for given in target.get(runner, NO_TRACK).accepted if given.candidate not in seen]
-                lacking += [given for given in theirs if not _is_needless(given, kept, sides.entry)]
+                lacking += [given for given in theirs if not _is_needless(given, kept, versions.entry)]
         accepted = list(kept.accepted)
         for given in lacking:
             if not any(map(given.is_same, accepted)):

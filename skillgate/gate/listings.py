@@ -184,7 +184,7 @@ class Listings:
         listed = (self.group.as_listed(name, entry, as_before=as_before) for name, entry in entries.items() if entry)
         return tuple(sorted(listed))
 
-    def is_current(self, entry: Entry, listing: str, siblings: Sequence[str]) -> bool:
+    def is_todays(self, entry: Entry, listing: str, siblings: Sequence[str]) -> bool:
         """Whether a recorded listing of the entry is today's: no other skill in it has changed since."""
         today = {found.name: found for found in (entry, *self.entries_today(entry.name, siblings))}
         return any(listing == listing_digest(self._listing(today, is_bare=bare)) for bare in (True, False))
@@ -353,8 +353,17 @@ def sides_of(question: Question, listings: Listings, siblings: Sequence[str], *,
     )
 
 
+def are_todays_sides(question: Question, listings: Listings, recorded: Sides) -> bool:
+    """Whether the question would be given these two listings today. `Listings.is_todays` looks at the new one alone."""
+    can_keep = listings.can_keep(question.name, recorded.siblings)
+    siblings = listings.as_recorded(question.name, recorded.siblings if can_keep else question.trial.sides.siblings)
+    # Older recordings have bare names where a plugin or a link gives others.
+    today = (sides_of(question, listings, siblings, is_bare=bare).sides for bare in (False, True))
+    return any(map(recorded.has_listings_of, today))
+
+
 def _has_old_siblings(question: Question) -> bool:
-    """Otherwise the two sides differ in the skill alone."""
+    """Whether the old side has the baseline's siblings. Otherwise the two sides differ in the skill alone."""
     return question.purpose.has_probes and not question.is_recheck
 
 

@@ -1,4 +1,9 @@
-"""Whether a recording answers a question. `match` alone decides that, and says what is lacking where none does."""
+"""Whether a recording answers a question. `match` alone decides that, and says what is lacking where none does.
+
+It takes two steps. `_replay` tries the ways to answer in turn, and they stand below in that order. Each needs recorded
+runs of the present entry and model, and says whether they are outdated: whether the siblings have changed since.
+Then `match` decides whether that answer is final, only stands in for an agent, or will not do.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from skillgate.gate.apart import unmet
-from skillgate.gate.listings import Listings, sides_of, with_alternatives
+from skillgate.gate.listings import Listings, are_todays_sides, sides_of, with_alternatives
 from skillgate.gate.scope import Scope
 from skillgate.judge import survey, tallies, verdict
 from skillgate.judge.question import Comparison, Gap, Lack, Match, Origin, Purpose, Question, Reading, Trial
@@ -65,9 +70,11 @@ class Past:
 
 
 class _Replay(NamedTuple):
+    """What one way makes of the recordings, and the question that this is an answer to."""
+
     reading: Reading
     asked: Question
-    # Otherwise it is the best that the recordings can do, and an agent would do better.
+    # False if it is only the best that the recordings can do, and an agent would do better.
     is_whole: bool = True
 
     @property
@@ -89,31 +96,30 @@ def match(question: Question, past: Past) -> Match:
     """
     history = past.history
     group = past.listings.group
+
+    def lacking(gap: Gap) -> Match:
+        return Match(gap=gap, begun=_begun(question, past))
+
     if past.renaming and question.purpose is Purpose.EDIT and past.renaming not in history.own.renamed.items():
         # The entry may be the same on both sides, so only the runs of these very listings tell of the new name.
         replay = _its_comparison(question, past)
         if not replay or replay.reading.is_outdated:
-            return Match(gap=Gap(Lack.NAME, past.renaming), begun=_begun(question, past))
-    # Of the ways in which recordings can answer, the first that has anything to say is heard.
-    ways = [_its_comparison, _two_surveys, _chain, _two_ends]
-    if not question.purpose.has_two_sides:
-        ways = [_as_it_stands]
-    elif past.is_rechecked and not question.follows:
-        ways = [_as_it_was_refused, *ways]
-    replay = next(filter(None, (way(question, past) for way in ways)), None)
-    is_outdated = not replay or replay.reading.is_outdated
-    strangers = (
-        list(unmet(group, question.name, history.own)) if is_outdated and history.current(question.entry) else []
-    )
+            return lacking(Gap(Lack.NAME, past.renaming))
 
+    replay = _replay(question, past)
+    is_outdated = not replay or replay.reading.is_outdated
+    # The siblings whose present entry has never been recorded together with this one.
+    strangers = []
+    if is_outdated and history.current(question.entry):
+        strangers = list(unmet(group, question.name, history.own))
     # A sibling that this change edits has a question of its own, which is asked beside this entry.
     apart = tuple(other.name for other in strangers if other.is_apart or other.name not in group.changed)
     if apart and question.purpose.has_two_sides and not (replay and replay.is_refusal):
-        return Match(gap=Gap(Lack.APART, apart), begun=_begun(question, past))
+        return lacking(Gap(Lack.APART, apart))
     if not replay:
-        return Match(gap=_gap(question, past), begun=_begun(question, past))
+        return lacking(_gap(question, past))
     if is_outdated and _has_an_untried_demand(question, past):
-        return Match(gap=Gap(Lack.SIBLINGS), begun=_begun(question, past))
+        return lacking(Gap(Lack.SIBLINGS))
 
     origin = Origin.RECORDED
     is_final = replay.is_whole
@@ -127,6 +133,20 @@ def match(question: Question, past: Past) -> Match:
     if is_final or not question.trial.cases:
         return Match(replay.reading, replay.asked, origin, is_final=True)
     return Match(replay.reading, replay.asked, origin, begun=_begun(question, past))
+
+
+def _replay(question: Question, past: Past) -> _Replay | None:
+    """The answer of the first way that has one."""
+    if not question.purpose.has_two_sides:
+        return _as_it_stands(question, past)
+    if past.is_rechecked and not question.follows and (refusal := _as_it_was_refused(question, past)):
+        return refusal
+    return (
+        _its_comparison(question, past)
+        or _two_surveys(question, past)
+        or _chain(question, past)
+        or _two_ends(question, past)
+    )
 
 
 def _has_an_untried_demand(question: Question, past: Past) -> bool:
@@ -143,6 +163,62 @@ def _begun(question: Question, past: Past) -> Comparison | None:
     """The recorded runs of the question's very listings, from which measuring goes on."""
     recorded = past.history.comparisons_for(question)
     return next((found for found in recorded if found.sides.has_listings_of(question.trial.sides)), None)
+
+
+# The ways to answer
+
+
+def _as_it_stands(question: Question, past: Past) -> _Replay | None:
+    """The present entry's own figures, for a question about one listing."""
+    current = past.history.current(question.entry)
+    if not current or not current.has_cases(case.prompt for case in question.cases):
+        return None
+    replay = _as_it_was_cleared(question, past)
+    if question.purpose is Purpose.REQUIRED:
+        asked = {case.key for case in question.cases}
+        counts = tuple(current.result(key) for key in current.cases if key in asked)
+        replay = _Replay(Reading(counts, agent=current.agent, is_outdated=replay.reading.is_outdated), question)
+    cases = [_with_todays_label(case, question) for case in replay.reading.cases]
+    replay = replay.with_cases(cases)
+
+    today = with_alternatives(question, past.listings.group)
+    if current.counted_as(today) != current and replay.is_refusal:
+        # A case may now allow the skill that took it.
+        return None
+    # An edit is cleared on a run or two a case. They are too few to fail a skill by a floor that came later.
+    if question.standard.needs_more_runs(cases):
+        return None
+    positives = [measured.tally for measured in current.own.values() if measured.should_trigger]
+    has_a_slip = any(tally.rate < 1 and tally.runs < survey.fewest(True) for tally in positives)
+    if has_a_slip and question.standard.min_recall and replay.answer.under is not None:
+        return None
+    return replay
+
+
+def _as_it_was_refused(question: Question, past: Past) -> _Replay | None:
+    """For an unchanged skill that has not been cleared: the comparisons that decided so, judged again.
+
+    If none of them has the question's old entry, the first comparison with that entry serves.
+    """
+    history = past.history
+    current = history.current(question.entry)
+    if not current or not history.uncleared(question.entry):
+        return None
+    is_whole = current.has_cases(case.prompt for case in question.cases if case.edit is not CaseEdit.REMOVED)
+    before = entry_digest(question.before)
+    recorded = history.comparisons(question.entry)
+    here = [found for found in recorded if found.sides.group == question.group]
+    here = here or [found for found in recorded if found.sides.group not in past.groups]
+    if any(found.decided and found.before == before for found in recorded):
+        here = [found for found in here if found.decided]
+    else:
+        here = [found for found in here if found.before == before][:1]
+    replays = [replay for found in here if (replay := _judged_again(question, found, past))]
+    if replays and len(replays) == len(here):
+        return _worst(replays)._replace(is_whole=is_whole)
+    surveys = past.surveys(question)
+    replay = _of_format_1(question, past, surveys.of_recheck(question)) if surveys else None
+    return replay._replace(is_whole=is_whole) if replay else None
 
 
 def _its_comparison(question: Question, past: Past) -> _Replay | None:
@@ -175,13 +251,7 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
         if name not in group.changed or entry_digest(group.changed[name]) != recorded.sides.rivals[name]:
             return None
 
-    siblings = recorded.sides.siblings
-    if not listings.can_keep(question.name, siblings):
-        siblings = question.trial.sides.siblings
-    siblings = listings.as_recorded(question.name, siblings)
-    # Older recordings have bare names where a plugin or a link gives others.
-    today = (sides_of(question, listings, siblings, is_bare=bare).sides for bare in (False, True))
-    is_outdated = not any(map(recorded.sides.has_listings_of, today))
+    is_outdated = not are_todays_sides(question, listings, recorded.sides)
     if is_outdated and question.purpose in (Purpose.NEW, Purpose.MOVED) and question.group != recorded.sides.group:
         # What it did in another group says nothing of this one.
         return None
@@ -194,27 +264,6 @@ def _compared(question: Question, recorded: Comparison, past: Past) -> _Replay |
     every_probe = listings.every_probe(question.name) if question.purpose.has_probes and listings.fits else None
     has_every_probe = all(key in by_key for key in every_probe or ())
     return _Replay(reading._replace(is_outdated=is_outdated), question, is_whole=has_every_probe)
-
-
-def _read(question: Question, recorded: Comparison, past: Past) -> Reading | None:
-    """What the recorded runs show, or None if some are lacking. A query that is no longer a sibling's is not stolen."""
-    still_holds = partial(past.listings.group.still_holds, question.name)
-    reading = read(question, Trial(recorded.sides, recorded.cases), Evidence(), recorded)
-    if reading.wanted:
-        return None
-    cases = tuple(
-        case for case in reading.cases if not case.owner or case.status is not Status.LOST or still_holds(case)
-    )
-    is_surveyed = question.purpose is Purpose.NEW or reading.baseline_is_zero
-    if len(cases) < len(reading.cases) and not is_surveyed and not any(case.status is Status.LOST for case in cases):
-        # The rule stopped at that theft, so an edit's other cases have no more runs than screening gave them.
-        unmarked = [case._replace(status=Status.NONE) for case in cases]
-        cleared = tallies.cleared(unmarked, question.standard, misses_excuse=True)
-        if cleared is None:
-            return None
-        cases = cleared
-    charges = tuple(filter(still_holds, recorded.charges))
-    return reading._replace(cases=cases, comparison=recorded._replace(charges=charges))
 
 
 def _two_surveys(question: Question, past: Past) -> _Replay | None:
@@ -232,16 +281,6 @@ def _two_surveys(question: Question, past: Past) -> _Replay | None:
     if replay and replay.reading.is_outdated and past.is_newcomer and question.purpose is Purpose.NEW:
         return None
     return replay
-
-
-def _of_format_1(question: Question, past: Past, found: tuple[format1.Survey, Reading] | None) -> _Replay | None:
-    if not found:
-        return None
-    after, reading = found
-    # It has the new siblings on both sides, so it cannot judge a change to two skills.
-    is_outdated = any(name != question.name for name in past.listings.group.changed)
-    is_outdated = is_outdated or not after.is_among(past.listings.entries_today(question.name, after.context.siblings))
-    return _Replay(reading._replace(is_outdated=is_outdated), question)
 
 
 def _chain(question: Question, past: Past) -> _Replay | None:
@@ -291,7 +330,7 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
     before = history.baseline(question.before)
     if (question.before and before in (None, current)) or not current.has_cases(case.prompt for case in question.cases):
         return None
-    is_outdated = not listings.is_current(question.entry, current.listing, current.siblings)
+    is_outdated = not listings.is_todays(question.entry, current.listing, current.siblings)
     if is_outdated and past.is_newcomer and question.purpose is Purpose.NEW:
         return None
 
@@ -304,7 +343,9 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
         then = {key: measured.tally for key, measured in before.cases.items()}
         compared = [case._replace(baseline=then.get(case.key)) for case in own + probes]
         old_listing = sides_of(question, listings, listings.as_recorded(question.name, before.siblings)).sides.old
-        cases = tallies.cleared(compared, question.standard, misses_excuse=before.is_of(old_listing, current.agent))
+        cases = tallies.cleared(
+            compared, question.standard, misses_excuse=before.was_run_on(old_listing, current.agent)
+        )
     else:
         cases = tallies.cleared(probes, question.standard, misses_excuse=False)
         cases = None if cases is None else (*own, *cases)
@@ -315,39 +356,7 @@ def _two_ends(question: Question, past: Past) -> _Replay | None:
     return _Replay(reading, question, is_whole=False)
 
 
-def _as_it_stands(question: Question, past: Past) -> _Replay | None:
-    """The present entry's own figures, for a question about one listing."""
-    current = past.history.current(question.entry)
-    if not current or not current.has_cases(case.prompt for case in question.cases):
-        return None
-    replay = _as_it_was_cleared(question, past)
-    if question.purpose is Purpose.REQUIRED:
-        asked = {case.key for case in question.cases}
-        counts = tuple(current.result(key) for key in current.cases if key in asked)
-        replay = _Replay(Reading(counts, agent=current.agent, is_outdated=replay.reading.is_outdated), question)
-    cases = [_with_todays_label(case, question) for case in replay.reading.cases]
-    replay = replay.with_cases(cases)
-
-    today = with_alternatives(question, past.listings.group)
-    if current.counted_as(today) != current and replay.is_refusal:
-        # A case may now allow the skill that took it.
-        return None
-    # An edit is cleared on a run or two a case. They are too few to fail a skill by a floor that came later.
-    if question.standard.needs_more_runs(cases):
-        return None
-    positives = [measured.tally for measured in current.own.values() if measured.should_trigger]
-    has_a_slip = any(tally.rate < 1 and tally.runs < survey.fewest(True) for tally in positives)
-    if has_a_slip and question.standard.min_recall and replay.answer.under is not None:
-        return None
-    return replay
-
-
-def _with_todays_label(case: CaseResult, question: Question) -> CaseResult:
-    """For a required case. Another keeps the label that it was judged by."""
-    if case.key not in question.standard.required:
-        return case
-    labels = {asked.key: asked.should_trigger for asked in question.cases if asked.edit is not CaseEdit.RELABELLED}
-    return case._replace(should_trigger=labels.get(case.key, case.should_trigger))
+# What the ways share
 
 
 def _as_it_was_cleared(question: Question, past: Past) -> _Replay:
@@ -365,7 +374,7 @@ def _as_it_was_cleared(question: Question, past: Past) -> _Replay:
     own = {key: current.result(key) for key in current.cases if not key.owner}
     replays = []
     for recorded in history.comparisons(question.entry):
-        is_behind_it = recorded.decided and current.is_of(recorded.sides.new, recorded.agent)
+        is_behind_it = recorded.decided and current.was_run_on(recorded.sides.new, recorded.agent)
         if is_behind_it and (replay := _judged_again(question, recorded, past)):
             # A case that went since is left out. One that came has no baseline, and counts towards recall alone.
             cases = {case.key: case for case in replay.reading.cases if case.owner or case.key in own}
@@ -373,31 +382,8 @@ def _as_it_was_cleared(question: Question, past: Past) -> _Replay:
             replays.append(replay.with_cases(cases.values()))
     if replays and replays[0].asked.purpose.has_probes:
         return _worst(replays) if question.purpose is Purpose.SURVEY else replays[0]
-    is_outdated = not past.listings.is_current(question.entry, current.listing, current.siblings)
+    is_outdated = not past.listings.is_todays(question.entry, current.listing, current.siblings)
     return _Replay(Reading(tuple(own.values()), agent=current.agent, is_outdated=is_outdated), question)
-
-
-def _as_it_was_refused(question: Question, past: Past) -> _Replay | None:
-    """The comparisons that decided it. If those were with another entry than this one, one with this one."""
-    history = past.history
-    current = history.current(question.entry)
-    if not current or not history.uncleared(question.entry):
-        return None
-    is_whole = current.has_cases(case.prompt for case in question.cases if case.edit is not CaseEdit.REMOVED)
-    before = entry_digest(question.before)
-    recorded = history.comparisons(question.entry)
-    here = [found for found in recorded if found.sides.group == question.group]
-    here = here or [found for found in recorded if found.sides.group not in past.groups]
-    if any(found.decided and found.before == before for found in recorded):
-        here = [found for found in here if found.decided]
-    else:
-        here = [found for found in here if found.before == before][:1]
-    replays = [replay for found in here if (replay := _judged_again(question, found, past))]
-    if replays and len(replays) == len(here):
-        return _worst(replays)._replace(is_whole=is_whole)
-    surveys = past.surveys(question)
-    replay = _of_format_1(question, past, surveys.of_recheck(question)) if surveys else None
-    return replay._replace(is_whole=is_whole) if replay else None
 
 
 def _judged_again(question: Question, recorded: Comparison, past: Past) -> _Replay | None:
@@ -409,22 +395,66 @@ def _judged_again(question: Question, recorded: Comparison, past: Past) -> _Repl
     reading = _read(asked, recorded, past)
     if not reading:
         return None
-    is_outdated = not past.listings.is_current(question.entry, recorded.sides.new, recorded.sides.siblings)
+    is_outdated = not past.listings.is_todays(question.entry, recorded.sides.new, recorded.sides.siblings)
     # The siblings that changed with it are checked against their own recordings.
     return _Replay(reading._replace(charges={}, is_outdated=is_outdated), asked)
+
+
+def _read(question: Question, recorded: Comparison, past: Past) -> Reading | None:
+    """What the recorded runs show, or None if some are lacking. A query that is no longer a sibling's is not stolen."""
+    still_holds = partial(past.listings.group.still_holds, question.name)
+    reading = read(question, Trial(recorded.sides, recorded.cases), Evidence(), recorded)
+    if reading.wanted:
+        return None
+    cases = tuple(
+        case for case in reading.cases if not case.owner or case.status is not Status.LOST or still_holds(case)
+    )
+    is_surveyed = question.purpose is Purpose.NEW or reading.baseline_is_zero
+    if len(cases) < len(reading.cases) and not is_surveyed and not any(case.status is Status.LOST for case in cases):
+        # The rule stopped at that theft, so an edit's other cases have no more runs than screening gave them.
+        unmarked = [case._replace(status=Status.NONE) for case in cases]
+        cleared = tallies.cleared(unmarked, question.standard, misses_excuse=True)
+        if cleared is None:
+            return None
+        cases = cleared
+    charges = tuple(filter(still_holds, recorded.charges))
+    return reading._replace(cases=cases, comparison=recorded._replace(charges=charges))
+
+
+def _of_format_1(question: Question, past: Past, found: tuple[format1.Survey, Reading] | None) -> _Replay | None:
+    """What format 1's surveys showed, and whether that is outdated."""
+    if not found:
+        return None
+    after, reading = found
+    # It has the new siblings on both sides, so it cannot judge a change to two skills.
+    is_outdated = any(name != question.name for name in past.listings.group.changed)
+    is_outdated = is_outdated or not after.is_among(past.listings.entries_today(question.name, after.context.siblings))
+    return _Replay(reading._replace(is_outdated=is_outdated), question)
 
 
 def _asked_then(
     question: Question, purpose: Purpose, before: Entry | None, against: Collection[str], history: History
 ) -> Question:
+    """The question with a recorded comparison's purpose and old entry, and the acceptances against that entry."""
     standard = history.standard(question.entry, against, is_recheck=True)
     if not purpose.is_follow_up:
         standard = standard._replace(min_recall=question.standard.min_recall, required=question.standard.required)
     return replace(question, purpose=purpose, before=before, standard=standard)
 
 
+def _with_todays_label(case: CaseResult, question: Question) -> CaseResult:
+    """Gives a required case the label that it has today. Any other keeps the one that it was judged by."""
+    if case.key not in question.standard.required:
+        return case
+    labels = {asked.key: asked.should_trigger for asked in question.cases if asked.edit is not CaseEdit.RELABELLED}
+    return case._replace(should_trigger=labels.get(case.key, case.should_trigger))
+
+
 def _worst(replays: Sequence[_Replay]) -> _Replay:
     return max(replays, key=lambda replay: replay.answer.verdict.weight)
+
+
+# Where none answers
 
 
 def _gap(question: Question, past: Past) -> Gap:

@@ -303,7 +303,7 @@ class _Asker:
             where = (
                 path
                 for path in groups
-                if scope.listings(path).is_current(self._entry, recorded.listing, recorded.siblings)
+                if scope.listings(path).is_todays(self._entry, recorded.listing, recorded.siblings)
             )
             groups = [*where, *groups]
         listings = scope.listings(groups[0])

@@ -2,9 +2,14 @@
 
 These odds say only where more runs are worth their price. They refuse nothing, so a prior that does not suit
 a model costs runs or misses a loss, and never raises a false alarm.
+
+The screening rule is `may_have_fallen` for one case, and `may_have_weakened` for the positives together. `pairs.py`
+reads runs until it clears them. `tallies.cleared` applies it once, to recorded counts that can get no further run.
 """
 
+import math
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from itertools import product
 
@@ -18,7 +23,7 @@ _WEAKENED = 0.6
 # A case is cleared at these odds of a fall, and the positives together at these odds of a weakening.
 _CLEAR_POSITIVE = 0.04
 _CLEAR_NEGATIVE = 0.13
-CLEAR_TOGETHER = 0.05
+_CLEAR_TOGETHER = 0.05
 
 # Of reliable cases, the share that an edit is taken to make fall.
 _SHARE_THAT_FALLS = 0.03
@@ -50,6 +55,17 @@ def may_have_fallen(old: Score, new: Score, should_trigger: bool) -> bool:
     return _fallen(old, new) > limit * _unchanged(old, new)
 
 
+def may_have_weakened(positives: Iterable[tuple[Score, Score]]) -> bool:
+    """Whether many small falls, which open no single case, add up. Each positive is its old score and its new."""
+    return math.prod(_of_weakening(old, new) for old, new in positives) > _CLEAR_TOGETHER
+
+
+@cache
+def _of_weakening(old: Score, new: Score) -> float:
+    weakened = sum(share * _chance(old, rate) * _chance(new, _WEAKENED * rate) for rate, share in _PRIOR)
+    return weakened / _unchanged(old, new)
+
+
 @cache
 def _either(old: Score, new: Score) -> float:
     return _unchanged(old, new) + _SHARE_THAT_FALLS * _fallen(old, new)
@@ -72,9 +88,3 @@ def likely_pairs(old: Score, new: Score, should_trigger: bool, pending: tuple[in
         ways = after
         old_runs = new_runs = 1
     return _FURTHEST_AHEAD
-
-
-@cache
-def of_weakening(old: Score, new: Score) -> float:
-    weakened = sum(share * _chance(old, rate) * _chance(new, _WEAKENED * rate) for rate, share in _PRIOR)
-    return weakened / _unchanged(old, new)

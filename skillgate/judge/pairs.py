@@ -96,13 +96,12 @@ class Pairing:
         """The open cases. With none, the positives with the fewest pairs, while they may have weakened together."""
         if open_cases := [log for log in self._unaccepted if self._is_open(log) and not self._is_settled(log)]:
             return open_cases
-        # Many small falls open no single case.
         positives = [log for log in self._unaccepted if log.case.is_own_positive and not log.status]
         if not positives or self._is_refused or self._reader.question.standard.is_accepted:
             return []
-        chance = math.prod(odds.of_weakening(log.old_score, log.new_score) for log in positives)
+        may_be_weaker = odds.may_have_weakened((log.old_score, log.new_score) for log in positives)
         fewest = min(len(log.pairs) for log in positives)
-        if chance <= odds.CLEAR_TOGETHER or fewest >= _MOST_ROUNDS_TOGETHER:
+        if not may_be_weaker or fewest >= _MOST_ROUNDS_TOGETHER:
             return []
         return [log for log in positives if len(log.pairs) == fewest]
 

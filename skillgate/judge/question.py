@@ -158,7 +158,8 @@ class Measurement(NamedTuple):
             alternatives=measured.alternatives,
         )
 
-    def is_of(self, listing: str, agent: Agent | None) -> bool:
+    def was_run_on(self, listing: str, agent: Agent | None) -> bool:
+        """Whether this very agent made it, on this very listing. Only then do its misses count as that agent's."""
         return self.listing == listing and agent is not None and self.agent.is_same(agent)
 
 

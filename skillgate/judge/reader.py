@@ -205,7 +205,7 @@ class RunReader:
         if not earlier or case.key not in earlier.cases:
             return None
         tally = earlier.cases[case.key].tally
-        if tally.good(case.should_trigger).rate == 1 or earlier.is_of(self.trial.sides.old, self.agent):
+        if tally.good(case.should_trigger).rate == 1 or earlier.was_run_on(self.trial.sides.old, self.agent):
             return tally
         return None
 

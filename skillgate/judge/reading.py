@@ -131,7 +131,7 @@ def _one_listing(reader: RunReader) -> Reading:
         if reader.question.purpose is Purpose.SURVEY and not earlier.agent.is_same(reader.agent):
             # Another agent's figures must not take the place of the recorded ones unseen.
             return _drift(reader)
-    if earlier and earlier.is_of(reader.trial.sides.new, reader.agent):
+    if earlier and earlier.was_run_on(reader.trial.sides.new, reader.agent):
         for case in cases:
             if case.key not in earlier.cases:
                 continue

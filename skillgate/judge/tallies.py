@@ -40,8 +40,9 @@ def in_a_passed_range(case: CaseResult, standard: Standard) -> CaseResult:
 
 
 def cleared(cases: Sequence[CaseResult], standard: Standard, *, misses_excuse: bool) -> tuple[CaseResult, ...] | None:
-    """Clears a change by two separate measurements, as screening does. None if it would take pairs to tell.
+    """Applies the screening rule of `odds.py` to two finished measurements. None if it would take pairs to tell.
 
+    Unlike `Pairing`, it can ask for no run, so a case that slipped and has no old count stays in doubt.
     `misses_excuse` is whether the old side's misses were measured on its own listing, by the same agent.
     """
     marked = []
@@ -60,10 +61,9 @@ def cleared(cases: Sequence[CaseResult], standard: Standard, *, misses_excuse: b
         else:
             return None
 
-    # Many small falls may add up to a weakening.
     positives = [case for case in marked if case.should_trigger and case.is_own and case.status is not Status.ACCEPTED]
-    chances = (odds.of_weakening(case.baseline, case.candidate) for case in positives if case.baseline)
-    if any(case.drop > 0 for case in positives) and math.prod(chances) > odds.CLEAR_TOGETHER:
+    scores = [(case.baseline, case.candidate) for case in positives if case.baseline and case.candidate]
+    if any(case.drop > 0 for case in positives) and odds.may_have_weakened(scores):
         return None
     return tuple(marked)
 

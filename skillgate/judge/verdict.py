@@ -265,9 +265,8 @@ def _with_charges(
     for charge in charged:
         known = by_key.get(charge.key)
         if not known or known.status not in (Status.LOST, Status.ACCEPTED):
-            by_key[charge.key] = (
-                tallies.as_accepted(charge, standard) if standard.covering(charge.key, True) else charge
-            )
+            is_accepted = standard.covering(charge.key, True)
+            by_key[charge.key] = tallies.as_accepted(charge, standard) if is_accepted else charge
     return list(by_key.values())
 
 

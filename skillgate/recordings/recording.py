@@ -69,6 +69,7 @@ class Track(NamedTuple):
         return found
 
     def is_of(self, entry: Entry | None) -> bool:
+        """Whether that entry was the last to be recorded, by whichever model."""
         return self.current is not None and self.current.entry == entry
 
     def has_met(self, digest: str) -> bool:
@@ -114,7 +115,7 @@ class History(NamedTuple):
     pinned_model: str | None = None
 
     def current(self, entry: Entry | None) -> Measurement | None:
-        """The candidate's last measurement, if it is of this entry and model."""
+        """The candidate's last measurement, if it is of this entry and model. Its siblings may have changed."""
         return self._first_of(entry, [self.own.current])
 
     def _first_of(self, entry: Entry | None, measurements: Iterable[Measurement | None]) -> Measurement | None:

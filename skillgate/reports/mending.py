@@ -14,7 +14,7 @@ from skillgate.measure.evidence import Obstacle
 from skillgate.reports import commands, costs, diffs, json_report, layout, plain
 from skillgate.reports.layout import note_lines
 from skillgate.reports.limits import with_the_mend
-from skillgate.reports.result import Note, SkillResult
+from skillgate.reports.result import NO_CHANGE, Note, SkillResult
 from skillgate.settings import Settings
 from skillgate.skills.skill import Skill
 
@@ -116,7 +116,7 @@ def _lines(mending: Mending) -> Iterator[str]:
         yield from note_lines([_next_step(mending, skills)])
 
     results = Counter(mended.result for mended in mending.skills)
-    summary = [f"{number} {result}" for result, number in results.items()] or ["no skill changed"]
+    summary = [f"{number} {result}" for result, number in results.items()] or [NO_CHANGE]
     if mending.spent.runs:
         summary.append(costs.of_spent(mending.spent))
     yield f"skillgate: {', '.join(summary)}"

@@ -147,6 +147,12 @@ def test_one_measurement_never_mixes_contexts(quick):
     assert quick.record().runs == CONTROLS + 10
 
 
+def test_editing_a_sibling_leaves_a_recording_current(quick):
+    quick.skill("Track changes.", "skills/docx", {"track changes": True}).commit().recorded()
+    quick.describe("Track changes well.", "skills/docx").record()
+    assert quick.commit().offline.check("--all").verdicts == {"skills/docx": "pass", "skills/pdf": "pass"}
+
+
 def test_a_mismatch_says_which_input_differs(quick):
     quick.describe(HARMLESS).record()
     assert "model scripted, not other" in quick.offline.check("--model", "other").skill["reason"]

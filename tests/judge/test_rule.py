@@ -39,6 +39,7 @@ KEPT = (
     "GPT: Harmless, but the model fell to 0.6 since",
     "GPT: Harmless, 50 + 50 cases",
     "GPT: It takes one of 20 probes",
+    "Any: Harmless, a flawless skill",
     "Any: Harmless, and 20 flaky probes too",
 )
 ROWS = {title(row): row._replace(**MISSED.get(title(row), {})) for row in noise.ROWS}
