@@ -66,7 +66,8 @@ def event(kind, name, commits):
         "pull request's head": ("pull_request", request, tip),
         "push": ("push", {**push, "before": commits["start"]}, tip),
         "new branch": ("push", {**push, "before": ZEROS, "created": True}, tip),
-        "force push": ("push", {**push, "before": commits["overwritten"], "forced": True}, tip),
+        # The branch now has main's commits too, which are not its own.
+        "force push": ("push", {**push, "before": commits["overwritten"], "forced": True}, merge),
         "force push to main": (
             "push",
             {**push, "ref": "refs/heads/main", "before": commits["overwritten"], "forced": True},

@@ -128,3 +128,12 @@ def test_a_rename_by_letter_case_on_a_disk_that_ignores_it(quick):
     assert quick.record("--all").code == 0
     assert '"name": "pdf"' in quick.read(RECORDING)
     assert quick.commit().clone().check("--all").verdict == (0, "pass")
+
+
+def test_one_shard_alone_removes_the_recording_of_a_skill_that_is_gone(quick):
+    """Their patches could not be applied together otherwise."""
+    quick.recorded().git("rm", "-r", "skills/pdf")
+    quick.skill("Bake fresh cakes.", "other/cake", {"bake fresh buns": True}).commit()
+    for shard, is_kept in (("2/2", True), ("1/2", False)):
+        quick.record("--all", "--shard", shard)
+        assert (RECORDING in quick.files()) == is_kept
