@@ -35,21 +35,25 @@ class Suites:
         own = {path: file for suite in suites for path, file in suite.files.get(folder, {}).items()}
         cases = [(path, row.case) for path, file in own.items() for row in file.rows]
         if cases or has_other_cases:
-            cases += [negative for suite in suites if folder in suite.near for negative in suite.negatives_for_all]
+            for suite in suites:
+                # `near` may be every skill, so it is searched only where that can add something.
+                if suite.negatives_for_all and folder in suite.near:
+                    cases += suite.negatives_for_all
 
         # A prompt may serve several of a suite's tests. It counts once, and not at all if it has both labels.
         files = {path: replace(file, rows=[], skipped=list(file.skipped)) for path, file in own.items()}
         labels = {(case.prompt, case.should_trigger) for _, case in cases}
         seen = set()
         for path, case in cases:
-            file = files.setdefault(path, EvalFile(path))
+            if path not in files:
+                files[path] = EvalFile(path)
             if case.prompt in seen:
                 continue
             seen.add(case.prompt)
             if (case.prompt, not case.should_trigger) in labels:
-                file.skipped.append(f"{quoted(case.query)} is a positive in one test and a negative in another")
+                files[path].skipped.append(f"{quoted(case.query)} is a positive in one test and a negative in another")
             else:
-                file.rows.append(Row(case))
+                files[path].rows.append(Row(case))
         return list(files.values())
 
     @cached_property

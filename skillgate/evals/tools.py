@@ -131,6 +131,7 @@ TOOLS = (Tool("promptfoo", (".yaml", ".yml", ".json"), _promptfoo),)
 def tool_of(path: str) -> Tool | None:
     """The tool whose suite starts at this file, by the file's name."""
     name = basename(path)
-    if "result" in name or "output" in name:
-        return None
-    return next((tool for tool in TOOLS if tool.word in name and name.endswith(tool.suffixes)), None)
+    for tool in TOOLS:
+        if tool.word in name and name.endswith(tool.suffixes) and "result" not in name and "output" not in name:
+            return tool
+    return None

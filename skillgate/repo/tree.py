@@ -55,6 +55,10 @@ class Tree(Snapshot):
             return "folder"
         return None
 
+    def resolve(self, path: str) -> str | None:
+        # A content that stands in is read at the path that it was given for, even if that lies behind a link.
+        return path if path in self._contents else super().resolve(path)
+
     def walk(self, folder: str) -> Iterator[tuple[str, Kind]]:
         for index in self._indexes_below(folder):
             path = self._paths[index]

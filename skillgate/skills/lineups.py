@@ -143,7 +143,7 @@ class Lineups:
         """By plugin, as `plugin:NAME`, and by the folder of each project that has something for the agent."""
         if agent in self._by_agent:
             return self._by_agent[agent]
-        lineups = self._by_agent[agent] = {}
+        lineups = {}
         for group, plugin in self.mounts.plugins.items():
             if plugin.agent == agent:
                 # It is used in other projects, so this one's settings do not count.
@@ -154,6 +154,7 @@ class Lineups:
             groups = [top for top in loaders.searched(agent, project) if by_group.get(top)]
             if own := [top for top in groups if loaders.project_of(top) == project]:
                 lineups[project] = Lineup(self, agent, groups, own, policy(self._snapshot, agent, project))
+        self._by_agent[agent] = lineups
         return lineups
 
     def as_listed(self, folder: str, agent: str) -> Skill:

@@ -27,3 +27,10 @@ def test_up_to_sixteen_links_are_followed_and_never_out_of_the_repository(repo, 
     with Repository(str(repo.path)) as repository:
         snapshot = repository.tree(repository.head) if is_in_git else Folder(str(repo.path))
         assert {link: snapshot.resolve(link) for link in LEADS_TO} == {link: to for link, (_, to) in LEADS_TO.items()}
+
+
+def test_a_content_stands_in_for_a_file_behind_a_linked_folder(repo):
+    repo.write("kept/pdf.json", "in conflict").link(".skillgate", "kept").commit()
+    with Repository(str(repo.path)) as repository:
+        tree = repository.tree(repository.head).with_contents({".skillgate/pdf.json": b"joined"})
+        assert tree.read(".skillgate/pdf.json") == b"joined"
