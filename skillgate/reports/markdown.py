@@ -19,10 +19,10 @@ _WIDTH = 100
 _TEXTS_IN_A_DIFF = 8
 
 _LETTERS = r"[A-Za-z\x80-\U0010ffff]+"
+_WORD = rf"{_LETTERS}(?:[-']{_LETTERS})*"
+_FIGURE = r"\d{1,3}(?:,\d{3})*%?|\d{1,4}/\d{1,4}"
 # A word or a figure with its punctuation, which GitHub takes for nothing else.
-_PLAIN = re.compile(
-    rf"""(?!.*www\.)["'(]*(?:{_LETTERS}(?:[-']{_LETTERS})*|\d{{1,3}}(?:,\d{{3}})*%?|\d{{1,4}}/\d{{1,4}}|->)["'),.:;?!]*"""
-)
+_PLAIN = rf"""(?!.*www\.)["'(]*(?:{_WORD}|{_FIGURE}|->)["'),.:;?!]*"""
 
 
 def render(result: Result) -> str:
@@ -119,7 +119,7 @@ def text(value: str) -> str:
     words = [word for word in inert(value).split(" ") if word]
     starts_a_list = words and re.fullmatch(r"\d+[.)]", words[0])
     pieces = []
-    for is_plain, run in groupby(words, lambda word: bool(_PLAIN.fullmatch(word)) and not starts_a_list):
+    for is_plain, run in groupby(words, lambda word: bool(re.fullmatch(_PLAIN, word)) and not starts_a_list):
         piece = " ".join(run)
         if not is_plain:
             ticks = _more_backticks_than(piece)

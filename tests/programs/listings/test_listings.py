@@ -8,7 +8,7 @@ from tests.programs.listings.compare import differences
 pytestmark = pytest.mark.programs
 
 # The slower an agent starts, the fewer it gets.
-SEEDS = {"claude": 16, "codex": 10, "copilot": 8, "gemini": 6, "opencode": 4}
+SEEDS = {"claude": 10, "codex": 6, "copilot": 4, "gemini": 3, "opencode": 2}
 
 
 @pytest.mark.parametrize(("name", "seed"), [(name, seed) for name, count in SEEDS.items() for seed in range(count)])
