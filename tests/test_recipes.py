@@ -16,7 +16,7 @@ def follow(heading, source):
     file = source / re.search(r"In `(.+?)`", text)[1]
     [example] = blocks(text, "python")
     code = file.read_text(encoding="utf-8")
-    added, has_a_table, _ = example.partition("    ...\n")
+    added, has_a_table, _ = example.partition("    # The other rows\n")
     if has_a_table:
         opening = added.splitlines()[-2]
         assert code.count(opening) == 1

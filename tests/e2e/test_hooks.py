@@ -12,8 +12,8 @@ from tests.managers import commit, said, with_keywords
 from tests.manifests import MARKETPLACE, entry, marketplace
 from tests.repo import DAMAGED, FILL, HARMLESS, SIGN, Repo
 
-# The tests share one installation of the hook.
-pytestmark = pytest.mark.xdist_group("hooks")
+# The tests share one installation of the hook. Those of test_commit_hook.py need none.
+pytestmark = [pytest.mark.programs, pytest.mark.xdist_group("hooks")]
 
 
 @pytest.fixture(scope="module")

@@ -27,7 +27,7 @@ def test_drift_is_blamed_on_the_agent(quick, api):
 
 
 def test_a_skill_with_no_cases_may_not_take_a_siblings_query(repo, api):
-    """With the real Claude Code."""
+    repo.configure('runner = "anthropic"\nmodel = "scripted"')
     repo.connect(api).skill("Track changes.", "skills/docx", {TRACK: True}).recorded()
     sibling = repo.read(".skillgate/skills+docx.json")
     done = repo.describe("Track contract changes.", "skills/legal").record()
