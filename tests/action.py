@@ -68,9 +68,8 @@ class Runner:
         }
 
     def install(self, workspace, inputs, variables=(), payload=()):
-        if not self.is_installed:
-            tools.copy_source(self.folder / "action")
-            self.is_installed = True
+        tools.copy_source(self.folder / "action")
+        self.is_installed = True
         return self.first_step(INSTALL, workspace, inputs, variables, payload)
 
     def first_step(self, step, workspace, inputs, variables=(), payload=()):

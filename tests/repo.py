@@ -23,6 +23,8 @@ ZERO = "Helps out."
 FILL, SIGN, BREAD = "fill these forms", "sign this lease", "bake some bread"
 CASES = {FILL: True, SIGN: True, BREAD: False}
 RECORDING = ".skillgate/skills+pdf.json"
+# Settings under which a new process starts soonest: this SDK is quicker to import, and a local model needs no prices.
+LIGHT = 'runner = "openai"\nmodel = "scripted-1b"'
 
 
 def arguments(printed):

@@ -2,12 +2,13 @@ import pytest
 
 from tests.action import Runner
 from tests.github import GitHub
+from tests.repo import LIGHT
 
 
 @pytest.fixture
 def light(repo, api):
-    """`quick` for tests that start processes. This SDK is quicker to import, and a local model needs no prices."""
-    return repo.configure('runner = "openai"\nmodel = "scripted-1b"').connect(api).skill().commit()
+    """`quick` for tests that start processes."""
+    return repo.configure(LIGHT).connect(api).skill().commit()
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ from fixtures import sandbox
 from fixtures.scripted_api import Reply, word_overlap
 from tests import drafts, managers, tools, topics
 from tests.managers import assert_carried, commit, said
-from tests.repo import CASES, DAMAGED, GOOD, HARMLESS, RECORDING, Repo
+from tests.repo import CASES, DAMAGED, GOOD, HARMLESS, LIGHT, RECORDING, Repo
 
 pytestmark = tools.posix_only
 
@@ -71,7 +71,7 @@ def edit_the_recording(repo):
 def group(repo, api):
     """With the SDK of `light`."""
     api.model = topics.model()
-    return repo.configure('runner = "openai"\nmodel = "scripted-1b"').connect(api)
+    return repo.configure(LIGHT).connect(api)
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_the_first_try_succeeds_and_records_the_staged_text(light, manager):
 
 
 def test_a_first_commit(repo, api):
-    repo.connect(api).skill().configure('runner = "openai"\nmodel = "scripted-1b"\nrecord-on-commit = true')
+    repo.connect(api).skill().configure(LIGHT).configure("record-on-commit = true")
     shutil.copy(tools.ROOT / "hooks/pre-commit", repo.path / ".git/hooks")
     assert_carried(repo, commit(repo.stage()), "0000000")
 
